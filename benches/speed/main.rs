@@ -1,0 +1,26 @@
+//! Times guard in turn with what it is compared to, and prints the ratios as Markdown tables.
+//!
+//! `cargo bench` runs every group, and `cargo bench -- check review` runs two.
+
+#![expect(clippy::print_stdout, reason = "the tables are the result")]
+
+mod agent;
+mod measure;
+mod repository;
+mod review;
+mod snapshot;
+mod tasks;
+
+const GROUPS: &[(&str, fn())] =
+    &[("agent", agent::run), ("snapshot", snapshot::run), ("tasks", tasks::run), ("review", review::run)];
+
+fn main() {
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    for name in &wanted {
+        assert!(GROUPS.iter().any(|(group, _)| group == name), "no group is called {name}");
+    }
+    for (name, run) in GROUPS.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name)) {
+        measure::start_table(name);
+        run();
+    }
+}

@@ -1,0 +1,59 @@
+//! Runs commands in turn, so that the machine's mood falls on all alike, and keeps the medians.
+
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use wait4::Wait4;
+
+#[derive(Clone, Copy)]
+pub struct Cost {
+    pub time: Duration,
+    /// The peak resident size of the largest process, children included.
+    pub bytes: u64,
+}
+
+/// One run, with its output discarded. Another exit code means that the wrong thing was measured.
+pub fn once(command: &mut Command, expected_code: i32) -> Cost {
+    let started = Instant::now();
+    let usage = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap().wait4().unwrap();
+    let time = started.elapsed();
+    assert_eq!(usage.status.code(), Some(expected_code), "{command:?}");
+    Cost { time, bytes: usage.rusage.maxrss }
+}
+
+/// The median cost of each contender over `rounds` rounds, after one to warm up.
+pub fn in_turn<const N: usize>(rounds: usize, mut contenders: [&mut dyn FnMut() -> Cost; N]) -> [Cost; N] {
+    let rounds: Vec<_> = (0..=rounds).map(|_| contenders.each_mut().map(|run| run())).skip(1).collect();
+    std::array::from_fn(|index| Cost {
+        time: median(rounds.iter().map(|round| round[index].time).collect()),
+        bytes: median(rounds.iter().map(|round| round[index].bytes).collect()),
+    })
+}
+
+fn median<T: Ord + Copy>(mut values: Vec<T>) -> T {
+    values.sort_unstable();
+    values[values.len() / 2]
+}
+
+pub fn start_table(group: &str) {
+    println!("\n### {group}\n\n| case | time | against | time | ratio | memory, both |\n|---|--:|---|--:|--:|--:|");
+}
+
+pub fn row(case: &str, cost: Cost, against: &str, baseline: Cost) {
+    let milliseconds = |cost: Cost| cost.time.as_secs_f64() * 1000.0;
+    let (own, other) = (milliseconds(cost), milliseconds(baseline));
+    let (memory, other_memory) = (cost.bytes.div_ceil(1_000_000), baseline.bytes.div_ceil(1_000_000));
+    println!(
+        "| {case} | {own:.1} ms | {against} | {other:.1} ms | {:.2} | {memory} / {other_memory} MB |",
+        own / other
+    );
+}
+
+/// Whether another tool is on `PATH`. Says so in the table if it is not.
+pub fn is_installed(program: &str) -> bool {
+    let found = std::env::split_paths(&std::env::var_os("PATH").unwrap()).any(|bin| bin.join(program).is_file());
+    if !found {
+        println!("| not measured | | {program} is not on `PATH` | | | |");
+    }
+    found
+}

@@ -1,0 +1,55 @@
+//! What every subcommand is told: who runs it, when, and how to answer.
+
+use std::env;
+use std::os::unix::ffi::OsStrExt;
+
+use jiff::Timestamp;
+
+use super::environment;
+use crate::git::Repo;
+use crate::log;
+use crate::model::{AgentName, text};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+    /// Findings as GitHub Actions annotations
+    Github,
+}
+
+impl Format {
+    /// The format that was asked for on a command line that does not parse.
+    pub fn among_arguments() -> Self {
+        let words: Vec<_> = env::args_os().take_while(|word| word != "--").collect();
+        let json = words.iter().any(|word| word == "--format=json")
+            || words.windows(2).any(|pair| pair == ["--format", "json"]);
+        if json { Self::Json } else { Self::Text }
+    }
+}
+
+pub struct Context {
+    pub agent: Option<AgentName>,
+    pub format: Format,
+    /// When guard started.
+    pub now: Timestamp,
+}
+
+impl Context {
+    pub fn new(agent: Option<AgentName>, format: Format) -> Self {
+        Self { agent: agent.or_else(environment::agent), format, now: Timestamp::now() }
+    }
+
+    /// Adds to `guard log`.
+    pub fn log(&self, repo: &Repo, kind: log::Kind, summary: String) -> anyhow::Result<()> {
+        log::append(repo, log::Event { time: self.now, kind, agent: self.agent.clone(), summary })
+    }
+}
+
+/// How a printed command starts guard in this worktree from any directory: `guard -C /path/to/root`.
+pub fn guard_command(repo: &Repo) -> String {
+    let on_path = env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|bin| bin.join("guard").is_file());
+    let program = env::current_exe().ok().filter(|_| !on_path).unwrap_or_else(|| "guard".into());
+    text::shell_words([program.as_os_str().as_bytes(), b"-C", repo.root().as_os_str().as_bytes()])
+}

@@ -1,0 +1,122 @@
+//! The command line: the only code that prints, exits or reads guard's environment variables.
+//!
+//! Each subcommand has one file, which reads its arguments, calls the logic and returns a [`Report`].
+
+mod context;
+mod doctor;
+mod environment;
+mod findings;
+mod generate;
+mod hook;
+mod init;
+mod judge;
+mod report;
+mod restore;
+mod review;
+mod run;
+mod snapshot;
+mod style;
+mod uninstall;
+mod verify;
+
+use std::panic::{self, AssertUnwindSafe};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result, anyhow};
+use clap::{Parser, Subcommand};
+
+use crate::model::AgentName;
+use context::{Context, Format};
+use report::Report;
+
+const EXAMPLES: &str = "\
+Examples:
+  guard init                             Check every commit in this repository from now on
+  guard check                            Judge what is staged
+  guard check --expect-delete old/       The same, where deleting old/ is meant
+  guard check --range origin/main..HEAD  Judge a branch, in CI or before merging it
+  guard commit -m 'Fix it' src/a.rs      Commit only this file, whatever others have staged
+
+Exit codes: 0 passed, 1 refused, 2 could not check.";
+
+/// Stops the accidents of coding agents that share one git repository.
+#[derive(Parser)]
+#[command(name = "guard", version, after_help = EXAMPLES)]
+struct Cli {
+    /// Run as if started in this directory
+    #[arg(short = 'C', global = true, value_name = "DIR", help_heading = "Global options")]
+    directory: Option<PathBuf>,
+    /// The agent on whose behalf guard runs [default: `GUARD_AGENT`]
+    #[arg(long, global = true, value_name = "NAME", help_heading = "Global options")]
+    agent: Option<AgentName>,
+    /// How to print the result
+    #[arg(long, global = true, value_enum, default_value_t, help_heading = "Global options")]
+    format: Format,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Write guard.toml and install the hooks that check every commit
+    Init(init::Args),
+    /// Say whether guard is really in force in every worktree
+    Doctor(doctor::Args),
+    /// Remove guard's hooks and put back what was there
+    Uninstall(uninstall::Args),
+    /// Say whether a shell command would destroy work, without running it
+    Judge(judge::Args),
+    /// Judge an agent host's tool call, read from standard input
+    Hook(hook::Args),
+    /// Record all uncommitted work, or list such records
+    Snapshot(snapshot::Args),
+    /// Write files back from a snapshot or a commit, losing nothing
+    Restore(restore::Args),
+    /// Hold the working tree against a task's contract
+    Verify(verify::Args),
+    /// Run an agent, and say how the run really ended
+    Run(run::Args),
+    /// Record reviewers' verdicts, and say whether the gate is open
+    Review(review::Args),
+    /// Print shell completions, the man page or a JSON schema
+    Generate(generate::Args),
+}
+
+impl Cli {
+    fn run(self) -> Result<Report> {
+        if let Some(directory) = &self.directory {
+            std::env::set_current_dir(directory).with_context(|| format!("cannot enter {}", directory.display()))?;
+        }
+        let context = &Context::new(self.agent, self.format);
+        match self.command {
+            Command::Init(args) => args.run(context),
+            Command::Doctor(args) => args.run(context),
+            Command::Uninstall(args) => args.run(context),
+            Command::Judge(args) => args.run(context),
+            Command::Hook(args) => args.run(context),
+            Command::Snapshot(args) => args.run(context),
+            Command::Restore(args) => args.run(context),
+            Command::Verify(args) => args.run(context),
+            Command::Run(args) => args.run(context),
+            Command::Review(args) => args.run(context),
+            Command::Generate(args) => args.run(context),
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(usage) if usage.use_stderr() && Format::among_arguments() == Format::Json => {
+            let message = usage.to_string();
+            return Report::failed(&anyhow!("{}", message.trim_start_matches("error: ").trim())).print(Format::Json);
+        }
+        Err(usage) => usage.exit(),
+    };
+    let format = cli.format;
+    // Left alone, a panic exits 101, which most agent hosts take for a pass.
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| cli.run()));
+    let outcome = outcome.unwrap_or_else(|_| Err(anyhow!("guard has a bug, and checked nothing")));
+    outcome.unwrap_or_else(|error| Report::failed(&error)).print(format)
+}

@@ -1,0 +1,105 @@
+//! What a subcommand answers, and the one place where it is printed.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::{Format, style};
+use crate::model::text;
+
+const JSON_VERSION: u32 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Passed = 0,
+    Refused = 1,
+    CouldNotCheck = 2,
+}
+
+/// Results go to standard output, and refusals, warnings and errors to standard error. Under `--format json`
+/// only the fields are printed. Callers make users' text [printable](text::printable) first.
+#[must_use]
+pub struct Report {
+    exit: Exit,
+    /// `None` for a report that looks the same in every format.
+    fields: Option<Map<String, Value>>,
+    stdout: String,
+    stderr: String,
+}
+
+impl Report {
+    pub fn new(exit: Exit) -> Self {
+        Self { exit, fields: Some(Map::new()), stdout: String::new(), stderr: String::new() }
+    }
+
+    pub fn passed() -> Self {
+        Self::new(Exit::Passed)
+    }
+
+    pub fn passed_if(ok: bool) -> Self {
+        Self::new(if ok { Exit::Passed } else { Exit::Refused })
+    }
+
+    pub fn failed(error: &anyhow::Error) -> Self {
+        let message = format!("{error:#}");
+        let line = format!("{} {}", style::bad("guard: error:"), text::printable_lines(&message));
+        Self::new(Exit::CouldNotCheck).field("error", message).err(line)
+    }
+
+    /// Prints the text whatever the format, for output whose form someone else defines.
+    pub fn verbatim(self) -> Self {
+        Self { fields: None, ..self }
+    }
+
+    /// Adds a field to the JSON object.
+    pub fn field(mut self, name: &str, value: impl Serialize) -> Self {
+        if let Some(fields) = &mut self.fields {
+            fields.insert(name.to_owned(), serde_json::to_value(value).expect("reports hold only plain data"));
+        }
+        self
+    }
+
+    /// Adds a line, or several, to standard output. Empty text adds nothing.
+    pub fn out(mut self, lines: impl Display) -> Self {
+        append(&mut self.stdout, &lines.to_string());
+        self
+    }
+
+    /// Adds a line, or several, to standard error. Empty text adds nothing.
+    pub fn err(mut self, lines: impl Display) -> Self {
+        append(&mut self.stderr, &lines.to_string());
+        self
+    }
+
+    pub fn exit(&self) -> Exit {
+        self.exit
+    }
+
+    pub(super) fn print(self, format: Format) -> ExitCode {
+        let exit = self.exit;
+        ExitCode::from(match self.write(format) {
+            Err(_) if exit == Exit::Passed => Exit::CouldNotCheck,
+            _ => exit,
+        } as u8)
+    }
+
+    fn write(self, format: Format) -> io::Result<()> {
+        let Some(fields) = self.fields.filter(|_| format == Format::Json) else {
+            let complaint = anstream::stderr().write_all(self.stderr.as_bytes());
+            return anstream::stdout().write_all(self.stdout.as_bytes()).and(complaint);
+        };
+        let head = [("version", JSON_VERSION.into()), ("ok", (self.exit == Exit::Passed).into())];
+        let object = head.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(fields).collect();
+        io::stdout().write_all(format!("{}\n", Value::Object(object)).as_bytes())
+    }
+}
+
+fn append(stream: &mut String, lines: &str) {
+    stream.push_str(lines);
+    if !lines.is_empty() && !lines.ends_with('\n') {
+        stream.push('\n');
+    }
+}

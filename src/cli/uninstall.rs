@@ -1,0 +1,12 @@
+use anyhow::Result;
+
+use super::{Context, Report};
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+impl Args {
+    pub fn run(self, _context: &Context) -> Result<Report> {
+        anyhow::bail!("`guard uninstall` is not built yet")
+    }
+}

@@ -1,0 +1,95 @@
+//! Refs, commits and how they are related.
+
+use std::fs;
+
+use anyhow::{Context, Result, bail};
+use bstr::ByteSlice;
+use git2::ErrorCode;
+
+use super::Repo;
+use crate::model::{ObjectId, text};
+
+pub struct Commit {
+    pub id: ObjectId,
+    pub tree: ObjectId,
+    pub parents: Vec<ObjectId>,
+    /// The first line of the message, safe to print.
+    pub subject: String,
+}
+
+impl Repo {
+    /// `None` before the first commit.
+    pub fn head(&self) -> Result<Option<ObjectId>> {
+        if let Some(Ok(id)) = self.library.as_ref().map(|library| library.refname_to_id("HEAD")) {
+            return Ok(Some(ObjectId::from_raw(id.as_bytes())));
+        }
+        let head = self.git(["rev-parse", "--quiet", "--verify", "HEAD"]).answer()?;
+        // A damaged branch must not pass for a new one, in which nothing can have been deleted.
+        if head.is_none() {
+            self.git(["symbolic-ref", "HEAD"]).output().context("HEAD is damaged")?;
+        }
+        head.map(ObjectId::parse).transpose()
+    }
+
+    /// What a ref with this full name points at, such as `ORIG_HEAD` or `refs/stash`.
+    pub fn reference(&self, name: &str) -> Result<Option<ObjectId>> {
+        match self.library.as_ref().map(|library| library.refname_to_id(name)) {
+            Some(Ok(id)) => Ok(Some(ObjectId::from_raw(id.as_bytes()))),
+            Some(Err(error)) if error.code() == ErrorCode::NotFound => Ok(None),
+            _ => self.find_commit(name),
+        }
+    }
+
+    /// The commit that a revision names, if any.
+    pub fn find_commit(&self, revision: &str) -> Result<Option<ObjectId>> {
+        let git = self.git(["rev-parse", "--quiet", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")]);
+        git.answer()?.map(ObjectId::parse).transpose()
+    }
+
+    /// The commit that a user's revision names.
+    pub fn resolve_commit(&self, revision: &str) -> Result<ObjectId> {
+        match self.find_commit(revision)? {
+            Some(commit) => Ok(commit),
+            None => bail!("unknown revision `{revision}`{}", self.shallow_hint()),
+        }
+    }
+
+    pub fn merge_base(&self, one: &ObjectId, other: &ObjectId) -> Result<Option<ObjectId>> {
+        self.git(["merge-base", one.as_str(), other.as_str()]).answer()?.map(ObjectId::parse).transpose()
+    }
+
+    /// Ends a message about missing history.
+    pub fn shallow_hint(&self) -> &'static str {
+        if self.shallow_boundary().is_empty() { "" } else { "; this clone is shallow, so try `git fetch --unshallow`" }
+    }
+
+    fn shallow_boundary(&self) -> String {
+        fs::read_to_string(self.common_dir().join("shallow")).unwrap_or_default()
+    }
+
+    pub fn commit(&self, id: &ObjectId) -> Result<Commit> {
+        let object = self.object(id)?;
+        let (header, message) = object.split_once_str("\n\n").unwrap_or((&object, b""));
+        let ids =
+            |field: &'static [u8]| header.lines().filter_map(move |line| line.strip_prefix(field)).map(ObjectId::parse);
+        Ok(Commit {
+            id: id.clone(),
+            tree: ids(b"tree ").next().with_context(|| format!("{id} is not a commit"))??,
+            parents: ids(b"parent ").collect::<Result<_>>()?,
+            subject: text::printable(message.lines().next().unwrap_or_default()),
+        })
+    }
+
+    /// Up to `limit` commits from `tip` along first parents, as far as this clone has them.
+    pub fn first_parents(&self, tip: &ObjectId, limit: usize) -> Result<Vec<Commit>> {
+        let boundary = self.shallow_boundary();
+        let mut commits = Vec::new();
+        let mut next = Some(tip.clone());
+        while let Some(id) = next.filter(|_| commits.len() < limit) {
+            let commit = self.commit(&id)?;
+            next = commit.parents.first().filter(|_| !boundary.contains(id.as_str())).cloned();
+            commits.push(commit);
+        }
+        Ok(commits)
+    }
+}

@@ -1,0 +1,15 @@
+//! The only door to git: git2 where it is right and fast, git's plumbing for the rest.
+
+mod command;
+mod diff;
+mod history;
+mod objects;
+mod paths;
+mod repo;
+mod trees;
+
+pub use command::{Git, forget_repository};
+pub use diff::{PendingStaged, Staged};
+pub use history::Commit;
+pub use repo::{Repo, Worktree};
+pub use trees::PathQuery;

@@ -1,0 +1,46 @@
+//! From paths as people give them to paths as git stores them.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::Repo;
+use crate::model::RepoPath;
+
+impl Repo {
+    pub fn on_disk(&self, path: &RepoPath) -> PathBuf {
+        self.root().join(path.as_path())
+    }
+
+    /// Whether anything is there, a dangling symlink included.
+    pub fn exists_on_disk(&self, path: &RepoPath) -> bool {
+        self.on_disk(path).symlink_metadata().is_ok()
+    }
+
+    /// Where an absolute path lies in this working tree, if it does. It need not exist. As in git, symlinks
+    /// are followed on the way to the root and not below it.
+    pub fn relative(&self, absolute: &Path) -> Option<RepoPath> {
+        let tidy = RepoPath::default().join(absolute.as_os_str().as_bytes())?;
+        let absolute = Path::new("/").join(tidy.as_path());
+        let inside = absolute.strip_prefix(self.root()).ok().map(Path::to_owned).or_else(|| {
+            let ancestors: Vec<_> = absolute.ancestors().collect();
+            ancestors.into_iter().rev().find_map(|ancestor| {
+                let entrance = ancestor.canonicalize().ok()?.strip_prefix(self.root()).ok()?.to_owned();
+                Some(entrance.join(absolute.strip_prefix(ancestor).ok()?))
+            })
+        })?;
+        RepoPath::default().join(inside.as_os_str().as_bytes())
+    }
+
+    /// A literal path argument, relative to the current directory.
+    pub fn path_argument(&self, argument: &Path) -> Result<RepoPath> {
+        ensure!(!argument.as_os_str().is_empty(), "a path cannot be empty");
+        self.relative(&std::path::absolute(argument)?)
+            .with_context(|| format!("{} is outside the repository at {}", argument.display(), self.root().display()))
+    }
+
+    pub fn path_arguments(&self, arguments: &[PathBuf]) -> Result<Vec<RepoPath>> {
+        arguments.iter().map(|argument| self.path_argument(argument)).collect()
+    }
+}

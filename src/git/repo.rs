@@ -1,0 +1,190 @@
+//! Finding a repository, and what it says about itself.
+
+use std::cell::RefCell;
+use std::env;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use bstr::ByteSlice;
+use git2::{ErrorCode, RepositoryOpenFlags};
+
+use super::Git;
+use super::objects::Batch;
+
+pub struct Repo {
+    root: PathBuf,
+    git_dir: PathBuf,
+    common_dir: PathBuf,
+    index: PathBuf,
+    bare: bool,
+    /// `None` where git2 cannot open the repository, as with reftable or SHA-256.
+    pub(super) library: Option<git2::Repository>,
+    pub(super) batch: RefCell<Option<Batch>>,
+}
+
+pub struct Worktree {
+    pub root: PathBuf,
+    /// The full name of the branch that is checked out.
+    pub branch: Option<String>,
+}
+
+impl Repo {
+    /// The repository that git would use here, with `GIT_DIR`, `GIT_WORK_TREE` and `GIT_INDEX_FILE`.
+    pub fn current() -> Result<Self> {
+        let here = env::current_dir().context("cannot read the current directory")?;
+        // With GIT_DIR alone, git takes the current directory for the worktree and git2 does not.
+        let agrees = |repo: &Self| env::var_os("GIT_DIR").is_none() || repo.bare || repo.root == here;
+        let found = match git2::Repository::open_from_env().ok().and_then(Self::from_library).filter(agrees) {
+            Some(repo) => Some(repo),
+            None => Self::ask_git(&here, |git| git)?,
+        };
+        let mut repo = found.with_context(|| format!("not a git repository: {}", here.display()))?;
+        if let Some(index) = env::var_os("GIT_INDEX_FILE") {
+            repo.index = repo.root.join(index);
+        }
+        Ok(repo)
+    }
+
+    /// The repository around `directory`, whatever hook guard runs in. `None` outside any.
+    pub fn containing(directory: &Path) -> Result<Option<Self>> {
+        let ceilings = env::var_os("GIT_CEILING_DIRECTORIES").unwrap_or_default();
+        match git2::Repository::open_ext(directory, RepositoryOpenFlags::empty(), env::split_paths(&ceilings)) {
+            Ok(library) => Ok(Self::from_library(library)),
+            Err(error) if error.code() == ErrorCode::NotFound => Ok(None),
+            Err(_) => Self::ask_git(directory, Git::without_inherited_repository),
+        }
+    }
+
+    fn from_library(library: git2::Repository) -> Option<Self> {
+        // Git does not hash what it reads either, and hashing is most of the cost of a large tree.
+        git2::opts::strict_hash_verification(false);
+        let tidy = |path: &Path| path.components().collect::<PathBuf>();
+        let git_dir = tidy(library.path());
+        Some(Self {
+            root: library.workdir().map_or_else(|| git_dir.clone(), tidy),
+            common_dir: library.commondir().canonicalize().ok()?,
+            index: git_dir.join("index"),
+            git_dir,
+            bare: library.workdir().is_none(),
+            library: Some(library),
+            batch: RefCell::default(),
+        })
+    }
+
+    fn ask_git(directory: &Path, prepare: impl Fn(Git) -> Git) -> Result<Option<Self>> {
+        let ask = |options: &[&str]| prepare(Git::at(directory, ["rev-parse", "--path-format=absolute"])).args(options);
+        let questions = ["--is-inside-work-tree", "--git-dir", "--git-common-dir", "--show-cdup"];
+        let answer = match ask(&questions).output() {
+            Err(error) if error.to_string().contains("not a git repository (or any") => return Ok(None),
+            other => other?,
+        };
+        let mut lines = answer.lines();
+        let bare = lines.next() != Some(b"true");
+        let mut path = || anyhow::Ok(directory.join(lines.next().unwrap_or_default().to_path()?).canonicalize()?);
+        let (git_dir, common_dir) = (path()?, path()?);
+        Ok(Some(Self {
+            root: if bare { git_dir.clone() } else { path()? },
+            index: git_dir.join("index"),
+            git_dir,
+            common_dir,
+            bare,
+            library: None,
+            batch: RefCell::default(),
+        }))
+    }
+
+    /// The top of the working tree, or the git directory of a bare repository.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn is_bare(&self) -> bool {
+        self.bare
+    }
+
+    /// This worktree's own git directory.
+    pub fn git_dir(&self) -> &Path {
+        &self.git_dir
+    }
+
+    /// The git directory that all worktrees share.
+    pub fn common_dir(&self) -> &Path {
+        &self.common_dir
+    }
+
+    pub fn index_file(&self) -> &Path {
+        &self.index
+    }
+
+    /// Whether the index is one that a command such as `git commit -a` built for itself.
+    pub fn has_temporary_index(&self) -> bool {
+        let own = self.git_dir.join("index");
+        self.index != own && self.index.canonicalize().ok() != Some(own)
+    }
+
+    pub fn with_index(mut self, index: PathBuf) -> Self {
+        self.index = index;
+        self
+    }
+
+    /// Where guard keeps what all worktrees share.
+    pub fn shared_state_dir(&self) -> PathBuf {
+        self.common_dir.join("guard")
+    }
+
+    /// Where guard keeps what belongs to this worktree.
+    pub fn worktree_state_dir(&self) -> PathBuf {
+        self.git_dir.join("guard")
+    }
+
+    /// A git command on this repository and index, run at the root.
+    pub fn git<A: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = A>) -> Git {
+        let git = Git::at(&self.root, args).without_inherited_repository();
+        let git = git.env("GIT_DIR", &self.git_dir).env("GIT_INDEX_FILE", &self.index);
+        if self.bare { git } else { git.env("GIT_WORK_TREE", &self.root) }
+    }
+
+    /// Like [`git`](Self::git), for guard's own writes to refs and scratch indexes, which concern no hook.
+    pub fn git_without_hooks<A: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = A>) -> Git {
+        self.git(["-c", "core.hooksPath=/dev/null"]).args(args)
+    }
+
+    /// A boolean setting, false when unset.
+    pub fn config_flag(&self, key: &str) -> Result<bool> {
+        // git2 does not see `git -c` or its environment form.
+        let overridden = env::vars_os().any(|(name, value)| {
+            name.as_encoded_bytes().starts_with(b"GIT_CONFIG_") && value.to_string_lossy().to_lowercase().contains(key)
+        });
+        match self.library.as_ref().filter(|_| !overridden).map(|library| library.config()?.get_bool(key)) {
+            Some(Ok(value)) => Ok(value),
+            Some(Err(error)) if error.code() == ErrorCode::NotFound => Ok(false),
+            _ => Ok(self.git(["config", "--type=bool", key]).answer()?.is_some_and(|value| value == b"true")),
+        }
+    }
+
+    /// Every worktree that is still on disk, the main one first.
+    pub fn worktrees(&self) -> Result<Vec<Worktree>> {
+        let listing = self.git(["worktree", "list", "--porcelain", "-z"]).output()?;
+        let worktrees = listing.split_str("\0\0").filter_map(|record| {
+            let field = |name: &str| record.split_str("\0").find_map(|line| line.strip_prefix(name.as_bytes()));
+            let root = field("worktree ")?.to_path().ok()?;
+            // For a submodule, git lists the git directory in place of the main worktree.
+            let root = if root == self.git_dir { &self.root } else { root };
+            (field("bare").is_none() && root.is_dir()).then(|| Worktree {
+                root: root.to_owned(),
+                branch: field("branch ").map(|name| name.to_str_lossy().into_owned()),
+            })
+        });
+        Ok(worktrees.collect())
+    }
+
+    /// The main worktree, if this is a linked one and the repository is not bare.
+    pub fn main_worktree(&self) -> Result<Option<Self>> {
+        if self.git_dir == self.common_dir {
+            return Ok(None);
+        }
+        let start = self.common_dir.parent().filter(|_| self.common_dir.ends_with(".git"));
+        Ok(Self::containing(start.unwrap_or(&self.common_dir))?.filter(|main| !main.bare))
+    }
+}

@@ -1,0 +1,147 @@
+//! Looks paths up in trees, reading only the trees on the way to them.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::{Context, Result};
+use bstr::ByteSlice;
+
+use super::Repo;
+use crate::model::{Entry, Mode, ObjectId, RepoPath};
+
+/// A tree object, whose entries are scanned in place: git2's parsed trees cost too much at thousands of entries.
+struct Tree {
+    bytes: Vec<u8>,
+    id_length: usize,
+}
+
+struct RawEntry<'a> {
+    mode: &'a [u8],
+    id: &'a [u8],
+}
+
+impl RawEntry<'_> {
+    fn parse(&self) -> Result<Entry> {
+        let mode = Mode::from_bits(u32::from_str_radix(self.mode.to_str()?, 8)?).context("a tree is corrupt")?;
+        Ok(Entry { mode, id: ObjectId::from_raw(self.id) })
+    }
+}
+
+impl Tree {
+    fn for_each<'a>(&'a self, mut visit: impl FnMut(&'a [u8], RawEntry<'a>) -> Result<()>) -> Result<()> {
+        let mut rest = self.bytes.as_slice();
+        while !rest.is_empty() {
+            let split = || {
+                let space = rest.iter().position(|&byte| byte == b' ')?;
+                let end = space + rest[space..].find_byte(0)?;
+                let (id, next) = rest[end + 1..].split_at_checked(self.id_length)?;
+                Some((&rest[space + 1..end], RawEntry { mode: &rest[..space], id }, next))
+            };
+            let (name, entry, next) = split().context("a tree is corrupt")?;
+            visit(name, entry)?;
+            rest = next;
+        }
+        Ok(())
+    }
+}
+
+/// A set of paths to look up, in one tree or in many. Subtrees that it has seen are not read again.
+#[derive(Default)]
+pub struct PathQuery<'a> {
+    path: Option<&'a RepoPath>,
+    children: BTreeMap<&'a [u8], PathQuery<'a>>,
+    last_tree: Option<ObjectId>,
+    last_entry: Option<Entry>,
+}
+
+impl<'a> PathQuery<'a> {
+    pub fn new(paths: impl IntoIterator<Item = &'a RepoPath>) -> Self {
+        let mut root = Self::default();
+        for path in paths {
+            let leaf =
+                path.as_bytes().split_str("/").fold(&mut root, |node, name| node.children.entry(name).or_default());
+            leaf.path = Some(path);
+        }
+        root
+    }
+
+    /// The paths that `tree` holds differently from the tree of the previous call, or at first from an empty one.
+    pub fn advance(&mut self, repo: &Repo, tree: &ObjectId) -> Result<Vec<(&'a RepoPath, Option<Entry>)>> {
+        let mut differences = Vec::new();
+        self.visit(repo, Some(tree), &mut differences)?;
+        Ok(differences)
+    }
+
+    fn visit(
+        &mut self,
+        repo: &Repo,
+        tree: Option<&ObjectId>,
+        out: &mut Vec<(&'a RepoPath, Option<Entry>)>,
+    ) -> Result<()> {
+        if self.children.is_empty() || self.last_tree.as_ref() == tree {
+            return Ok(());
+        }
+        self.last_tree = tree.cloned();
+        let mut found = BTreeMap::new();
+        if let Some(tree) = tree {
+            repo.tree(tree)?.for_each(|name, entry| {
+                if let Some((&name, _)) = self.children.get_key_value(name) {
+                    found.insert(name, entry.parse()?);
+                }
+                Ok(())
+            })?;
+        }
+        for (name, child) in &mut self.children {
+            let entry = found.remove(name);
+            let subtree = entry.as_ref().filter(|entry| entry.mode == Mode::Directory);
+            child.visit(repo, subtree.map(|entry| &entry.id), out)?;
+            if let Some(path) = child.path.filter(|_| child.last_entry != entry) {
+                out.push((path, entry.clone()));
+                child.last_entry = entry;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Repo {
+    fn tree(&self, id: &ObjectId) -> Result<Tree> {
+        Ok(Tree { bytes: self.object(id)?, id_length: id.as_str().len() / 2 })
+    }
+
+    /// The file or directory that a commit holds at `path`.
+    pub fn entry_at(&self, commit: &ObjectId, path: &RepoPath) -> Result<Option<Entry>> {
+        Ok(self.entries_at(commit, [path])?.remove(path))
+    }
+
+    /// The files and directories that a commit holds at those of `paths` that it has.
+    pub fn entries_at<'a>(
+        &self,
+        commit: &ObjectId,
+        paths: impl IntoIterator<Item = &'a RepoPath>,
+    ) -> Result<HashMap<&'a RepoPath, Entry>> {
+        let found = PathQuery::new(paths).advance(self, &self.commit(commit)?.tree)?;
+        Ok(found.into_iter().filter_map(|(path, entry)| Some((path, entry?))).collect())
+    }
+
+    /// Visits every file below a tree, in the order of the index.
+    pub(super) fn walk_tree(
+        &self,
+        tree: &ObjectId,
+        prefix: &[u8],
+        visit: &mut impl FnMut(&[u8], Mode, &[u8]),
+    ) -> Result<()> {
+        let mut path = prefix.to_vec();
+        self.tree(tree)?.for_each(|name, raw| {
+            path.truncate(prefix.len());
+            path.extend(name);
+            match Mode::from_bits(u32::from_str_radix(raw.mode.to_str()?, 8)?).context("a tree is corrupt")? {
+                Mode::Directory => {
+                    path.push(b'/');
+                    self.walk_tree(&ObjectId::from_raw(raw.id), &path, visit)?;
+                }
+                mode => visit(&path, mode, raw.id),
+            }
+            Ok(())
+        })
+    }
+}

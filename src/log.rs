@@ -1,0 +1,54 @@
+//! The bounded record of refusals, overrides and snapshots, shared by all worktrees.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::git::Repo;
+use crate::model::{AgentName, text};
+use crate::store::{StateFile, Stored};
+
+/// Each kind is bounded on its own, so that a flood of refusals cannot push an override out.
+const KEPT_PER_KIND: usize = 200;
+const SUMMARY_LIMIT: usize = 500;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    Refusal,
+    Override,
+    Snapshot,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    pub time: Timestamp,
+    pub kind: Kind,
+    pub agent: Option<AgentName>,
+    pub summary: String,
+}
+
+impl Stored for Vec<Event> {
+    const VERSION: u32 = 1;
+}
+
+fn file(repo: &Repo) -> StateFile<Vec<Event>> {
+    StateFile::at(repo.shared_state_dir().join("log.json"))
+}
+
+/// Oldest first.
+pub fn read(repo: &Repo) -> Result<Vec<Event>> {
+    file(repo).load()
+}
+
+pub fn append(repo: &Repo, mut event: Event) -> Result<()> {
+    event.summary = text::abridged(&event.summary, SUMMARY_LIMIT);
+    file(repo).update_or_reset(|events| {
+        let same_kind: Vec<_> = (0..events.len()).filter(|&index| events[index].kind == event.kind).collect();
+        if same_kind.len() >= KEPT_PER_KIND {
+            events.remove(same_kind[0]);
+        }
+        events.push(event);
+        Ok(())
+    })
+}

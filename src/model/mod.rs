@@ -1,0 +1,15 @@
+//! The vocabulary that every other module shares. No I/O.
+
+mod agent;
+mod change;
+mod finding;
+mod path;
+mod rule;
+pub mod text;
+pub mod time;
+
+pub use agent::AgentName;
+pub use change::{Change, ChangeKind, Entry, Mode, ObjectId};
+pub use finding::{Finding, Severity};
+pub use path::{RepoPath, group_by_directory};
+pub use rule::Rule;

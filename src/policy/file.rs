@@ -1,0 +1,121 @@
+//! `guard.toml` as it is written. The comments here are also the JSON schema's descriptions.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::model::{ChangeKind, Rule};
+
+pub type PatternList = Vec<Spanned<String>>;
+
+/// Guard's policy for one repository. Everything is optional.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(title = "guard.toml")]
+pub struct PolicyFile {
+    /// Paths that commits may not change.
+    pub protect: Vec<Protect>,
+    pub deletions: Deletions,
+    pub staging: Staging,
+    /// The level of any rule.
+    pub rules: BTreeMap<Rule, Level>,
+    pub agents: Agents,
+    pub review: Review,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Protect {
+    /// Patterns, as in .gitignore.
+    #[schemars(with = "Vec<String>")]
+    pub paths: PatternList,
+    /// Shown in refusals.
+    pub reason: Option<String>,
+    /// The kinds of change that are allowed all the same.
+    #[serde(default)]
+    pub allow: BTreeSet<ChangeKind>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Deletions {
+    /// Patterns whose deletion is always expected.
+    #[schemars(with = "Vec<String>")]
+    pub allow: PatternList,
+    /// Above this many deletions, staging by name is not enough.
+    pub max: usize,
+    /// Staging by name is never enough.
+    pub strict: bool,
+}
+
+impl Default for Deletions {
+    fn default() -> Self {
+        Self { allow: Vec::new(), max: 20, strict: false }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Staging {
+    /// The most paths that a commit may hold which nobody named.
+    pub max_unnamed: usize,
+    /// A sweep with no agent name or host marker counts as unknown.
+    pub agents_only: bool,
+}
+
+impl Default for Staging {
+    fn default() -> Self {
+        Self { max_unnamed: 20, agents_only: false }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Level {
+    Error,
+    Warn,
+    Off,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Agents {
+    /// Agent names or host agent types that may only read, test and edit in place.
+    pub verifiers: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Review {
+    /// Commits that touch these patterns need the review gate.
+    #[schemars(with = "Vec<String>")]
+    pub paths: PatternList,
+    /// How many distinct reviewers must pass the change.
+    #[schemars(with = "usize", range(min = 1))]
+    pub quorum: Spanned<usize>,
+    /// How many distinct vendors those reviewers must come from.
+    #[schemars(with = "usize", range(min = 1))]
+    pub vendors: Spanned<usize>,
+    /// How many reviewers may fail it.
+    pub max_dissent: usize,
+    /// How long a pass counts, at most 24h.
+    #[schemars(with = "String")]
+    pub max_age: Spanned<String>,
+    /// Model name patterns, and their vendors, beyond the built-in ones.
+    pub vendor_of: BTreeMap<String, String>,
+}
+
+impl Default for Review {
+    fn default() -> Self {
+        Self {
+            paths: Vec::new(),
+            quorum: Spanned::new(0..0, 1),
+            vendors: Spanned::new(0..0, 1),
+            max_dissent: 0,
+            max_age: Spanned::new(0..0, "4h".to_owned()),
+            vendor_of: BTreeMap::new(),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! The policy, validated and compiled before any rule runs.
+
+mod edit;
+mod file;
+mod patterns;
+mod review;
+mod sources;
+
+use anyhow::Result;
+
+pub use file::{PolicyFile, Staging};
+pub use patterns::{Case, Patterns};
+pub use review::ReviewPolicy;
+pub use sources::{at_commit, from_file, in_force};
+
+use crate::input;
+use crate::model::{ChangeKind, Rule, Severity};
+use file::{Level, PatternList};
+
+pub const FILE_NAME: &str = "guard.toml";
+
+#[derive(Clone, Debug)]
+pub struct Policy {
+    written: PolicyFile,
+    pub case: Case,
+    pub protections: Vec<Protection>,
+    pub deletions: DeletionPolicy,
+    pub staging: Staging,
+    pub review: ReviewPolicy,
+}
+
+#[derive(Clone, Debug)]
+pub struct Protection {
+    pub paths: Patterns,
+    pub reason: Option<String>,
+    allowed: Vec<ChangeKind>,
+}
+
+impl Protection {
+    pub fn allows(&self, kind: ChangeKind) -> bool {
+        self.allowed.contains(&kind)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct DeletionPolicy {
+    pub always_expected: Patterns,
+    pub max: usize,
+    pub strict: bool,
+}
+
+/// A policy's text and name, so that an error can point at its line.
+struct Source<'a> {
+    text: &'a str,
+    name: &'a str,
+    case: Case,
+}
+
+impl Source<'_> {
+    fn error<T>(&self, at: &toml::Spanned<T>, message: &str) -> anyhow::Error {
+        input::error_at(self.text, self.name, at.span().start, message)
+    }
+
+    fn patterns(&self, list: &PatternList) -> Result<Patterns> {
+        let written = list.iter().map(|pattern| pattern.get_ref().clone()).collect();
+        Patterns::new(written, self.case).map_err(|bad| self.error(&list[bad.index], &bad.message))
+    }
+}
+
+impl Policy {
+    /// `name` stands for the file in errors. Empty text gives the defaults.
+    pub fn parse(text: &str, name: &str, case: Case) -> Result<Self> {
+        let written: PolicyFile = input::parse_toml(text, name)?;
+        let source = Source { text, name, case };
+        let protections = written.protect.iter().map(|entry| {
+            Ok(Protection {
+                paths: source.patterns(&entry.paths)?,
+                reason: entry.reason.clone(),
+                allowed: entry.allow.iter().copied().collect(),
+            })
+        });
+        Ok(Self {
+            case,
+            protections: protections.collect::<Result<_>>()?,
+            deletions: DeletionPolicy {
+                always_expected: source.patterns(&written.deletions.allow)?,
+                max: written.deletions.max,
+                strict: written.deletions.strict,
+            },
+            staging: written.staging,
+            review: ReviewPolicy::compile(&written.review, &source)?,
+            written,
+        })
+    }
+
+    /// `None` where the rule is off.
+    pub fn severity(&self, rule: Rule) -> Option<Severity> {
+        let default = if rule == Rule::GuttedFile { Level::Warn } else { Level::Error };
+        match self.written.rules.get(&rule).copied().unwrap_or(default) {
+            Level::Error => Some(Severity::Error),
+            Level::Warn => Some(Severity::Warn),
+            Level::Off => None,
+        }
+    }
+
+    pub fn verifiers(&self) -> &[String] {
+        &self.written.agents.verifiers
+    }
+}

@@ -1,0 +1,63 @@
+//! Where policies come from. A change is judged under every one in force, so it cannot loosen its own check.
+
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+
+use super::{Case, FILE_NAME, Policy};
+use crate::git::Repo;
+use crate::input;
+use crate::model::{Entry, Mode, ObjectId, RepoPath};
+
+/// HEAD's policy and the working tree's, else the main worktree's, else the defaults. Never empty.
+pub fn in_force(repo: &Repo) -> Result<Vec<Policy>> {
+    let mut texts = texts_in(repo)?;
+    if texts.is_empty()
+        && let Some(main) = repo.main_worktree()?
+    {
+        texts = texts_in(&main)?;
+    }
+    texts.dedup_by(|(one, _), (other, _)| one == other);
+    if texts.is_empty() {
+        texts.push(Default::default());
+    }
+    let case = case_of(repo)?;
+    texts.iter().map(|(text, name)| Policy::parse(text, name, case)).collect()
+}
+
+/// The policy that a commit holds, else the defaults.
+pub fn at_commit(repo: &Repo, commit: &ObjectId) -> Result<Policy> {
+    let name = format!("{}:{FILE_NAME}", commit.short());
+    Policy::parse(&committed_text(repo, commit, &name)?.unwrap_or_default(), &name, case_of(repo)?)
+}
+
+pub fn from_file(repo: &Repo, path: &Path) -> Result<Policy> {
+    Policy::parse(&input::read_text(path)?, &path.display().to_string(), case_of(repo)?)
+}
+
+fn case_of(repo: &Repo) -> Result<Case> {
+    Ok(if repo.config_flag("core.ignorecase")? { Case::Ignored } else { Case::Sensitive })
+}
+
+/// Each text with its name. The working tree's comes first, so that a shared error names the file to edit.
+fn texts_in(repo: &Repo) -> Result<Vec<(String, String)>> {
+    let mut texts = Vec::new();
+    let path = repo.root().join(FILE_NAME);
+    if path.symlink_metadata().is_ok() {
+        texts.push((input::read_text(&path)?, path.display().to_string()));
+    }
+    if let Some(head) = repo.head()? {
+        let name = format!("HEAD:{FILE_NAME}");
+        texts.extend(committed_text(repo, &head, &name)?.map(|text| (text, name)));
+    }
+    Ok(texts)
+}
+
+fn committed_text(repo: &Repo, commit: &ObjectId, name: &str) -> Result<Option<String>> {
+    let Some(Entry { mode, id }) = repo.entry_at(commit, &RepoPath::new(FILE_NAME))? else { return Ok(None) };
+    if mode == Mode::Symlink {
+        bail!("{name} is a symlink, whose target could change unchecked; commit the file itself");
+    }
+    ensure!(mode.is_file(), "{name} is not a file");
+    input::decode(repo.blob(&id)?.as_slice(), name).map(Some)
+}

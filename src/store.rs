@@ -1,0 +1,153 @@
+//! The one way guard keeps state: versioned JSON, replaced atomically under a lock.
+//!
+//! Locks belong to the kernel, so a killed process leaves none behind. Readers take no lock.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{ErrorKind, Write};
+use std::marker::PhantomData;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+use std::{fmt, thread};
+
+use anyhow::{Context, Result, ensure};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// A value that lives in a [`StateFile`]. A missing file holds the default.
+pub trait Stored: Serialize + DeserializeOwned + Default + Clone + PartialEq {
+    /// Raise it, and add a migration, when older releases could misread the format.
+    const VERSION: u32;
+    /// Whether a write must reach the disk before it counts. Only state that is safe to lose says no.
+    const DURABLE: bool = true;
+}
+
+#[derive(Serialize, Deserialize)]
+struct Envelope<T> {
+    version: u32,
+    data: T,
+}
+
+/// The error for a state file that is there but makes no sense.
+#[derive(Debug)]
+pub struct Damaged {
+    path: PathBuf,
+    cause: serde_json::Error,
+}
+
+impl fmt::Display for Damaged {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} is damaged ({})", self.path.display(), self.cause)
+    }
+}
+
+impl std::error::Error for Damaged {}
+
+pub struct StateFile<T> {
+    path: PathBuf,
+    holds: PhantomData<T>,
+}
+
+impl<T: Stored> StateFile<T> {
+    pub fn at(path: PathBuf) -> Self {
+        Self { path, holds: PhantomData }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Fails with [`Damaged`] for nonsense, and with a plain error for a newer format.
+    pub fn load(&self) -> Result<T> {
+        #[derive(Deserialize)]
+        struct Header {
+            version: u32,
+        }
+        let bytes = match fs::read(&self.path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(T::default()),
+            other => other.with_context(|| format!("cannot read {}", self.path.display()))?,
+        };
+        let damaged = |cause| Damaged { path: self.path.clone(), cause };
+        let Header { version } = serde_json::from_slice(&bytes).map_err(damaged)?;
+        ensure!(
+            version <= T::VERSION,
+            "{} was written by a newer guard (format {version}; this one reads up to {}); upgrade guard",
+            self.path.display(),
+            T::VERSION
+        );
+        Ok(serde_json::from_slice::<Envelope<T>>(&bytes).map_err(damaged)?.data)
+    }
+
+    /// For state that is safe to lose: damage reads as the default. A newer format is still an error.
+    pub fn load_or_reset(&self) -> Result<T> {
+        self.load().or_else(|error| error.downcast::<Damaged>().map(|_| T::default()))
+    }
+
+    /// Loads, edits and, if the edit changed anything, saves, all under the file's lock.
+    pub fn update<R>(&self, edit: impl FnOnce(&mut T) -> Result<R>) -> Result<R> {
+        let _lock = self.lock()?;
+        self.save_edit(&self.load()?, edit)
+    }
+
+    /// Like [`update`](Self::update), but starts afresh from a damaged file, which it keeps as `*.damaged`.
+    pub fn update_or_reset<R>(&self, edit: impl FnOnce(&mut T) -> Result<R>) -> Result<R> {
+        let _lock = self.lock()?;
+        let before = self.load().or_else(|error| {
+            error.downcast::<Damaged>()?;
+            fs::rename(&self.path, self.path.with_extension("damaged"))?;
+            anyhow::Ok(T::default())
+        })?;
+        self.save_edit(&before, edit)
+    }
+
+    fn lock(&self) -> Result<Lock> {
+        let path = self.path.with_extension("flock");
+        Lock::acquire(&path, PATIENCE)?.with_context(|| format!("another guard process is holding {}", path.display()))
+    }
+
+    fn save_edit<R>(&self, before: &T, edit: impl FnOnce(&mut T) -> Result<R>) -> Result<R> {
+        let mut data = before.clone();
+        let result = edit(&mut data)?;
+        if data != *before {
+            self.save(&data).with_context(|| format!("cannot write {}", self.path.display()))?;
+        }
+        Ok(result)
+    }
+
+    fn save(&self, data: &T) -> Result<()> {
+        // A fixed name is safe under the lock, and killed writers cannot pile files up.
+        let draft = self.path.with_extension("draft");
+        let mut file = File::create(&draft)?;
+        file.write_all(&serde_json::to_vec(&Envelope { version: T::VERSION, data })?)?;
+        if T::DURABLE {
+            file.sync_data()?;
+        }
+        Ok(fs::rename(draft, &self.path)?)
+    }
+}
+
+/// An exclusive lock, held until dropped.
+pub struct Lock {
+    _file: File,
+}
+
+impl Lock {
+    /// `None` if someone else held it for all of `patience`.
+    pub fn acquire(path: &Path, patience: Duration) -> Result<Option<Self>> {
+        let failure = || format!("cannot lock {}", path.display());
+        if let Some(directory) = path.parent() {
+            fs::create_dir_all(directory).with_context(failure)?;
+        }
+        let file = File::options().create(true).append(true).open(path).with_context(failure)?;
+        let started = Instant::now();
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(Some(Self { _file: file })),
+                Err(TryLockError::WouldBlock) if started.elapsed() >= patience => return Ok(None),
+                Err(TryLockError::WouldBlock) => thread::sleep(Duration::from_millis(2)),
+                Err(TryLockError::Error(error)) => return Err(error).with_context(failure),
+            }
+        }
+    }
+}
