@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io::Write;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Output, Stdio};
 use std::thread;
@@ -61,6 +62,12 @@ impl Git {
 
     pub(super) fn without_inherited_repository(mut self) -> Self {
         forget_repository(&mut self.command);
+        self
+    }
+
+    /// For a short command that takes git's locks, which it would leave behind if it were killed with guard's group.
+    pub fn outliving_guard(mut self) -> Self {
+        self.command.process_group(0);
         self
     }
 
