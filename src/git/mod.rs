@@ -1,15 +1,22 @@
 //! The only door to git: git2 where it is right and fast, git's plumbing for the rest.
 
 mod command;
+mod conversion;
 mod diff;
 mod history;
 mod objects;
 mod paths;
 mod repo;
+mod scratch;
+mod storing;
 mod trees;
+mod working_tree;
 
 pub use command::{Git, forget_repository};
 pub use diff::{PendingStaged, Staged};
 pub use history::Commit;
 pub use repo::{Repo, Worktree};
+pub use scratch::ScratchIndex;
+pub use storing::OwnCommit;
 pub use trees::PathQuery;
+pub use working_tree::Survey;

@@ -1,0 +1,57 @@
+//! Which files git converts between the disk and its objects: line endings, encodings, `$Id$` and filters.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use super::diff::parse_paths;
+use super::scratch::{IndexEntry, parse_index_entry};
+use super::{Git, ScratchIndex};
+use crate::model::RepoPath;
+
+const WITH_ANY_CONVERSION: &str = ":(exclude,attr:!text !eol !crlf !ident !filter !working-tree-encoding)";
+const WITH_OPAQUE_CONVERSION: &str = ":(exclude,attr:!filter !working-tree-encoding)";
+/// Git LFS gives back exactly what it took, and its files are too large to read for nothing.
+const WITHOUT_LFS: &str = ":(exclude,attr:filter=lfs)";
+
+impl ScratchIndex<'_> {
+    /// The files whose bytes on disk may not be their blob's, even where git calls them unchanged.
+    pub fn converted_files(&self) -> Result<BTreeSet<RepoPath>> {
+        let autocrlf = self.repo.git(["config", "--type=bool-or-str", "core.autocrlf"]).answer()?;
+        let by_attribute = autocrlf.is_none_or(|value| value == b"false").then_some(WITH_ANY_CONVERSION);
+        let listing = self.list(["-v", "--stage", "--", WITHOUT_LFS]).args(by_attribute).output()?;
+        let candidates: Vec<_> =
+            listing.split_str("\0").filter_map(parse_index_entry).filter(|line| line.entry.mode.is_file()).collect();
+        if candidates.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        let opaque = parse_paths(&self.list(["--", WITHOUT_LFS, WITH_OPAQUE_CONVERSION]).output()?);
+        let converted = opaque.into_iter().chain(self.resized(candidates)?);
+        Ok(converted.filter(|path| self.repo.is_file_on_disk(path)).collect())
+    }
+
+    pub fn lfs_files(&self) -> Result<BTreeSet<RepoPath>> {
+        Ok(parse_paths(&self.list(["--", ":(attr:filter=lfs)"]).output()?).into_iter().collect())
+    }
+
+    fn list<const N: usize>(&self, args: [&str; N]) -> Git {
+        self.git(["ls-files", "-z"]).args(args).env("GIT_LITERAL_PATHSPECS", "0")
+    }
+
+    /// Converting line endings or `$Id$` always changes the size, so no file has to be read.
+    fn resized(&self, candidates: Vec<IndexEntry>) -> Result<Vec<RepoPath>> {
+        let mut ids = String::new();
+        let mut on_disk = Vec::new();
+        for line in candidates {
+            if let Ok(found) = self.repo.on_disk(&line.path).symlink_metadata() {
+                writeln!(ids, "{}", line.entry.id)?;
+                on_disk.push((line.path, found.len().to_string()));
+            }
+        }
+        let sizes = self.repo.git(["cat-file", "--buffer", "--batch-check=%(objectsize)"]).input(ids).output()?;
+        let pairs = on_disk.into_iter().zip(sizes.lines());
+        Ok(pairs.filter(|((_, size), stored)| size.as_bytes() != *stored).map(|((path, _), _)| path).collect())
+    }
+}

@@ -1,0 +1,115 @@
+//! An index of guard's own, for building trees without touching the real one.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use bstr::ByteSlice;
+
+use super::{Git, Repo};
+use crate::model::{Entry, Mode, ObjectId, RepoPath};
+
+/// Keeps git from writing beside the scratch file, and from refusing content that it could record.
+const SETTINGS: [&str; 5] = [
+    "core.splitIndex=false",
+    "index.sparse=false",
+    "index.skipHash=true",
+    "core.safecrlf=false",
+    "core.ignoreStat=false",
+];
+
+pub struct ScratchIndex<'a> {
+    pub(super) repo: &'a Repo,
+    file: PathBuf,
+}
+
+/// One line of an index. Stages 1 to 3 are the sides of a conflict.
+pub struct IndexEntry {
+    pub path: RepoPath,
+    pub entry: Entry,
+    pub stage: u8,
+    pub skip_worktree: bool,
+}
+
+impl<'a> ScratchIndex<'a> {
+    pub fn empty(repo: &'a Repo, file: PathBuf) -> Self {
+        Self { repo, file }
+    }
+
+    /// A copy of the repository's index, whose record of which files are unchanged saves reading them.
+    pub fn copy(repo: &'a Repo, file: PathBuf) -> Result<Self> {
+        let copy = || {
+            let mut original = match File::open(repo.index_file()) {
+                Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
+                other => other?,
+            };
+            let mut copy = File::create(&file)?;
+            io::copy(&mut original, &mut copy)?;
+            // Git distrusts entries that are as new as the index file, and must go on doing so.
+            copy.set_modified(original.metadata()?.modified()?)
+        };
+        copy().with_context(|| format!("cannot copy the index to {}", file.display()))?;
+        Ok(Self { repo, file })
+    }
+
+    pub(super) fn git<A: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = A>) -> Git {
+        let settings = SETTINGS.into_iter().flat_map(|setting| ["-c", setting]);
+        self.repo.git_without_hooks(settings).args(args).env("GIT_INDEX_FILE", &self.file)
+    }
+
+    /// Puts in these entries, in place of whatever is in their way, and takes out the paths with none.
+    pub fn set<'p>(&self, entries: impl IntoIterator<Item = (&'p RepoPath, Option<&'p Entry>)>) -> Result<()> {
+        let mut lines = Vec::new();
+        let mut nothing = None;
+        for (path, entry) in entries {
+            let (mode, id) = match (entry, &mut nothing) {
+                (Some(entry), _) => (entry.mode.octal(), &entry.id),
+                (None, Some(id)) => ("0", &*id),
+                (None, unknown) => ("0", &*unknown.insert(self.repo.empty_tree()?)),
+            };
+            lines.extend([format!("{mode} {id}\t").as_bytes(), path.as_bytes(), b"\0"].concat());
+        }
+        self.update(&["--index-info"], lines)
+    }
+
+    /// Stages these files from the working tree, as `git add` would.
+    pub fn add<'p>(&self, paths: impl IntoIterator<Item = &'p RepoPath>) -> Result<()> {
+        self.update(&["--add", "--remove", "--replace", "--stdin"], nul_terminated(paths))
+    }
+
+    pub(super) fn update(&self, options: &[&str], input: Vec<u8>) -> Result<()> {
+        if !input.is_empty() {
+            self.git(["update-index", "-z"]).args(options).input(input).output()?;
+        }
+        Ok(())
+    }
+
+    pub fn write_tree(&self) -> Result<ObjectId> {
+        // A partial clone would otherwise fetch every blob that it lacks.
+        ObjectId::parse(self.git(["write-tree", "--missing-ok"]).line()?)
+    }
+
+    /// Writes every entry below `directory`, converted as a checkout would.
+    pub fn check_out(&self, directory: &Path) -> Result<()> {
+        self.git(["checkout-index", "--all", "--prefix"]).arg(directory.join("")).output().map(drop)
+    }
+}
+
+pub(super) fn nul_terminated<'p>(paths: impl IntoIterator<Item = &'p RepoPath>) -> Vec<u8> {
+    paths.into_iter().flat_map(|path| path.as_bytes().iter().copied().chain([0])).collect()
+}
+
+/// Reads one record of `git ls-files -v --stage`.
+pub(super) fn parse_index_entry(record: &[u8]) -> Option<IndexEntry> {
+    let (header, path) = record.split_once_str("\t")?;
+    let mut words = header.to_str().ok()?.split(' ');
+    let (tag, mode, id, stage) = (words.next()?, words.next()?, words.next()?, words.next()?);
+    Some(IndexEntry {
+        path: RepoPath::new(path),
+        entry: Entry { mode: Mode::from_bits(u32::from_str_radix(mode, 8).ok()?)?, id: ObjectId::parse(id).ok()? },
+        stage: stage.parse().ok()?,
+        skip_worktree: tag.eq_ignore_ascii_case("S"),
+    })
+}

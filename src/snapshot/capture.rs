@@ -1,0 +1,69 @@
+//! Turns the index and the working tree into trees, writing nothing but objects.
+
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::Result;
+
+use super::extras::{Details, Extras};
+use super::files::{self, Saved};
+use super::{Omission, workspace};
+use crate::git::{PathQuery, Repo, ScratchIndex, Survey};
+use crate::model::{ObjectId, RepoPath};
+
+pub struct State {
+    pub head: Option<ObjectId>,
+    pub working_tree: ObjectId,
+    pub index_tree: ObjectId,
+    pub extras_tree: Option<ObjectId>,
+    pub extras: Extras,
+    /// The paths on disk that git does not call unchanged.
+    pub edited: BTreeSet<RepoPath>,
+}
+
+pub fn capture(repo: &Repo, endangered: &[RepoPath]) -> Result<State> {
+    let workspace = workspace::create(repo)?;
+    let head = repo.head()?;
+    let index = ScratchIndex::copy(repo, workspace.path().join("index"))?;
+    let mut survey = index.survey()?;
+    let index_tree = index.write_tree()?;
+
+    let endangered: BTreeSet<_> = endangered.iter().cloned().collect();
+    for path in endangered.iter().filter(|path| repo.is_file_on_disk(path)) {
+        if is_in_nested_repository(repo, path) { &mut survey.repositories } else { &mut survey.present }
+            .insert(path.clone());
+    }
+    let converted = index.converted_files()?;
+    let mut saved = files::save(repo, survey.present.union(&converted), &endangered, workspace.path())?;
+    for path in &survey.repositories {
+        saved.leave_out(path, Omission::Repository);
+    }
+    let working_tree = write_working_tree(repo, &index, &survey, &saved)?;
+
+    let Saved { entries: mut exact, permissions, mut left_out } = saved;
+    let in_tree = PathQuery::new(exact.keys()).advance(repo, &working_tree)?;
+    let in_tree: HashMap<_, _> = in_tree.into_iter().map(|(path, entry)| (path.clone(), entry)).collect();
+    exact.retain(|path, entry| in_tree.get(path).and_then(Option::as_ref) != Some(entry));
+    left_out.sort_by(|one, other| one.path.cmp(&other.path));
+    let extras = Extras {
+        exact,
+        conflicts: survey.conflicts.into_iter().map(|line| (line.stage, line.path, line.entry)).collect(),
+        details: Details { left_out, intent_to_add: survey.intent_to_add, permissions },
+    };
+    let extras_tree = extras.write_tree(repo, workspace.path())?;
+    Ok(State { head, working_tree, index_tree, extras_tree, extras, edited: survey.present })
+}
+
+fn is_in_nested_repository(repo: &Repo, path: &RepoPath) -> bool {
+    path.directories().any(|directory| repo.on_disk(&RepoPath::new(directory)).join(".git").exists())
+}
+
+fn write_working_tree(repo: &Repo, index: &ScratchIndex, survey: &Survey, saved: &Saved) -> Result<ObjectId> {
+    index.set(survey.missing.iter().map(|path| (path, None)))?;
+    let is_submodule = |path: &RepoPath| repo.on_disk(path).join(".git").exists();
+    let stored = survey.present.iter().filter(|path| saved.entries.contains_key(*path) || is_submodule(path));
+    if index.add(stored.clone()).is_err() {
+        // A broken filter, or a file that changed as git read it, is no reason to save nothing.
+        index.set(stored.filter_map(|path| Some((path, Some(saved.entries.get(path)?)))))?;
+    }
+    index.write_tree()
+}

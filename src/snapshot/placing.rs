@@ -1,0 +1,86 @@
+//! Moves a finished file into the working tree in one step, deleting nothing and following no symlink.
+
+use std::fs;
+use std::io::{BufReader, ErrorKind, Read};
+use std::os::unix::fs::{MetadataExt, symlink};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::files;
+use crate::git::Repo;
+use crate::model::{Mode, RepoPath};
+
+/// Enough of a file's metadata to notice that someone wrote to it.
+#[derive(PartialEq)]
+pub struct Stamp {
+    inode: u64,
+    size: u64,
+    modified: (i64, i64),
+}
+
+impl Stamp {
+    pub fn of(path: &Path) -> Option<Self> {
+        let found = path.symlink_metadata().ok()?;
+        Some(Self { inode: found.ino(), size: found.len(), modified: (found.mtime(), found.mtime_nsec()) })
+    }
+}
+
+/// Why no file can be put at `path` without deleting something or leaving the working tree.
+pub fn obstacle(repo: &Repo, path: &RepoPath) -> Option<String> {
+    if files::is_reserved(path) {
+        return Some("git never checks out such a name".to_owned());
+    }
+    if let Some(above) = repo.obstacle_above(path) {
+        return Some(format!("{above} is no longer a directory; move it away first"));
+    }
+    let target = repo.on_disk(path);
+    let is_empty_directory = || fs::read_dir(&target).is_ok_and(|mut entries| entries.next().is_none());
+    let is_replaceable = !repo.exists_on_disk(path) || repo.is_file_on_disk(path) || is_empty_directory();
+    (!is_replaceable).then(|| "a directory or special file is there now; move it away first".to_owned())
+}
+
+/// The permissions of the file at `target`, so that a private file stays private, made executable or not.
+pub fn permissions_in_place_of(target: &Path, mode: Mode) -> Option<u32> {
+    let bits = target.symlink_metadata().ok().filter(fs::Metadata::is_file)?.mode();
+    Some(match (Mode::from_bits(bits) == Some(mode), mode) {
+        (true, _) => bits,
+        (false, Mode::Executable) => bits | 0o100 | (bits & 0o044) >> 2,
+        (false, _) => bits & !0o111,
+    })
+}
+
+/// Whether both have the same type, permissions and content.
+pub fn are_alike(one: &Path, other: &Path) -> bool {
+    let open = |path: &Path| {
+        let found = path.symlink_metadata().ok()?;
+        let content = BufReader::new(files::open(path, &found).ok()?);
+        Some(((found.mode(), found.len()), content.bytes().map_while(Result::ok)))
+    };
+    open(one).zip(open(other)).is_some_and(|((shape, one), (other_shape, other))| shape == other_shape && one.eq(other))
+}
+
+/// `saved` is the file that was there when the snapshot was taken.
+pub fn put(repo: &Repo, draft: &Path, path: &RepoPath, saved: Option<&Stamp>) -> Result<()> {
+    if let Some(why) = obstacle(repo, path) {
+        bail!(why);
+    }
+    let (target, directory) = (repo.on_disk(path), repo.on_disk(&path.parent()));
+    fs::create_dir_all(&directory).context("cannot create its directory")?;
+    ensure!(Stamp::of(&target).as_ref() == saved, "someone changed it meanwhile");
+    if target.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+        fs::remove_dir(&target)?;
+    }
+    match fs::rename(draft, &target) {
+        Err(error) if error.kind() == ErrorKind::CrossesDevices => {
+            let beside =
+                tempfile::Builder::new().prefix(".guard-").make_in(directory, |copy| match draft.read_link() {
+                    Ok(destination) => symlink(destination, copy),
+                    Err(_) => fs::copy(draft, copy).map(drop),
+                });
+            beside.and_then(|copy| Ok(copy.persist(&target)?))
+        }
+        other => other,
+    }
+    .context("cannot write it")
+}
