@@ -1,10 +1,12 @@
 //! Stops the accidents of coding agents that share one git repository. `docs/architecture.md` has the map.
 
 mod agent;
+mod claims;
 mod cli;
 mod git;
 mod input;
 mod install;
+mod intent;
 mod log;
 mod model;
 mod policy;

@@ -25,6 +25,12 @@ pub struct Staged {
     pub unmerged: Vec<RepoPath>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Renames {
+    Paired,
+    Ignored,
+}
+
 /// A reading of the index that may still be under way.
 pub enum PendingStaged {
     Read(Staged),
@@ -48,12 +54,27 @@ impl Repo {
 
     /// Starts comparing the index with a commit, or with nothing.
     pub fn start_staged(&self, base: Option<&ObjectId>) -> Result<PendingStaged> {
+        self.read_index(base, Renames::Paired)
+    }
+
+    pub fn staged_without_renames(&self, base: Option<&ObjectId>) -> Result<Vec<Change>> {
+        Ok(self.read_index(base, Renames::Ignored)?.finish()?.changes)
+    }
+
+    fn read_index(&self, base: Option<&ObjectId>, renames: Renames) -> Result<PendingStaged> {
         ensure!(!self.is_bare(), "{} is not in a working tree, so it has no index", self.root().display());
-        if let Some(changes) = self.staged_by_library(base)? {
+        // Git2 scores renames differently from git.
+        let may_rename = |changes: &[Change]| {
+            renames == Renames::Paired
+                && changes.iter().any(Change::removes_path)
+                && changes.iter().any(|change| change.old.is_none())
+        };
+        if let Some(changes) = self.staged_by_library(base)?.filter(|changes| !may_rename(changes)) {
             return Ok(PendingStaged::Read(Staged { changes, unmerged: Vec::new() }));
         }
         let base = base.cloned().map_or_else(|| self.empty_tree(), Ok)?;
-        let git = self.git(["diff-index", "--cached", "--ita-invisible-in-index", "-M"]).args(RAW);
+        let git = self.git(["diff-index", "--cached", "--ita-invisible-in-index"]).args(RAW);
+        let git = git.args((renames == Renames::Paired).then_some("-M"));
         Ok(PendingStaged::Running(git.args([base.as_str(), "--"]).start()?))
     }
 
@@ -61,8 +82,7 @@ impl Repo {
         ObjectId::parse(self.git(["hash-object", "-t", "tree", "--stdin"]).line()?)
     }
 
-    /// `None` where git must answer: a large, split or sparse index, conflicts, or possible renames, which git2
-    /// scores differently.
+    /// `None` where git must answer: a large, split or sparse index, or conflicts.
     fn staged_by_library(&self, base: Option<&ObjectId>) -> Result<Option<Vec<Change>>> {
         if self.library.is_none() || self.index_file().metadata().map_or(true, |file| file.len() > LARGE_INDEX_BYTES) {
             return Ok(None);
@@ -95,8 +115,7 @@ impl Repo {
             })?;
         }
         changes.extend(entries.map(|added| staged(None, added)));
-        let may_rename = changes.iter().any(Change::removes_path) && changes.iter().any(|change| change.old.is_none());
-        Ok((!may_rename).then_some(changes))
+        Ok(Some(changes))
     }
 
     /// What changed from one commit or tree to another, renames included. Sorted by path.

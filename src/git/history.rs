@@ -54,6 +54,16 @@ impl Repo {
         }
     }
 
+    /// The commits that revisions and ranges name, as `cherry-pick` and `revert` read them.
+    pub fn commits_named(&self, revisions: &[String], oldest_first: bool) -> Result<Vec<ObjectId>> {
+        let git = self.git(["rev-list", "--no-walk=unsorted", "--end-of-options"]).args(revisions).arg("--");
+        let mut commits: Vec<_> = git.output()?.lines().map(ObjectId::parse).collect::<Result<_>>()?;
+        if oldest_first && revisions.iter().any(|revision| revision.contains("..")) {
+            commits.reverse();
+        }
+        Ok(commits)
+    }
+
     pub fn merge_base(&self, one: &ObjectId, other: &ObjectId) -> Result<Option<ObjectId>> {
         self.git(["merge-base", one.as_str(), other.as_str()]).answer()?.map(ObjectId::parse).transpose()
     }

@@ -1,6 +1,8 @@
 //! The only door to git: git2 where it is right and fast, git's plumbing for the rest.
 
+mod callers;
 mod command;
+pub mod command_line;
 mod conversion;
 mod diff;
 mod history;
@@ -12,6 +14,7 @@ mod storing;
 mod trees;
 mod working_tree;
 
+pub use callers::Callers;
 pub use command::{Git, forget_repository};
 pub use diff::{PendingStaged, Staged};
 pub use history::Commit;

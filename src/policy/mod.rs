@@ -3,6 +3,7 @@
 mod edit;
 mod file;
 mod patterns;
+mod protection;
 mod review;
 mod sources;
 
@@ -10,11 +11,12 @@ use anyhow::Result;
 
 pub use file::{PolicyFile, Staging};
 pub use patterns::{Case, Patterns};
+pub use protection::Protection;
 pub use review::ReviewPolicy;
 pub use sources::{at_commit, from_file, in_force};
 
 use crate::input;
-use crate::model::{ChangeKind, Rule, Severity};
+use crate::model::{Rule, Severity};
 use file::{Level, PatternList};
 
 pub const FILE_NAME: &str = "guard.toml";
@@ -27,19 +29,6 @@ pub struct Policy {
     pub deletions: DeletionPolicy,
     pub staging: Staging,
     pub review: ReviewPolicy,
-}
-
-#[derive(Clone, Debug)]
-pub struct Protection {
-    pub paths: Patterns,
-    pub reason: Option<String>,
-    allowed: Vec<ChangeKind>,
-}
-
-impl Protection {
-    pub fn allows(&self, kind: ChangeKind) -> bool {
-        self.allowed.contains(&kind)
-    }
 }
 
 #[derive(Clone, Debug)]

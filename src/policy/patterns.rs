@@ -8,6 +8,7 @@ use bstr::ByteSlice;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use unicode_normalization::UnicodeNormalization;
 
+use crate::git::Repo;
 use crate::model::RepoPath;
 
 /// Whether the repository's `core.ignoreCase` is set.
@@ -18,6 +19,16 @@ pub enum Case {
 }
 
 impl Case {
+    pub fn of(repo: &Repo) -> anyhow::Result<Self> {
+        Ok(if repo.config_flag("core.ignorecase")? { Self::Ignored } else { Self::Sensitive })
+    }
+
+    /// Whether `path` is `container` or lies below it, however either is spelt.
+    pub fn contains(self, container: &RepoPath, path: &RepoPath) -> bool {
+        let (container, path) = (self.fold(container.as_bytes()), self.fold(path.as_bytes()));
+        container.is_empty() || path.strip_prefix(&*container).is_some_and(|rest| matches!(rest, [] | [b'/', ..]))
+    }
+
     /// The spelling in which equal names have equal bytes: composed, and lower case where case is ignored.
     pub fn fold(self, bytes: &[u8]) -> Cow<'_, [u8]> {
         if self == Self::Sensitive && bytes.is_ascii() {

@@ -21,22 +21,18 @@ pub fn in_force(repo: &Repo) -> Result<Vec<Policy>> {
     if texts.is_empty() {
         texts.push(Default::default());
     }
-    let case = case_of(repo)?;
+    let case = Case::of(repo)?;
     texts.iter().map(|(text, name)| Policy::parse(text, name, case)).collect()
 }
 
 /// The policy that a commit holds, else the defaults.
 pub fn at_commit(repo: &Repo, commit: &ObjectId) -> Result<Policy> {
     let name = format!("{}:{FILE_NAME}", commit.short());
-    Policy::parse(&committed_text(repo, commit, &name)?.unwrap_or_default(), &name, case_of(repo)?)
+    Policy::parse(&committed_text(repo, commit, &name)?.unwrap_or_default(), &name, Case::of(repo)?)
 }
 
 pub fn from_file(repo: &Repo, path: &Path) -> Result<Policy> {
-    Policy::parse(&input::read_text(path)?, &path.display().to_string(), case_of(repo)?)
-}
-
-fn case_of(repo: &Repo) -> Result<Case> {
-    Ok(if repo.config_flag("core.ignorecase")? { Case::Ignored } else { Case::Sensitive })
+    Policy::parse(&input::read_text(path)?, &path.display().to_string(), Case::of(repo)?)
 }
 
 /// Each text with its name. The working tree's comes first, so that a shared error names the file to edit.

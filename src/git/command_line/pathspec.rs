@@ -1,0 +1,144 @@
+//! Which paths a command's pathspecs select.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::Path;
+
+use bstr::ByteSlice;
+use globset::{GlobBuilder, GlobSet};
+use unicode_normalization::UnicodeNormalization;
+
+use super::{Options, Word};
+use crate::git::Repo;
+use crate::model::{RepoPath, text};
+
+/// How a pathspec is read, from git's global options and then its own magic.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct PathspecMode {
+    /// Neither magic nor wildcards.
+    pub literal: bool,
+    /// `Some(true)`: wildcards stop at a slash. `Some(false)`: there are none.
+    pub glob: Option<bool>,
+    pub ignore_case: bool,
+}
+
+#[derive(Debug, Default)]
+struct Selection {
+    /// Git tries every pathspec as a plain path first, so `[id].tsx` names the file of that name.
+    paths: HashSet<RepoPath>,
+    globs: Vec<GlobSet>,
+}
+
+impl Selection {
+    fn matches(&self, path: &RepoPath) -> bool {
+        path.containers().any(|container| self.paths.contains(container))
+            || self.globs.iter().any(|glob| glob.is_match(path.as_path()))
+    }
+}
+
+/// With no positive pathspec, everything is selected.
+#[derive(Debug, Default)]
+pub struct Pathspec {
+    included: Selection,
+    excluded: Selection,
+    has_positive: bool,
+}
+
+impl Pathspec {
+    /// `prefix` is the directory that the command runs in. Pathspecs outside the repository select nothing.
+    pub fn parse(words: &[Word], mode: PathspecMode, repo: &Repo, prefix: &RepoPath) -> Self {
+        let mut pathspec = Self::default();
+        for word in words {
+            let magic = Magic::parse(word, mode);
+            pathspec.has_positive |= !magic.exclude;
+            let path = match magic.rest {
+                rest if magic.top => RepoPath::default().join(rest),
+                rest @ [b'/', ..] => rest.to_path().ok().and_then(|absolute| repo.relative(absolute)),
+                rest => prefix.join(rest),
+            };
+            let Some(path) = path else { continue };
+            let selection = if magic.exclude { &mut pathspec.excluded } else { &mut pathspec.included };
+            selection.globs.extend(magic.globs(&path));
+            // On macOS git composes the names that it is given.
+            selection.paths.extend(path.as_bytes().to_str().map(|name| RepoPath::new(name.nfc().collect::<String>())));
+            selection.paths.insert(path);
+        }
+        pathspec
+    }
+
+    /// The pathspecs in `--pathspec-from-file`, else the operands. `None` where they cannot be read a second time.
+    pub fn words_of(options: &Options, directory: &Path) -> Option<Vec<Word>> {
+        let Some(name) = options.value("pathspec-from-file") else { return Some(options.operands.clone()) };
+        let file = directory.join(name.to_path().ok()?);
+        let list =
+            fs::read(Some(file).filter(|file| name != b"-" && !file.starts_with("/dev") && file.is_file())?).ok()?;
+        if options.has("pathspec-file-nul") {
+            return Some(list.split_str("\0").filter(|word| !word.is_empty()).map(<[u8]>::to_vec).collect());
+        }
+        list.lines().map(text::git_unquoted).collect()
+    }
+
+    pub fn matches(&self, path: &RepoPath) -> bool {
+        (!self.has_positive || self.included.matches(path)) && !self.excluded.matches(path)
+    }
+
+    /// Whether a pathspec is exactly this path.
+    pub fn names(&self, path: &RepoPath) -> bool {
+        self.included.paths.contains(path)
+    }
+
+    /// Whether a pathspec is this path or a directory above it, other than the root.
+    pub fn names_container_of(&self, path: &RepoPath) -> bool {
+        path.containers().skip(1).any(|container| self.included.paths.contains(container))
+    }
+}
+
+struct Magic<'a> {
+    mode: PathspecMode,
+    top: bool,
+    exclude: bool,
+    rest: &'a [u8],
+}
+
+impl<'a> Magic<'a> {
+    fn parse(word: &'a [u8], mode: PathspecMode) -> Self {
+        let mut magic = Self { mode, top: false, exclude: false, rest: word };
+        let Some(body) = word.strip_prefix(b":").filter(|_| !mode.literal) else { return magic };
+        let long_form = body.strip_prefix(b"(").and_then(|long| long.split_once_str(")"));
+        let (words, rest): (Vec<_>, _) = if let Some((long, rest)) = long_form {
+            (long.split_str(",").collect(), rest)
+        } else {
+            let (short, rest) = body.split_at(body.find_not_byteset("/!^").unwrap_or(body.len()));
+            (short.chunks(1).collect(), rest.strip_prefix(b":").unwrap_or(rest))
+        };
+        magic.rest = rest;
+        for word in words {
+            match word {
+                b"top" | b"/" => magic.top = true,
+                b"exclude" | b"!" | b"^" => magic.exclude = true,
+                b"literal" => magic.mode.glob = Some(false),
+                b"glob" => magic.mode.glob = Some(true),
+                b"icase" => magic.mode.ignore_case = true,
+                _ => {}
+            }
+        }
+        magic
+    }
+
+    fn globs(&self, path: &RepoPath) -> Vec<GlobSet> {
+        let text = path.as_bytes().to_str_lossy();
+        let is_wild = !self.mode.literal && self.mode.glob != Some(false) && self.rest.find_byteset(r"*?[\").is_some();
+        let patterns = match (is_wild, self.mode.ignore_case) {
+            (true, _) => vec![text.replace('{', r"\{").replace('}', r"\}")],
+            (false, true) => vec![globset::escape(&text), format!("{}/**", globset::escape(&text))],
+            (false, false) => Vec::new(),
+        };
+        let build = |pattern: &String| {
+            let mut glob = GlobBuilder::new(pattern);
+            glob.literal_separator(self.mode.glob == Some(true)).case_insensitive(self.mode.ignore_case);
+            // A set reports a pattern that is too large, where a single matcher would panic.
+            GlobSet::new([glob.build().ok()?]).ok()
+        };
+        patterns.iter().filter_map(build).collect()
+    }
+}

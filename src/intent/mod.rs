@@ -1,0 +1,25 @@
+//! What committers mean to commit: what they declare, and what their git commands show.
+
+mod declaration;
+mod journal;
+mod observe;
+
+use anyhow::Result;
+
+pub use declaration::Declaration;
+pub use journal::{Journal, Picked, Record, Stager};
+pub use observe::{index_changed, preview_commit};
+
+use crate::git::Repo;
+use crate::model::{AgentName, ObjectId};
+
+/// Whether `guard init` has run. Without the hooks, how anything was staged is unknown.
+pub fn hooks_installed(repo: &Repo) -> bool {
+    repo.shared_state_dir().join("install.json").exists()
+}
+
+/// Spends the agent's declaration, and notes who made the commit.
+pub fn committed(repo: &Repo, agent: Option<&AgentName>, commit: &ObjectId) -> Result<()> {
+    let spent = Declaration::clear(repo, agent);
+    Journal::update(repo, |journal| journal.note_commit(repo, agent, commit)).and(spent)
+}
