@@ -1,12 +1,68 @@
+use std::path::PathBuf;
+use std::{env, fs};
+
 use anyhow::Result;
 
-use super::{Context, Report};
+use super::context::guard_command;
+use super::{Context, Report, environment, style};
+use crate::git::Repo;
+use crate::install::{self, Diagnosis, Issue, Surroundings};
+use crate::model::text;
 
 #[derive(clap::Args)]
 pub struct Args {}
 
 impl Args {
+    #[expect(clippy::unused_self, reason = "every subcommand is run alike")]
     pub fn run(self, _context: &Context) -> Result<Report> {
-        anyhow::bail!("`guard doctor` is not built yet")
+        let repo = Repo::current()?;
+        let mut diagnosis = install::diagnose(&repo, &surroundings(&repo))?;
+        install::advise(&repo, &mut diagnosis)?;
+        if environment::override_reason().is_some() {
+            diagnosis.fail(Issue::new("GUARD_OVERRIDE is set, so every commit passes", "unset GUARD_OVERRIDE"));
+        }
+        Ok(tell(Report::passed_if(diagnosis.problems.is_empty()), &diagnosis))
     }
+}
+
+pub fn guard_on_path() -> Option<PathBuf> {
+    let directories = env::var_os("PATH").unwrap_or_default();
+    env::split_paths(&directories).map(|bin| bin.join("guard")).find(|path| path.is_absolute() && path.is_file())
+}
+
+pub fn surroundings(repo: &Repo) -> Surroundings {
+    Surroundings {
+        init: format!("{} init", guard_command(repo)),
+        guard_on_path: guard_on_path(),
+        husky_is_off: env::var("HUSKY").is_ok_and(|value| value == "0") || husky_starts_off(),
+        lefthook_is_off: env::var("LEFTHOOK").is_ok_and(|value| value == "0" || value == "false"),
+    }
+}
+
+/// Husky's manual suggests this way of switching it off for a whole machine.
+fn husky_starts_off() -> bool {
+    let home = || env::home_dir().unwrap_or_default().join(".config");
+    let script = env::var_os("XDG_CONFIG_HOME").map_or_else(home, PathBuf::from).join("husky/init.sh");
+    let switches_off = |line: &str| line.trim_start_matches("export ").starts_with("HUSKY=0");
+    fs::read_to_string(script).is_ok_and(|text| text.lines().any(switches_off))
+}
+
+/// Lists the issues, and ends with the verdict.
+pub fn tell(report: Report, diagnosis: &Diagnosis) -> Report {
+    let block = |label: &str, issue: &Issue| {
+        let (message, fix) = (text::printable_lines(&issue.message), text::printable_lines(&issue.fix));
+        format!("{label} {message}\n  {} {}", style::strong("fix:"), style::command(fix))
+    };
+    let problems = diagnosis.problems.iter().map(|issue| block(&style::bad("problem:"), issue));
+    let warnings = diagnosis.warnings.iter().map(|issue| block(&style::doubtful("warning:"), issue));
+    let verdict = match (diagnosis.problems.is_empty(), diagnosis.worktrees) {
+        (false, _) => style::bad("Guard is not in force."),
+        (true, 1) => style::good("Guard is in force: every commit here is checked."),
+        (true, count) => style::good(format!("Guard is in force: every commit in all {count} worktrees is checked.")),
+    };
+    let report = problems.chain(warnings).fold(report, Report::out).out(verdict);
+    report
+        .field("worktrees", diagnosis.worktrees)
+        .field("problems", &diagnosis.problems)
+        .field("warnings", &diagnosis.warnings)
 }

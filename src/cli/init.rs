@@ -1,12 +1,48 @@
-use anyhow::Result;
+use std::env;
 
-use super::{Context, Report};
+use anyhow::{Context as _, Result};
+
+use super::{Context, Report, doctor, style};
+use crate::git::Repo;
+use crate::install::{self, Account, Host, Issue, Program};
+use crate::model::text;
+use crate::policy;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Also have this agent host ask guard before each command and file edit
+    #[arg(long = "host", value_enum, value_delimiter = ',', value_name = "HOST")]
+    hosts: Vec<Host>,
+}
 
 impl Args {
     pub fn run(self, _context: &Context) -> Result<Report> {
-        anyhow::bail!("`guard init` is not built yet")
+        let repo = Repo::current()?;
+        let account = install::init(&repo, &this_program()?, &self.hosts.into_iter().collect())?;
+        let mut diagnosis = install::diagnose(&repo, &doctor::surroundings(&repo))?;
+        if let Err(error) = policy::in_force(&repo) {
+            diagnosis.warn(Issue::new(format!("every commit will be refused: {error:#}"), "mend the policy"));
+        }
+        let report = tell(Report::passed_if(diagnosis.problems.is_empty()), &account, "Already installed.");
+        Ok(next_steps(doctor::tell(report, &diagnosis), &account, "next:"))
     }
+}
+
+/// Prefers the name on `PATH`, which outlives an upgrade where a package manager's versioned directory does not.
+fn this_program() -> Result<Program> {
+    let running = env::current_exe().and_then(|path| path.canonicalize()).context("cannot find guard's own program")?;
+    let on_path = doctor::guard_on_path();
+    let alias = on_path.clone().filter(|path| path.canonicalize().is_ok_and(|target| target == running));
+    Ok(Program { path: alias.unwrap_or(running), on_path })
+}
+
+/// Lists what was changed, or else says `idle`.
+pub fn tell(report: Report, account: &Account, idle: &str) -> Report {
+    let report = report.field("done", &account.done).out(if account.done.is_empty() { idle } else { "" });
+    account.done.iter().fold(report, |report, change| report.out(format!("- {}", text::printable(change))))
+}
+
+pub fn next_steps(report: Report, account: &Account, label: &str) -> Report {
+    let line = |note| format!("{} {}", style::strong(label), text::printable(note));
+    account.notes.iter().map(line).fold(report.field("notes", &account.notes), Report::out)
 }

@@ -10,6 +10,7 @@ mod objects;
 mod paths;
 mod repo;
 mod scratch;
+mod settings;
 mod storing;
 mod trees;
 mod working_tree;

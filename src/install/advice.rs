@@ -1,0 +1,66 @@
+//! What `doctor` has to say about the policy, and about tools that are unsafe in a shared worktree.
+
+use std::path::Path;
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use super::{Diagnosis, Issue, files, shown, site};
+use crate::git::Repo;
+use crate::model::{Rule, Severity};
+use crate::policy::{self, FILE_NAME, Patterns, Policy};
+
+pub fn advise(repo: &Repo, diagnosis: &mut Diagnosis) -> Result<()> {
+    for worktree in site::worktrees(repo)?.iter().filter(|worktree| !worktree.is_bare()) {
+        match policy::in_force(worktree) {
+            Ok(policies) if worktree.root() == repo.root() => advise_on_policy(repo, &policies, diagnosis)?,
+            Ok(_) => {}
+            Err(error) => diagnosis.fail(Issue::new(
+                format!("no commit in {} can be checked: {error:#}", shown(repo, worktree.root())),
+                format!("mend {FILE_NAME}"),
+            )),
+        }
+    }
+    for tool in stashing_tools(repo.root())? {
+        diagnosis.warn(Issue::new(
+            format!("{tool} sets unstaged edits aside while it runs, and can discard what others edit meanwhile"),
+            "give each agent a worktree of its own, or run the linters in CI",
+        ));
+    }
+    Ok(())
+}
+
+fn advise_on_policy(repo: &Repo, policies: &[Policy], diagnosis: &mut Diagnosis) -> Result<()> {
+    if policies.iter().all(|policy| policy.severity(Rule::ProtectedPath) != Some(Severity::Error)) {
+        let message = format!("the rule {} refuses nothing", Rule::ProtectedPath);
+        diagnosis.warn(Issue::new(message, format!("remove it from [rules] in {FILE_NAME}")));
+    }
+    // The working tree's policy comes first, and is the one that can be mended.
+    let policy = &policies[0];
+    let protected = policy.protections.iter().map(|protection| &protection.paths);
+    let lists = protected.chain([&policy.deletions.always_expected, &policy.review.paths]);
+    let patterns: Vec<_> = lists.flat_map(Patterns::written).filter(|pattern| !pattern.starts_with('!')).collect();
+    let tracked = if patterns.is_empty() { Vec::new() } else { repo.tracked_paths()? };
+    for pattern in patterns {
+        if Patterns::new(vec![pattern.clone()], policy.case)
+            .is_ok_and(|alone| !tracked.iter().any(|path| alone.matches(path)))
+        {
+            let message = format!("the pattern `{pattern}` matches no tracked file");
+            diagnosis.warn(Issue::new(message, format!("check its spelling in {FILE_NAME}")));
+        }
+    }
+    Ok(())
+}
+
+fn stashing_tools(root: &Path) -> Result<Vec<&'static str>> {
+    let names = files::entries(root)?;
+    let has =
+        |start: &str| names.iter().filter_map(|path| path.file_name()?.to_str()).any(|name| name.starts_with(start));
+    let in_package = files::read(&root.join("package.json"))?.is_some_and(|text| text.contains_str("\"lint-staged\""));
+    let tools = [
+        ("lint-staged", in_package || has(".lintstagedrc") || has("lint-staged.config.")),
+        ("pre-commit", has(".pre-commit-config.y")),
+        ("prek", has("prek.toml")),
+    ];
+    Ok(tools.into_iter().filter_map(|(tool, is_used)| is_used.then_some(tool)).collect())
+}

@@ -1,0 +1,55 @@
+//! Husky rewrites its stubs in `.husky/_` at every install, so guard goes into the scripts that they run.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use super::hook::Hook;
+use super::{files, relay};
+
+/// What husky sets `core.hooksPath` to, unless told otherwise.
+pub const STUBS: &str = ".husky/_";
+/// Husky has no stub for `post-index-change`, and leaves guard's script of that name alone.
+pub const HOOKS: [Hook; 2] = [Hook::PrepareCommitMsg, Hook::PostCommit];
+
+pub fn is_used_in(root: &Path) -> bool {
+    root.join(".husky").is_dir()
+}
+
+pub fn is_stub(path: &Path, text: &[u8]) -> bool {
+    path.parent().is_some_and(|stubs| stubs.ends_with("_")) && text.trim_end().ends_with(b"/h\"")
+}
+
+/// The project's script that the stub for `hook` runs.
+pub fn script(stubs: &Path, hook: Hook) -> PathBuf {
+    stubs.with_file_name(hook.name())
+}
+
+/// Puts guard's line first, since what follows may exit or restage. Says whether the script lacked it.
+pub fn add_line(script: &Path, hook: Hook) -> Result<bool> {
+    let before = files::read(script)?.unwrap_or_default();
+    let others = without_line(&before);
+    let start = others.lines_with_terminator().next().filter(|line| line.starts_with(b"#!") && line.ends_with(b"\n"));
+    let (shebang, rest) = others.split_at(start.map_or(0, <[u8]>::len));
+    let line = format!("{} {}\n", relay::line(hook, "\"$@\""), relay::MARK);
+    let after = [shebang, line.as_bytes(), rest].concat();
+    if after != before {
+        files::save(script, &after)?;
+    }
+    Ok(after != before)
+}
+
+/// Says whether the script had it.
+pub fn remove_line(script: &Path) -> Result<bool> {
+    let before = files::read(script)?.unwrap_or_default();
+    let after = without_line(&before);
+    if after == before {
+        return Ok(false);
+    }
+    if after.is_empty() { files::remove(script) } else { files::save(script, &after).map(|()| true) }
+}
+
+fn without_line(text: &[u8]) -> Vec<u8> {
+    bstr::concat(text.lines_with_terminator().filter(|line| !line.trim_end().ends_with(relay::MARK.as_bytes())))
+}

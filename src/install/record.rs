@@ -1,0 +1,58 @@
+//! What `init` did that the files alone do not show. It is written before the deed, and its existence means
+//! that the hooks are installed.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::Host;
+use crate::git::Repo;
+use crate::model::text;
+use crate::store::{StateFile, Stored};
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub installed: bool,
+    /// Each value of `core.hooksPath` under which guard has written hooks.
+    pub hooks_paths: BTreeSet<Setting>,
+    /// The repository's own `core.hooksPath` from before guard redirected it.
+    pub replaced_hooks_path: Option<Setting>,
+    pub hosts: BTreeSet<Host>,
+}
+
+impl Stored for Record {
+    const VERSION: u32 = 1;
+}
+
+pub fn file(repo: &Repo) -> StateFile<Record> {
+    StateFile::at(repo.shared_state_dir().join("install.json"))
+}
+
+impl Record {
+    pub fn replaced(&self) -> Option<&std::path::Path> {
+        self.replaced_hooks_path.as_ref().map(|setting| setting.0.as_path())
+    }
+}
+
+/// A path in any encoding.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Setting(pub PathBuf);
+
+impl From<Setting> for String {
+    fn from(setting: Setting) -> Self {
+        text::git_quoted(setting.0.as_os_str().as_encoded_bytes())
+    }
+}
+
+impl TryFrom<String> for Setting {
+    type Error = &'static str;
+
+    fn try_from(quoted: String) -> Result<Self, Self::Error> {
+        let bytes = text::git_unquoted(quoted.as_bytes()).ok_or("a path is wrongly quoted")?;
+        Ok(Self(OsString::from_vec(bytes).into()))
+    }
+}

@@ -1,0 +1,91 @@
+//! For a hooks directory that guard may not write: `core.hooksPath` points at scripts that pass every hook on to it.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::hook::Hook;
+use super::script::{self, Next};
+use super::site::{HOOKS_PATH, Site};
+use super::slot::{Occupant, Slot};
+use super::{Account, files, shown};
+use crate::git::Repo;
+
+/// Passed on whether or not they exist yet.
+const USUAL: [&str; 12] = [
+    "applypatch-msg",
+    "commit-msg",
+    "post-applypatch",
+    "post-checkout",
+    "post-merge",
+    "post-rewrite",
+    "pre-applypatch",
+    "pre-auto-gc",
+    "pre-merge-commit",
+    "pre-push",
+    "pre-rebase",
+    "sendemail-validate",
+];
+
+/// Passed on only if they exist, since merely having one costs time or changes what git does.
+const RARE: [&str; 11] = [
+    "p4-changelist",
+    "p4-post-changelist",
+    "p4-pre-submit",
+    "p4-prepare-changelist",
+    "post-receive",
+    "post-update",
+    "pre-receive",
+    "proc-receive",
+    "push-to-checkout",
+    "reference-transaction",
+    "update",
+];
+
+const DIRECTORY: &str = "guard/forwarders";
+
+pub fn directory(repo: &Repo) -> PathBuf {
+    repo.common_dir().join(DIRECTORY)
+}
+
+/// Also true of the value in a repository that has since been moved or copied.
+pub fn is_ours(setting: &OsStr) -> bool {
+    Path::new(setting).ends_with(DIRECTORY)
+}
+
+pub fn install(site: &Site, hooks: &[Hook], program: &Path, account: &mut Account) -> Result<()> {
+    let repo = site.worktree;
+    // A relative path stays relative, so that each worktree runs its own hooks as before.
+    let target = site.setting.as_ref().filter(|setting| !setting.as_os_str().is_empty()).unwrap_or(&site.directory);
+    let present = RARE.into_iter().filter(|name| files::is_executable(&site.directory.join(name)));
+    let mut changed = false;
+    for name in Hook::ALL.map(Hook::name).into_iter().chain(USUAL).chain(present) {
+        let next = Next::Forwarded(Path::new(".").join(target).join(name));
+        let text = match hooks.iter().find(|hook| hook.name() == name) {
+            Some(&hook) => script::render(hook, program, Some(&next)),
+            None => script::render_forwarder(name, &next),
+        };
+        // Tools that honour the setting install here too, and what they wrote is not guard's to replace.
+        let slot = Slot::find(&directory(repo), name)?;
+        if matches!(slot.occupant, Occupant::Nobody | Occupant::Guard(_)) {
+            changed |= files::write_script(&slot.path, &text)?;
+        }
+    }
+    let setting = directory(repo).into_os_string();
+    if changed || repo.local_setting(HOOKS_PATH)?.as_ref() != Some(&setting) {
+        repo.set_local_setting(HOOKS_PATH, Some(&setting))?;
+        let (ours, theirs) = (shown(repo, &directory(repo)), shown(repo, &site.directory));
+        account.did(format!("pointed {HOOKS_PATH} at {ours}, whose hooks run guard and then those in {theirs}"));
+    }
+    Ok(())
+}
+
+/// `previous` is the repository's own value from before.
+pub fn undo(repo: &Repo, previous: Option<&Path>, account: &mut Account) -> Result<()> {
+    if repo.local_setting(HOOKS_PATH)?.is_some_and(|setting| is_ours(&setting)) {
+        repo.set_local_setting(HOOKS_PATH, previous.map(Path::as_os_str))?;
+        account.did(format!("put {HOOKS_PATH} back as it was"));
+    }
+    Ok(())
+}

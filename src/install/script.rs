@@ -1,0 +1,172 @@
+//! The shell scripts that guard installs. Each says what it starts, so that it can be judged and undone alone.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use sha2::{Digest, Sha256};
+
+use super::hook::Hook;
+
+/// Finds the git directory from any worktree, wherever the repository has been moved.
+pub const COMMON_DIR: &str = "$(git rev-parse --git-common-dir)";
+
+const TITLE: &str = "\n# Written by `guard init` for ";
+const SEAL: &str = "# The end of guard's hook; nothing below it runs. ";
+
+/// The hook that runs after guard.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Next {
+    /// One that guard moved aside, from the common git directory.
+    Kept(PathBuf),
+    /// One that stays where `core.hooksPath` used to point.
+    Forwarded(PathBuf),
+}
+
+pub fn render(hook: Hook, program: &Path, next: Option<&Next>) -> Vec<u8> {
+    // With a hook to follow, guard still goes first: that hook could unstage what the commit already holds.
+    let (start, stdin) = if next.is_some() { ("", " </dev/null") } else { ("exec ", "") };
+    let call = format!("{start}\"$guard_program\" git-hook {hook} \"$@\"{stdin}");
+    let body = match hook {
+        Hook::PreCommit | Hook::PrepareCommitMsg => refusing(&call),
+        Hook::PostCommit => observing(&call, "rebase*"),
+        Hook::PostIndexChange => observing(&format!("{call} >/dev/null 2>&1"), "status* | diff* | rebase*"),
+    };
+    sealed(hook.name(), &[b"guard_program=", &quoted(program)[..], b"\n", body.as_bytes()].concat(), next)
+}
+
+/// A script that only passes a hook on.
+pub fn render_forwarder(name: &str, next: &Next) -> Vec<u8> {
+    sealed(name, b"", Some(next))
+}
+
+fn refusing(call: &str) -> String {
+    format!(
+        r#"[ -x "$guard_program" ] || guard_program=$(command -v guard) || {{
+    echo 'guard: cannot check this commit, because the guard program is gone.' >&2
+    echo '  fix: install guard again and run `guard init`, or `guard uninstall` to remove its hooks' >&2
+    exit 2
+}}
+{call} || exit
+"#
+    )
+}
+
+fn observing(call: &str, ignored: &str) -> String {
+    format!(
+        r#"# Where /proc shows it, the parent's command line reads as one word, such as `gitrebase-i`.
+guard_parent=
+[ ! -r "/proc/$PPID/cmdline" ] || read -r guard_parent <"/proc/$PPID/cmdline"
+case ${{guard_parent#*git}} in
+{ignored}) ;;
+*)
+    [ -x "$guard_program" ] || guard_program=$(command -v guard)
+    [ -z "$guard_program" ] || {call}
+    ;;
+esac
+"#
+    )
+}
+
+fn sealed(name: &str, body: &[u8], next: Option<&Next>) -> Vec<u8> {
+    let mut text = format!("#!/bin/sh{TITLE}{name}\n# `guard uninstall` puts back what was here.\n").into_bytes();
+    text.extend(body);
+    if let Some(next) = next {
+        text.extend(b"guard_next=");
+        text.extend(match next {
+            Next::Kept(path) => [format!("\"{COMMON_DIR}\"/").into_bytes(), quoted(path)].concat(),
+            Next::Forwarded(path) => quoted(path),
+        });
+        text.extend(b"\n[ ! -x \"$guard_next\" ] || exec \"$guard_next\" \"$@\"\n");
+    }
+    text.extend(b"exit 0\n");
+    text.extend(seal(&text).into_bytes());
+    text
+}
+
+fn seal(text: &[u8]) -> String {
+    format!("{SEAL}{}\n", hex::encode(&Sha256::digest(text)[..4]))
+}
+
+/// One word of POSIX sh, which has no `$'…'`.
+fn quoted(path: &Path) -> Vec<u8> {
+    [b"'", &path.as_os_str().as_bytes().replace("'", r"'\''")[..], b"'"].concat()
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Condition {
+    Intact,
+    /// Something added lines at the end, which never run.
+    Extended,
+    Edited,
+}
+
+/// A script that this or an earlier guard wrote.
+#[derive(Debug, PartialEq)]
+pub struct Script {
+    /// The git hook that it was written for.
+    pub name: String,
+    pub program: Option<PathBuf>,
+    pub next: Option<Next>,
+    pub condition: Condition,
+}
+
+impl Script {
+    pub fn parse(text: &[u8]) -> Option<Self> {
+        let name = text.split_once_str(TITLE)?.1.lines().next()?.to_str_lossy().into_owned();
+        let value = |variable: &str| shlex::bytes::Shlex::new(text.split_once_str(&format!("\n{variable}="))?.1).next();
+        let path = |bytes: &[u8]| PathBuf::from(OsString::from_vec(bytes.to_vec()));
+        let next = value("guard_next").map(|word| match word.strip_prefix(format!("{COMMON_DIR}/").as_bytes()) {
+            Some(kept) => Next::Kept(path(kept)),
+            None => Next::Forwarded(path(&word)),
+        });
+        let (sealed, rest) = text.split_at(text.rfind(SEAL).unwrap_or_default());
+        let condition = match rest.strip_prefix(seal(sealed).as_bytes()) {
+            Some(added) if added.trim().is_empty() => Condition::Intact,
+            Some(_) => Condition::Extended,
+            None => Condition::Edited,
+        };
+        Some(Self { name, program: value("guard_program").as_deref().map(path), next, condition })
+    }
+
+    /// The hook that this one displaced, from the common git directory.
+    pub fn kept(&self) -> Option<&Path> {
+        match &self.next {
+            Some(Next::Kept(path)) => Some(path),
+            _ => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn any_path() -> impl Strategy<Value = PathBuf> {
+        prop::collection::vec(1..=u8::MAX, 1..40).prop_map(|bytes| OsString::from_vec(bytes).into())
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn any_path_reads_back(program in any_path(), other in any_path(), kept: bool, hook in 0..Hook::ALL.len()) {
+            let hook = Hook::ALL[hook];
+            let next = Some(if kept { Next::Kept(other) } else { Next::Forwarded(other) });
+            let script = Script::parse(&render(hook, &program, next.as_ref()));
+            let expected = Script { name: hook.name().into(), program: Some(program), next, condition: Condition::Intact };
+            prop_assert_eq!(script, Some(expected));
+        }
+
+        #[test]
+        fn no_changed_byte_goes_unnoticed(at: prop::sample::Index, flip in 1..=u8::MAX) {
+            let mut text = render(Hook::PrepareCommitMsg, Path::new("/bin/guard"), Some(&Next::Kept("a/b".into())));
+            *at.get_mut(&mut text) ^= flip;
+            prop_assert!(Script::parse(&text).is_none_or(|script| script.condition == Condition::Edited));
+        }
+    }
+}

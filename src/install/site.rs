@@ -1,0 +1,119 @@
+//! Where each worktree's git looks for hooks, and whether guard may write there.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::slot::{Occupant, Slot};
+use super::{files, redirect};
+use crate::git::Repo;
+
+pub const HOOKS_PATH: &str = "core.hooksPath";
+
+/// Every worktree that is on disk, the current one first. For a bare repository without any, itself.
+pub fn worktrees(repo: &Repo) -> Result<Vec<Repo>> {
+    let mut all = vec![Repo::current()?];
+    for worktree in repo.worktrees()?.iter().filter(|worktree| files::resolved(&worktree.root) != repo.root()) {
+        // What has taken the place of a deleted worktree is not this repository's.
+        let ours = |other: &Repo| other.common_dir() == repo.common_dir() && !other.is_bare();
+        all.extend(Repo::containing(&worktree.root)?.filter(ours));
+    }
+    if repo.is_bare() && all.len() > 1 {
+        all.remove(0);
+    }
+    Ok(all)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    /// In the git directory.
+    Private,
+    /// Among a worktree's files.
+    InWorktree,
+    /// Anywhere else, where other repositories may use it too.
+    Shared,
+}
+
+pub struct Site<'a> {
+    pub worktree: &'a Repo,
+    /// The value of `core.hooksPath`.
+    pub setting: Option<PathBuf>,
+    pub directory: PathBuf,
+    pub kind: Kind,
+}
+
+impl<'a> Site<'a> {
+    /// Where git looks at this moment, and the scope of the setting that says so.
+    pub fn in_use(worktree: &Repo) -> Result<(PathBuf, Option<String>)> {
+        let (scope, setting) = worktree.path_settings(HOOKS_PATH)?.pop().unzip();
+        Ok((directory_for(worktree, setting.as_deref().map(Path::new)), scope))
+    }
+
+    /// Where git looks apart from guard's own redirection, which replaced `previous`, and one process's overrides.
+    pub fn configured(worktree: &'a Repo, all: &[Repo], previous: Option<&Path>) -> Result<Self> {
+        let mut settings = worktree.path_settings(HOOKS_PATH)?;
+        settings.retain(|(scope, _)| scope != "command");
+        if settings.pop_if(|(_, value)| redirect::is_ours(value)).is_some()
+            && let Some(previous) = previous
+        {
+            settings.push(("local".to_owned(), worktree.expand_path_setting(previous.as_os_str())?));
+        }
+        let (scope, setting) = settings.pop().map(|(scope, value)| (scope, PathBuf::from(value))).unzip();
+        // A home directory can be a worktree, and hold the hooks of every repository.
+        let is_everyones = matches!(scope.as_deref(), Some("global" | "system"))
+            && setting.as_ref().is_some_and(|setting| setting.is_absolute());
+        let site = Self::at(worktree, all, setting);
+        Ok(if is_everyones { Self { kind: Kind::Shared, ..site } } else { site })
+    }
+
+    pub fn at(worktree: &'a Repo, all: &[Repo], setting: Option<PathBuf>) -> Self {
+        let directory = directory_for(worktree, setting.as_deref());
+        let kind = if directory.starts_with(worktree.common_dir()) {
+            if directory == worktree.common_dir() { Kind::Shared } else { Kind::Private }
+        } else if all.iter().any(|other| directory.starts_with(other.root())) {
+            Kind::InWorktree
+        } else {
+            Kind::Shared
+        };
+        Self { worktree, setting, directory, kind }
+    }
+
+    /// Whether each worktree has a directory of its own, so that a new one starts without guard's hooks.
+    pub fn is_per_worktree(&self) -> bool {
+        self.kind != Kind::Shared && self.setting.as_ref().is_some_and(|setting| setting.is_relative())
+    }
+
+    /// Whether guard's script can go into this slot, if need be in front of what is there.
+    pub fn has_room(&self, slot: &Slot) -> Result<bool> {
+        Ok(match (self.kind, &slot.occupant) {
+            (Kind::Shared, _) => false,
+            (_, Occupant::Guard(_) | Occupant::Husky) => true,
+            (Kind::InWorktree, Occupant::Nobody) => match self.worktree.relative(&slot.path) {
+                Some(path) => !self.worktree.tracks(&path)?,
+                None => true,
+            },
+            // A project's own files are not guard's to move.
+            (Kind::InWorktree, _) => false,
+            (Kind::Private, _) => !slot.path.is_dir() && !self.has_alias_of(&slot.path)?,
+        })
+    }
+
+    /// A symlink to the slot, under another hook's name, would start guard in place of what it means to.
+    fn has_alias_of(&self, slot: &Path) -> Result<bool> {
+        let leads_to_slot = |link: PathBuf| {
+            let target = self.directory.join(link);
+            target.file_name() == slot.file_name()
+                && target.parent().map(files::resolved) == Some(self.directory.clone())
+        };
+        Ok(files::entries(&self.directory)?.iter().filter_map(|entry| entry.read_link().ok()).any(leads_to_slot))
+    }
+}
+
+fn directory_for(worktree: &Repo, setting: Option<&Path>) -> PathBuf {
+    files::resolved(&match setting {
+        None => worktree.common_dir().join("hooks"),
+        // Git joins the hook's name to it with a slash.
+        Some(setting) if setting.as_os_str().is_empty() => PathBuf::from("/"),
+        Some(setting) => worktree.root().join(setting),
+    })
+}

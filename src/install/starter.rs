@@ -1,0 +1,57 @@
+//! The first `guard.toml`.
+
+use anyhow::Result;
+
+use super::{Account, files};
+use crate::git::Repo;
+use crate::model::RepoPath;
+use crate::policy::FILE_NAME;
+
+/// All comments, so that protecting a path later only tightens it.
+const TEXT: &str = r#"# Guard's policy for this repository. Everything is optional: as it stands, guard
+# refuses commits that hold deletions or files which nobody staged by name.
+
+# Paths that no commit may change. Patterns mean what they mean in .gitignore.
+# [[protect]]
+# paths = ["legal/", "/LICENSE"]
+# reason = "signed contracts"
+
+# Paths that may only gain files.
+# [[protect]]
+# paths = ["db/migrations/"]
+# allow = ["add"]
+
+# Let people use `git add -A` and `git commit -a`, and hold only agents to naming files.
+# [staging]
+# agents_only = true
+"#;
+
+/// A linked worktree without a policy is under the main worktree's, which a new file would replace.
+pub fn write_if_missing(repo: &Repo, account: &mut Account) -> Result<()> {
+    if repo.is_bare() || has_policy(repo)? || repo.main_worktree()?.map_or(Ok(false), |main| has_policy(&main))? {
+        return Ok(());
+    }
+    files::save(&repo.root().join(FILE_NAME), TEXT.as_bytes())?;
+    account.did(format!("wrote {FILE_NAME}"));
+    account.note(format!("list the paths to protect in {FILE_NAME}, then commit it"));
+    Ok(())
+}
+
+fn has_policy(repo: &Repo) -> Result<bool> {
+    let path = RepoPath::new(FILE_NAME);
+    Ok(repo.exists_on_disk(&path) || repo.head()?.map_or(Ok(None), |head| repo.entry_at(&head, &path))?.is_some())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::policy::{Case, Policy};
+
+    #[test]
+    fn the_examples_are_valid_once_uncommented() {
+        let examples = TEXT.lines().filter(|line| line.starts_with("# [") || line.contains(" = "));
+        let text = examples.map(|line| &line[2..]).collect::<Vec<_>>().join("\n");
+        let policy = Policy::parse(&text, FILE_NAME, Case::Sensitive).unwrap();
+        assert!(policy.protections.len() == 2 && policy.staging.agents_only);
+    }
+}
