@@ -34,10 +34,13 @@ impl Claims {
         Self::live(repo, file(repo).load().map_err(with_repair)?, now)
     }
 
+    pub fn none() -> Self {
+        Self { all: Vec::new(), case: Case::Sensitive }
+    }
+
     fn live(repo: &Repo, mut all: Vec<Claim>, now: Timestamp) -> Result<Self> {
         all.retain(|claim| claim.until > now);
-        let case = if all.is_empty() { Case::Sensitive } else { Case::of(repo)? };
-        Ok(Self { all, case })
+        Ok(if all.is_empty() { Self::none() } else { Self { all, case: Case::of(repo)? } })
     }
 
     /// The claim that covers a path. Claims of different agents never overlap.

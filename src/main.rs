@@ -1,8 +1,10 @@
 //! Stops the accidents of coding agents that share one git repository. `docs/architecture.md` has the map.
 
 mod agent;
+mod check;
 mod claims;
 mod cli;
+mod commit;
 mod git;
 mod input;
 mod install;
@@ -17,6 +19,7 @@ mod shell;
 mod snapshot;
 mod store;
 mod supervise;
+mod unstage;
 mod verify;
 
 fn main() -> std::process::ExitCode {

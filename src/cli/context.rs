@@ -3,6 +3,7 @@
 use std::env;
 use std::os::unix::ffi::OsStrExt;
 
+use anyhow::Context as _;
 use jiff::Timestamp;
 
 use super::environment;
@@ -39,6 +40,10 @@ pub struct Context {
 impl Context {
     pub fn new(agent: Option<AgentName>, format: Format) -> Self {
         Self { agent: agent.or_else(environment::agent), format, now: Timestamp::now() }
+    }
+
+    pub fn named_agent(&self) -> anyhow::Result<&AgentName> {
+        self.agent.as_ref().context("claims belong to an agent; give --agent NAME or set GUARD_AGENT")
     }
 
     /// Adds to `guard log`.

@@ -2,21 +2,31 @@
 //!
 //! Each subcommand has one file, which reads its arguments, calls the logic and returns a [`Report`].
 
+mod check;
+mod checking;
+mod claim;
+mod commit;
 mod context;
 mod doctor;
 mod environment;
+mod expect;
 mod findings;
 mod generate;
+mod git_hook;
 mod hook;
 mod init;
 mod judge;
+mod log;
+mod release;
 mod report;
 mod restore;
 mod review;
 mod run;
 mod snapshot;
+mod status;
 mod style;
 mod uninstall;
+mod unstage;
 mod verify;
 
 use std::panic::{self, AssertUnwindSafe};
@@ -59,12 +69,28 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Refuse a staged change that deletes, sweeps in or touches what nobody meant to
+    Check(check::Args),
     /// Write guard.toml and install the hooks that check every commit
     Init(init::Args),
     /// Say whether guard is really in force in every worktree
     Doctor(doctor::Args),
     /// Remove guard's hooks and put back what was there
     Uninstall(uninstall::Args),
+    /// Take changes out of the index and put deleted files back, losing nothing
+    Unstage(unstage::Args),
+    /// Declare what the next commit is meant to change or delete
+    Expect(expect::Args),
+    /// Commit exactly these files, whatever others have staged
+    Commit(commit::Args),
+    /// Reserve files or directories against other agents
+    Claim(claim::Args),
+    /// End this agent's claims
+    Release(release::Args),
+    /// Show who staged what and how, claims, declarations and missing files
+    Status,
+    /// Show the latest refusals, overrides and snapshots
+    Log,
     /// Say whether a shell command would destroy work, without running it
     Judge(judge::Args),
     /// Judge an agent host's tool call, read from standard input
@@ -81,6 +107,9 @@ enum Command {
     Review(review::Args),
     /// Print shell completions, the man page or a JSON schema
     Generate(generate::Args),
+    /// What the installed git hooks run
+    #[command(hide = true)]
+    GitHook(git_hook::Args),
 }
 
 impl Cli {
@@ -90,6 +119,15 @@ impl Cli {
         }
         let context = &Context::new(self.agent, self.format);
         match self.command {
+            Command::Check(args) => args.run(context),
+            Command::Unstage(args) => args.run(context),
+            Command::Expect(args) => args.run(context),
+            Command::Commit(args) => args.run(context),
+            Command::Claim(args) => args.run(context),
+            Command::Release(args) => args.run(context),
+            Command::GitHook(args) => Ok(args.run(context)),
+            Command::Status => status::run(context),
+            Command::Log => log::run(),
             Command::Init(args) => args.run(context),
             Command::Doctor(args) => args.run(context),
             Command::Uninstall(args) => args.run(context),

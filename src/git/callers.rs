@@ -37,6 +37,17 @@ impl Callers {
         self.commands.first()
     }
 
+    /// Whether git is committing by itself just what it has taken from existing commits, with a clean index.
+    pub fn commit_only_replays(&self) -> bool {
+        // Only git knows where a subtree merge puts what it brings.
+        let is_subtree = |merge: &GitCommand| {
+            let options = merge.options();
+            let strategies = options.occurrences("strategy").chain(options.occurrences("strategy-option"));
+            strategies.flatten().any(|strategy| strategy.starts_with(b"subtree"))
+        };
+        self.nearest().is_some_and(|git| git.is(&["rebase", "cherry-pick"]) || git.name == "merge" && is_subtree(git))
+    }
+
     /// The nearest command with one of these names.
     pub fn find(&self, names: &[&str]) -> Option<&GitCommand> {
         self.commands.iter().find(|command| command.is(names))

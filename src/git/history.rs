@@ -1,6 +1,6 @@
 //! Refs, commits and how they are related.
 
-use std::fs;
+use std::{fmt, fs};
 
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
@@ -15,6 +15,12 @@ pub struct Commit {
     pub parents: Vec<ObjectId>,
     /// The first line of the message, safe to print.
     pub subject: String,
+}
+
+impl fmt::Display for Commit {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} \"{}\"", self.id.short(), text::abridged(&self.subject, 50))
+    }
 }
 
 impl Repo {

@@ -123,9 +123,17 @@ impl Repo {
         self.index != own && self.index.canonicalize().ok() != Some(own)
     }
 
-    pub fn with_index(mut self, index: PathBuf) -> Self {
-        self.index = index;
-        self
+    /// The same repository, seen through another index.
+    pub fn with_index(&self, index: PathBuf) -> Result<Self> {
+        Ok(Self {
+            root: self.root.clone(),
+            git_dir: self.git_dir.clone(),
+            common_dir: self.common_dir.clone(),
+            index,
+            bare: self.bare,
+            library: self.library.as_ref().map(|library| git2::Repository::open(library.path())).transpose()?,
+            batch: RefCell::default(),
+        })
     }
 
     /// Where guard keeps what all worktrees share.

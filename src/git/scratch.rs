@@ -61,17 +61,7 @@ impl<'a> ScratchIndex<'a> {
 
     /// Puts in these entries, in place of whatever is in their way, and takes out the paths with none.
     pub fn set<'p>(&self, entries: impl IntoIterator<Item = (&'p RepoPath, Option<&'p Entry>)>) -> Result<()> {
-        let mut lines = Vec::new();
-        let mut nothing = None;
-        for (path, entry) in entries {
-            let (mode, id) = match (entry, &mut nothing) {
-                (Some(entry), _) => (entry.mode.octal(), &entry.id),
-                (None, Some(id)) => ("0", &*id),
-                (None, unknown) => ("0", &*unknown.insert(self.repo.empty_tree()?)),
-            };
-            lines.extend([format!("{mode} {id}\t").as_bytes(), path.as_bytes(), b"\0"].concat());
-        }
-        self.update(&["--index-info"], lines)
+        self.update(&["--index-info"], self.repo.index_info(entries)?)
     }
 
     /// Stages these files from the working tree, as `git add` would.

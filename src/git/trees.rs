@@ -123,6 +123,14 @@ impl Repo {
         Ok(found.into_iter().filter_map(|(path, entry)| Some((path, entry?))).collect())
     }
 
+    /// The paths that a `.gitmodules` blob lists.
+    pub fn submodule_paths(&self, list: &ObjectId) -> Result<Vec<RepoPath>> {
+        let git = self.git(["config", "-z", "--blob", list.as_str(), "--get-regexp", r"^submodule\..*\.path$"]);
+        let settings = git.answer()?.unwrap_or_default();
+        let values = settings.split_str("\0").filter_map(|setting| setting.split_once_str("\n"));
+        Ok(values.filter_map(|(_, path)| RepoPath::default().join(path)).collect())
+    }
+
     /// Visits every file below a tree, in the order of the index.
     pub(super) fn walk_tree(
         &self,

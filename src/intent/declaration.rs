@@ -1,12 +1,13 @@
 //! Paths that a committer says it means to change.
 
 use std::collections::BTreeSet;
+use std::fmt;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::git::Repo;
-use crate::model::{AgentName, RepoPath};
+use crate::model::{AgentName, RepoPath, group_by_directory};
 use crate::store::{StateFile, Stored};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -83,6 +84,17 @@ impl Declaration {
 
     pub fn covers_deletion(&self, path: &RepoPath) -> bool {
         path.containers().any(|container| self.deletions.contains(container))
+    }
+}
+
+/// Reads on from "may": `change src and delete old.rs`.
+impl fmt::Display for Declaration {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parts =
+            [("change", &self.paths), ("delete", &self.deletions)].into_iter().filter(|(_, paths)| !paths.is_empty());
+        let list = |paths: &BTreeSet<RepoPath>| group_by_directory(&Vec::from_iter(paths.clone()), 5).join(", ");
+        formatter
+            .write_str(&parts.map(|(verb, paths)| format!("{verb} {}", list(paths))).collect::<Vec<_>>().join(" and "))
     }
 }
 

@@ -79,7 +79,7 @@ impl Journal {
     }
 
     pub(super) fn update(repo: &Repo, edit: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        file(repo).update_or_reset(edit)
+        if super::hooks_installed(repo) { file(repo).update_or_reset(edit) } else { Ok(()) }
     }
 
     /// How this very content was staged, if that is known.
@@ -132,7 +132,7 @@ impl Journal {
 }
 
 fn holds(changes: &[Change], path: &RepoPath, staged: &Record) -> bool {
-    changes.binary_search_by(|change| change.path.cmp(path)).is_ok_and(|index| changes[index].new == staged.content)
+    Change::find(changes, path).is_some_and(|change| change.new == staged.content)
 }
 
 fn file(repo: &Repo) -> StateFile<Journal> {

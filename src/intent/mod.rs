@@ -1,11 +1,13 @@
 //! What committers mean to commit: what they declare, and what their git commands show.
 
+mod carried;
 mod declaration;
 mod journal;
 mod observe;
 
 use anyhow::Result;
 
+pub use carried::{Carried, Origin};
 pub use declaration::Declaration;
 pub use journal::{Journal, Picked, Record, Stager};
 pub use observe::{index_changed, preview_commit};
@@ -16,6 +18,14 @@ use crate::model::{AgentName, ObjectId};
 /// Whether `guard init` has run. Without the hooks, how anything was staged is unknown.
 pub fn hooks_installed(repo: &Repo) -> bool {
     repo.shared_state_dir().join("install.json").exists()
+}
+
+/// Forgets what guard itself has taken out of the index.
+pub fn unstaged(repo: &Repo) -> Result<()> {
+    Journal::update(repo, |journal| {
+        journal.keep_only(&repo.staged_without_renames(repo.head()?.as_ref())?);
+        Ok(())
+    })
 }
 
 /// Spends the agent's declaration, and notes who made the commit.

@@ -124,6 +124,11 @@ impl Change {
         Self { path, old, new, rename: None }
     }
 
+    /// Looks a path up in changes that are sorted by path.
+    pub fn find<'a>(changes: &'a [Self], path: &RepoPath) -> Option<&'a Self> {
+        changes.binary_search_by(|change| change.path.cmp(path)).ok().map(|index| &changes[index])
+    }
+
     pub fn kind(&self) -> ChangeKind {
         match (&self.old, &self.new) {
             (_, None) => ChangeKind::Delete,

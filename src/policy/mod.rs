@@ -13,7 +13,7 @@ pub use file::{PolicyFile, Staging};
 pub use patterns::{Case, Patterns};
 pub use protection::Protection;
 pub use review::ReviewPolicy;
-pub use sources::{at_commit, from_file, in_force};
+pub use sources::{at_commit, from_entry, from_file, in_force};
 
 use crate::input;
 use crate::model::{Rule, Severity};

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 
 use super::{Case, FILE_NAME, Policy};
 use crate::git::Repo;
@@ -31,6 +31,10 @@ pub fn at_commit(repo: &Repo, commit: &ObjectId) -> Result<Policy> {
     Policy::parse(&committed_text(repo, commit, &name)?.unwrap_or_default(), &name, Case::of(repo)?)
 }
 
+pub fn from_entry(repo: &Repo, entry: &Entry, name: &str) -> Result<Policy> {
+    Policy::parse(&text_of(repo, entry, name)?, name, Case::of(repo)?)
+}
+
 pub fn from_file(repo: &Repo, path: &Path) -> Result<Policy> {
     Policy::parse(&input::read_text(path)?, &path.display().to_string(), Case::of(repo)?)
 }
@@ -50,10 +54,14 @@ fn texts_in(repo: &Repo) -> Result<Vec<(String, String)>> {
 }
 
 fn committed_text(repo: &Repo, commit: &ObjectId, name: &str) -> Result<Option<String>> {
-    let Some(Entry { mode, id }) = repo.entry_at(commit, &RepoPath::new(FILE_NAME))? else { return Ok(None) };
-    if mode == Mode::Symlink {
-        bail!("{name} is a symlink, whose target could change unchecked; commit the file itself");
-    }
-    ensure!(mode.is_file(), "{name} is not a file");
-    input::decode(repo.blob(&id)?.as_slice(), name).map(Some)
+    repo.entry_at(commit, &RepoPath::new(FILE_NAME))?.map(|entry| text_of(repo, &entry, name)).transpose()
+}
+
+fn text_of(repo: &Repo, entry: &Entry, name: &str) -> Result<String> {
+    ensure!(
+        entry.mode != Mode::Symlink,
+        "{name} is a symlink, whose target could change unchecked; commit the file itself"
+    );
+    ensure!(entry.mode.is_file(), "{name} is not a file");
+    input::decode(repo.blob(&entry.id)?.as_slice(), name)
 }

@@ -1,0 +1,74 @@
+//! Everything that a rule may look at.
+
+use super::Check;
+use crate::claims::Claims;
+use crate::git::Repo;
+use crate::git::command_line::Method;
+use crate::intent::{Carried, Journal, Origin, Record};
+use crate::model::{AgentName, Change, ObjectId};
+use crate::policy::Policy;
+
+#[derive(Clone, Copy)]
+pub enum Subject<'a> {
+    Commit { journal: &'a Journal, amends: bool },
+    Range { tip: &'a ObjectId },
+}
+
+pub struct Evidence<'a> {
+    pub check: &'a Check,
+    pub repo: &'a Repo,
+    pub policy: &'a Policy,
+    /// What the changes are against. `None` for a first commit.
+    pub base: Option<&'a ObjectId>,
+    /// Sorted by path, carried ones included. Most rules want [`own_changes`](Self::own_changes).
+    pub changes: &'a [Change],
+    pub subject: Subject<'a>,
+    pub claims: &'a Claims,
+    pub carried: &'a Carried,
+}
+
+impl<'a> Evidence<'a> {
+    /// The changes that the committer adds on top of what is carried over from existing commits.
+    pub fn own_changes(&self) -> impl Iterator<Item = &'a Change> {
+        self.changes.iter().filter(|change| self.carried.origin_of(&change.path) < Some(Origin::Vouched))
+    }
+
+    pub fn agent(&self) -> Option<&'a AgentName> {
+        self.check.committer.agent.as_ref()
+    }
+
+    pub fn is_range(&self) -> bool {
+        matches!(self.subject, Subject::Range { .. })
+    }
+
+    /// Only the delete forms cover a deletion. Either form covers the source of a rename.
+    pub fn is_declared(&self, change: &Change) -> bool {
+        let (declared, path) = (&self.check.declared, &change.path);
+        let may_go = || declared.covers_deletion(path) || self.policy.deletions.always_expected.matches(path);
+        !change.is_deletion() && declared.covers_edit(path) || change.removes_path() && may_go()
+    }
+
+    /// Declared, or staged by name.
+    pub fn is_named(&self, change: &Change) -> bool {
+        self.method(change) == Method::Named || self.is_declared(change)
+    }
+
+    pub fn record(&self, change: &Change) -> Option<&'a Record> {
+        match self.subject {
+            Subject::Commit { journal, .. } => journal.staging_of(change),
+            Subject::Range { .. } => None,
+        }
+    }
+
+    pub fn method(&self, change: &Change) -> Method {
+        if self.is_range() && self.check.declared.is_empty()
+            || self.carried.origin_of(&change.path) == Some(Origin::Conflicted)
+        {
+            return Method::Named;
+        }
+        let is_excused = |record: &&Record| {
+            record.method == Method::Swept && self.policy.staging.agents_only && !record.by.is_agent()
+        };
+        self.record(change).filter(|record| !is_excused(record)).map_or(Method::Unknown, |record| record.method)
+    }
+}

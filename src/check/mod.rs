@@ -1,0 +1,136 @@
+//! Judges what a commit or a range of commits would change.
+
+mod evidence;
+mod remedy;
+mod rules;
+
+use std::collections::HashSet;
+
+use anyhow::{Result, ensure};
+use jiff::Timestamp;
+
+use crate::claims::Claims;
+use crate::git::{Callers, Repo, Staged};
+use crate::intent::{self, Carried, Declaration, Journal, Stager};
+use crate::model::{Change, Finding, ObjectId, group_by_directory};
+use crate::policy::Policy;
+use evidence::{Evidence, Subject};
+use remedy::Remedy;
+
+/// Who asks for a check, and under which policies.
+pub struct Check {
+    /// The strictest result wins.
+    pub policies: Vec<Policy>,
+    /// Whether they came from `guard.toml`, which is then protected.
+    pub from_repository: bool,
+    pub committer: Stager,
+    /// The model that wrote the change.
+    pub author_model: Option<String>,
+    /// `GUARD_REVIEW_MAX_AGE`, unparsed.
+    pub review_max_age: Option<String>,
+    /// What was declared on the command line or with `guard expect`.
+    pub declared: Declaration,
+    /// Whether `--expect` was given, so that nothing else may change.
+    pub exhaustive: bool,
+    pub now: Timestamp,
+    /// How printed commands start guard.
+    pub guard: String,
+}
+
+#[derive(Debug, Default)]
+pub struct Verdict {
+    pub findings: Vec<Finding>,
+    /// How to finish or undo an operation that a refusal leaves half done.
+    pub way_out: Option<&'static str>,
+}
+
+impl Verdict {
+    pub fn refuses(&self) -> bool {
+        self.findings.iter().any(Finding::refuses)
+    }
+}
+
+impl Check {
+    /// Judges the index, as read against `head`, for the commit that `callers` may be making.
+    pub fn staged(&self, repo: &Repo, head: Option<&ObjectId>, staged: &Staged, callers: &Callers) -> Result<Verdict> {
+        ensure!(
+            staged.unmerged.is_empty(),
+            "nothing can be committed while conflicts are unresolved: {}",
+            group_by_directory(&staged.unmerged, 3).join(", ")
+        );
+        let changes = &staged.changes;
+        let mut journal = Journal::load(repo)?;
+        if intent::hooks_installed(repo) && repo.has_temporary_index() {
+            intent::preview_commit(&mut journal, repo, callers, &self.committer, changes);
+        }
+        let claims = Claims::load(repo, self.now)?;
+        let is_amend = callers.find(&["commit"]).is_some_and(|commit| commit.options().has("amend"));
+        let amends = is_amend && callers.find(&["rebase"]).is_none();
+        let subject = Subject::Commit { journal: &journal, amends };
+        let judge = |carried: &Carried| self.judge(repo, head, changes, subject, &claims, carried);
+
+        // Replaying costs several git processes, which a commit that passes anyway need not pay.
+        let plain = repo.merge_heads()?.is_empty().then(|| judge(&Carried::default())).transpose()?;
+        let carried = match head {
+            Some(head) if plain.as_ref().is_none_or(|findings| !findings.is_empty()) => {
+                Carried::find(repo, head, changes, &journal)?
+            }
+            _ => Carried::default(),
+        };
+        let findings = plain.filter(|_| carried.is_empty()).map_or_else(|| judge(&carried), Ok)?;
+        Ok(Verdict { findings, way_out: carried.way_out })
+    }
+
+    /// Judges the net change from `base` to `tip`.
+    pub fn range(&self, repo: &Repo, base: &ObjectId, tip: &ObjectId) -> Result<Verdict> {
+        // Whoever gives no name is not the branch's author, whose claims may well still be live.
+        let claims = if self.committer.agent.is_some() { Claims::load(repo, self.now)? } else { Claims::none() };
+        let changes = repo.changes_between(base, tip)?;
+        let findings = self.judge(repo, Some(base), &changes, Subject::Range { tip }, &claims, &Carried::default())?;
+        Ok(Verdict { findings, way_out: None })
+    }
+
+    fn judge(
+        &self,
+        repo: &Repo,
+        base: Option<&ObjectId>,
+        changes: &[Change],
+        subject: Subject,
+        claims: &Claims,
+        carried: &Carried,
+    ) -> Result<Vec<Finding>> {
+        let mut findings = Vec::new();
+        for policy in &self.policies {
+            let evidence = Evidence { check: self, repo, policy, base, changes, subject, claims, carried };
+            let mut remedy = None;
+            for &(rule, find) in rules::ALL {
+                let Some(severity) = policy.severity(rule) else { continue };
+                for violation in find(&evidence)? {
+                    let remedy = match &mut remedy {
+                        Some(remedy) => remedy,
+                        slot => slot.insert(Remedy::new(&evidence)?),
+                    };
+                    let fix = violation.fix.unwrap_or_else(|| remedy.unstage(&violation.paths));
+                    let rules::Violation { paths, message, hint, .. } = violation;
+                    add_strictest(&mut findings, Finding { rule, severity, paths, message, fix, hint });
+                }
+            }
+        }
+        findings.sort_by_key(|finding| (!finding.refuses(), finding.rule));
+        Ok(findings)
+    }
+}
+
+/// Two policies mostly find the same, and a finding that another includes says nothing new.
+fn add_strictest(findings: &mut Vec<Finding>, new: Finding) {
+    let includes = |one: &Finding, other: &Finding| {
+        one.rule == other.rule && one.severity >= other.severity && one.paths.is_empty() == other.paths.is_empty() && {
+            let paths: HashSet<_> = one.paths.iter().collect();
+            other.paths.iter().all(|path| paths.contains(path))
+        }
+    };
+    if !findings.iter().any(|known| includes(known, &new)) {
+        findings.retain(|known| !includes(&new, known));
+        findings.push(new);
+    }
+}

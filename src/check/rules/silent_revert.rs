@@ -1,0 +1,50 @@
+//! Recent work is undone in passing: a stale copy of a file comes back, or a merge leaves out what it brought.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use super::{Declare, Evidence, Violation};
+use crate::git::PathQuery;
+use crate::model::ObjectId;
+
+const COMMITS_SEARCHED: usize = 20;
+const COMMITS_NAMED: usize = 3;
+
+pub fn find(evidence: &Evidence) -> Result<Vec<Violation>> {
+    let declared = &evidence.check.declared;
+    let dropped = evidence.carried.dropped.iter();
+    let dropped =
+        dropped.filter(|change| !declared.covers_edit(&change.path) && !declared.covers_deletion(&change.path));
+    let dropped = Violation::of(dropped, |files| {
+        format!("the merge would drop incoming changes to {files}, though none conflicted")
+    });
+    let stale = evidence.base.map(|base| stale_copies(evidence, base)).transpose()?.flatten();
+    Ok(dropped.into_iter().chain(stale).map(|found| found.lifted_by_declaring(evidence, Declare::Edits)).collect())
+}
+
+fn stale_copies(evidence: &Evidence, base: &ObjectId) -> Result<Option<Violation>> {
+    let edits = evidence.own_changes().filter(|change| change.edit().is_some() && !evidence.is_named(change));
+    let edits: BTreeMap<_, _> = edits.map(|change| (&change.path, change)).collect();
+    if edits.is_empty() {
+        return Ok(None);
+    }
+    let history = evidence.repo.first_parents(base, COMMITS_SEARCHED + 1)?;
+    let mut query = PathQuery::new(edits.keys().copied());
+    let (mut stale, mut undone) = (BTreeMap::new(), BTreeSet::new());
+    for (age, commit) in history.iter().enumerate() {
+        for (path, earlier) in query.advance(evidence.repo, &commit.tree)? {
+            let change = edits[path];
+            let is_back = earlier.is_some_and(|earlier| change.edit().is_some_and(|(_, new)| *new == earlier.id));
+            // An edit differs from the base, so `age` is at least 1 here.
+            if is_back && stale.insert(path, change).is_none() {
+                undone.insert(age - 1);
+            }
+        }
+    }
+    let names: Vec<_> = undone.iter().take(COMMITS_NAMED).map(|&age| history[age].to_string()).collect();
+    let more = if undone.len() > COMMITS_NAMED { " and more" } else { "" };
+    Ok(Violation::of(stale.into_values(), |files| {
+        format!("{files} would go back to before {}{more}", names.join(", "))
+    }))
+}

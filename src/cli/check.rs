@@ -1,0 +1,110 @@
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result, bail};
+
+use super::{Context, Format, Report, checking, environment, style};
+use crate::check::{Check, Verdict};
+use crate::git::{Callers, Repo};
+use crate::intent::{self, Declaration};
+use crate::model::ObjectId;
+use crate::policy;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  guard check
+  guard check --expect src/ --expect-delete src/old.rs
+  guard check --range origin/main..HEAD --format github")]
+pub struct Args {
+    /// A file or directory that is meant to change; anything else is then unexpected
+    #[arg(long, value_name = "PATH")]
+    expect: Vec<PathBuf>,
+    /// A file or directory that is meant to be deleted
+    #[arg(long, value_name = "PATH")]
+    expect_delete: Vec<PathBuf>,
+    /// Judge the net change from the merge base of A and B to B, under A's policy
+    #[arg(long, value_name = "A..B")]
+    range: Option<String>,
+    /// Use this policy in place of the repository's
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result<Report> {
+        let repo = Repo::current()?;
+        let (verdict, subject) = match &self.range {
+            Some(range) => (self.judge_range(context, &repo, range)?, "these commits"),
+            None => (self.judge_index(context, &repo)?, "the staged change"),
+        };
+        let report = checking::report(&verdict, context, &format!("refused {subject}"));
+        let is_watched = context.format == Format::Text && std::io::IsTerminal::is_terminal(&std::io::stdout());
+        Ok(if is_watched && !verdict.refuses() {
+            report.out(format!("{} passed {subject}", style::good("guard:")))
+        } else {
+            report
+        })
+    }
+
+    fn judge_index(&self, context: &Context, repo: &Repo) -> Result<Verdict> {
+        // A hook manager may be running this as part of a commit.
+        let callers = Callers::of(repo);
+        if repo.is_in_private_commit() {
+            return Ok(Verdict::default());
+        }
+        let in_commit = callers.find(&["commit"]).is_some();
+        let hooks_follow = in_commit && intent::hooks_installed(repo);
+        if let Some(reason) = environment::override_reason().filter(|_| in_commit) {
+            if !hooks_follow {
+                checking::log_override(context, repo, &reason)?;
+            }
+            return Ok(Verdict::default());
+        }
+        let mut verdict = checking::judge_index(repo, &callers, || {
+            let mut check = self.prepare(context, repo, None)?;
+            check.declared = check.declared.and(Declaration::load(repo, context.agent.as_ref())?);
+            Ok(check)
+        })?;
+        if hooks_follow && !verdict.refuses() && self.config.is_none() {
+            verdict.findings.clear();
+        }
+        Ok(verdict)
+    }
+
+    fn judge_range(&self, context: &Context, repo: &Repo, range: &str) -> Result<Verdict> {
+        let range = Range::resolve(repo, range)?;
+        self.prepare(context, repo, Some(&range.start))?.range(repo, &range.base, &range.tip)
+    }
+
+    fn prepare(&self, context: &Context, repo: &Repo, policy_commit: Option<&ObjectId>) -> Result<Check> {
+        let policy = match (&self.config, policy_commit) {
+            (Some(file), _) => Some(policy::from_file(repo, file)?),
+            (None, Some(commit)) => Some(policy::at_commit(repo, commit)?),
+            (None, None) => None,
+        };
+        let (paths, deletions) = (repo.path_arguments(&self.expect)?, repo.path_arguments(&self.expect_delete)?);
+        let declared = Declaration::new(context.agent.as_ref(), paths, deletions)?;
+        let check = checking::prepare(context, repo, policy.map(|policy| vec![policy]), declared)?;
+        Ok(Check { from_repository: self.config.is_none(), exhaustive: !self.expect.is_empty(), ..check })
+    }
+}
+
+/// `A..B`, where either side defaults to HEAD, and three dots mean the same.
+pub struct Range {
+    pub start: ObjectId,
+    pub base: ObjectId,
+    pub tip: ObjectId,
+}
+
+impl Range {
+    pub fn resolve(repo: &Repo, range: &str) -> Result<Self> {
+        let sides = range.split_once("...").or(range.split_once("..")).filter(|sides| *sides != ("", ""));
+        let Some((start, tip)) = sides else { bail!("`{range}` is no range; write it like main..HEAD") };
+        let resolve = |side: &str| repo.resolve_commit(if side.is_empty() { "HEAD" } else { side });
+        let (start, tip) = (resolve(start)?, resolve(tip)?);
+        let base = repo.merge_base(&start, &tip)?;
+        let base =
+            base.with_context(|| format!("the two sides of `{range}` share no history{}", repo.shallow_hint()))?;
+        Ok(Self { start, base, tip })
+    }
+}

@@ -1,0 +1,72 @@
+//! What `guard check`, `guard commit` and the commit hooks share.
+
+use std::io::IsTerminal;
+
+use anyhow::Result;
+
+use super::{Context, Format, Report, environment, findings, style};
+use crate::check::{Check, Verdict};
+use crate::git::{Callers, Repo};
+use crate::intent::{Declaration, Stager};
+use crate::log;
+use crate::model::{Finding, group_by_directory, text};
+use crate::policy::{self, Policy};
+
+pub fn stager(context: &Context) -> Stager {
+    Stager { agent: context.agent.clone(), in_host: environment::is_in_agent_host() }
+}
+
+/// A check under `policies`, or under the repository's own.
+pub fn prepare(context: &Context, repo: &Repo, policies: Option<Vec<Policy>>, declared: Declaration) -> Result<Check> {
+    Ok(Check {
+        from_repository: policies.is_none(),
+        policies: policies.map_or_else(|| policy::in_force(repo), Ok)?,
+        committer: stager(context),
+        author_model: environment::author_model(),
+        review_max_age: environment::review_max_age(),
+        declared,
+        exhaustive: false,
+        now: context.now,
+        guard: super::context::guard_command(repo),
+    })
+}
+
+/// Judges the index. Git reads a large one while `prepare` loads the policy.
+pub fn judge_index(repo: &Repo, callers: &Callers, prepare: impl FnOnce() -> Result<Check>) -> Result<Verdict> {
+    let head = repo.head()?;
+    let pending = repo.start_staged(head.as_ref())?;
+    let check = prepare()?;
+    check.staged(repo, head.as_ref(), &pending.finish()?, callers)
+}
+
+pub fn report(verdict: &Verdict, context: &Context, headline: &str) -> Report {
+    let report = findings::report(&verdict.findings, context.format, headline);
+    match verdict.way_out.filter(|_| verdict.refuses()) {
+        Some(way_out) => report.field("way_out", way_out).err(format!("\n{way_out}")),
+        None => report,
+    }
+}
+
+/// Logs a refused commit. Only a terminal hears of the override, which is not for agents.
+pub fn refuse_commit(verdict: &Verdict, context: &Context, repo: &Repo) -> Report {
+    let describe = |finding: &Finding| format!("{} {}", finding.rule, group_by_directory(&finding.paths, 2).join(", "));
+    let summary: Vec<_> = verdict.findings.iter().filter(|finding| finding.refuses()).map(describe).collect();
+    // The refusal stands even if it cannot be logged.
+    let _ = context.log(repo, log::Kind::Refusal, format!("commit: {}", summary.join("; ")));
+    mention_override(report(verdict, context, "commit refused"), context)
+}
+
+pub fn mention_override(report: Report, context: &Context) -> Report {
+    if context.format == Format::Text && std::io::stderr().is_terminal() {
+        report
+            .err(format!("\nA person can commit anyway: {}", style::command("GUARD_OVERRIDE='the reason' git commit")))
+    } else {
+        report
+    }
+}
+
+/// An override that cannot be logged does not count.
+pub fn log_override(context: &Context, repo: &Repo, reason: &str) -> Result<String> {
+    context.log(repo, log::Kind::Override, reason.to_owned())?;
+    Ok(format!("{} not checked, and logged: {}", style::doubtful("guard:"), text::printable(reason)))
+}

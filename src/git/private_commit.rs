@@ -1,0 +1,115 @@
+//! Runs `git commit` on an index of its own, and stops it for a last word once its tree is fixed.
+//!
+//! Git starts the editor after it has read HEAD, run the pre-commit hooks and fixed the tree, and it does so even
+//! with hooks off. So the editor here is a handshake with guard. If guard dies before answering, git stops. After
+//! the answer the child finishes alone, the real index included.
+
+use std::fs;
+use std::io::{IsTerminal, Read, Write};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use anyhow::{Context, Result, bail};
+use tempfile::TempDir;
+
+use super::scratch::nul_terminated;
+use super::{Repo, ScratchIndex, forget_repository};
+use crate::model::{Entry, ObjectId, RepoPath};
+
+const DIRECTORY: &str = "commits";
+const INDEX_NOT_UPDATED: i32 = 3;
+/// A shell says nothing about a child that ends by SIGPIPE, and git clears its locks first.
+const EDITOR: &str = "echo && read -r go || kill -s PIPE $PPID #";
+const SCRIPT: &str = r#"
+GIT_INDEX_FILE=$1/index GIT_EDITOR=$2 git -c advice.waitingForEditor=false \
+    commit --quiet --edit --no-status --no-verbose --cleanup=whitespace --file "$1/message" || exit 1
+tries=0
+until git -c core.hooksPath=/dev/null update-index -z --index-info <"$1/entries" 2>/dev/null; do
+    [ $((tries += 1)) -lt 1000 ] || exit 3
+    sleep 0.02
+done"#;
+
+pub struct PrivateCommit {
+    directory: TempDir,
+    /// The repository, seen through the private index.
+    pub view: Repo,
+}
+
+/// A `git commit` that waits for [`finish`](Self::finish). Dropped, it stops and commits nothing.
+pub struct Paused<'a> {
+    commit: &'a PrivateCommit,
+    child: Child,
+}
+
+impl Repo {
+    /// Where private commits are put together.
+    pub fn private_commits_dir(&self) -> PathBuf {
+        self.worktree_state_dir().join(DIRECTORY)
+    }
+
+    /// Whether guard runs in a hook of a [`PrivateCommit`], whose maker does the checking.
+    pub fn is_in_private_commit(&self) -> bool {
+        let commits = self.index_file().parent().and_then(Path::parent);
+        commits.is_some_and(|commits| commits.ends_with(Path::new("guard").join(DIRECTORY)))
+    }
+}
+
+impl PrivateCommit {
+    /// Starts with an index that holds `head`.
+    pub fn new(repo: &Repo, head: Option<&ObjectId>) -> Result<Self> {
+        let parent = repo.private_commits_dir();
+        let directory = fs::create_dir_all(&parent).and_then(|()| TempDir::new_in(&parent));
+        let directory = directory.with_context(|| format!("cannot write in {}", parent.display()))?;
+        let index = directory.path().join("index");
+        let reset = head.map_or(vec!["--empty"], |head| vec!["--reset", "-i", head.as_str()]);
+        ScratchIndex::copy(repo, index.clone())?.git(["read-tree"]).args(reset).output()?;
+        Ok(Self { directory, view: repo.with_index(index)? })
+    }
+
+    /// Stages paths as `git add` does, which refuses ignored files.
+    pub fn add(&self, paths: &[RepoPath]) -> Result<()> {
+        let add = ["-c", "core.splitIndex=false", "add", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul"];
+        if !paths.is_empty() {
+            self.view.git_without_hooks(add).input(nul_terminated(paths)).output()?;
+        }
+        Ok(())
+    }
+
+    /// `None` if git stopped early, as when a hook refuses. Hooks print to guard's standard error.
+    pub fn start(&self, message: &str) -> Result<Option<Paused<'_>>> {
+        fs::write(self.directory.path().join("message"), format!("{message}\n"))?;
+        let mut shell = Command::new("sh");
+        forget_repository(&mut shell).current_dir(self.view.root()).stdin(Stdio::piped()).stdout(Stdio::piped());
+        shell.args(["-c", SCRIPT, "guard-commit"]).arg(self.directory.path()).arg(EDITOR);
+        // Killed with guard's group, git would leave its locks. At a terminal it must stay, for prompts and Ctrl-C.
+        if !std::io::stderr().is_terminal() {
+            shell.process_group(0);
+        }
+        let mut paused = Paused { commit: self, child: shell.spawn().context("cannot run `git commit`")? };
+        let signal = paused.child.stdout.as_mut().context("git has no output")?.read(&mut [0])?;
+        Ok((signal == 1).then_some(paused))
+    }
+}
+
+impl Paused<'_> {
+    /// Lets git commit, and then gives the real index these entries. False if git made no commit.
+    pub fn finish<'p>(mut self, entries: impl IntoIterator<Item = (&'p RepoPath, Option<&'p Entry>)>) -> Result<bool> {
+        fs::write(self.commit.directory.path().join("entries"), self.commit.view.index_info(entries)?)?;
+        // If git has gone, its exit code says so.
+        let _ = self.child.stdin.as_mut().context("git has no input")?.write_all(b"\n");
+        match self.child.wait()?.code() {
+            Some(INDEX_NOT_UPDATED) => {
+                bail!("the commit was made, but the index could not be written; run `guard unstage` on the same paths")
+            }
+            code => Ok(code == Some(0)),
+        }
+    }
+}
+
+impl Drop for Paused<'_> {
+    fn drop(&mut self) {
+        // Waiting closes the child's input, which the editor takes for a no.
+        let _ = self.child.wait();
+    }
+}
