@@ -7,6 +7,7 @@ mod conversion;
 mod diff;
 mod history;
 mod index;
+mod named_files;
 mod objects;
 mod operation;
 mod paths;

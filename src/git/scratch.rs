@@ -69,7 +69,12 @@ impl<'a> ScratchIndex<'a> {
         self.update(&["--add", "--remove", "--replace", "--stdin"], nul_terminated(paths))
     }
 
-    pub(super) fn update(&self, options: &[&str], input: Vec<u8>) -> Result<()> {
+    /// Like [`add`](Self::add), but stores no content.
+    pub(super) fn hash<'p>(&self, paths: impl IntoIterator<Item = &'p RepoPath>) -> Result<()> {
+        self.update(&["--add", "--remove", "--replace", "--info-only", "--stdin"], nul_terminated(paths))
+    }
+
+    fn update(&self, options: &[&str], input: Vec<u8>) -> Result<()> {
         if !input.is_empty() {
             self.git(["update-index", "-z"]).args(options).input(input).output()?;
         }
@@ -87,7 +92,7 @@ impl<'a> ScratchIndex<'a> {
     }
 }
 
-pub(super) fn nul_terminated<'p>(paths: impl IntoIterator<Item = &'p RepoPath>) -> Vec<u8> {
+fn nul_terminated<'p>(paths: impl IntoIterator<Item = &'p RepoPath>) -> Vec<u8> {
     paths.into_iter().flat_map(|path| path.as_bytes().iter().copied().chain([0])).collect()
 }
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 
 use super::diff::{RAW, parse_raw, tree_changes};
-use super::scratch::{IndexEntry, nul_terminated, parse_index_entry};
+use super::scratch::{IndexEntry, parse_index_entry};
 use super::{Repo, ScratchIndex};
 use crate::model::{Change, Entry, Mode, ObjectId, RepoPath};
 
@@ -91,18 +91,17 @@ impl Repo {
         let index = ScratchIndex::copy(self, directory.path().join("index"))?;
         let survey = index.survey()?;
         let base = commit.cloned().map_or_else(|| self.empty_tree(), Ok)?;
-        let hash = |paths| index.update(&["--add", "--remove", "--replace", "--info-only", "--stdin"], paths);
         let compare =
             || parse_raw(&index.git(["diff-index", "--cached"]).args(RAW).args([base.as_str(), "--"]).output()?);
 
         index.set(survey.missing.iter().map(|path| (path, None)))?;
-        hash(nul_terminated(&survey.present))?;
+        index.hash(&survey.present)?;
         let mut changes = compare()?.changes;
         // The commit may hold files that are ignored and untracked now, yet still on disk.
         let gone = changes.iter().filter(|change| change.removes_path()).map(|change| &change.path);
-        let ignored = nul_terminated(gone.filter(|path| self.is_file_on_disk(path)));
+        let ignored: Vec<_> = gone.filter(|path| self.is_file_on_disk(path)).collect();
         if !ignored.is_empty() {
-            hash(ignored)?;
+            index.hash(ignored)?;
             changes = compare()?.changes;
         }
         for path in survey.repositories {
@@ -132,7 +131,7 @@ impl Repo {
             && self.obstacle_above(path).is_none()
     }
 
-    fn holds_on_disk(&self, line: &IndexEntry) -> bool {
+    pub(super) fn holds_on_disk(&self, line: &IndexEntry) -> bool {
         self.is_file_on_disk(&line.path) || line.entry.mode == Mode::Gitlink && self.on_disk(&line.path).is_dir()
     }
 }
