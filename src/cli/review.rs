@@ -108,7 +108,10 @@ impl Content {
     fn subject(&self, repo: &Repo) -> Result<Subject> {
         if self.paths.is_empty() {
             let staged = repo.staged()?;
-            ensure!(staged.unmerged.is_empty(), "the index has unresolved conflicts, so there is no change to review yet");
+            ensure!(
+                staged.unmerged.is_empty(),
+                "the index has unresolved conflicts, so there is no change to review yet"
+            );
             return Subject::of(&staged.changes).context("nothing is staged; stage the change, or name the files");
         }
         let paths = repo.path_arguments(&self.paths)?;
@@ -177,7 +180,9 @@ fn recorded(verdict: &Verdict, vendor: Option<&str>) -> Report {
         (Some(_), Some(_)) => return report,
     };
     match verdict.verdict {
-        Decision::Pass => report.err(format!("{} this pass will not count: {doubt}", style::doubtful("guard: warning:"))),
+        Decision::Pass => {
+            report.err(format!("{} this pass will not count: {doubt}", style::doubtful("guard: warning:")))
+        }
         Decision::Fail => report,
     }
 }

@@ -11,7 +11,7 @@ mod verdict;
 use anyhow::{Context, Result};
 use jiff::{SignedDuration, Timestamp};
 
-pub use gate::{Gate, Judged};
+pub use gate::Gate;
 pub use ledger::{Recorded, record};
 pub use model::Vendors;
 pub use subject::Subject;

@@ -86,7 +86,10 @@ pub fn fulfils(answered: &str, requested: &str) -> bool {
     };
     match requested.as_slice() {
         [alias] if CLAUDE_ALIASES.contains(&alias.as_str()) => answered.contains(alias),
-        _ => answered.strip_prefix(requested.as_slice()).or(requested.strip_prefix(&answered[..])).is_some_and(is_release),
+        _ => answered
+            .strip_prefix(requested.as_slice())
+            .or(requested.strip_prefix(&answered[..]))
+            .is_some_and(is_release),
     }
 }
 

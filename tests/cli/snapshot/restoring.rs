@@ -1,0 +1,116 @@
+//! What a restore writes, and what it must leave alone.
+
+use serde_json::json;
+
+use super::{DIRTY, IS_BACK};
+use crate::sandbox::Sandbox;
+
+#[test]
+fn discarding_an_edit_can_be_undone() {
+    let sandbox = Sandbox::new();
+    let report = sandbox.json(0, &format!("{DIRTY}; guard restore --from HEAD --format json"));
+    assert_eq!(report["restored"], json!(["src/a.rs", "src/b.rs"]));
+    assert_eq!(sandbox.sh("git status -s"), "MM src/b.rs\n?? notes.txt");
+    sandbox.sh(&format!("guard restore --from {}; {IS_BACK}", report["snapshot"]));
+}
+
+#[test]
+fn paths_are_literal_and_relative_to_the_current_directory() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("for f in README.md src/a.rs src/b.rs docs/guide.md; do echo x >> $f; done");
+    sandbox.exits(2, "guard restore --from HEAD src/a.rs 'src/*.rs'").says("does not hold src/*.rs");
+    sandbox.exits(2, "guard restore --from nowhere").says("unknown revision");
+    sandbox.exits(0, "cd src; guard restore --from HEAD a.rs ../docs/").says("Restored 2 files");
+    assert_eq!(sandbox.sh("git diff --name-only"), "README.md\nsrc/b.rs");
+    sandbox.exits(0, "guard restore --from HEAD docs").says("Nothing to restore");
+}
+
+#[test]
+fn never_writes_through_a_symlink() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("mkdir ~/elsewhere; echo precious > ~/elsewhere/guide.md");
+    sandbox.sh("rm -r docs README.md; ln -s ~/elsewhere docs; ln -s ~/elsewhere/guide.md README.md");
+    sandbox.exits(1, "guard restore --from HEAD").says("docs/guide.md: docs is no longer a directory");
+    assert_eq!(sandbox.read("../elsewhere/guide.md"), "precious\n");
+    sandbox.sh("test -L docs; test ! -L README.md; git diff --quiet README.md");
+}
+
+#[test]
+fn deletes_nothing_that_is_in_its_way() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("rm -r src/a.rs src/b.rs docs; mkdir src/a.rs src/b.rs; echo work > src/a.rs/new; echo work > docs");
+    let report = sandbox.json(1, "guard restore --from HEAD --format json");
+    assert_eq!(report["restored"], json!(["src/b.rs"]));
+    assert_eq!([0, 1].map(|index| &report["skipped"][index]["path"]), ["docs/guide.md", "src/a.rs"]);
+    assert_eq!(sandbox.sh("cat src/a.rs/new docs"), "work\nwork");
+}
+
+#[test]
+fn saves_an_ignored_or_large_file_before_replacing_it() {
+    let sandbox = Sandbox::new();
+    let id = sandbox.sh("echo old > .env; guard snapshot");
+    sandbox.sh("echo .env > .git/ignored; git config core.excludesFile .git/ignored; echo secret > .env");
+    sandbox.write("README.md", vec![0; (20 << 20) + 1]);
+    let undo = sandbox.json(0, &format!("guard restore --from {id} --format json"))["snapshot"].clone();
+    assert_eq!(sandbox.sh(&format!("cat .env; git show {undo}:.env")), "old\nsecret");
+    assert_eq!(sandbox.sh(&format!("git cat-file -s {undo}:README.md")), ((20 << 20) + 1).to_string());
+}
+
+#[test]
+fn leaves_a_file_that_it_cannot_save_first() {
+    let sandbox = Sandbox::new();
+    let large = std::fs::File::create(sandbox.dir.join("README.md")).unwrap();
+    large.set_len((200 << 20) + 1).unwrap();
+    sandbox.sh("echo work > docs/guide.md; git init -q docs");
+    let outcome = sandbox.exits(1, "guard restore --from HEAD");
+    outcome.says("README.md: the file there cannot be saved first: it is too large").says("docs/guide.md: the file");
+    sandbox.sh("test $(wc -c < README.md) -gt 1000000; grep -qx work docs/guide.md");
+}
+
+#[test]
+fn does_not_pass_off_the_indexs_version_for_a_file_that_was_left_out() {
+    let sandbox = Sandbox::new();
+    sandbox.write("README.md", vec![0; (20 << 20) + 1]);
+    let id = sandbox.sh("guard snapshot");
+    sandbox.exits(0, &format!("guard restore --from {id}")).says("Nothing to restore");
+    sandbox.exits(1, &format!("echo later > README.md; guard restore --from {id}")).says("the snapshot left it out");
+    assert_eq!(sandbox.read("README.md"), "later\n");
+}
+
+#[test]
+fn leaves_a_file_that_someone_writes_to_meanwhile() {
+    let sandbox = Sandbox::new();
+    // The filter runs in every snapshot, after the files have been read.
+    sandbox.sh("git config filter.other.clean 'echo more >> src/a.rs; cat'; echo 'new filter=other' > .gitattributes");
+    sandbox.exits(1, "echo x > new; guard restore --from HEAD").says("src/a.rs: someone changed it meanwhile");
+    sandbox.sh("test $(grep -c more src/a.rs) -ge 2");
+}
+
+#[test]
+fn a_commits_files_are_converted_as_by_a_checkout() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("echo '*.bat eol=crlf' > .gitattributes; echo one > a.bat; git add .; git commit -qm bat");
+    sandbox.sh("echo edit > a.bat; chmod 700 a.bat; guard restore --from HEAD");
+    assert_eq!(sandbox.read("a.bat"), "one\r\n");
+    assert_eq!(sandbox.sh("find a.bat -perm 600"), "a.bat");
+}
+
+#[test]
+fn unchanged_lfs_files_are_not_stored_again_and_still_come_back() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("git config filter.lfs.clean 'sed s/content/pointer-/'; echo '*.psd filter=lfs' > .gitattributes");
+    sandbox.sh("git config filter.lfs.smudge 'sed s/pointer-/content/'; echo content > a.psd");
+    let id = sandbox.sh("git add .; git commit -qm art; guard snapshot");
+    sandbox.exits(1, "git cat-file -e $(git hash-object --no-filters a.psd)");
+    sandbox.sh(&format!("rm a.psd; guard restore --from {id}"));
+    assert_eq!(sandbox.read("a.psd"), "content\n");
+}
+
+#[test]
+fn a_tree_cannot_lead_it_out_of_the_working_tree() {
+    let sandbox = Sandbox::new();
+    let inner = sandbox.sh(r#"printf "100644 blob $(echo x | git hash-object -w --stdin)\tplanted\n" | git mktree"#);
+    let tree = format!(r"$(printf '40000 tree {inner}\t%s\n' .. .git | git mktree)");
+    sandbox.exits(1, &format!("guard restore --from $(git commit-tree -m odd {tree})")).says("did not restore 2");
+    sandbox.sh("test ! -e ../planted; test ! -e .git/planted");
+}

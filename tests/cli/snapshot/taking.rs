@@ -1,0 +1,166 @@
+//! What a snapshot holds, and in which repositories it can be taken.
+
+use serde_json::json;
+
+use super::{DIRTY, IS_BACK, round_trip};
+use crate::sandbox::Sandbox;
+
+#[test]
+fn its_tree_is_what_git_add_would_make() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(&format!("{DIRTY}; rm README.md; chmod +x src/c.rs; mkdir target; echo x > target/out"));
+    sandbox.sh("rm -r docs migrations/1.sql; ln -s src docs; mkdir migrations/1.sql; echo x > migrations/1.sql/x");
+    let tree = sandbox.sh("git rev-parse $(guard snapshot)^{tree}");
+    assert_eq!(tree, sandbox.sh("git add -A; git write-tree"));
+}
+
+#[test]
+fn touches_no_file_index_stash_or_hook() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(&format!("{DIRTY}; git update-index --split-index; touch src/c.rs"));
+    for hook in ["post-index-change", "reference-transaction", "post-checkout"] {
+        sandbox.write(&format!(".git/hooks/{hook}"), "#!/bin/sh\ntouch ~/fired\n");
+    }
+    sandbox.sh("chmod +x .git/hooks/*");
+    let state = "find . -type f ! -path '*/objects/*' ! -path '*/guard/*' -exec cksum {} + | sort";
+    let before = sandbox.sh(state);
+    sandbox.sh("id=$(guard snapshot); guard restore --from HEAD; guard restore --from $id; test ! -e ~/fired");
+    assert_eq!(sandbox.sh(state), before);
+    assert_eq!(sandbox.sh("ls .git/guard/scratch"), "");
+}
+
+#[test]
+fn keeps_content_that_only_the_index_has() {
+    let sandbox = Sandbox::new();
+    let id = sandbox.sh("echo staged > src/a.rs; git add src/a.rs; echo later > src/a.rs; guard snapshot");
+    sandbox.sh(&format!("git reset -q --hard; git gc -q --prune=now; guard restore --from {id}^2 src/a.rs"));
+    assert_eq!(sandbox.read("src/a.rs"), "staged\n");
+}
+
+#[test]
+fn keeps_every_side_of_a_conflict_and_intent_to_add() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("git switch -qc side; echo theirs > src/a.rs; echo kept > src/b.rs; git commit -qam side");
+    sandbox.sh("git switch -q main; echo ours > src/a.rs; git rm -q src/b.rs; git commit -qam main");
+    sandbox.exits(1, "git merge side");
+    let id = sandbox.sh("echo resolved > src/a.rs; echo new > new; git add -N new; guard snapshot");
+    let show = |path: &str| sandbox.sh(&format!("git show {id}{path}"));
+    assert_eq!([":src/a.rs", ":src/b.rs", ":new", "^2:src/a.rs"].map(show), ["resolved", "kept", "new", "ours"]);
+    assert_eq!(show("^3:conflicts/3/src/a.rs"), "theirs");
+    assert!(show("^3:details.json").contains(r#""intent_to_add":["new"]"#));
+    assert_eq!(sandbox.sh("git ls-files -u | wc -l").trim(), "5");
+}
+
+#[test]
+fn sees_edits_that_git_was_told_not_to_look_at() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("git update-index --assume-unchanged src/a.rs; git update-index --skip-worktree src/b.rs");
+    let id = sandbox.sh("echo one > src/a.rs; echo two > src/b.rs; guard snapshot");
+    assert_eq!(sandbox.sh(&format!("git show {id}:src/a.rs {id}:src/b.rs")), "one\ntwo");
+}
+
+#[test]
+fn sees_an_edit_made_in_the_instant_that_the_index_was_written() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("git config core.trustctime false; echo one > f; touch -t 202001010000 f; git add f");
+    let id = sandbox.sh("echo two > f; touch -t 202001010000 f .git/index; guard snapshot");
+    assert_eq!(sandbox.sh(&format!("git show {id}:f")), "two");
+}
+
+#[test]
+fn says_which_files_are_too_large() {
+    let sandbox = Sandbox::new();
+    sandbox.write("fits", vec![0; 20 << 20]);
+    sandbox.write("large", vec![0; (20 << 20) + 1]);
+    sandbox.exits(0, "guard snapshot").says("too large:\n    large\n").omits("fits");
+    let report = sandbox.json(0, "guard snapshot --format json");
+    assert_eq!(report["left_out"], json!([{"path": "large", "reason": "too-large"}]));
+    assert_eq!(sandbox.sh(&format!("git diff --name-only HEAD {}", report["snapshot"])), "fits");
+}
+
+#[test]
+fn says_that_nested_repositories_and_edited_submodules_are_left_out() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("git clone -q . ~/library; git submodule -q add ~/library sub; git commit -qm sub");
+    assert_eq!(sandbox.json(0, "guard snapshot --format json")["left_out"], json!([]));
+    sandbox.sh("git init -q unborn; echo x > unborn/x; git -C sub commit -qm next --allow-empty; echo x > sub/new");
+    let report = sandbox.json(0, "guard snapshot --format json");
+    let left_out = ["sub", "unborn"].map(|path| json!({"path": path, "reason": "repository"}));
+    assert_eq!(report["left_out"], json!(left_out));
+    assert_eq!(sandbox.sh(&format!("git rev-parse {}:sub", report["snapshot"])), sandbox.sh("git -C sub rev-parse @"));
+    round_trip(&sandbox);
+}
+
+#[test]
+fn odd_files_do_not_stop_it() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("echo '*.bad filter=broken' > .gitattributes; echo saved > x.bad; echo x > 'git~1'; mkfifo pipe");
+    sandbox.sh("git config filter.broken.clean false; git config filter.broken.required true");
+    let outcome = sandbox.exits(0, "guard snapshot");
+    outcome.says("git cannot store:\n    git~1");
+    assert_eq!(sandbox.sh(&format!("git show {}:x.bad", outcome.stdout.trim())), "saved");
+}
+
+#[test]
+fn files_that_come_and_go_do_not_stop_it() {
+    let sandbox = Sandbox::new();
+    let churn = "while [ ! -e ~/stop ]; do touch t{1..40}; rm t{1..40}; done & trap 'touch ~/stop; wait' EXIT";
+    sandbox.sh(&format!("{churn}; for n in {{1..8}}; do echo $n > n; test $(git show $(guard snapshot):n) = $n; done"));
+}
+
+#[test]
+fn needs_no_commit_identity_signature_or_index_lock() {
+    let sandbox = Sandbox::empty();
+    sandbox.sh("rm ~/.gitconfig; git init -q; guard snapshot; touch .git/index.lock");
+    sandbox.sh("git config user.useConfigOnly true; git config commit.gpgSign true; git config gpg.program false");
+    sandbox.sh("echo draft > notes; id=$(guard snapshot); rm notes; guard restore --from $id; test -e .git/index.lock");
+    assert_eq!(sandbox.read("notes"), "draft\n");
+}
+
+#[test]
+fn works_in_every_repository_format() {
+    for (options, setting) in [
+        ("--object-format=sha256", "true"),
+        ("--ref-format=reftable", "true"),
+        ("", "git update-index --split-index"),
+        ("", "git config feature.manyFiles true; git update-index --index-version 4; git status"),
+        ("", "git config status.showUntrackedFiles no; git config core.ignoreStat true"),
+    ] {
+        let sandbox = Sandbox::new();
+        // Git learnt reftable in 2.45.
+        if sandbox.run(&format!("rm -rf .git; git init -q {options}")).code == Some(0) {
+            sandbox.sh(&format!("git add .; git commit -qm start; {setting}"));
+            round_trip(&sandbox);
+        }
+    }
+}
+
+#[test]
+fn a_sparse_checkout_stays_sparse() {
+    for index in ["--sparse-index", "--no-sparse-index"] {
+        let sandbox = Sandbox::new();
+        sandbox.sh(&format!("git sparse-checkout set {index} src"));
+        round_trip(&sandbox);
+        let id = sandbox.sh("test ! -e contracts; mkdir docs; echo outside > docs/guide.md; guard snapshot");
+        let changed = sandbox.sh(&format!("git diff --name-only HEAD {id}"));
+        assert_eq!(changed, "docs/guide.md\nnotes.txt\nsrc/a.rs\nsrc/b.rs");
+    }
+}
+
+#[test]
+fn outlives_its_worktree_and_is_not_pushed() {
+    let sandbox = Sandbox::new();
+    let id = sandbox.sh(&format!("git worktree add -q ../side; cd ../side; {DIRTY}; guard snapshot"));
+    sandbox.sh("git worktree remove --force ../side; git reflog expire --expire=now --all; git gc -q --prune=now");
+    sandbox.exits(0, "guard snapshot --list").says(&id[..10]).says("/side");
+    sandbox.sh(&format!("guard restore --from {id}; {IS_BACK}"));
+    sandbox.sh("git init -q --bare ~/remote; git push -q --all ~/remote; git push -q --tags ~/remote");
+    sandbox.exits(1, &format!("git -C ~/remote cat-file -e {id}"));
+}
+
+#[test]
+fn needs_a_working_tree_and_a_sound_index() {
+    let sandbox = Sandbox::new();
+    sandbox.exits(2, "git clone -q --bare . ~/bare; guard -C ~/bare snapshot").says("not in a working tree");
+    sandbox.exits(2, "echo junk > .git/index; guard snapshot").says("index");
+}
