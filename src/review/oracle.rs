@@ -150,7 +150,8 @@ proptest! {
     fn any_text_may_be_offered_as_a_model_or_subject(one in "[a-z0-9./:@\\[\\] é-]{0,24}", other in "\\PC{0,70}") {
         prop_assert!(super::model::fulfils(&one, &one));
         prop_assert_eq!(super::model::fulfils(&other, "gpt-5"), super::model::fulfils("gpt-5", &other));
-        prop_assert!(super::Vendors::new(&BTreeMap::new()).unwrap().of(&format!("{other}/x-{one}x/")).is_none());
-        prop_assert!(format!("{other}z").parse::<Subject>().is_err());
+        let vendors = super::Vendors::new(&BTreeMap::new()).unwrap();
+        prop_assert_eq!(vendors.of(&[&other, "/", &one].concat()), vendors.of(&["cloud/", &one].concat()));
+        prop_assert!((other + "z").parse::<Subject>().is_err());
     }
 }

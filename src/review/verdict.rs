@@ -2,8 +2,10 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::LazyLock;
 
 use jiff::Timestamp;
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
@@ -46,8 +48,9 @@ impl Verdict {
 
     /// Case, spacing and invisible characters do not make a second reviewer.
     pub(super) fn reviewer_key(&self) -> String {
-        let is_seen = |character: &char| character.is_alphanumeric() || character.is_ascii_graphic();
-        self.reviewer.0.nfkc().filter(is_seen).flat_map(char::to_lowercase).collect()
+        static UNSEEN: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"[\s\p{Control}\p{Default_Ignorable_Code_Point}]").expect("it is valid"));
+        UNSEEN.replace_all(&self.reviewer.0.nfkc().collect::<String>(), "").to_lowercase()
     }
 
     /// Whether both are one reviewer's word at one stage.

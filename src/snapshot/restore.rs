@@ -30,9 +30,9 @@ pub fn restore(repo: &Repo, source: &Source, paths: &[RepoPath], occasion: &Occa
     let mut entries = differing(repo, source, is_wanted)?;
 
     let mut skipped = BTreeMap::new();
-    for left in source.left_out() {
-        // Unless it was asked for, what the snapshot never held is not missed.
-        if entries.remove(&left.path).is_some() || wanted.contains(&left.path) {
+    for left in source.left_out().iter().filter(|left| is_wanted(&left.path)) {
+        entries.remove(&left.path);
+        if wanted.contains(&left.path) || is_missed(repo, source, &left.path)? {
             skipped.insert(left.path.clone(), format!("the snapshot left it out: it was {}", left.reason.describe()));
         }
     }
@@ -65,6 +65,11 @@ pub fn restore(repo: &Repo, source: &Source, paths: &[RepoPath], occasion: &Occa
         }
     }
     Ok(Restored { undo, written, skipped })
+}
+
+/// Whether a path that the snapshot left out has gone since, or had edits that git may have undone.
+fn is_missed(repo: &Repo, source: &Source, path: &RepoPath) -> Result<bool> {
+    Ok(!repo.exists_on_disk(path) || repo.entry_at(&source.commit, path)?.is_some_and(|entry| entry.mode.is_file()))
 }
 
 fn ensure_held(repo: &Repo, source: &Source, paths: &[RepoPath]) -> Result<()> {

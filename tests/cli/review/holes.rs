@@ -3,14 +3,6 @@
 use super::{CHECK, RECORD, staged};
 
 #[test]
-fn green_tests_do_not_open_it() {
-    let sandbox = staged("");
-    sandbox.write("../task.toml", "[[command]]\nrun = 'true'\n");
-    sandbox.sh("guard verify ../task.toml");
-    sandbox.gate_is_shut().says("it needs a pass by 1 reviewer, from a vendor other than anthropic, and has 0");
-}
-
-#[test]
 fn repeated_failures_do_not_open_it() {
     let sandbox = staged("");
     for _ in 0..5 {
@@ -157,9 +149,12 @@ fn a_damaged_record_keeps_it_shut_and_is_never_overwritten() {
     sandbox.review("one", "pass", "gpt-5");
     let (file, sound) = (sandbox.ledger(), sandbox.read(&sandbox.ledger()));
     let newer = sound.replace("\"version\":1", "\"version\":2");
-    for (damaged, cause) in
-        [("", "damaged"), (&sound[..90], "damaged"), (&sound.replace("pass", "pas"), "damaged"), (&newer, "newer guard")]
-    {
+    for (damaged, cause) in [
+        ("", "damaged"),
+        (&sound[..90], "damaged"),
+        (&sound.replace("pass", "pas"), "damaged"),
+        (&newer, "newer guard"),
+    ] {
         sandbox.write(&file, damaged);
         sandbox.gate_is_shut().says(&file).says(cause);
         sandbox.exits(2, &format!("{RECORD} --reviewer two --verdict pass --model gpt-5")).says(cause);

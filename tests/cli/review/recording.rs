@@ -79,7 +79,9 @@ fn reviewers_learn_nothing_of_each_other() {
 fn concurrent_reviewers_in_other_worktrees_lose_no_verdict() {
     let sandbox = staged("quorum = 16");
     sandbox.sh("git worktree add -q ../side; cp src/a.rs ../side/src; git -C ../side add src");
-    sandbox.sh(&format!("cd ../side; for n in {{1..16}}; do {RECORD} --reviewer $n --verdict pass --model o3 & done; wait"));
+    sandbox.sh(&format!(
+        "cd ../side; for n in {{1..16}}; do {RECORD} --reviewer $n --verdict pass --model o3 & done; wait"
+    ));
     sandbox.sh("git worktree remove --force ../side");
     sandbox.gate_is_open();
 }
@@ -105,7 +107,10 @@ fn names_are_data_and_never_paths() {
 #[test]
 fn format_1_still_opens_and_names_the_same_content() {
     let sandbox = staged("");
-    sandbox.sh(&format!("mkdir .git/guard; cp -R '{}' .git/guard/reviews", project_file("fixtures/formats/reviews-1").display()));
+    sandbox.sh(&format!(
+        "mkdir .git/guard; cp -R '{}' .git/guard/reviews",
+        project_file("fixtures/formats/reviews-1").display()
+    ));
     sandbox.gate_is_shut().says("fail by one (gemini-2.5-pro, a fallback from gpt-5) counts");
     sandbox.sh("echo more >> src/a.rs; git add src/a.rs");
     sandbox.gate_is_shut().says("it is about other content");

@@ -51,7 +51,8 @@ fn a_directory_stands_for_its_files_apart_from_ignored_ones() {
 #[test]
 fn a_passed_plan_stays_passed_once_it_is_committed() {
     let sandbox = Sandbox::new();
-    let for_plan = |command: &str| command.replace("stage commit", "stage plan").replace("subject)", "subject plan.md)");
+    let for_plan =
+        |command: &str| command.replace("stage commit", "stage plan").replace("subject)", "subject plan.md)");
     sandbox.sh(&for_plan(&format!("echo plan > plan.md; {RECORD} --reviewer one --verdict pass --model gpt-5")));
     sandbox.sh(&for_plan(&format!("git add plan.md; git commit -qm plan; {CHECK} plan.md")));
     sandbox.exits(1, &for_plan(&format!("echo more >> plan.md; {CHECK} plan.md")));

@@ -58,7 +58,8 @@ fn content() -> impl Strategy<Value = Content> {
 }
 
 fn step() -> impl Strategy<Value = Step> {
-    let commands = &["git add -A", "git add -A; git commit -qm x --allow-empty", "git add -N .", "git read-tree --empty"];
+    let commands =
+        &["git add -A", "git add -A; git commit -qm x --allow-empty", "git add -N .", "git read-tree --empty"];
     prop_oneof![
         4 => (select(PATHS), content()).prop_map(|(path, content)| Step::Put(path, content)),
         1 => select(&commands[..]).prop_map(Step::Git),

@@ -68,13 +68,14 @@ fn leaves_a_file_that_it_cannot_save_first() {
 }
 
 #[test]
-fn does_not_pass_off_the_indexs_version_for_a_file_that_was_left_out() {
+fn says_what_it_cannot_bring_back_because_it_was_left_out() {
     let sandbox = Sandbox::new();
     sandbox.write("README.md", vec![0; (20 << 20) + 1]);
-    let id = sandbox.sh("guard snapshot");
-    sandbox.exits(0, &format!("guard restore --from {id}")).says("Nothing to restore");
-    sandbox.exits(1, &format!("echo later > README.md; guard restore --from {id}")).says("the snapshot left it out");
+    let restore = format!("guard restore --from {}", sandbox.sh("cp README.md dump; guard snapshot"));
+    sandbox.sh("echo later > README.md");
+    sandbox.exits(1, &restore).says("README.md: the snapshot left it out: it was too large").omits("dump");
     assert_eq!(sandbox.read("README.md"), "later\n");
+    sandbox.exits(1, &format!("git checkout -q .; rm dump; {restore}")).says("did not restore 2 files");
 }
 
 #[test]
@@ -82,7 +83,9 @@ fn leaves_a_file_that_someone_writes_to_meanwhile() {
     let sandbox = Sandbox::new();
     // The filter runs in every snapshot, after the files have been read.
     sandbox.sh("git config filter.other.clean 'echo more >> src/a.rs; cat'; echo 'new filter=other' > .gitattributes");
-    sandbox.exits(1, "echo x > new; guard restore --from HEAD").says("src/a.rs: someone changed it meanwhile");
+    sandbox
+        .exits(1, "echo x > new; echo x >> src/a.rs; guard restore --from HEAD")
+        .says("src/a.rs: someone changed it meanwhile");
     sandbox.sh("test $(grep -c more src/a.rs) -ge 2");
 }
 
