@@ -4,6 +4,7 @@ mod blanket_staging;
 mod foreign_change;
 mod gutted_file;
 mod protected_path;
+mod review_required;
 mod silent_revert;
 mod stray_file;
 mod unexpected_change;
@@ -26,6 +27,7 @@ pub const ALL: &[(Rule, Find)] = &[
     (Rule::SilentRevert, silent_revert::find),
     (Rule::StrayFile, stray_file::find),
     (Rule::GuttedFile, gutted_file::find),
+    (Rule::ReviewRequired, review_required::find),
 ];
 
 pub struct Violation {
