@@ -92,7 +92,7 @@ impl<'a> ScratchIndex<'a> {
     }
 }
 
-fn nul_terminated<'p>(paths: impl IntoIterator<Item = &'p RepoPath>) -> Vec<u8> {
+pub(super) fn nul_terminated<'p>(paths: impl IntoIterator<Item = &'p RepoPath>) -> Vec<u8> {
     paths.into_iter().flat_map(|path| path.as_bytes().iter().copied().chain([0])).collect()
 }
 

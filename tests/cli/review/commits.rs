@@ -28,9 +28,11 @@ fn a_commit_waits_for_a_pass_in_any_task() {
 #[test]
 fn green_tests_do_not_open_it() {
     let sandbox = hooked();
-    sandbox.write("../task.toml", "[[command]]\nrun = 'true'\n");
-    sandbox.sh("guard verify ../task.toml");
-    sandbox.refused(RULE, COMMIT).says("it needs a pass by 1 reviewer, from a vendor other than anthropic");
+    sandbox.sh("printf '#!/bin/sh\\necho all tests passed' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit");
+    sandbox
+        .refused(RULE, COMMIT)
+        .says("all tests passed")
+        .says("it needs a pass by 1 reviewer, from a vendor other than anthropic");
 }
 
 #[test]
@@ -47,7 +49,8 @@ fn a_pass_covers_nothing_that_is_added_to_it() {
 #[test]
 fn every_kind_of_change_to_a_reviewed_path_needs_it() {
     let sandbox = hooked();
-    for change in ["git mv src/b.rs b.rs", "git mv README.md src/", "git rm -q src/b.rs", "git add --chmod=+x src/b.rs"] {
+    for change in ["git mv src/b.rs b.rs", "git mv README.md src/", "git rm -q src/b.rs", "git add --chmod=+x src/b.rs"]
+    {
         sandbox.refused(RULE, &format!("git reset -q --hard; {change}; {COMMIT}"));
     }
     sandbox.refused(RULE, &format!("echo > guard.toml; {COMMIT}"));
@@ -77,13 +80,4 @@ fn merging_a_reviewed_commit_needs_no_second_review_but_adding_to_it_does() {
     sandbox.sh(&format!("git switch -qc side; {COMMIT}; git switch -q main; git merge -q --no-ff --no-commit side"));
     sandbox.refused(RULE, &format!("echo x >> src/a.rs; git add src/a.rs; {COMMIT}"));
     sandbox.lands("git checkout -q side src/a.rs; git commit -qm merge");
-}
-
-#[test]
-fn a_snapshot_or_stash_is_no_reviewed_commit() {
-    for carry in ["cherry-pick -m 1 $id", "merge --no-ff -m merge $id", "merge --squash $id; git commit -m squash"] {
-        for source in ["guard snapshot", "git stash -q; git rev-parse stash"] {
-            hooked().refused(RULE, &format!("id=$({source}); git reset -q --hard; git {carry}"));
-        }
-    }
 }

@@ -90,8 +90,7 @@ fn format_1_still_opens() {
     sandbox.write(".git/guard/snapshots.json", std::fs::read(sample.join("snapshots.json")).unwrap());
     let listed = list(&sandbox);
     assert_eq!((&listed[0]["reason"], &listed[0]["agent"]), (&"again".into(), &"ann".into()));
-    sandbox.sh(&format!("guard restore --from {}", listed[0]["id"]));
+    sandbox.exits(1, &format!("guard restore --from {}", listed[0]["id"])).says("nested: the snapshot left it out");
     assert_eq!(sandbox.read("notes.txt"), "draft\r\n");
     assert_eq!(sandbox.sh("find notes.txt -perm 600"), "notes.txt");
-    sandbox.exits(1, &format!("guard restore --from {} nested", listed[0]["id"])).says("left it out");
 }
