@@ -17,6 +17,7 @@ mod repo;
 mod scratch;
 mod settings;
 mod storing;
+mod task;
 mod trees;
 mod working_tree;
 
@@ -29,5 +30,6 @@ pub use replay::Replay;
 pub use repo::{Repo, Worktree};
 pub use scratch::ScratchIndex;
 pub use storing::OwnCommit;
+pub use task::changed_lines;
 pub use trees::PathQuery;
 pub use working_tree::Survey;

@@ -1,0 +1,62 @@
+//! Holds back the signals that would end guard, while it has something to clean up.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use anyhow::{Result, bail};
+use rustix::process::Signal;
+use signal_hook::flag;
+
+const CAUGHT: [Signal; 4] = [Signal::HUP, Signal::INT, Signal::QUIT, Signal::TERM];
+
+/// Signals are noted, and end guard only while it is [not holding](Self::release) them.
+pub struct Interrupts {
+    /// One more than the position in [`CAUGHT`].
+    received: Arc<AtomicUsize>,
+    fatal: Arc<AtomicBool>,
+}
+
+impl Interrupts {
+    /// Handlers cannot be taken back, so a process makes one of these.
+    pub fn new() -> Result<Self> {
+        let interrupts = Self { received: Arc::default(), fatal: Arc::new(true.into()) };
+        for (index, signal) in CAUGHT.into_iter().enumerate() {
+            if signal != Signal::HUP || !ignores_hangups() {
+                flag::register_conditional_default(signal.as_raw(), interrupts.fatal.clone())?;
+                flag::register_usize(signal.as_raw(), interrupts.received.clone(), index + 1)?;
+            }
+        }
+        Ok(interrupts)
+    }
+
+    pub fn hold(&self) {
+        self.fatal.store(false, Ordering::SeqCst);
+    }
+
+    pub fn release(&self) {
+        self.fatal.store(true, Ordering::SeqCst);
+    }
+
+    pub(super) fn received(&self) -> Option<Signal> {
+        self.received.load(Ordering::SeqCst).checked_sub(1).map(|index| CAUGHT[index])
+    }
+
+    /// Fails once a signal has come.
+    pub fn check(&self) -> Result<()> {
+        match self.received() {
+            Some(signal) => bail!("interrupted by {}", name(signal.as_raw())),
+            None => Ok(()),
+        }
+    }
+}
+
+pub(super) fn name(signal: i32) -> &'static str {
+    signal_hook::low_level::signal_name(signal).unwrap_or("a signal")
+}
+
+/// Whether guard runs under `nohup`, which a handler would undo. Only Linux tells without unsafe code.
+fn ignores_hangups() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    ignored.is_some_and(|mask| mask & 1 == 1)
+}
