@@ -1,8 +1,10 @@
 //! Drives the real binary against real git. One test binary keeps linking quick.
 
 mod agent;
+mod check;
 mod install;
 mod review;
 mod sandbox;
 mod snapshot;
+mod staging;
 mod tasks;

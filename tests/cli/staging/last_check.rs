@@ -1,0 +1,68 @@
+//! What gets past the hooks, and what does not.
+
+use crate::sandbox::Sandbox;
+
+#[test]
+fn no_form_of_commit_gets_the_accident_past() {
+    let repo = Sandbox::guarded("");
+    repo.sh("rm -r contracts");
+    for commit in [
+        "git commit -am tidy",
+        "git commit -m tidy contracts",
+        "git add -A && git commit -nm tidy",
+        "git commit -n --amend --no-edit",
+    ] {
+        let refusal = repo.refused("protected-path", commit);
+        assert_eq!(refusal.stderr.matches("commit refused").count(), 1);
+        refusal.omits("GUARD_OVERRIDE");
+    }
+    assert_eq!(repo.sh("guard log | grep -c 'refusal.*protected-path contracts/'"), "4");
+}
+
+#[test]
+fn the_fix_for_commit_all_puts_the_files_back() {
+    let repo = Sandbox::guarded("");
+    let refusal = repo.refused("protected-path", "rm -r contracts && git commit -am tidy");
+    repo.sh(refusal.stderr.lines().find_map(|line| line.strip_prefix("  fix: ")).unwrap());
+    assert_eq!(repo.sh("git status --short"), "");
+}
+
+#[test]
+fn staging_during_the_pre_commit_hook_is_caught() {
+    let repo = Sandbox::new();
+    repo.hook("pre-commit", "git rm -qr contracts");
+    repo.refused("protected-path", "guard init && echo x >> src/a.rs && git add src/a.rs && git commit -m edit");
+}
+
+#[test]
+fn a_warning_is_printed_once() {
+    let repo = Sandbox::new();
+    repo.hook("pre-commit", "guard check");
+    repo.sh("guard init");
+    for commit in [
+        ": > src/a.rs && git commit -m a src/a.rs",
+        ": > src/b.rs && git commit -nm b src/b.rs",
+        ": > src/c.rs && guard commit -m c src/c.rs",
+    ] {
+        assert_eq!(repo.lands(commit).text().matches("gutted-file").count(), 1, "{commit}");
+    }
+}
+
+#[test]
+fn an_override_needs_a_reason_is_logged_once_and_outlasts_a_broken_policy() {
+    let repo = Sandbox::guarded("");
+    repo.refused("protected-path", "git rm -qr contracts && GUARD_OVERRIDE=' ' git commit -m tidy");
+    repo.exits(1, "GUARD_OVERRIDE=reason guard check");
+    repo.exits(1, "echo broken >> guard.toml && git commit -m tidy").says("guard.toml:");
+    repo.lands(r"GUARD_OVERRIDE=$'moved out\e[2J' git commit -m tidy");
+    assert_eq!(repo.sh(r"guard log | grep -cF 'override  moved out\x1b'"), "1");
+}
+
+#[test]
+fn a_commit_in_another_repository_from_a_hook_is_judged_on_its_own() {
+    let repo = Sandbox::new();
+    repo.sh("git clone -q . ../other && guard -C ../other init");
+    repo.hook("pre-commit", "cd ../other && unset GIT_INDEX_FILE && echo 1 >> README.md && git add README.md && echo 2 >> README.md && git add -A");
+    repo.sh("git commit -q --allow-empty -m outer");
+    assert_eq!(repo.flagged("blanket-staging", "-C ../other"), ["README.md"]);
+}

@@ -1,0 +1,25 @@
+//! Commits under guard's hooks, and agents that share a worktree.
+
+mod carried;
+mod claims;
+mod commit;
+mod journal;
+mod last_check;
+mod state;
+
+use crate::sandbox::Sandbox;
+
+impl Sandbox {
+    /// Like [`Sandbox::with_policy`], after `guard init`.
+    pub fn guarded(extra_policy: &str) -> Self {
+        let repo = Self::with_policy(extra_policy);
+        repo.sh("guard init");
+        repo
+    }
+
+    /// Installs a hook of the repository's own. Call it before `guard init`.
+    pub fn hook(&self, name: &str, script: &str) {
+        self.write(&format!(".git/hooks/{name}"), format!("#!/bin/sh\n{script}\n"));
+        self.sh(&format!("chmod +x .git/hooks/{name}"));
+    }
+}
