@@ -5,14 +5,22 @@
 #![expect(clippy::print_stdout, reason = "the tables are the result")]
 
 mod agent;
+mod check;
+mod hooks;
 mod measure;
 mod repository;
 mod review;
 mod snapshot;
 mod tasks;
 
-const GROUPS: &[(&str, fn())] =
-    &[("agent", agent::run), ("snapshot", snapshot::run), ("tasks", tasks::run), ("review", review::run)];
+const GROUPS: &[(&str, fn())] = &[
+    ("check", check::run),
+    ("hooks", hooks::run),
+    ("agent", agent::run),
+    ("snapshot", snapshot::run),
+    ("tasks", tasks::run),
+    ("review", review::run),
+];
 
 fn main() {
     let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();

@@ -3,6 +3,8 @@
 mod options;
 mod pathspec;
 mod staging;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 

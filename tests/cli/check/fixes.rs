@@ -43,11 +43,7 @@ fn a_fix_for_thousands_of_files_is_short_and_spares_the_rest() {
     repo.sh(
         "git add big && git commit -qm big && rm big/*/[1-4]* && for f in big/*/9; do echo x >> $f; done && git add -A",
     );
-    let findings = repo.findings(1, "--expect big");
-    assert!(
-        findings.len() == 1 && findings[0]["fix"].as_str().unwrap().ends_with("unstage --deleted big"),
-        "{findings:?}"
-    );
+    repo.exits(1, "guard check --expect big").says("unstage --deleted big\n");
     repo.apply_fixes("--expect big");
     assert_eq!(repo.sh("git status --short | cut -c1-2 | uniq -c | xargs"), "40 M");
 }

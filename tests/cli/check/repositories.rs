@@ -11,7 +11,7 @@ fn same_verdicts(setup: &str) {
     }
     repo.sh("echo more >> src/a.rs && git add src/a.rs && echo draft > src/draft && git add -N src/draft");
     repo.passes("--expect src/a.rs");
-    repo.sh("git rm -q src/b.rs && git rm -q --cached --sparse contracts/1.txt");
+    repo.sh("git rm -qf src/draft src/b.rs && git rm -q --cached --sparse contracts/1.txt");
     assert_eq!(repo.flagged("unexpected-deletion", "-C src"), ["contracts/1.txt", "src/b.rs"]);
     assert_eq!(repo.flagged("protected-path", ""), ["contracts/1.txt"]);
     repo.apply_fixes("");

@@ -72,7 +72,8 @@ fn what_is_slipped_in_is_judged_as_usual() {
         assert_eq!(repo.flagged("unexpected-deletion", ""), ["src/b.rs"], "{start}");
         assert_eq!(repo.flagged("protected-path", ""), ["contracts/1.txt"], "{start}");
         repo.apply_fixes("");
-        repo.lands(finish);
+        // A rebase does not go on over the edit that is now unstaged.
+        repo.lands(&format!("git restore contracts && {finish}"));
     }
 }
 

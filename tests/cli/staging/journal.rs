@@ -5,7 +5,7 @@ use crate::sandbox::Sandbox;
 #[test]
 fn every_sweep_is_refused_and_quoted() {
     let repo = Sandbox::guarded("");
-    repo.sh("git config alias.everything 'add -A' && git config alias.shell '!git add .' && echo x | tee -a src/a.rs src/b.rs");
+    repo.sh("git config alias.everything 'add -A' && git config alias.scripted '!git add .' && echo x | tee -a src/a.rs src/b.rs");
     for (sweep, quoted) in [
         ("git add -A", "git add -A"),
         ("git add --al", "git add --al"),
@@ -18,7 +18,7 @@ fn every_sweep_is_refused_and_quoted() {
         ("(cd src && git add .)", "git add ."),
         ("git add \"$PWD\"", "git add /"),
         ("git everything", "git add -A"),
-        ("git shell", "git add ."),
+        ("git scripted", "git add ."),
         ("git add -A && git status && git diff && git add -p < /dev/null", "git add -A"),
         ("git add -A && git stash && git stash pop --index", "git add -A"),
     ] {
