@@ -21,12 +21,6 @@ impl Repo {
         Ok(fields.chunks_exact(2).map(setting).collect())
     }
 
-    /// What git makes of a path in its configuration, such as `~/hooks`.
-    pub fn expand_path_setting(&self, value: &OsStr) -> Result<OsString> {
-        let git = self.git(["config", "--type=path", "--default"]).arg(value).arg("guard.never-set");
-        git.line().map(OsString::from_vec)
-    }
-
     /// A value as it is written in the repository's own configuration file.
     pub fn local_setting(&self, key: &str) -> Result<Option<OsString>> {
         Ok(self.git(["config", "--local", "--get", key]).answer()?.map(OsString::from_vec))
@@ -36,7 +30,7 @@ impl Repo {
     pub fn set_local_setting(&self, key: &str, value: Option<&OsStr>) -> Result<()> {
         if self.local_setting(key)?.as_deref() != value {
             let action = if value.is_some() { "--replace-all" } else { "--unset-all" };
-            self.git(["config", "--local", action, key]).args(value).output()?;
+            self.git(["config", "--local", action, key]).args(value).outliving_guard().output()?;
         }
         Ok(())
     }

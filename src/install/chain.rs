@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::files::directory_of;
 use super::hook::Hook;
 use super::script::{self, Condition, Next, Script};
 use super::slot::{Occupant, Slot};
-use super::{Account, files, shown};
+use super::{Account, files, lefthook, shown};
 use crate::git::Repo;
 
 const SUFFIX: &str = ".before-guard";
@@ -40,6 +41,10 @@ pub fn take(repo: &Repo, slot: &Slot, hook: Hook, program: &Path, account: &mut 
 pub fn give_back(repo: &Repo, path: &Path, script: &Script, account: &mut Account) -> Result<()> {
     save_edits(repo, path, script, account)?;
     match script.kept().map(|kept| repo.common_dir().join(kept)).filter(|kept| files::exists(kept)) {
+        // Lefthook has written its script again, and made a backup of guard's.
+        Some(kept) if lefthook::is_script(&kept) && kept.file_name() != path.file_name() => {
+            files::remove(path).and_then(|_| files::remove(&kept)).map(drop)
+        }
         Some(kept) => restore(repo, &kept, path, account),
         None => files::remove(path).map(drop),
     }
@@ -64,7 +69,7 @@ pub fn clear_siblings(repo: &Repo, directory: &Path, account: &mut Account) -> R
                 files::remove(&kept)?;
             } else if !files::exists(&home) {
                 restore(repo, &kept, &home, account)?;
-            } else if matches!(Occupant::of(&kept)?, Occupant::Lefthook) {
+            } else if lefthook::is_script(&kept) {
                 files::remove(&kept)?;
             } else {
                 account.note(format!("left {}, as another hook has taken its place", shown(repo, &kept)));
@@ -126,8 +131,4 @@ fn neighbour_target(directory: &Path, link: &Path) -> PathBuf {
 
 fn is_neighbour_link(directory: &Path, path: &Path) -> bool {
     path.read_link().is_ok_and(|target| target == neighbour_target(directory, path))
-}
-
-fn directory_of(path: &Path) -> &Path {
-    path.parent().unwrap_or(path)
 }

@@ -11,6 +11,7 @@ use super::site::{self, HOOKS_PATH, Site};
 use super::slot::{Occupant, Slot};
 use super::{config_hook, files, husky, lefthook, record, relay, shown};
 use crate::git::Repo;
+use crate::model::text;
 
 /// What the environment adds to the files.
 pub struct Surroundings {
@@ -56,7 +57,7 @@ impl Diagnosis {
 pub fn diagnose(repo: &Repo, surroundings: &Surroundings) -> Result<Diagnosis> {
     let worktrees = site::worktrees(repo)?;
     let mut diagnosis = Diagnosis { worktrees: worktrees.len(), ..Diagnosis::default() };
-    let record = record::file(repo).load()?;
+    let record = record::file(repo).load_or_reset()?;
     if !record.installed {
         diagnosis.fail(Issue::new("guard is not installed in this repository", &surroundings.init));
         return Ok(diagnosis);
@@ -66,7 +67,7 @@ pub fn diagnose(repo: &Repo, surroundings: &Surroundings) -> Result<Diagnosis> {
         let mut trace = Trace { repo, worktree, surroundings, directory: &directory, diagnosis: &mut diagnosis };
         trace.follow_all(scope.as_deref())?;
     }
-    let site = Site::configured(&worktrees[0], &worktrees, record.replaced())?;
+    let site = Site::configured(&worktrees[0], &worktrees)?;
     if site.is_per_worktree()
         && site.directory == Site::in_use(site.worktree)?.0
         && !config_hook::is_active(site.worktree, Hook::PrepareCommitMsg)?
@@ -74,7 +75,7 @@ pub fn diagnose(repo: &Repo, surroundings: &Surroundings) -> Result<Diagnosis> {
         let message = format!("{HOOKS_PATH} is relative, so a new worktree has none of guard's hooks");
         diagnosis.warn(Issue::new(message, "run `guard init` after `git worktree add`, or with git 2.54 or later"));
     }
-    for host in record.hosts {
+    for host in record.hosts.into_keys() {
         host.diagnose(&worktrees, surroundings, &mut diagnosis);
     }
     Ok(diagnosis)
@@ -99,9 +100,10 @@ impl Trace<'_> {
         for hook in Hook::ESSENTIAL {
             broken.extend(self.follow(hook)?.map(|obstacle| (hook, obstacle)));
         }
-        if !broken.is_empty() && scope == Some("command") {
-            let message = format!("this environment overrides {HOOKS_PATH}, so git runs none of guard's hooks");
-            self.diagnosis.fail(Issue::new(message, "commit with `guard commit`, or remove the GIT_CONFIG_* override"));
+        if !broken.is_empty()
+            && let Some(issue) = self.overriding(scope)
+        {
+            self.diagnosis.fail(issue);
             return Ok(());
         }
         for (index, (hook, obstacle)) in broken.iter().enumerate() {
@@ -110,6 +112,22 @@ impl Trace<'_> {
             }
         }
         Ok(())
+    }
+
+    /// A setting that outranks the repository's own, which is all that `init` changes.
+    fn overriding(&self, scope: Option<&str>) -> Option<Issue> {
+        let root = text::shell_word(self.worktree.root().as_os_str().as_encoded_bytes());
+        match scope? {
+            "command" => Some(Issue::new(
+                format!("this environment overrides {HOOKS_PATH}, so git runs none of guard's hooks"),
+                "commit with `guard commit`, or remove the GIT_CONFIG_* variable that sets it",
+            )),
+            "worktree" => Some(Issue::new(
+                format!("the worktree {root} has a {HOOKS_PATH} of its own, where guard's hooks are missing"),
+                format!("git -C {root} config --worktree --unset {HOOKS_PATH} && {}", self.surroundings.init),
+            )),
+            _ => None,
+        }
     }
 
     fn follow(&mut self, hook: Hook) -> Result<Obstacle> {
@@ -135,13 +153,13 @@ impl Trace<'_> {
             }
             Occupant::Guard(script) => {
                 if lefthook::wants(self.worktree, &slot, hook)? && !lefthook::calls_guard(self.worktree, hook)? {
-                    let message = format!("lefthook's next install will remove guard's {hook} hook");
+                    let message = format!("lefthook's next install can remove guard's {hook} hook");
                     self.diagnosis.warn(Issue::new(message, lefthook::instructions(hook)));
                 }
                 Ok(self.judge(&slot.path, script, hook))
             }
             Occupant::Husky => self.follow_husky(hook),
-            Occupant::Lefthook => self.follow_lefthook(hook),
+            Occupant::Lefthook => self.follow_lefthook(&slot.path, hook),
             Occupant::PreCommit | Occupant::Other => self.follow_line(&slot.path, hook),
         }
     }
@@ -156,12 +174,15 @@ impl Trace<'_> {
         self.follow_line(&husky::script(self.directory, hook), hook)
     }
 
-    fn follow_lefthook(&mut self, hook: Hook) -> Result<Obstacle> {
+    fn follow_lefthook(&mut self, script: &Path, hook: Hook) -> Result<Obstacle> {
         if !lefthook::calls_guard(self.worktree, hook)? {
             return Ok(Some(Issue::new(format!("lefthook has taken the {hook} hook"), lefthook::instructions(hook))));
         }
         if self.surroundings.lefthook_is_off {
             return Ok(Some(Issue::new("LEFTHOOK=0 switches lefthook's hooks off", "unset LEFTHOOK")));
+        }
+        if !lefthook::is_found_by(script, self.worktree) {
+            return Ok(Some(Issue::new("lefthook's scripts cannot find lefthook", "install lefthook")));
         }
         self.reach(&relay::script(self.repo, hook), hook)
     }

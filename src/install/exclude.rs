@@ -1,13 +1,12 @@
 //! Keeps guard's scripts among a worktree's files out of commits, since they name a path on this machine.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::files;
 use crate::git::Repo;
-use crate::model::RepoPath;
 
 /// Stands on the line above each of guard's patterns.
 const MARK: &[u8] = b"# guard's hook:\n";
@@ -16,7 +15,10 @@ fn file(repo: &Repo) -> PathBuf {
     repo.common_dir().join("info/exclude")
 }
 
-pub fn add(repo: &Repo, path: &RepoPath) -> Result<()> {
+pub fn add(worktrees: &[Repo], script: &Path) -> Result<()> {
+    // One worktree can lie inside another.
+    let places = worktrees.iter().filter_map(|worktree| Some((worktree, worktree.relative(script)?)));
+    let Some((repo, path)) = places.min_by_key(|(_, path)| path.as_bytes().len()) else { return Ok(()) };
     let mut entry = [MARK, b"/"].concat();
     for &byte in path.as_bytes() {
         match byte {

@@ -44,6 +44,10 @@ pub fn resolved(path: &Path) -> PathBuf {
     path.ancestors().find_map(through).unwrap_or_else(|| path.to_owned()).components().collect()
 }
 
+pub fn directory_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
 pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
@@ -110,7 +114,7 @@ pub const DRAFT: &str = ".guard-draft";
 fn replace(path: &Path, make: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
     let draft = path.with_file_name(DRAFT);
     remove(&draft)?;
-    let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| make(&draft));
+    let written = fs::create_dir_all(directory_of(path)).and_then(|()| make(&draft));
     written.and_then(|()| fs::rename(&draft, path)).or_else(|error| {
         remove(&draft)?;
         Err(error).with_context(|| format!("cannot write {}", path.display()))

@@ -6,7 +6,8 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::hook::Hook;
-use super::{files, relay};
+use super::{Account, files, relay, shown};
+use crate::git::Repo;
 
 /// What husky sets `core.hooksPath` to, unless told otherwise.
 pub const STUBS: &str = ".husky/_";
@@ -26,18 +27,20 @@ pub fn script(stubs: &Path, hook: Hook) -> PathBuf {
     stubs.with_file_name(hook.name())
 }
 
-/// Puts guard's line first, since what follows may exit or restage. Says whether the script lacked it.
-pub fn add_line(script: &Path, hook: Hook) -> Result<bool> {
+/// Puts guard's line first, since what follows may exit or restage.
+pub fn add_line(repo: &Repo, script: &Path, hook: Hook, account: &mut Account) -> Result<()> {
     let before = files::read(script)?.unwrap_or_default();
     let others = without_line(&before);
     let start = others.lines_with_terminator().next().filter(|line| line.starts_with(b"#!") && line.ends_with(b"\n"));
     let (shebang, rest) = others.split_at(start.map_or(0, <[u8]>::len));
-    let line = format!("{} {}\n", relay::line(hook, "\"$@\""), relay::MARK);
+    let line = format!("{} {}\n", relay::line(hook, " \"$@\""), relay::MARK);
     let after = [shebang, line.as_bytes(), rest].concat();
     if after != before {
         files::save(script, &after)?;
+        account.did(format!("added a line to {}", shown(repo, script)));
+        account.note("commit the lines in husky's scripts; they do nothing where `guard init` has not run");
     }
-    Ok(after != before)
+    Ok(())
 }
 
 /// Says whether the script had it.

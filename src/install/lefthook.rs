@@ -1,11 +1,15 @@
 //! Lefthook takes the slot of every hook in its configuration, and does not run what was there.
 
+use std::path::Path;
+use std::process::Command;
+
 use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::hook::Hook;
+use super::script::Script;
 use super::slot::{Occupant, Slot};
-use super::{files, relay};
+use super::{Account, chain, files, relay};
 use crate::git::Repo;
 
 /// The text of all of a worktree's lefthook configuration, whatever its language.
@@ -21,16 +25,40 @@ fn configuration(worktree: &Repo) -> Result<Vec<u8>> {
     Ok(bstr::join("\n", texts))
 }
 
-/// Whether lefthook has the slot, had it before guard, or takes it at its next install.
+/// Whether lefthook has the slot, had it before guard, or may take it at its next install.
 pub fn wants(worktree: &Repo, slot: &Slot, hook: Hook) -> Result<bool> {
-    let kept = match &slot.occupant {
-        Occupant::Lefthook => return Ok(true),
-        Occupant::Guard(script) => script.kept().map(|kept| worktree.common_dir().join(kept)),
-        _ => None,
-    };
+    let kept = slot.script().and_then(Script::kept).map(|kept| worktree.common_dir().join(kept));
+    if is_script(&slot.path) || kept.as_deref().is_some_and(is_script) {
+        return Ok(true);
+    }
+    let configuration = configuration(worktree)?;
     let names_hook = |line: &[u8]| !line.trim_start().starts_with(b"#") && line.contains_str(hook.name());
-    Ok(matches!(kept.as_deref().map(Occupant::of).transpose()?, Some(Occupant::Lefthook))
-        || configuration(worktree)?.lines().any(names_hook))
+    // Older versions take this one unasked, and only an install shows which version is in use.
+    let may_take_unasked = hook == Hook::PrepareCommitMsg
+        && !configuration.is_empty()
+        && !files::entries(files::directory_of(&slot.path))?.iter().any(|path| is_script(path));
+    Ok(may_take_unasked || configuration.lines().any(names_hook))
+}
+
+pub fn is_script(path: &Path) -> bool {
+    matches!(Occupant::of(path), Ok(Occupant::Lefthook))
+}
+
+/// Lefthook renames what it finds to NAME.old, and fails to install when that name is taken.
+pub fn clear_backup(repo: &Repo, slot: &Slot, account: &mut Account) -> Result<()> {
+    let backup = files::with_suffix(&slot.path, ".old");
+    if let Occupant::Guard(script) = Occupant::of(&backup)?
+        && matches!(slot.occupant, Occupant::Lefthook)
+    {
+        chain::give_back(repo, &backup, &script, account)?;
+    }
+    Ok(())
+}
+
+/// Its script passes the commit when it cannot find lefthook. Asked for help, it looks and runs no hook.
+pub fn is_found_by(script: &Path, worktree: &Repo) -> bool {
+    let answer = Command::new(script).arg("--help").current_dir(worktree.root()).output();
+    answer.is_ok_and(|answer| !answer.stdout.contains_str("Can't find lefthook"))
 }
 
 pub fn calls_guard(worktree: &Repo, hook: Hook) -> Result<bool> {
@@ -39,7 +67,8 @@ pub fn calls_guard(worktree: &Repo, hook: Hook) -> Result<bool> {
 
 /// Guard does not edit YAML that people maintain, so it says what to add.
 pub fn instructions(hook: Hook) -> String {
-    let run = relay::line(hook, "{0}");
+    // Lefthook would paste git's arguments in unquoted, and guard does not need them.
+    let run = relay::line(hook, "");
     format!(
         "add this to lefthook.yml and run `lefthook install`:\n\
          {hook}:\n  commands:\n    guard:\n      priority: 1\n      run: {run}"

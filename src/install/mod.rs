@@ -75,11 +75,14 @@ pub fn init(repo: &Repo, program: &Program, hosts: &BTreeSet<Host>) -> Result<Ac
     // Settings that cannot be parsed stop the run before it has changed anything.
     let registrations = hosts.iter().map(|&host| host.registration(repo, program)).collect::<Result<Vec<_>>>()?;
     let worktrees = site::worktrees(repo)?;
-    let plan = placement::Plan::make(repo, &worktrees, record::file(repo).load_or_reset()?)?;
+    let plan = placement::Plan::make(repo, &worktrees)?;
     record::file(repo).update_or_reset(|record| {
         record.installed = true;
-        record.hosts.extend(hosts);
-        plan.note_in(record)
+        record.hooks_paths.extend(plan.hooks_paths().map(record::Setting));
+        for &host in hosts {
+            record.hosts.entry(host).or_insert_with(|| host.origin(repo));
+        }
+        Ok(())
     })?;
     starter::write_if_missing(repo, &mut account)?;
     plan.carry_out(&program.path, &mut account)?;

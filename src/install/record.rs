@@ -1,7 +1,7 @@
 //! What `init` did that the files alone do not show. It is written before the deed, and its existence means
 //! that the hooks are installed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
@@ -18,9 +18,15 @@ pub struct Record {
     pub installed: bool,
     /// Each value of `core.hooksPath` under which guard has written hooks.
     pub hooks_paths: BTreeSet<Setting>,
-    /// The repository's own `core.hooksPath` from before guard redirected it.
-    pub replaced_hooks_path: Option<Setting>,
-    pub hosts: BTreeSet<Host>,
+    pub hosts: BTreeMap<Host, Origin>,
+}
+
+/// Where a host's settings file came from.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Origin {
+    Found,
+    Created,
 }
 
 impl Stored for Record {
@@ -29,12 +35,6 @@ impl Stored for Record {
 
 pub fn file(repo: &Repo) -> StateFile<Record> {
     StateFile::at(repo.shared_state_dir().join("install.json"))
-}
-
-impl Record {
-    pub fn replaced(&self) -> Option<&std::path::Path> {
-        self.replaced_hooks_path.as_ref().map(|setting| setting.0.as_path())
-    }
 }
 
 /// A path in any encoding.

@@ -44,6 +44,8 @@ const RARE: [&str; 11] = [
 ];
 
 const DIRECTORY: &str = "guard/forwarders";
+/// Holds the repository's own value from before. It lives beside the setting, so the two are never parted.
+pub const REPLACED: &str = "guard.replacedHooksPath";
 
 pub fn directory(repo: &Repo) -> PathBuf {
     repo.common_dir().join(DIRECTORY)
@@ -73,7 +75,11 @@ pub fn install(site: &Site, hooks: &[Hook], program: &Path, account: &mut Accoun
         }
     }
     let setting = directory(repo).into_os_string();
-    if changed || repo.local_setting(HOOKS_PATH)?.as_ref() != Some(&setting) {
+    let before = repo.local_setting(HOOKS_PATH)?;
+    if !before.as_deref().is_some_and(is_ours) {
+        repo.set_local_setting(REPLACED, before.as_deref())?;
+    }
+    if changed || before.as_ref() != Some(&setting) {
         repo.set_local_setting(HOOKS_PATH, Some(&setting))?;
         let (ours, theirs) = (shown(repo, &directory(repo)), shown(repo, &site.directory));
         account.did(format!("pointed {HOOKS_PATH} at {ours}, whose hooks run guard and then those in {theirs}"));
@@ -81,11 +87,10 @@ pub fn install(site: &Site, hooks: &[Hook], program: &Path, account: &mut Accoun
     Ok(())
 }
 
-/// `previous` is the repository's own value from before.
-pub fn undo(repo: &Repo, previous: Option<&Path>, account: &mut Account) -> Result<()> {
+pub fn undo(repo: &Repo, account: &mut Account) -> Result<()> {
     if repo.local_setting(HOOKS_PATH)?.is_some_and(|setting| is_ours(&setting)) {
-        repo.set_local_setting(HOOKS_PATH, previous.map(Path::as_os_str))?;
+        repo.set_local_setting(HOOKS_PATH, repo.local_setting(REPLACED)?.as_deref())?;
         account.did(format!("put {HOOKS_PATH} back as it was"));
     }
-    Ok(())
+    repo.set_local_setting(REPLACED, None)
 }

@@ -20,16 +20,16 @@ pub fn script(repo: &Repo, hook: Hook) -> PathBuf {
     directory(repo).join(hook.name())
 }
 
-/// The shell line that calls the script, where `arguments` stands for git's.
+/// The shell line that calls the script, with `arguments` after its name.
 pub fn line(hook: Hook, arguments: &str) -> String {
     format!(
-        r#"guard_hook="{COMMON_DIR}/guard/hooks/{hook}"; [ ! -e "$guard_hook" ] || "$guard_hook" {arguments} || exit"#
+        r#"guard_hook="{COMMON_DIR}/guard/hooks/{hook}"; [ ! -e "$guard_hook" ] || "$guard_hook"{arguments} || exit"#
     )
 }
 
-/// Whether a script or a configuration holds that line, outside a comment and before any plain exit.
+/// Whether a script or a configuration holds that line, outside a comment and before any plain `exit` or `exec`.
 pub fn is_called_in(text: &[u8], hook: Hook) -> bool {
-    let lines = text.lines().take_while(|line| line.trim_end() != b"exit" && !line.starts_with(b"exit "));
+    let lines = text.lines().take_while(|line| !matches!(line.split_str(" ").next(), Some(b"exit" | b"exec")));
     lines
         .filter(|line| !line.trim_start().starts_with(b"#"))
         .any(|line| line.contains_str(format!("/guard/hooks/{hook}")))

@@ -15,7 +15,7 @@ use crate::git::Repo;
 
 pub fn remove_everything(repo: &Repo, record: &Record, account: &mut Account) -> Result<()> {
     let worktrees = site::worktrees(repo)?;
-    redirect::undo(repo, record.replaced(), account)?;
+    redirect::undo(repo, account)?;
     for hook in Hook::ALL {
         if config_hook::remove(repo, hook)? {
             account.did("removed guard's hooks from git's configuration");
@@ -24,8 +24,8 @@ pub fn remove_everything(repo: &Repo, record: &Record, account: &mut Account) ->
             account.note(format!("guard's {hook} command in lefthook's configuration now does nothing, and can go"));
         }
     }
-    for (directory, kind) in sites(&worktrees, record)?.into_iter().map(|site| (site.directory, site.kind)) {
-        clear_site(repo, &directory, kind, account)?;
+    for site in sites(&worktrees, record)? {
+        clear_site(repo, &site, account)?;
     }
     for directory in [relay::directory(repo), config_hook::directory(repo), redirect::directory(repo)] {
         remove_scripts(repo, &directory, account)?;
@@ -40,7 +40,11 @@ pub fn remove_everything(repo: &Repo, record: &Record, account: &mut Account) ->
     exclude::remove_all(repo)?;
     for worktree in &worktrees {
         files::remove(&worktree.worktree_state_dir().join("journal.json"))?;
-        Host::value_variants().iter().try_for_each(|host| host.unregister(repo, worktree, account))?;
+        for host in Host::value_variants() {
+            if may_edit(repo, worktree, &host.path_in(worktree))? {
+                host.unregister(repo, worktree, record.hosts.get(host).copied(), account)?;
+            }
+        }
     }
     Ok(())
 }
@@ -49,7 +53,7 @@ pub fn remove_everything(repo: &Repo, record: &Record, account: &mut Account) ->
 fn sites<'a>(worktrees: &'a [Repo], record: &Record) -> Result<Vec<Site<'a>>> {
     let mut sites = Vec::new();
     for worktree in worktrees {
-        sites.push(Site::configured(worktree, worktrees, None)?);
+        sites.push(Site::configured(worktree, worktrees)?);
         let earlier = record.hooks_paths.iter().map(|setting| Some(setting.0.clone()));
         sites.extend(earlier.chain([None]).map(|setting| Site::at(worktree, worktrees, setting)));
     }
@@ -58,18 +62,29 @@ fn sites<'a>(worktrees: &'a [Repo], record: &Record) -> Result<Vec<Site<'a>>> {
     Ok(sites)
 }
 
-fn clear_site(repo: &Repo, directory: &Path, kind: Kind, account: &mut Account) -> Result<()> {
+/// What another worktree has committed is left for a merge to remove, rather than handed to its agent as an edit.
+fn may_edit(repo: &Repo, worktree: &Repo, file: &Path) -> Result<bool> {
+    let is_elsewhere = worktree.root() != repo.root() && file.is_file();
+    let Some(path) = worktree.relative(file).filter(|_| is_elsewhere) else { return Ok(true) };
+    let Some(entry) = worktree.head()?.map_or(Ok(None), |head| worktree.entry_at(&head, &path))? else {
+        return Ok(true);
+    };
+    Ok(Some(worktree.blob(&entry.id)?) != files::read(file)?)
+}
+
+fn clear_site(repo: &Repo, site: &Site, account: &mut Account) -> Result<()> {
+    let directory = &site.directory;
     let had_scripts = remove_scripts(repo, directory, account)?;
     if had_scripts {
         account.did(format!("removed guard's hooks from {}", shown(repo, directory)));
     }
-    if kind == Kind::Private {
+    if site.kind == Kind::Private {
         chain::clear_siblings(repo, directory, account)?;
     } else if had_scripts {
         files::remove_if_empty(directory);
     }
-    for script in husky::HOOKS.map(|hook| husky::script(directory, hook)) {
-        if directory.ends_with("_") && husky::remove_line(&script)? {
+    for script in Hook::ESSENTIAL.map(|hook| husky::script(directory, hook)) {
+        if directory.ends_with("_") && may_edit(repo, site.worktree, &script)? && husky::remove_line(&script)? {
             account.did(format!("removed guard's line from {}", shown(repo, &script)));
         }
     }

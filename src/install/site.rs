@@ -40,6 +40,8 @@ pub struct Site<'a> {
     pub setting: Option<PathBuf>,
     pub directory: PathBuf,
     pub kind: Kind,
+    /// False where the worktree's own configuration outranks the repository's.
+    pub can_be_redirected: bool,
 }
 
 impl<'a> Site<'a> {
@@ -49,21 +51,22 @@ impl<'a> Site<'a> {
         Ok((directory_for(worktree, setting.as_deref().map(Path::new)), scope))
     }
 
-    /// Where git looks apart from guard's own redirection, which replaced `previous`, and one process's overrides.
-    pub fn configured(worktree: &'a Repo, all: &[Repo], previous: Option<&Path>) -> Result<Self> {
+    /// Where git looks apart from guard's own redirection and one process's overrides.
+    pub fn configured(worktree: &'a Repo, all: &[Repo]) -> Result<Self> {
         let mut settings = worktree.path_settings(HOOKS_PATH)?;
         settings.retain(|(scope, _)| scope != "command");
-        if settings.pop_if(|(_, value)| redirect::is_ours(value)).is_some()
-            && let Some(previous) = previous
-        {
-            settings.push(("local".to_owned(), worktree.expand_path_setting(previous.as_os_str())?));
+        if settings.pop_if(|(_, value)| redirect::is_ours(value)).is_some() {
+            settings.extend(worktree.path_settings(redirect::REPLACED)?);
         }
         let (scope, setting) = settings.pop().map(|(scope, value)| (scope, PathBuf::from(value))).unzip();
-        // A home directory can be a worktree, and hold the hooks of every repository.
-        let is_everyones = matches!(scope.as_deref(), Some("global" | "system"))
-            && setting.as_ref().is_some_and(|setting| setting.is_absolute());
+        let is_absolute = setting.as_ref().is_some_and(|setting| setting.is_absolute());
         let site = Self::at(worktree, all, setting);
-        Ok(if is_everyones { Self { kind: Kind::Shared, ..site } } else { site })
+        Ok(match scope.as_deref() {
+            // A home directory can be a worktree, and hold the hooks of every repository.
+            Some("global" | "system") if is_absolute => Self { kind: Kind::Shared, ..site },
+            Some("worktree") => Self { can_be_redirected: false, ..site },
+            _ => site,
+        })
     }
 
     pub fn at(worktree: &'a Repo, all: &[Repo], setting: Option<PathBuf>) -> Self {
@@ -75,7 +78,7 @@ impl<'a> Site<'a> {
         } else {
             Kind::Shared
         };
-        Self { worktree, setting, directory, kind }
+        Self { worktree, setting, directory, kind, can_be_redirected: true }
     }
 
     /// Whether each worktree has a directory of its own, so that a new one starts without guard's hooks.
@@ -87,6 +90,8 @@ impl<'a> Site<'a> {
     pub fn has_room(&self, slot: &Slot) -> Result<bool> {
         Ok(match (self.kind, &slot.occupant) {
             (Kind::Shared, _) => false,
+            // In a linked worktree, `.git/hooks` leads into a file.
+            _ if self.directory.ancestors().any(Path::is_file) => false,
             (_, Occupant::Guard(_) | Occupant::Husky) => true,
             (Kind::InWorktree, Occupant::Nobody) => match self.worktree.relative(&slot.path) {
                 Some(path) => !self.worktree.tracks(&path)?,

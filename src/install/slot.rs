@@ -63,7 +63,14 @@ impl Slot {
         self.is_legacy || matches!(self.occupant, Occupant::Husky | Occupant::Lefthook)
     }
 
+    pub fn script(&self) -> Option<&Script> {
+        match &self.occupant {
+            Occupant::Guard(script) => Some(script),
+            _ => None,
+        }
+    }
+
     pub fn is_guards(&self) -> bool {
-        matches!(self.occupant, Occupant::Guard(_))
+        self.script().is_some()
     }
 }

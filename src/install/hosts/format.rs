@@ -87,7 +87,10 @@ impl Host {
     /// What stands between being registered and being run.
     pub(super) fn activation(self) -> String {
         match self {
-            Self::Claude | Self::Copilot => format!("start a new {self} session to load the hook"),
+            Self::Claude => format!("start a new {self} session to load the hook"),
+            Self::Copilot => {
+                format!("commit the file only if guard is installed wherever {self} runs, or it denies every command")
+            }
             Self::Codex => format!("{self} skips the hook until you trust this project, and the hook in `/hooks`"),
             Self::Gemini | Self::Cursor => format!("{self} runs the hook only in a trusted folder"),
         }

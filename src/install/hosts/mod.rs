@@ -6,11 +6,13 @@ mod settings;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use bstr::ByteSlice;
 
 pub use format::Host;
 use settings::Settings;
 
+use super::record::Origin;
 use super::{Account, Diagnosis, Issue, Program, Surroundings, files, shown};
 use crate::git::Repo;
 use crate::model::text;
@@ -27,12 +29,16 @@ impl Host {
         Settings::read(self.path_in(worktree), self.is_flat())
     }
 
-    fn path_in(self, worktree: &Repo) -> PathBuf {
+    pub(super) fn path_in(self, worktree: &Repo) -> PathBuf {
         worktree.root().join(self.file())
     }
 
+    pub(super) fn origin(self, worktree: &Repo) -> Origin {
+        if files::exists(&self.path_in(worktree)) { Origin::Found } else { Origin::Created }
+    }
+
     pub(super) fn registration(self, repo: &Repo, program: &Program) -> Result<Registration> {
-        anyhow::ensure!(!repo.is_bare(), "a bare repository has no place for {}; run this in a worktree", self.file());
+        ensure!(!repo.is_bare(), "a bare repository has no place for {}; run this in a worktree", self.file());
         // The bare name works on every machine that the settings are committed to.
         let names_this_machine = program.on_path.as_ref() != Some(&program.path);
         let start = if names_this_machine { program.path.as_os_str().as_encoded_bytes() } else { b"guard" };
@@ -44,17 +50,29 @@ impl Host {
         Ok(Registration { host: self, settings, names_this_machine })
     }
 
-    pub(super) fn unregister(self, repo: &Repo, worktree: &Repo, account: &mut Account) -> Result<()> {
+    pub(super) fn unregister(
+        self,
+        repo: &Repo,
+        worktree: &Repo,
+        origin: Option<Origin>,
+        account: &mut Account,
+    ) -> Result<()> {
         let path = self.path_in(worktree);
         // Settings that never named guard are no concern, even if they do not parse.
-        if !files::read(&path)?.is_some_and(|text| bstr::ByteSlice::contains_str(&text[..], "guard")) {
+        if !files::read(&path)?.is_some_and(|text| text.contains_str("guard")) {
             return Ok(());
         }
         let mut settings = self.settings(worktree)?;
-        settings.remove_guard();
-        if settings.save()? {
-            account.did(format!("removed `guard hook` from {}", shown(repo, &path)));
+        if !settings.remove_guard() {
+            return Ok(());
         }
+        if settings.is_blank() && origin != Some(Origin::Found) && !path.is_symlink() {
+            files::remove(&path)?;
+            path.ancestors().skip(1).take_while(|above| *above != worktree.root()).for_each(files::remove_if_empty);
+        } else {
+            settings.save()?;
+        }
+        account.did(format!("removed `guard hook` from {}", shown(repo, &path)));
         Ok(())
     }
 

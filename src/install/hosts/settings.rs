@@ -52,25 +52,29 @@ impl Settings {
         Ok(())
     }
 
-    pub fn remove_guard(&mut self) {
+    /// Says whether guard was there.
+    pub fn remove_guard(&mut self) -> bool {
         self.hooks.retain(|_, list| !list.as_array_mut().is_some_and(remove_guard_from));
+        self.is_changed()
+    }
+
+    fn is_changed(&self) -> bool {
+        self.saved["hooks"].as_object().map_or(!self.hooks.is_empty(), |saved| *saved != self.hooks)
+    }
+
+    pub fn is_blank(&self) -> bool {
+        let is_boilerplate = |name: &String| name == "hooks" || self.has_version && name == "version";
+        self.hooks.is_empty() && self.saved.as_object().is_some_and(|saved| saved.keys().all(is_boilerplate))
     }
 
     pub fn switches_hooks_off(&self) -> bool {
         self.saved["disableAllHooks"] == true || self.saved["hooksConfig"]["enabled"] == false
     }
 
-    /// Says whether there was anything to save. A file that held only guard's handlers is removed.
+    /// Says whether there was anything to save.
     pub fn save(self) -> Result<bool> {
-        if self.saved["hooks"].as_object().map_or(self.hooks.is_empty(), |saved| *saved == self.hooks) {
+        if !self.is_changed() {
             return Ok(false);
-        }
-        let is_boilerplate = |name: &String| name == "hooks" || self.has_version && name == "version";
-        let has_nothing_else = self.saved.as_object().is_some_and(|saved| saved.keys().all(is_boilerplate));
-        if self.hooks.is_empty() && has_nothing_else && !self.path.is_symlink() {
-            files::remove(&self.path)?;
-            self.path.ancestors().skip(1).take(2).for_each(files::remove_if_empty);
-            return Ok(true);
         }
         let mut text = self.text;
         if self.has_version && self.saved.get("version").is_none() {

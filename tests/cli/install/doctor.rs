@@ -1,0 +1,99 @@
+//! `doctor` against what git really does.
+
+use crate::sandbox::Sandbox;
+
+fn guarded() -> Sandbox {
+    let repo = Sandbox::new();
+    repo.sh("guard init");
+    repo
+}
+
+#[test]
+fn every_way_of_losing_the_last_check_is_noticed_and_its_fix_works() {
+    let repo = guarded();
+    for damage in [
+        "rm $hook",
+        "chmod -x $hook",
+        ": > $hook",
+        "{ echo 'exit 0'; cat $hook; } > ~/edited && cat ~/edited > $hook",
+        "cp .git/hooks/post-commit $hook",
+        "printf '#!/bin/sh\\n# guard git-hook prepare-commit-msg\\n' > $hook",
+        "rm -r .git/hooks",
+        "git config --global core.hooksPath ~/elsewhere",
+    ] {
+        repo.sh(&format!("hook=.git/hooks/prepare-commit-msg; {damage}"));
+        assert!(!repo.is_in_force(), "{damage}");
+        let report = repo.json(1, "guard doctor --format json");
+        repo.sh(&format!("cd / && {}", report["problems"][0]["fix"].as_str().unwrap()));
+        assert!(repo.is_in_force(), "{damage}");
+    }
+}
+
+#[test]
+fn only_the_early_check_may_be_missing() {
+    let repo = guarded();
+    repo.sh("rm .git/hooks/pre-commit");
+    assert!(repo.is_in_force());
+    repo.exits(1, "rm .git/hooks/post-index-change && guard doctor").says("cannot see how files are staged");
+    repo.exits(1, "guard init && rm .git/hooks/post-commit && guard doctor").says("declarations outlive");
+}
+
+#[test]
+fn the_environment_can_switch_guard_off() {
+    let repo = guarded();
+    repo.exits(1, "GUARD_OVERRIDE=always guard doctor").says("unset GUARD_OVERRIDE");
+    let gemini = "export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=core.hooksPath GIT_CONFIG_VALUE_0=";
+    repo.exits(1, &format!("{gemini}; guard doctor")).says("guard commit");
+    let installed = repo.listing();
+    repo.exits(1, &format!("{gemini}; guard init"));
+    assert_eq!(repo.listing(), installed);
+}
+
+#[test]
+fn a_git_that_does_not_run_configured_hooks_is_noticed() {
+    let repo = Sandbox::new();
+    repo.sh("git config core.hooksPath ~/shared");
+    if repo.git_has_config_hooks() {
+        repo.sh("guard init && git config hook.guard-prepare-commit-msg.enabled false");
+    } else {
+        let git = repo.sh("command -v git");
+        repo.script("../new/git", &format!("case $1 in version) echo 2.54.0;; hook) ;; *) exec {git} \"$@\";; esac"));
+        repo.run("PATH=~/new:$PATH guard init");
+    }
+    assert!(!repo.is_in_force());
+    repo.exits(1, "guard doctor").says("guard's hooks in its configuration");
+    repo.sh("guard init");
+    repo.assert_guarded();
+}
+
+#[test]
+fn other_configured_hooks_are_left_alone() {
+    let repo = Sandbox::new();
+    repo.sh("git config hook.lint.command true && git config hook.lint.event pre-commit");
+    let before = repo.sh("git config core.hooksPath ~/shared && cat .git/config");
+    repo.sh("guard init");
+    repo.assert_guarded();
+    assert_eq!(repo.sh("guard uninstall > /dev/null && cat .git/config"), before);
+}
+
+#[test]
+fn a_deleted_worktree_is_no_problem() {
+    let repo = guarded();
+    repo.sh("git worktree add -q ../gone && git worktree add -q ../reused && rm -r ../gone ../reused");
+    assert_eq!(repo.json(0, "git init -q ../reused && guard doctor --format json")["worktrees"], 1);
+}
+
+#[test]
+fn warnings_do_not_fail() {
+    let repo = guarded();
+    assert_eq!(repo.json(0, "guard doctor --format json")["warnings"], serde_json::json!([]));
+    repo.write("guard.toml", "[[protect]]\npaths = ['contracts/', 'contarcts/', '!none']\n[review]\npaths = ['auth/']");
+    repo.write("package.json", r#"{"devDependencies": {"lint-staged": "15"}}"#);
+    repo.write(".pre-commit-config.yaml", "repos: []");
+    let doctor = repo.exits(0, "guard doctor");
+    doctor.says("`contarcts/` matches no").says("`auth/`").omits("`contracts/`").omits("none");
+    doctor.says("lint-staged sets unstaged edits aside").says("pre-commit sets");
+    Sandbox::with_policy("[rules]\nprotected-path = 'warn'")
+        .exits(0, "guard init; guard doctor")
+        .says("refuses nothing");
+}

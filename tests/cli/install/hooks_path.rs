@@ -1,0 +1,127 @@
+//! `core.hooksPath`, and hooks directories that are not guard's to write.
+
+use super::EDIT;
+use crate::sandbox::Sandbox;
+
+/// Installs, checks that `expected` hooks still run once each and that nothing shows in `git status`, and uninstalls.
+#[track_caller]
+fn round_trip(repo: &Sandbox, expected: &str) {
+    let before = repo.listing();
+    let outside = || repo.listing().lines().filter(|line| line.contains("./shared")).collect::<String>();
+    let shared = outside();
+    repo.sh("guard init");
+    repo.exits(0, "guard init").says("Already installed");
+    assert_eq!(repo.sh("git status --short"), "");
+    assert_eq!(outside(), shared);
+    repo.lands(EDIT);
+    assert_eq!(repo.ran(), expected);
+    repo.assert_guarded();
+    repo.sh("guard uninstall");
+    assert_eq!(repo.listing(), before);
+    repo.ran();
+}
+
+#[test]
+fn a_directory_that_others_share_is_never_written() {
+    for setup in [
+        "git config --global core.hooksPath ~/shared",
+        "git config core.hooksPath '~/shared'",
+        "git config core.hooksPath ../shared",
+        "rmdir .git/hooks && ln -s ~/shared .git/hooks",
+    ] {
+        let repo = Sandbox::new();
+        for hook in ["pre-commit", "commit-msg", "post-commit"] {
+            repo.noting_hook(&format!("../shared/{hook}"), hook);
+        }
+        repo.sh(&format!("git worktree add -q ../wt && {setup}"));
+        round_trip(&repo, "pre-commit commit-msg post-commit");
+    }
+}
+
+#[test]
+fn shared_hooks_keep_their_input_and_can_be_added_later() {
+    let repo = Sandbox::new();
+    repo.script("../shared/reference-transaction", r#"test "$1" != committed || cut -d ' ' -f 3 >> ~/ran"#);
+    repo.sh("git config --global core.hooksPath ~/shared && guard init && git tag v1");
+    assert_eq!(repo.ran(), "refs/tags/v1");
+    repo.script("../shared/commit-msg", "echo too short; exit 1");
+    repo.exits(1, EDIT).says("too short");
+}
+
+#[test]
+fn global_hooks_inside_the_worktree_are_still_everyones() {
+    let repo = Sandbox::new();
+    repo.sh("mkdir all && git config --global core.hooksPath ~/repo/all && guard init && rmdir all");
+    repo.assert_guarded();
+}
+
+#[test]
+fn a_projects_own_directory_is_used_without_changing_the_project() {
+    for (hook, setup) in [
+        ("pre-commit", "git config core.hooksPath .githooks"),
+        ("prepare-commit-msg", "git config core.hooksPath .githooks"),
+        ("pre-commit", "rmdir .git/hooks && ln -s ../.githooks .git/hooks"),
+        ("post-commit", "rmdir .git/hooks && ln -s ../.githooks .git/hooks"),
+    ] {
+        let repo = Sandbox::new();
+        repo.noting_hook(&format!(".githooks/{hook}"), "tracked");
+        repo.sh(&format!("git add .githooks && git commit -qm hooks && git worktree add -q ../wt && {setup}"));
+        round_trip(&repo, "tracked");
+    }
+}
+
+#[test]
+fn a_path_that_holds_no_hooks_is_guarded_too() {
+    for path in ["/dev/null", "''", "'not [there]'", ".git/hooks", ".git/other", "~/repo/.git/hooks"] {
+        let repo = Sandbox::new();
+        repo.sh(&format!("mkdir .git/other && git worktree add -q ../wt && git config core.hooksPath {path}"));
+        round_trip(&repo, "");
+    }
+}
+
+#[test]
+fn a_new_worktree_is_guarded_or_init_says_that_it_is_not() {
+    let repo = Sandbox::new();
+    let warned = repo.sh("git config core.hooksPath .githooks && guard init").contains("a new worktree has none");
+    repo.sh("git worktree add -q ../wt");
+    assert_eq!(repo.is_in_force(), !warned);
+    repo.sh("guard init");
+    assert!(repo.is_in_force());
+}
+
+#[test]
+fn a_changed_path_is_followed_and_the_old_one_cleaned() {
+    let repo = Sandbox::new();
+    let before = repo.listing();
+    for path in ["one", ".git/hooks", "~/shared", "two"] {
+        repo.sh(&format!("git config core.hooksPath {path}"));
+        repo.is_in_force();
+        repo.sh("guard init");
+        assert!(repo.is_in_force());
+    }
+    assert_eq!(repo.sh("guard uninstall > /dev/null && git config core.hooksPath"), "two");
+    repo.sh("git config --unset core.hooksPath");
+    assert_eq!(repo.listing(), before);
+}
+
+#[test]
+fn a_worktree_can_have_a_path_of_its_own() {
+    let repo = Sandbox::new();
+    repo.sh("git config extensions.worktreeConfig true && git worktree add -q ../wt");
+    repo.sh("git config --global core.hooksPath ~/shared");
+    repo.sh("git -C ../wt config --worktree core.hooksPath ~/repo/.git/hooks && guard init");
+    assert!(repo.is_in_force());
+    repo.run("git -C ../wt config --worktree core.hooksPath /dev/null && guard init");
+    if !repo.is_in_force() {
+        repo.sh(repo.json(1, "guard doctor --format json")["problems"][0]["fix"].as_str().unwrap());
+    }
+    assert!(repo.is_in_force());
+}
+
+#[test]
+fn uninstalling_a_copy_leaves_the_original_guarded() {
+    let repo = Sandbox::new();
+    repo.sh("git config core.hooksPath ~/repo/.git/hooks && guard init && git worktree add -q ../wt");
+    repo.sh("cp -R . ../copy && guard -C ../copy init && guard -C ../copy uninstall");
+    assert!(repo.is_in_force());
+}
