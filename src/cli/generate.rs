@@ -8,6 +8,7 @@ use schemars::generate::SchemaSettings;
 
 use super::{Cli, Context, Report};
 use crate::policy::PolicyFile;
+use crate::verify::ContractFile;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,6 +30,8 @@ enum Product {
 enum File {
     /// guard.toml
     Policy,
+    /// A task's contract, for `guard verify`
+    Contract,
 }
 
 impl Args {
@@ -42,6 +45,7 @@ impl Args {
                 let generator = SchemaSettings::draft07().into_generator();
                 let schema = match file {
                     File::Policy => generator.into_root_schema_for::<PolicyFile>(),
+                    File::Contract => generator.into_root_schema_for::<ContractFile>(),
                 };
                 serde_json::to_writer_pretty(&mut text, &schema)?;
             }

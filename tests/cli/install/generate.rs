@@ -6,7 +6,7 @@ use crate::sandbox::{Sandbox, project_file};
 
 #[test]
 fn the_schemas_are_current() {
-    for name in ["policy"] {
+    for name in ["policy", "contract"] {
         let command = format!("guard generate schema {name}");
         let path = format!("schemas/{name}.json");
         let committed = fs::read_to_string(project_file(&path)).unwrap();
