@@ -26,8 +26,11 @@ fn key(hook: Hook, setting: &str) -> String {
     format!("hook.{}.{setting}", name(hook))
 }
 
+/// Asks git only in a linked worktree, since `post-index-change` fires many times in a rebase.
 fn command(hook: Hook) -> String {
-    format!("exec \"{COMMON_DIR}/guard/config-hooks/{hook}\"")
+    format!(
+        r#"guard_git=.git; [ -d .git/guard ] || guard_git={COMMON_DIR}; exec "$guard_git/guard/config-hooks/{hook}""#
+    )
 }
 
 pub fn is_registered(repo: &Repo, hook: Hook) -> Result<bool> {

@@ -1,6 +1,8 @@
-//! Follows each hook from git to guard, in every worktree. Nothing is run, since people's hooks push and deploy.
+//! Follows each hook from git to guard, in every worktree. It runs none, since people's hooks push and deploy.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -62,10 +64,16 @@ pub fn diagnose(repo: &Repo, surroundings: &Surroundings) -> Result<Diagnosis> {
         diagnosis.fail(Issue::new("guard is not installed in this repository", &surroundings.init));
         return Ok(diagnosis);
     }
+    let programs = &mut BTreeSet::new();
     for worktree in &worktrees {
-        let (directory, scope) = Site::in_use(worktree)?;
-        let mut trace = Trace { repo, worktree, surroundings, directory: &directory, diagnosis: &mut diagnosis };
-        trace.follow_all(scope.as_deref())?;
+        let (directory, scope) = &Site::in_use(worktree)?;
+        Trace { repo, worktree, surroundings, directory, diagnosis: &mut diagnosis, programs }
+            .follow_all(scope.as_deref())?;
+    }
+    for program in programs.iter().filter(|program| !is_guard(program)) {
+        let fault = if program.exists() { "not this guard" } else { "gone" };
+        let message = format!("the hooks start {}, which is {fault}, so no commit is checked", shown(repo, program));
+        diagnosis.fail(Issue::new(message, &surroundings.init));
     }
     let site = Site::configured(&worktrees[0], &worktrees)?;
     if site.is_per_worktree()
@@ -81,6 +89,11 @@ pub fn diagnose(repo: &Repo, surroundings: &Surroundings) -> Result<Diagnosis> {
     Ok(diagnosis)
 }
 
+/// Other programs are called `guard` too.
+fn is_guard(program: &Path) -> bool {
+    Command::new(program).arg("--version").output().is_ok_and(|answer| answer.stdout.starts_with(b"guard "))
+}
+
 struct Trace<'a> {
     repo: &'a Repo,
     worktree: &'a Repo,
@@ -88,6 +101,8 @@ struct Trace<'a> {
     /// Where this worktree's git looks for hooks.
     directory: &'a Path,
     diagnosis: &'a mut Diagnosis,
+    /// What the hooks that are reached would start.
+    programs: &'a mut BTreeSet<PathBuf>,
 }
 
 /// What stops a hook on its way to guard, if anything.
@@ -213,10 +228,8 @@ impl Trace<'_> {
             self.diagnosis
                 .warn(Issue::new(message, "make them the whole hook, then run `guard init` to go in front of it"));
         }
-        if !files::is_executable(program) && self.surroundings.guard_on_path.is_none() {
-            let message = format!("the hooks start {}, which is gone, so every commit is refused", self.show(program));
-            self.diagnosis.fail(Issue::new(message, &self.surroundings.init));
-        }
+        let fallback = self.surroundings.guard_on_path.as_ref().filter(|_| !files::is_executable(program));
+        self.programs.insert(fallback.unwrap_or(program).clone());
         None
     }
 

@@ -6,6 +6,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::hook::Hook;
+use super::script::{Condition, Script};
 use super::{Account, files, relay, shown};
 use crate::git::Repo;
 
@@ -30,7 +31,9 @@ pub fn script(stubs: &Path, hook: Hook) -> PathBuf {
 /// Puts guard's line first, since what follows may exit or restage.
 pub fn add_line(repo: &Repo, script: &Path, hook: Hook, account: &mut Account) -> Result<()> {
     let before = files::read(script)?.unwrap_or_default();
-    let others = without_line(&before);
+    // Husky 8 had git run these scripts directly, so guard's whole script may stand here.
+    let is_guards = Script::parse(&before).is_some_and(|script| script.condition == Condition::Intact);
+    let others = if is_guards { Vec::new() } else { without_line(&before) };
     let start = others.lines_with_terminator().next().filter(|line| line.starts_with(b"#!") && line.ends_with(b"\n"));
     let (shebang, rest) = others.split_at(start.map_or(0, <[u8]>::len));
     let line = format!("{} {}\n", relay::line(hook, " \"$@\""), relay::MARK);

@@ -35,7 +35,7 @@ pub use hosts::Host;
 use crate::git::Repo;
 use crate::store::Lock;
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_mins(1);
 
 /// What `init` or `uninstall` has to tell.
 #[derive(Default)]

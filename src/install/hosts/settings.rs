@@ -16,23 +16,23 @@ pub struct Settings {
     saved: Value,
     /// Each event's list of handlers, or of groups of them.
     hooks: Map<String, Value>,
-    has_version: bool,
+    is_versioned: bool,
 }
 
 impl Settings {
-    /// A missing or blank file has no settings. `has_version` says whether the format needs that member.
-    pub fn read(path: PathBuf, has_version: bool) -> Result<Self> {
+    /// A missing or blank file has no settings. `is_versioned` says whether the format needs that member.
+    pub fn read(path: PathBuf, is_versioned: bool) -> Result<Self> {
         let text = if files::exists(&path) { input::read_text(&path)? } else { String::new() };
         let text = if text.trim().is_empty() { "{}".to_owned() } else { text };
         let untouched = |fault: &str| format!("{} {fault}, and was left untouched", path.display());
         let saved: Map<String, Value> =
-            serde_json::from_str(&text).with_context(|| untouched("is not a JSON object without comments"))?;
+            serde_json::from_str(&text).with_context(|| untouched("is not a plain JSON object (no comments)"))?;
         let hooks = saved
             .get("hooks")
             .filter(|hooks| !hooks.is_null())
             .map_or(Some(Map::new()), |hooks| hooks.as_object().cloned());
         let hooks = hooks.with_context(|| untouched("has \"hooks\" that are not an object"))?;
-        Ok(Self { path, text, saved: Value::Object(saved), hooks, has_version })
+        Ok(Self { path, text, saved: Value::Object(saved), hooks, is_versioned })
     }
 
     /// The program that guard's handler for this event starts.
@@ -63,7 +63,7 @@ impl Settings {
     }
 
     pub fn is_blank(&self) -> bool {
-        let is_boilerplate = |name: &String| name == "hooks" || self.has_version && name == "version";
+        let is_boilerplate = |name: &String| name == "hooks" || self.is_versioned && name == "version";
         self.hooks.is_empty() && self.saved.as_object().is_some_and(|saved| saved.keys().all(is_boilerplate))
     }
 
@@ -77,7 +77,7 @@ impl Settings {
             return Ok(false);
         }
         let mut text = self.text;
-        if self.has_version && self.saved.get("version").is_none() {
+        if self.is_versioned && self.saved.get("version").is_none() {
             text = with_member(&text, "version", Some(&json!(1)));
         }
         let hooks = (!self.hooks.is_empty()).then_some(Value::Object(self.hooks));

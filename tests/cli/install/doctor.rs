@@ -30,6 +30,15 @@ fn every_way_of_losing_the_last_check_is_noticed_and_its_fix_works() {
 }
 
 #[test]
+fn another_program_under_guards_name_is_noticed() {
+    let repo = guarded();
+    repo.sh("mv ~/bin/guard ~/moved");
+    repo.script("../bin/guard", "echo Guard version 2");
+    repo.exits(1, "~/moved doctor").says("not this guard");
+    repo.refused("protected-path", "~/moved init && git rm -qr contracts && git commit -m tidy");
+}
+
+#[test]
 fn only_the_early_check_may_be_missing() {
     let repo = guarded();
     repo.sh("rm .git/hooks/pre-commit");

@@ -29,11 +29,11 @@ const ATTEMPT: &str = r#"git worktree list --porcelain | sed -n 's/^worktree //p
 done"#;
 
 /// Every file, link and mode that `init` could touch, apart from guard's own state.
-const LISTING: &str = r#"cd ~ && find . \( -path '*/.git/guard' -o -name objects -o -name logs -o -name refs \
+const LISTING: &str = r"cd ~ && find . \( -path '*/.git/guard' -o -name objects -o -name logs -o -name refs \
     -o -name worktrees -o -name index -o -name '*HEAD' -o -name '*MSG' -o -name AUTO_MERGE -o -name info \
     -o -name a.rs -o -name ran \) -prune \
     -o -type l -print -exec readlink {} \; -o -type d -print -o -exec cksum {} + -perm -100 -print | sort
-cat repo/.git/info/exclude || true"#;
+cat repo/.git/info/exclude || true";
 
 impl Sandbox {
     fn script(&self, path: &str, body: &str) {
