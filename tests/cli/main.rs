@@ -2,6 +2,7 @@
 
 mod agent;
 mod check;
+mod faults;
 mod install;
 mod review;
 mod sandbox;
