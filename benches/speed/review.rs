@@ -1,18 +1,22 @@
 //! The gate as verdicts pile up, and what it costs a commit that needs no review.
 
+use std::fs;
+
 use crate::measure::{Cost, in_turn, once, row};
 use crate::repository::{Repository, file};
 
-const RECORD: &str = "guard review record --stage commit --verdict pass --model gpt-5";
-
-/// A staged edit that has been passed, among this many verdicts: one for each subject, and five subjects to a task.
+/// A staged edit that has been passed, among this many verdicts.
 fn with_verdicts(count: usize) -> Repository {
     let repository = Repository::checked_out(1000);
-    repository.sh(&format!("echo edit >> {0} && git add {0}", file(1)));
-    repository.sh(&format!(
-        "for n in $(seq 2 {count}); do {RECORD} --reviewer r$n --task t$((n / 5)) --subject $(printf %032d $n $n); done
-        {RECORD} --reviewer one --task t1 --subject $(guard review subject)"
-    ));
+    let subject = repository.sh(&format!("echo edit >> {0} && git add {0} && guard review subject", file(1)));
+    let verdict = "--task t1 --stage commit --reviewer one --verdict pass --model gpt-5";
+    repository.sh(&format!("guard review record --subject {subject} {verdict}"));
+    // The others are copies for other content, since recording each would take minutes.
+    let ledger = |content: &str| repository.root.join(format!(".git/guard/reviews/{content}.json"));
+    let recorded = fs::read_to_string(ledger(&subject[..32])).unwrap();
+    for content in (1..count).map(|number| format!("{number:032x}")) {
+        fs::write(ledger(&content), recorded.replace(&subject[..32], &content)).unwrap();
+    }
     repository
 }
 

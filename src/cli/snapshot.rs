@@ -12,7 +12,7 @@ const PATH_LINES: usize = 10;
 const EXAMPLES: &str = "\
 Examples:
   before=$(guard snapshot)         Record staged, unstaged and untracked files
-  git diff $before                 See what has changed since
+  git show $before:src/a.rs        Print one of them
   guard restore --from $before     Write them back";
 
 #[derive(clap::Args)]

@@ -26,10 +26,16 @@ impl ScratchIndex<'_> {
     /// Also makes this index ready to take the differences in: conflicts become our side, and files that git was
     /// told not to look at are looked at.
     pub fn survey(&self) -> Result<Survey> {
+        self.survey_during(|| ()).map(|(survey, ())| survey)
+    }
+
+    /// Like [`survey`](Self::survey), and does other work while git looks at the disk.
+    pub fn survey_during<T>(&self, work: impl FnOnce() -> T) -> Result<(Survey, T)> {
         ensure!(!self.repo.is_bare(), "{} is not in a working tree", self.repo.root().display());
         let options = ["--porcelain=v2", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=none"];
         let status = self.git(["status"]).args(options).start()?;
         let listing = self.git(["ls-files", "-z", "-v", "--stage"]).output();
+        let done = work();
         let (status, listing) = (status.output()?, listing?);
 
         let mut survey = Survey::default();
@@ -53,7 +59,7 @@ impl ScratchIndex<'_> {
             }
         }
         self.set(plain.iter().map(|(path, entry)| (path, entry.as_ref())))?;
-        Ok(survey)
+        Ok((survey, done))
     }
 }
 

@@ -24,7 +24,7 @@ pub fn capture(repo: &Repo, endangered: &[RepoPath]) -> Result<State> {
     let workspace = workspace::create(repo)?;
     let head = repo.head()?;
     let index = ScratchIndex::copy(repo, workspace.path().join("index"))?;
-    let mut survey = index.survey()?;
+    let (mut survey, converted) = index.survey_during(|| index.converted_files())?;
     let index_tree = index.write_tree()?;
 
     let endangered: BTreeSet<_> = endangered.iter().cloned().collect();
@@ -32,8 +32,7 @@ pub fn capture(repo: &Repo, endangered: &[RepoPath]) -> Result<State> {
         if is_in_nested_repository(repo, path) { &mut survey.repositories } else { &mut survey.present }
             .insert(path.clone());
     }
-    let converted = index.converted_files()?;
-    let mut saved = files::save(repo, survey.present.union(&converted), &endangered, workspace.path())?;
+    let mut saved = files::save(repo, survey.present.union(&converted?), &endangered, workspace.path())?;
     for path in &survey.repositories {
         saved.leave_out(path, Omission::Repository);
     }

@@ -16,7 +16,8 @@ guard --agent bystander claim src/c.rs
 guard snapshot > ~/first-snapshot
 guard review record --subject $(guard review subject README.md) --task t --stage s --reviewer first --verdict fail --model o3"#;
 
-/// Nothing of the bystander's is lost, all state can be read, and git finds nothing wrong or in its way.
+/// Nothing of the bystander's is lost, all state can be read, and git finds nothing wrong or in its way. A lock in a
+/// temporary directory that is never used again is in nobody's.
 const ALL_IS_WELL: &str = r#"
 test "$(git show :src/c.rs | tail -n 1) $(tail -n 1 src/c.rs)" = 'staged unstaged'
 guard status | grep bystander
@@ -24,7 +25,7 @@ guard snapshot --list --format json | grep $(cat ~/first-snapshot)
 guard review check --task t --stage s --author-model human README.md 2>&1 | grep 'fail by first (o3) counts'
 guard log
 guard doctor
-test -z "$(find .git -name '*.lock')"
+test -z "$(find .git -name '*.lock' ! -path '*/guard/scratch/*' ! -path '*/guard/commits/*')"
 git fsck --strict --no-dangling"#;
 
 /// A repository, as one kind of user has it.
