@@ -95,8 +95,8 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<Report> {
         let repo = &Repo::current()?;
         match self.action {
-            Action::Subject(content) => {
-                content.subject(repo).map(|subject| Report::passed().field("subject", &subject).out(subject))
+            Action::Subject(files) => {
+                files.subject(repo).map(|subject| Report::passed().field("subject", &subject).out(subject))
             }
             Action::Record(record) => record.run(repo, context),
             Action::Check(check) => check.run(repo, context),
@@ -137,14 +137,14 @@ impl Record {
             task: self.step.task,
             stage: self.step.stage,
             reviewer: self.reviewer,
-            verdict: self.verdict,
+            decision: self.verdict,
             model: self.model.or_else(|| answering_model(run.as_ref()?, requested.as_ref())),
             requested,
             time: context.now,
         };
         let known = Vendors::new(&policy::in_force(repo)?[0].review.vendor_of)?;
         let vendor = verdict.model.as_ref().and_then(|model| known.of(model.as_str()));
-        if review::record(repo, &verdict)? == Recorded::FailStands && verdict.verdict == Decision::Pass {
+        if review::record(repo, &verdict)? == Recorded::FailStands && verdict.decision == Decision::Pass {
             return Ok(not_recorded(&format!("{} has failed this content, and a fail stands", verdict.reviewer)));
         }
         Ok(recorded(&verdict, vendor))
@@ -168,7 +168,7 @@ fn recorded(verdict: &Verdict, vendor: Option<&str>) -> Report {
     let report = Report::passed()
         .field("subject", &verdict.subject)
         .field("reviewer", &verdict.reviewer)
-        .field("verdict", verdict.verdict)
+        .field("verdict", verdict.decision)
         .field("model", &verdict.model)
         .field("vendor", vendor)
         .field("requested", &verdict.requested)
@@ -179,7 +179,7 @@ fn recorded(verdict: &Verdict, vendor: Option<&str>) -> Report {
         (Some(_), None) => "its model is of no known vendor; correct it, or add it to review.vendor_of",
         (Some(_), Some(_)) => return report,
     };
-    match verdict.verdict {
+    match verdict.decision {
         Decision::Pass => {
             report.err(format!("{} this pass will not count: {doubt}", style::doubtful("guard: warning:")))
         }

@@ -53,7 +53,7 @@ pub fn judge(verdicts: Vec<Verdict>, policy: &ReviewPolicy, question: &Question)
     let mut judged: Vec<_> = verdicts.into_iter().map(|verdict| judge.weigh(verdict, &known)).collect();
     count_each_reviewer_once(&mut judged);
 
-    let counted = |decision| judged.iter().filter(move |one| one.counts && one.verdict.verdict == decision);
+    let counted = |decision| judged.iter().filter(move |one| one.counts && one.verdict.decision == decision);
     let (passes, fails) = (counted(Decision::Pass).count(), counted(Decision::Fail).count());
     let vendors: BTreeSet<_> = counted(Decision::Pass).filter_map(|one| one.vendor.clone()).collect();
     let mut missing = Vec::from_iter(judge.doubt_about_author());
@@ -77,7 +77,7 @@ pub fn judge(verdicts: Vec<Verdict>, policy: &ReviewPolicy, question: &Question)
 fn count_each_reviewer_once(judged: &mut [Judged]) {
     let mut counted = HashSet::new();
     for decision in [Decision::Fail, Decision::Pass] {
-        for one in judged.iter_mut().rev().filter(|one| one.counts && one.verdict.verdict == decision) {
+        for one in judged.iter_mut().rev().filter(|one| one.counts && one.verdict.decision == decision) {
             if !counted.insert(one.verdict.reviewer_key()) {
                 (one.counts, one.reason) = (false, Some("another verdict of this reviewer counts".to_owned()));
             }
@@ -110,7 +110,7 @@ impl Judge<'_> {
 
     fn weigh(&self, verdict: Verdict, known: &Vendors) -> Judged {
         let vendor = verdict.model.as_ref().and_then(|model| known.of(model.as_str()));
-        let reason = self.irrelevance(&verdict).or_else(|| match verdict.verdict {
+        let reason = self.irrelevance(&verdict).or_else(|| match verdict.decision {
             Decision::Fail => None,
             Decision::Pass => self.other_work(&verdict).or(self.bias(&verdict, vendor)).or(self.staleness(&verdict)),
         });

@@ -42,7 +42,7 @@ pub enum Recorded {
 /// A verdict takes the place of the same reviewer's pass on that subject, task and stage.
 pub fn record(repo: &Repo, new: &Verdict) -> Result<Recorded> {
     let recorded = content_file(repo, &new.subject).update(|verdicts| {
-        if verdicts.iter().any(|old| old.verdict == Decision::Fail && old.has_seat_of(new)) {
+        if verdicts.iter().any(|old| old.decision == Decision::Fail && old.has_seat_of(new)) {
             return Ok(Recorded::FailStands);
         }
         verdicts.retain(|old| !(old.has_seat_of(new) && old.task == new.task && old.subject == new.subject));

@@ -26,6 +26,7 @@ const MODELS: [(&str, &str); 8] = [
 const AGES: [i64; 9] = [-1, 0, HOUR, HOUR + 1, 4 * HOUR, 4 * HOUR + 1, 24 * HOUR, 24 * HOUR + 1, 999 * HOUR];
 
 #[derive(Clone, Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "they vary independently")]
 struct Said {
     reviewer: &'static str,
     model: (&'static str, &'static str),
@@ -114,7 +115,7 @@ fn opens(history: &[Said], asked: &Asked) -> bool {
         task: if said.same_task { "port" } else { "port.gemini" }.parse().unwrap(),
         stage: if said.same_stage { "commit" } else { "pre-commit" }.parse().unwrap(),
         reviewer: said.reviewer.parse().unwrap(),
-        verdict: if said.passed { Decision::Pass } else { Decision::Fail },
+        decision: if said.passed { Decision::Pass } else { Decision::Fail },
         model: said.model.0.parse().ok(),
         requested: None,
         time: Timestamp::from_second(NOW - said.age).unwrap(),

@@ -32,7 +32,8 @@ pub struct Verdict {
     pub task: Name,
     pub stage: Name,
     pub reviewer: Name,
-    pub verdict: Decision,
+    #[serde(rename = "verdict")]
+    pub decision: Decision,
     /// The model that really answered. `None` where a result did not name it.
     pub model: Option<Name>,
     pub requested: Option<Name>,
@@ -65,7 +66,7 @@ impl fmt::Display for Verdict {
         let model = self.model.as_ref().map_or_else(|| "an unnamed model".to_owned(), ToString::to_string);
         let requested = self.requested.as_ref().filter(|_| self.is_fallback());
         let fallback = requested.map(|requested| format!(", a fallback from {requested}")).unwrap_or_default();
-        write!(formatter, "{} by {} ({model}{fallback})", self.verdict, self.reviewer)
+        write!(formatter, "{} by {} ({model}{fallback})", self.decision, self.reviewer)
     }
 }
 

@@ -44,7 +44,7 @@ fn as_ordinary_user(sandbox: &Sandbox, script: &str) -> (Option<i32>, String) {
     let mut bash = sandbox.command("bash");
     if rustix::process::geteuid().is_root() {
         // The build directory may be out of that user's reach.
-        sandbox.sh(r#"cd ~/bin; if [ -L guard ]; then cp guard copy; mv copy guard; fi"#);
+        sandbox.sh("cd ~/bin; if [ -L guard ]; then cp guard copy; mv copy guard; fi");
         sandbox.sh(&format!("chown -Rh {NOBODY} ~"));
         bash.uid(NOBODY).gid(NOBODY);
     }

@@ -2,6 +2,7 @@
 
 mod commits;
 mod holes;
+mod manual;
 mod recording;
 mod subjects;
 

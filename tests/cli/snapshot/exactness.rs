@@ -119,7 +119,9 @@ proptest! {
         let id = guard("snapshot");
 
         for (path, content) in before.keys().zip(&damage).filter(|(path, _)| !path.ends_with(".gitattributes")) {
-            content.iter().for_each(|content| put(path, content));
+            if let Some(content) = content {
+                put(path, content);
+            }
         }
         sandbox.sh(&format!("umask 022; {}; git add -A; git gc -q --prune=now", settings.1));
         let mut expected = files_in(&sandbox.dir);
