@@ -17,7 +17,8 @@ pub struct Account {
     /// A sign of a usage limit, which counts only if the run did not recover.
     pub limit: Option<String>,
     pub cut_off: Option<String>,
-    pub message: String,
+    /// `None` for a stream with no message in it, as against a blank one.
+    pub message: Option<String>,
     /// Whether the next words start a new message, for hosts that send them in pieces.
     pub message_closed: bool,
     /// `None` where the format does not tell.
@@ -29,12 +30,13 @@ pub struct Account {
 
 impl Account {
     pub fn say(&mut self, message: &str) {
-        self.message.clear();
+        self.message = None;
         self.say_more(message);
     }
 
     pub fn say_more(&mut self, words: &str) {
-        self.message.push_str(&words[..words.floor_char_boundary(MESSAGE_LIMIT - self.message.len())]);
+        let message = self.message.get_or_insert_default();
+        message.push_str(&words[..words.floor_char_boundary(MESSAGE_LIMIT - message.len())]);
     }
 
     pub fn saw_tool(&mut self, used: bool) {
@@ -65,7 +67,7 @@ impl Account {
             host: self.host,
             fell_back_from: self.fell_back_from.or(swapped),
             models: self.models,
-            message: self.message,
+            message: self.message.unwrap_or_default(),
             answered: true,
         };
         if let Some((outcome, cause)) = failure {
@@ -78,19 +80,23 @@ impl Account {
     }
 
     fn failure(&self) -> Option<(Outcome, String)> {
-        let is_blank = self.message.trim().is_empty();
+        let message = self.message.as_deref().unwrap_or_default();
+        let is_blank = message.trim().is_empty();
+        let did_nothing = self.output_tokens == Some(0) || self.used_tools == Some(false);
         let recovered = self.finished && self.error.is_none() && !is_blank;
         Some(if let Some(error) = &self.error {
             let is_quota = self.limit.is_some() || quota::quota_message(error).is_some();
             (if is_quota { Outcome::Quota } else { Outcome::ApiError }, error.clone())
         } else if let Some(limit) = self.limit.as_ref().filter(|_| !recovered) {
             (Outcome::Quota, limit.clone())
-        } else if quota::is_limit_notice(&self.message) {
-            (Outcome::Quota, self.message.clone())
+        } else if quota::is_limit_notice(message) {
+            (Outcome::Quota, message.to_owned())
         } else if let Some(cause) = &self.cut_off {
             (Outcome::CutOff, cause.clone())
         } else if !self.finished {
             (Outcome::CutOff, "the output stops before the host's closing event".to_owned())
+        } else if self.message.is_none() && did_nothing {
+            (Outcome::ZeroWork, "the model said nothing and did nothing".to_owned())
         } else if is_blank {
             (Outcome::EmptyOutput, "the run gave no answer".to_owned())
         } else if self.output_tokens == Some(0) {

@@ -64,7 +64,7 @@ fn note_result(account: &mut Account, event: &Value) {
     } else {
         note_answer(account, answer);
     }
-    if account.message.is_empty() {
+    if account.message.is_none() {
         account.say(answer);
     }
     if event["api_error_status"] == 429 {

@@ -14,7 +14,7 @@ const BUFFERED_LINE: u64 = 1 << 20;
 const FRAGMENT_LIMIT: usize = 2048;
 
 /// How the hosts' JSON begins, without white space.
-const OPENINGS: [&str; 15] = [
+const OPENINGS: [&str; 18] = [
     r#""type":"result""#,
     r#""type":"system""#,
     r#""type":"assistant""#,
@@ -25,6 +25,9 @@ const OPENINGS: [&str; 15] = [
     r#""type":"init""#,
     r#""session_id":"#,
     r#""is_error":"#,
+    r#""num_turns":"#,
+    r#""duration_api_ms":"#,
+    r#""api_error_status":"#,
     r#""status":"async_launched","agentId""#,
     r#""response":""#,
     r#""stats":{"models""#,
@@ -46,12 +49,10 @@ pub struct Fragment {
 
 impl Fragment {
     /// Whether it was part of a result, rather than something else that looks like JSON.
-    pub fn spoils(&self, follows_known_events: bool) -> bool {
+    pub fn spoils(&self, is_expected: bool) -> bool {
         let Some(fields) = self.start.strip_prefix('{') else { return self.start.is_empty() };
         let begins = |opening: &&str| opening.starts_with(fields) || fields.contains(opening);
-        (follows_known_events && fields.starts_with('"'))
-            || fields.contains("\"agentId\"")
-            || OPENINGS.iter().any(begins)
+        (is_expected && fields.starts_with('"')) || fields.contains("\"agentId\"") || OPENINGS.iter().any(begins)
     }
 }
 

@@ -20,7 +20,7 @@ pub fn note(account: &mut Account, event: &Value) -> bool {
         "init" if event["session_id"].is_string() || event["model"].is_string() => account.finished = false,
         "message" if event["role"] == "assistant" && event["content"].is_string() => {
             if std::mem::take(&mut account.message_closed) {
-                account.message.clear();
+                account.message = None;
             }
             account.say_more(text(&event["content"]));
         }

@@ -88,7 +88,8 @@ impl RunResult {
 /// Reads a file that is said to be a result.
 pub fn read_file(path: &Path) -> Result<RunResult> {
     let name = path.display();
-    let (result, text) = File::open(path).and_then(parse).with_context(|| format!("cannot read {name}"))?;
+    let (result, text) =
+        File::open(path).and_then(|file| parse(file, true)).with_context(|| format!("cannot read {name}"))?;
     ensure!(!text.has_oversized_line(), "{name} has a line longer than the limit of 64 MiB");
     ensure!(!text.is_utf16(), "{name} is not UTF-8 text; save it as UTF-8");
     Ok(result)
@@ -96,17 +97,19 @@ pub fn read_file(path: &Path) -> Result<RunResult> {
 
 /// Reads any output to its end, in bounded memory.
 pub fn read(output: impl Read) -> io::Result<RunResult> {
-    parse(output).map(|(result, _)| result)
+    parse(output, false).map(|(result, _)| result)
 }
 
-fn parse(output: impl Read) -> io::Result<(RunResult, excerpt::Excerpt)> {
+/// Where output `is_result` by the caller's word, JSON that breaks off is a truncated one even if its host is unknown.
+fn parse(output: impl Read, is_result: bool) -> io::Result<(RunResult, excerpt::Excerpt)> {
     let (mut main, mut lone_subagent) = (Account::default(), Account::default());
     let scan = framing::scan(output, &mut |event| {
         // The subagents of a whole conversation say nothing about how that ended.
         note(&mut main, event) || (main.host.is_none() && subagent::note(&mut lone_subagent, event))
     })?;
     let mut account = if main.host.is_some() { main } else { lone_subagent };
-    if let Some(fragment) = scan.unreadable.filter(|fragment| fragment.spoils(account.host.is_some())) {
+    let is_expected = account.host.is_some() || (is_result && scan.text.head().trim_start().starts_with(['{', '[']));
+    if let Some(fragment) = scan.unreadable.filter(|fragment| fragment.spoils(is_expected)) {
         account.cut_off = Some(format!("the result is truncated or damaged: {}", fragment.cause));
     } else if account.host.is_none() {
         subagent::note_text(&mut account, &scan.text);

@@ -14,7 +14,7 @@ static QUOTA: LazyLock<Regex> = LazyLock::new(|| {
         | (hit|reached|exceeded) .{0,30} (usage|rate).limit
         | (status|code|error|http\S*) \W{1,4} 429\b | \b429\b .{0,20} (quota|rate.?limit)
         | you.{1,3}ve\ (hit|reached)\ your .{0,40} (limit|cap|budget) | you.{1,3}re\ out\ of .{0,20} (usage|credit)
-        | credit\ balance\ is\ too\ low";
+        | credit\ balance\ is\ too\ low | out\ of\ credits";
     Regex::new(pattern).expect("the pattern is valid")
 });
 

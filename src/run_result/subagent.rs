@@ -9,7 +9,8 @@ use super::excerpt::Excerpt;
 
 pub fn note(account: &mut Account, event: &Value) -> bool {
     let is_result = |value: &&Value| {
-        value["status"].is_string() && !(value["agentId"].is_null() && value["totalToolUseCount"].is_null())
+        let has_own_field = ["agentId", "totalToolUseCount", "resolvedModel"].iter().any(|name| !value[name].is_null());
+        value["status"] == "async_launched" || (value["status"].is_string() && has_own_field)
     };
     if let Some(result) = [event, &event["tool_response"], &event["tool_use_result"]].into_iter().find(is_result) {
         note_status(account, text(&result["status"]), &words(&result["content"]));

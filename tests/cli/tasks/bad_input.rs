@@ -88,6 +88,13 @@ fn what_is_not_there_is_named() {
 }
 
 #[test]
+fn a_truncated_result_is_cut_off_even_before_it_shows_its_host() {
+    let repo = edited();
+    repo.write("../out.json", r#"{"uuid": "1", "ty"#);
+    assert_eq!(verdict(&repo, "done-despite-error", CONTRACT, "--result ../out.json")["run"]["outcome"], "cut-off");
+}
+
+#[test]
 fn files_saved_on_windows_mean_the_same_or_say_why_not() {
     let repo = edited();
     let saved = |text: &str| format!("\u{feff}{}\r\n", text.replace('\n', "\r\n"));
