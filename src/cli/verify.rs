@@ -95,7 +95,7 @@ pub fn verify_with_progress(repo: &Repo, task: &Task, interrupts: &Interrupts) -
     let spinner = spinner();
     let mut verification = verify::verify(repo, task, interrupts, &|step| show_step(&spinner, step))?;
     for line in verification.checks.iter_mut().flat_map(|check| &mut check.output) {
-        *line = text::abridged(&anstream::adapter::strip_str(line).to_string(), LINE_WIDTH);
+        *line = text::abridged(line, LINE_WIDTH);
     }
     Ok(verification)
 }

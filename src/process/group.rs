@@ -33,6 +33,12 @@ impl Ending {
     pub fn code(self) -> Option<i32> {
         if let Self::Exited(status) = self { status.code() } else { None }
     }
+
+    /// Whether something else ended it, such as the clock or a lack of memory. A shell passes a kill on as 137.
+    pub fn was_cut_short(self) -> bool {
+        let Self::Exited(status) = self else { return true };
+        status.signal() == Some(Signal::KILL.as_raw()) || status.code() == Some(137)
+    }
 }
 
 impl fmt::Display for Ending {

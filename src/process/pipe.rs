@@ -47,8 +47,9 @@ pub struct Tail(Vec<u8>);
 impl Tail {
     const KEPT: usize = 256 << 10;
 
+    /// Without colour codes.
     pub fn text(&self) -> String {
-        String::from_utf8_lossy(&self.0).into_owned()
+        anstream::adapter::strip_str(&String::from_utf8_lossy(&self.0)).to_string()
     }
 
     /// The last `count` lines that are not blank.

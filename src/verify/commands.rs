@@ -27,6 +27,7 @@ static CANNOT_BUILD: LazyLock<Regex> = LazyLock::new(|| {
         r"Cannot find (module|package)|does not provide an export named|error TS\d+|Failed to (resolve|load) (import|url)",
         r"Test suite failed to run|Missing script:|Could not read package.json",
         r"ModuleNotFoundError|ImportError|errors? during collection|can't open file|file or directory not found",
+        r"SyntaxError: invalid syntax|IndentationError|[Ss]yntax error(:| near)|at (wrapSafe|compileSourceTextModule)",
         r"\[(build|setup) failed\]|COMPILATION ERROR|Compilation failed|error CS\d+|cannot load such file",
         r":\d+:\d+: (fatal )?error: |undefined reference to|No rule to make target|sh: \d+: cannot open",
     ];
@@ -112,7 +113,7 @@ impl Runner<'_> {
         let (usual, said) = (with.output.text(), without.output.text());
         if without.passed() {
             return Some("still passes".to_owned());
-        } else if let Ending::TimedOut(_) = without.ending {
+        } else if without.ending.was_cut_short() {
             return Some(without.ending.to_string());
         } else if let Some(expected) = &self.command.fails_with {
             return (!expected.is_match(said.as_bytes())).then(|| format!("fails without printing `{expected}`"));

@@ -6,10 +6,10 @@
 
 mod directory;
 mod relocation;
+mod survey;
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -22,16 +22,10 @@ use crate::model::{Change, RepoPath};
 use crate::process::Interrupts;
 use directory::{Directory, remove_tree};
 use relocation::Relocation;
+use survey::{Kind, survey};
 
 /// The files in which tools record where a project lies are small.
 const RELOCATED_SIZE: u64 = 256 << 10;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    Directory,
-    Source,
-    Ignored,
-}
 
 pub struct Scratch<'a> {
     repo: &'a Repo,
@@ -168,32 +162,6 @@ impl<'a> Scratch<'a> {
         let _ = directories.iter().rev().try_for_each(fs::remove_dir);
         Ok(())
     }
-}
-
-/// Everything in the working tree but other worktrees, and the `.git` entries that lead back to a real repository.
-fn survey(repo: &Repo, interrupts: &Interrupts) -> Result<Vec<(RepoPath, Kind)>> {
-    let sources = repo.project_files()?;
-    let mut skipped: Vec<_> = repo.worktrees()?.into_iter().map(|worktree| worktree.root).collect();
-    skipped.extend([repo.common_dir().to_owned(), repo.root().join(".git")]);
-    let mut walk = ignore::WalkBuilder::new(repo.root());
-    walk.standard_filters(false).filter_entry(move |entry| {
-        let is_directory = entry.file_type().is_some_and(|kind| kind.is_dir());
-        let is_pointer = entry.file_name() == ".git" && !is_directory;
-        !is_pointer && !directory::is_scratch(entry.file_name()) && !skipped.iter().any(|path| path == entry.path())
-    });
-    let mut entries = Vec::new();
-    for entry in walk.build().skip(1).flatten() {
-        interrupts.check()?;
-        let path = RepoPath::new(entry.path().strip_prefix(repo.root())?.as_os_str().as_bytes());
-        let kind = match entry.file_type() {
-            Some(found) if found.is_dir() => Kind::Directory,
-            Some(found) if !found.is_file() && !found.is_symlink() => continue,
-            _ if sources.binary_search(&path).is_ok() => Kind::Source,
-            _ => Kind::Ignored,
-        };
-        entries.push((path, kind));
-    }
-    Ok(entries)
 }
 
 /// Others are at work in the tree, so files come and go.

@@ -55,9 +55,11 @@ fn a_copy_that_cannot_build_or_finish_is_no_failing_test() {
     let repo = fixed();
     repo.sh("echo true > src/test.sh && chmod +x src/test.sh");
     let unbuilt = "grep -q fix src/a.rs || { echo 'error: could not compile `a`'; exit 101; }";
-    for command in [unbuilt, "src/test.sh", "sh src/test.sh"] {
+    let coloured = r"grep -q fix src/a.rs || { printf '\033[31merror\033[0m: could not compile'; exit 101; }";
+    for command in [unbuilt, coloured, "src/test.sh", "sh src/test.sh"] {
         assert_fails_with(&prove(&repo, "incomplete", command, ""), "cannot build or start");
     }
+    assert_fails_with(&prove(&repo, "incomplete", "grep -q fix src/a.rs || kill -s KILL $$", ""), "SIGKILL");
     let hangs = "grep -q fix src/a.rs || sleep 60";
     assert_fails_with(&prove(&repo, "incomplete", hangs, "timeout = '1s'"), "at the base, it timed out");
     prove(&repo, "done", "echo 'test of ImportError'; grep -q fix src/a.rs", "");
@@ -98,6 +100,17 @@ fn what_lies_beside_the_project_is_found() {
     let repo = fixed();
     repo.sh("mkdir ~/repo2 && touch ~/repo2/lib && echo ~/repo2/lib > target/path && ln -s ../../repo2 target/link");
     prove(&repo, "done", "cat ../repo2/lib target/link/lib $(cat target/path) && grep -q fix src/a.rs", "");
+}
+
+#[test]
+fn dependencies_and_builds_that_are_linked_in_are_copied() {
+    let mut repo = fixed();
+    repo.sh("git worktree add -q ../linked && echo fix >> ../linked/src/a.rs && touch target/dependency
+        mkdir ~/cache && touch ~/cache/CACHEDIR.TAG && ln -s . ~/cache/loop
+        ln -s ../repo/target ../linked/vendor && ln -s ~/cache ../linked/target");
+    repo.dir = repo.home.join("linked");
+    prove(&repo, "done", "test -f vendor/dependency && touch vendor/new target/new && grep -q fix src/a.rs", "");
+    assert!(!repo.home.join("cache/new").exists());
 }
 
 #[test]
