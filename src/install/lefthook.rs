@@ -68,9 +68,10 @@ pub fn calls_guard(worktree: &Repo, hook: Hook) -> Result<bool> {
 /// Guard does not edit YAML that people maintain, so it says what to add.
 pub fn instructions(hook: Hook) -> String {
     // Lefthook would paste git's arguments in unquoted, and guard does not need them.
+    // Without `use_stdin` it fakes a terminal, and guard would take an agent for a person.
     let run = relay::line(hook, "");
     format!(
         "add this to lefthook.yml and run `lefthook install`:\n\
-         {hook}:\n  commands:\n    guard:\n      priority: 1\n      run: {run}"
+         {hook}:\n  commands:\n    guard:\n      priority: 1\n      use_stdin: true\n      run: {run}"
     )
 }

@@ -112,6 +112,8 @@ fn lefthook_on_guards_hooks_survives_or_init_prints_the_lines() {
     repo.sh("guard init && lefthook install && guard init && lefthook install");
     repo.assert_guarded();
     assert_runs(&repo, ALL);
+    repo.refused("protected-path", "git rm -qr contracts && git commit -nm tidy").omits("GUARD_OVERRIDE");
+    repo.sh("git restore --staged --worktree contracts");
     if !warnings.is_empty() {
         repo.exits(1, "LEFTHOOK=0 guard doctor").says("unset LEFTHOOK");
     }
