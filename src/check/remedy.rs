@@ -10,6 +10,9 @@ use crate::model::{RepoPath, text};
 /// Up to this many paths are spelt out, which reads best and touches least.
 const FEW: usize = 4;
 
+/// Beyond this many characters, a less plain form is worth it if it is shorter.
+const SHORT_ENOUGH: usize = 100;
+
 pub struct Remedy {
     command: String,
     /// Every path that `guard unstage` could touch, and whether it is a deletion.
@@ -39,8 +42,8 @@ impl Remedy {
     pub fn unstage(&self, paths: &[RepoPath]) -> String {
         let chosen: HashSet<_> = paths.iter().collect();
         let others: Vec<_> = self.staged.keys().filter(|path| !chosen.contains(path)).collect();
-        let mut forms = vec![cover(paths, others.iter().copied()).join(" ")];
-        if forms[0].len() > 100 {
+        let mut forms = vec![cover(paths, others.iter().copied().chain([&RepoPath::default()])).join(" ")];
+        if forms[0].len() > SHORT_ENOUGH {
             if paths.iter().all(|path| self.staged.get(path) == Some(&true)) {
                 let other_deletions = others.iter().copied().filter(|path| self.staged[*path]);
                 forms.push(format!("--deleted {}", cover(paths, other_deletions).join(" ")));

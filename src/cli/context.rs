@@ -16,7 +16,6 @@ pub enum Format {
     #[default]
     Text,
     Json,
-    /// Findings as GitHub Actions annotations
     Github,
 }
 
@@ -54,7 +53,10 @@ impl Context {
 
 /// How a printed command starts guard in this worktree from any directory: `guard -C /path/to/root`.
 pub fn guard_command(repo: &Repo) -> String {
-    let on_path = env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|bin| bin.join("guard").is_file());
-    let program = env::current_exe().ok().filter(|_| !on_path).unwrap_or_else(|| "guard".into());
+    // Another program is called guard too, so the name will do only if it leads here.
+    let directories = env::var_os("PATH").unwrap_or_default();
+    let by_name = env::split_paths(&directories).find_map(|bin| bin.join("guard").canonicalize().ok());
+    let own = env::current_exe().and_then(|program| program.canonicalize()).ok();
+    let program = own.filter(|own| Some(own) != by_name.as_ref()).unwrap_or_else(|| "guard".into());
     text::shell_words([program.as_os_str().as_bytes(), b"-C", repo.root().as_os_str().as_bytes()])
 }

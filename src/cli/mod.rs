@@ -57,10 +57,10 @@ struct Cli {
     /// Run as if started in this directory
     #[arg(short = 'C', global = true, value_name = "DIR", help_heading = "Global options")]
     directory: Option<PathBuf>,
-    /// The agent on whose behalf guard runs [default: `GUARD_AGENT`]
+    #[arg(help = "The agent on whose behalf guard runs [default: $GUARD_AGENT]")]
     #[arg(long, global = true, value_name = "NAME", help_heading = "Global options")]
     agent: Option<AgentName>,
-    /// How to print the result
+    /// How to print the result; github prints findings as workflow annotations
     #[arg(long, global = true, value_enum, default_value_t, help_heading = "Global options")]
     format: Format,
     #[command(subcommand)]

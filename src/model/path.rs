@@ -109,31 +109,61 @@ impl TryFrom<String> for RepoPath {
 
 /// Describes any number of paths in at most `limit` lines, as single files or as `dir/ (23 files)`.
 pub fn group_by_directory(paths: &[RepoPath], limit: usize) -> Vec<String> {
-    let groups_at = |depth: usize| {
-        let mut groups: BTreeMap<&[u8], Vec<&RepoPath>> = BTreeMap::new();
-        for path in paths {
-            let directory = path.directories().take(depth).last();
-            groups.entry(directory.unwrap_or(path.as_bytes())).or_default().push(path);
-        }
-        groups
-    };
     if paths.len() <= limit {
         return paths.iter().map(RepoPath::to_string).collect();
     }
-    let deepest = (2..=4).map(groups_at).take_while(|groups| groups.len() <= limit).last();
-    let mut groups: Vec<_> = deepest.unwrap_or_else(|| groups_at(1)).into_iter().collect();
-    groups.sort_by_key(|(_, members)| std::cmp::Reverse(members.len()));
-    let shown = if groups.len() > limit { limit - 1 } else { groups.len() };
-    let mut lines: Vec<_> = groups[..shown]
-        .iter()
-        .map(|(directory, members)| match members.as_slice() {
-            [only] => only.to_string(),
-            _ => format!("{}/ ({} files)", text::printable(directory), members.len()),
-        })
-        .collect();
-    let hidden: usize = groups[shown..].iter().map(|(_, members)| members.len()).sum();
-    if hidden > 0 {
-        lines.push(format!("and {hidden} more"));
+    let tops = split_below(&paths.iter().collect::<Vec<_>>(), 0);
+    let mut spare_lines = limit.saturating_sub(tops.len());
+    let mut groups = Vec::new();
+    for top in tops {
+        // A directory that holds only other directories says more as those, where there is room.
+        let depth = common_directories(&top).len();
+        let parts = split_below(&top, depth);
+        if parts.len() > spare_lines + 1 || top.iter().any(|path| path.directories().count() == depth) {
+            groups.push(top);
+        } else {
+            spare_lines -= parts.len() - 1;
+            groups.extend(parts);
+        }
     }
-    lines
+    groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
+    let (shown, hidden) = groups.split_at(if groups.len() > limit { limit - 1 } else { groups.len() });
+    let describe = |group: &Vec<&RepoPath>| match (group.as_slice(), common_directories(group).last()) {
+        ([_, _, ..], Some(directory)) => format!("{}/ ({} files)", text::printable(directory), group.len()),
+        _ => group[0].to_string(),
+    };
+    let rest = (!hidden.is_empty()).then(|| format!("and {} more", hidden.iter().map(Vec::len).sum::<usize>()));
+    shown.iter().map(describe).chain(rest).collect()
+}
+
+/// Groups paths by the file or directory that they have `depth` levels below the root.
+fn split_below<'a>(paths: &[&'a RepoPath], depth: usize) -> Vec<Vec<&'a RepoPath>> {
+    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for &path in paths {
+        groups.entry(path.directories().nth(depth).ok_or(path)).or_default().push(path);
+    }
+    groups.into_values().collect()
+}
+
+fn common_directories<'a>(paths: &[&'a RepoPath]) -> Vec<&'a [u8]> {
+    let is_common = |directory: &&[u8]| paths.iter().all(|path| path.directories().any(|own| own == *directory));
+    paths[0].directories().take_while(is_common).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn grouped(paths: &str, limit: usize) -> String {
+        group_by_directory(&paths.split(' ').map(RepoPath::new).collect::<Vec<_>>(), limit).join(", ")
+    }
+
+    #[test]
+    fn groups_never_overlap_and_keep_to_the_limit() {
+        assert_eq!(grouped("a/b/1 a/b/2", 2), "a/b/1, a/b/2");
+        assert_eq!(grouped("a/b/1 a/b/c/2 a/b/c/3 top", 3), "a/b/ (3 files), top");
+        assert_eq!(grouped("a/b/1 a/b/2 a/c/1 a/c/2 top", 3), "a/b/ (2 files), a/c/ (2 files), top");
+        assert_eq!(grouped("a/b/1 a/b/2 a/c/1 a/c/2 top", 2), "a/ (4 files), top");
+        assert_eq!(grouped("1 2 3 a/1 a/2", 3), "a/ (2 files), 1, and 2 more");
+    }
 }

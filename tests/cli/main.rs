@@ -4,6 +4,7 @@ mod agent;
 mod check;
 mod faults;
 mod install;
+mod manual;
 mod review;
 mod sandbox;
 mod snapshot;

@@ -9,7 +9,7 @@ use crate::git::command_line::Method;
 use crate::model::Change;
 
 const HINT: &str =
-    "after the fix, name each file of yours: `git add FILE...`; or declare a whole directory: `guard expect DIR`";
+    "after the fix, `git add` each file of yours; or declare a directory with `guard expect DIR`";
 const COMMANDS_QUOTED: usize = 3;
 
 #[expect(clippy::unnecessary_wraps, reason = "every rule has this signature")]

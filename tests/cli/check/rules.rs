@@ -166,3 +166,13 @@ fn a_check_writes_nothing() {
     repo.exits(1, "guard check");
     assert_eq!(state(), before);
 }
+
+#[test]
+fn a_directory_pattern_protects_a_submodule() {
+    let repo = Sandbox::with_policy("[[protect]]\npaths = ['library/']");
+    repo.sh("git clone -q . ../library && git submodule -q add ../library library && git commit -qm library");
+    repo.sh("git -C library commit -q --allow-empty -m on && git add library");
+    assert_eq!(repo.flagged("protected-path", ""), ["library"]);
+    repo.sh("git rm -qf library");
+    assert_eq!(repo.flagged("protected-path", ""), ["library"]);
+}
