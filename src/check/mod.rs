@@ -32,6 +32,8 @@ pub struct Check {
     pub declared: Declaration,
     /// Whether `--expect` was given, so that nothing else may change.
     pub exhaustive: bool,
+    /// Whether one of guard's hooks is asking, which shows that they are installed.
+    pub in_own_hook: bool,
     pub now: Timestamp,
     /// How printed commands start guard.
     pub guard: String,
@@ -60,7 +62,7 @@ impl Check {
         );
         let changes = &staged.changes;
         let mut journal = Journal::load(repo)?;
-        if intent::hooks_installed(repo) && repo.has_temporary_index() {
+        if repo.has_temporary_index() && (self.in_own_hook || intent::hooks_installed(repo)) {
             intent::preview_commit(&mut journal, repo, callers, &self.committer, changes);
         }
         let claims = Claims::load(repo, self.now)?;

@@ -3,6 +3,7 @@ use std::ffi::OsString;
 use anyhow::Result;
 
 use super::{Context, Report, checking, environment};
+use crate::check::Check;
 use crate::git::{Callers, Repo};
 use crate::intent::{self, Declaration};
 
@@ -49,8 +50,10 @@ fn check_commit(context: &Context, is_last: bool) -> Result<Report> {
         let notice = is_last.then(|| checking::log_override(context, &repo, &reason)).transpose()?;
         return Ok(Report::passed().err(notice.unwrap_or_default()));
     }
-    let prepare = || checking::prepare(context, &repo, None, Declaration::load(&repo, context.agent.as_ref())?);
-    let verdict = checking::judge_index(&repo, &callers, prepare)?;
+    let verdict = checking::judge_index(&repo, &callers, || {
+        let declared = Declaration::load(&repo, context.agent.as_ref())?;
+        Ok(Check { in_own_hook: true, ..checking::prepare(context, &repo, None, declared)? })
+    })?;
     Ok(if verdict.refuses() {
         checking::refuse_commit(&verdict, context, &repo)
     } else if is_last {

@@ -1,6 +1,7 @@
 //! What git's own files say about a merge, pick, revert, rebase or squash that is under way.
 
 use std::fs;
+use std::path::Path;
 
 use anyhow::Result;
 use bstr::ByteSlice;
@@ -63,9 +64,9 @@ impl Repo {
         moves.map(|pair| Ok((ObjectId::parse(pair[1].0)?, ObjectId::parse(pair[0].0)?))).collect()
     }
 
-    /// Whether the index is older than the last reset, which then was a soft one.
-    pub fn index_predates_reset(&self) -> bool {
-        let modified = |name| self.git_dir().join(name).metadata().and_then(|file| file.modified()).ok();
-        modified("index").zip(modified("ORIG_HEAD")).is_some_and(|(index, reset)| index < reset)
+    /// Whether a file was last written before the last reset. `None` where that cannot be told, as with reftable.
+    pub fn predates_reset(&self, file: &Path) -> Option<bool> {
+        let modified = |file: &Path| file.metadata().and_then(|found| found.modified()).ok();
+        Some(modified(file)? < modified(&self.git_dir().join("ORIG_HEAD"))?)
     }
 }

@@ -96,8 +96,10 @@ impl Search<'_> {
         if let Some(tip) = self.repo.commit_being_squashed()? {
             self.credit(Origin::Carried, |replay| replay.merge(&tip))?;
         }
-        // Without the journal, a hard reset and the same mistake made again can look like a soft reset.
-        let is_surely_soft = super::hooks_installed(self.repo) || self.repo.index_predates_reset();
+        // A hard reset that the hooks did not see, and then the same mistake again, looks like a soft reset.
+        let was_watched = super::hooks_installed(self.repo)
+            && self.repo.predates_reset(&super::installation_record(self.repo)) != Some(false);
+        let is_surely_soft = was_watched || self.repo.predates_reset(&self.repo.git_dir().join("index")) == Some(true);
         let origin = if is_surely_soft { Origin::Carried } else { Origin::Vouched };
         let resets = self.repo.latest_resets()?;
         for (tip, _) in resets.iter().take_while(|&reset| Some(reset) != journal.index_reset.as_ref()) {

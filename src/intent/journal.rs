@@ -75,11 +75,11 @@ impl Stored for Journal {
 
 impl Journal {
     pub fn load(repo: &Repo) -> Result<Self> {
-        if super::hooks_installed(repo) { file(repo).load_or_reset() } else { Ok(Self::default()) }
+        file(repo).load_or_reset()
     }
 
     pub(super) fn update(repo: &Repo, edit: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        if super::hooks_installed(repo) { file(repo).update_or_reset(edit) } else { Ok(()) }
+        file(repo).update_or_reset(edit)
     }
 
     /// How this very content was staged, if that is known.

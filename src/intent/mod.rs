@@ -5,6 +5,8 @@ mod declaration;
 mod journal;
 mod observe;
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 
 pub use carried::{Carried, Origin};
@@ -17,7 +19,11 @@ use crate::model::{AgentName, ObjectId};
 
 /// Whether `guard init` has run. Without the hooks, how anything was staged is unknown.
 pub fn hooks_installed(repo: &Repo) -> bool {
-    repo.shared_state_dir().join("install.json").exists()
+    installation_record(repo).exists()
+}
+
+fn installation_record(repo: &Repo) -> PathBuf {
+    repo.shared_state_dir().join("install.json")
 }
 
 /// Forgets what guard itself has taken out of the index.

@@ -6,7 +6,9 @@ use anyhow::Result;
 
 use super::Patterns;
 use crate::git::Repo;
-use crate::model::{ChangeKind, RepoPath};
+use crate::model::{Change, ChangeKind, Mode, RepoPath};
+
+type Touch<'a> = (&'a RepoPath, ChangeKind);
 
 #[derive(Clone, Debug)]
 pub struct Protection {
@@ -20,14 +22,26 @@ impl Protection {
         self.allowed.contains(&kind)
     }
 
-    /// The changes that this entry forbids. Where adding is allowed, so is mending a file that `origin/HEAD` lacks.
-    pub fn forbidden<'a>(
+    /// The changes to files that this entry forbids.
+    pub fn forbidden<'a>(&self, repo: &Repo, changes: impl IntoIterator<Item = Touch<'a>>) -> Result<Vec<Touch<'a>>> {
+        self.not_allowed(repo, changes.into_iter().filter(|(path, _)| self.paths.matches(path)))
+    }
+
+    /// Like [`forbidden`](Self::forbidden), where a submodule matches as the directory that it is on disk.
+    pub fn forbidden_changes<'a>(
         &self,
         repo: &Repo,
-        changes: impl IntoIterator<Item = (&'a RepoPath, ChangeKind)>,
-    ) -> Result<Vec<(&'a RepoPath, ChangeKind)>> {
-        let is_forbidden = |&(path, kind): &(&RepoPath, ChangeKind)| !self.allows(kind) && self.paths.matches(path);
-        let mut forbidden: Vec<_> = changes.into_iter().filter(is_forbidden).collect();
+        changes: impl Iterator<Item = &'a Change>,
+    ) -> Result<Vec<Touch<'a>>> {
+        let is_submodule =
+            |change: &Change| change.old.iter().chain(&change.new).any(|entry| entry.mode == Mode::Gitlink);
+        let matched = changes.filter(|change| self.paths.matches_as(&change.path, is_submodule(change)));
+        self.not_allowed(repo, matched.map(|change| (&change.path, change.kind())))
+    }
+
+    /// Where adding is allowed, so is mending a file that `origin/HEAD` lacks.
+    fn not_allowed<'a>(&self, repo: &Repo, matched: impl Iterator<Item = Touch<'a>>) -> Result<Vec<Touch<'a>>> {
+        let mut forbidden: Vec<_> = matched.filter(|&(_, kind)| !self.allows(kind)).collect();
         if self.allows(ChangeKind::Add)
             && !forbidden.is_empty()
             && let Some(published) = repo.reference("refs/remotes/origin/HEAD")?

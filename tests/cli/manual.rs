@@ -48,7 +48,8 @@ fn the_sharing_and_override_examples_commit() {
 fn every_command_is_in_the_readme() {
     let (help, readme) = (Sandbox::empty().sh("guard --help"), page("README.md"));
     let lines = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-    let commands: Vec<_> = lines.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help").collect();
+    let commands: Vec<_> =
+        lines.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help").collect();
     assert_eq!(commands[..2], ["check", "init"]);
     for command in &commands[1..] {
         assert!(readme.contains(&format!("`{command}`")), "{command}");
@@ -63,7 +64,7 @@ fn every_rule_and_policy_key_is_documented() {
         assert!(page("docs/rules.md").contains(&format!("`{rule}`")), "{rule}");
     }
     for table in ["Protect", "Deletions", "Staging", "Agents", "Review"] {
-        for key in keys(&schema["$defs"][table]) {
+        for key in keys(&schema["definitions"][table]) {
             assert!(page("docs/policy.md").contains(&format!("`{}.{key}`", table.to_lowercase())), "{key}");
             assert!(page("guard.toml.example").contains(&format!("\n{key} = ")), "{key}");
         }

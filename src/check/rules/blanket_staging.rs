@@ -8,8 +8,7 @@ use super::{Evidence, Violation};
 use crate::git::command_line::Method;
 use crate::model::Change;
 
-const HINT: &str =
-    "after the fix, `git add` each file of yours; or declare a directory with `guard expect DIR`";
+const HINT: &str = "after the fix, `git add` each file of yours; or declare a directory with `guard expect DIR`";
 const COMMANDS_QUOTED: usize = 3;
 
 #[expect(clippy::unnecessary_wraps, reason = "every rule has this signature")]

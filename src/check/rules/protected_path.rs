@@ -14,7 +14,7 @@ pub fn find(evidence: &Evidence) -> Result<Vec<Violation>> {
     let changes = || evidence.changes.iter().filter(is_judged);
     let mut violations = Vec::new();
     for protection in &evidence.policy.protections {
-        let forbidden = protection.forbidden(evidence.repo, changes().map(|change| (&change.path, change.kind())))?;
+        let forbidden = protection.forbidden_changes(evidence.repo, changes())?;
         if forbidden.is_empty() {
             continue;
         }

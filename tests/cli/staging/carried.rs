@@ -131,3 +131,10 @@ fn a_squash_onto_a_main_that_has_moved_is_a_silent_revert() {
     assert_eq!(repo.flagged("silent-revert", ""), ["src/b.rs"]);
     assert_eq!(repo.flagged("unexpected-deletion", ""), ["new"]);
 }
+
+#[test]
+fn a_hard_reset_that_the_hooks_did_not_see_vouches_for_no_protected_path() {
+    let repo = Sandbox::new();
+    repo.sh("git rm -qr contracts && git commit -qm oops && git reset -q --hard HEAD~ && guard init");
+    repo.refused("protected-path", "git rm -qr contracts && git commit -m again");
+}

@@ -91,3 +91,12 @@ proptest! {
         repo.exits(0, "for command in check status log; do guard $command || test $? -le 2; done").omits("panicked");
     }
 }
+
+#[test]
+fn the_hooks_go_on_working_after_all_state_is_removed() {
+    let repo = Sandbox::guarded("");
+    repo.refused("unexpected-deletion", "git rm -q src/b.rs && rm -r .git/guard && git commit -m tidy");
+    repo.lands("git reset -q --hard && git rm -q src/b.rs && git commit -m tidy");
+    repo.refused("blanket-staging", "rm -r .git/guard && echo x >> src/a.rs && git commit -am edit");
+    repo.refused("blanket-staging", "git add -A && git commit -m edit");
+}
