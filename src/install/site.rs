@@ -73,7 +73,7 @@ impl<'a> Site<'a> {
         let directory = directory_for(worktree, setting.as_deref());
         let kind = if directory.starts_with(worktree.common_dir()) {
             if directory == worktree.common_dir() { Kind::Shared } else { Kind::Private }
-        } else if all.iter().any(|other| directory.starts_with(other.root())) {
+        } else if all.iter().any(|other| is_among_files_of(other, &directory)) {
             Kind::InWorktree
         } else {
             Kind::Shared
@@ -112,6 +112,12 @@ impl<'a> Site<'a> {
         };
         Ok(files::entries(&self.directory)?.iter().filter_map(|entry| entry.read_link().ok()).any(leads_to_slot))
     }
+}
+
+/// What lies in a submodule or a nested clone is another repository's.
+fn is_among_files_of(worktree: &Repo, directory: &Path) -> bool {
+    directory.ancestors().find(|above| *above == worktree.root() || above.join(".git").exists())
+        == Some(worktree.root())
 }
 
 fn directory_for(worktree: &Repo, setting: Option<&Path>) -> PathBuf {

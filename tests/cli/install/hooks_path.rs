@@ -125,3 +125,14 @@ fn uninstalling_a_copy_leaves_the_original_guarded() {
     repo.sh("cp -R . ../copy && guard -C ../copy init && guard -C ../copy uninstall");
     assert!(repo.is_in_force());
 }
+
+#[test]
+fn hooks_from_a_submodule_are_not_written() {
+    let repo = Sandbox::new();
+    repo.noting_hook("../origin/pre-commit", "theirs");
+    repo.sh(
+        "(cd ../origin && git init -q && git add . && git commit -qm hooks) && git submodule -q add ~/origin hooks",
+    );
+    repo.sh("git commit -qm hooks && git config core.hooksPath hooks");
+    round_trip(&repo, "theirs");
+}
