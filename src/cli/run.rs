@@ -76,7 +76,7 @@ impl Args {
                 claims: &claims,
                 result: Some(&run.result),
                 report: None,
-                paperwork: verify::paperwork([&self.log, &self.stdin]),
+                paperwork: verify::paperwork(&self.log),
             };
             verification =
                 Some(verify::verify_with_progress(&repo, &task, &interrupts).with_context(|| account(&run))?);
@@ -100,7 +100,7 @@ impl Args {
             verify::show_step(&spinner, &format!("running {}", self.command[0].display()));
             [Box::new(io::sink()), Box::new(io::sink())]
         } else {
-            // `Stdout` would look for the last line break in every piece, and write twice.
+            // `Stdout` would hold back an unfinished line.
             [Box::new(File::from(io::stdout().as_fd().try_clone_to_owned()?)), Box::new(io::stderr())]
         };
         let (command, log, timeout) = (&self.command, self.log.as_deref(), self.timeout);

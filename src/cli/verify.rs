@@ -64,7 +64,7 @@ impl Args {
             claims: &Claims::load(&repo, context.now)?,
             result: result.as_ref(),
             report: account.as_ref(),
-            paperwork: paperwork([&self.result, &self.report]),
+            paperwork: paperwork(self.result.iter().chain(&self.report)),
         };
         let verification = verify_with_progress(&repo, &task, &Interrupts::new()?)?;
         let report = with_verdict(Report::passed_if(verification.verdict.is_accepted()), &verification);
@@ -73,10 +73,10 @@ impl Args {
 }
 
 /// These files, and those that guard's own output is redirected to.
-pub fn paperwork(files: [&Option<PathBuf>; 2]) -> Vec<Metadata> {
+pub fn paperwork<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> Vec<Metadata> {
     let streams = [io::stdout().as_fd().try_clone_to_owned(), io::stderr().as_fd().try_clone_to_owned()];
     let streams = streams.into_iter().flatten().map(|stream| File::from(stream).metadata());
-    files.into_iter().flatten().map(|path| path.metadata()).chain(streams).flatten().collect()
+    files.into_iter().map(|path| path.metadata()).chain(streams).flatten().collect()
 }
 
 /// Draws only on a terminal, and leaves no trace.

@@ -5,10 +5,11 @@ mod log_file;
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, BufReader, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use jiff::{SignedDuration, Timestamp};
@@ -23,6 +24,7 @@ use log_file::LogFile;
 /// Above these, a host's standard error holds the agent's own work, which may be about quotas.
 const LAST_WORDS: usize = 10;
 
+/// Unbuffered, so that output shows at once.
 pub type Echo = Box<dyn Write + Send>;
 
 pub struct Job<'a> {
@@ -120,9 +122,22 @@ impl Read for Tee {
         if let Ok(Err(error)) = self.kept.as_mut().map(|kept| kept.append(bytes)) {
             self.kept = Err(error);
         }
-        if let Ok(Err(error)) = self.echo.as_mut().map(|echo| echo.write_all(bytes).and_then(|()| echo.flush())) {
+        if let Ok(Err(error)) = self.echo.as_mut().map(|echo| write_patiently(echo, bytes)) {
             self.echo = Err(error);
         }
         Ok(length)
     }
+}
+
+/// A pipe that another program has made non-blocking refuses a write when full.
+fn write_patiently(echo: &mut Echo, mut bytes: &[u8]) -> io::Result<()> {
+    while !bytes.is_empty() {
+        match echo.write(bytes) {
+            Ok(0) => return Err(ErrorKind::WriteZero.into()),
+            Ok(length) => bytes = &bytes[length..],
+            Err(error) if error.kind() == ErrorKind::WouldBlock => thread::sleep(Duration::from_millis(1)),
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
 }

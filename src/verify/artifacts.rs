@@ -23,7 +23,7 @@ pub fn check(work: &Work) -> Result<Vec<Check>> {
 fn check_blocker(work: &Work, path: &RepoPath) -> Result<Check> {
     let check = Check::new("blocker", path);
     // One that an earlier task left is no news.
-    if !work.repo.on_disk(path).is_file() || !work.has_changed(path)? {
+    if !work.repo.on_disk(path).is_file() || !is_new(work, path)? {
         return Ok(check);
     }
     let text = read(work, path)?;
@@ -48,13 +48,20 @@ fn check_artifact(work: &Work, artifact: &Artifact) -> Result<Check> {
     let unmatched: Vec<_> = unmatched.map(|pattern| format!("`{pattern}`")).collect();
     Ok(if text.trim().is_empty() {
         check.failed("is blank")
-    } else if !work.has_changed(&artifact.path)? {
+    } else if !is_new(work, &artifact.path)? {
         check.failed("was not written since the base")
     } else if !unmatched.is_empty() {
         check.failed(format!("does not match {}", unmatched.join(", ")))
     } else {
         check
     })
+}
+
+/// A new mode alone does not make an old file new.
+fn is_new(work: &Work, path: &RepoPath) -> Result<bool> {
+    let change = work.changes()?.iter().find(|change| change.path == *path);
+    Ok(change
+        .is_some_and(|change| change.old.as_ref().zip(change.new.as_ref()).is_none_or(|(old, new)| old.id != new.id)))
 }
 
 fn read(work: &Work, path: &RepoPath) -> Result<String> {

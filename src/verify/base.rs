@@ -4,7 +4,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use crate::git::Repo;
-use crate::model::{Change, ObjectId, RepoPath};
+use crate::model::{Change, Mode, ObjectId, RepoPath};
 use crate::snapshot;
 
 pub struct Base {
@@ -54,7 +54,7 @@ impl Base {
             }
         }
         for path in watched.filter(|path| self.was_written_since(repo, path)) {
-            if self.commit.as_ref().map(|commit| repo.entry_at(commit, path)).transpose()?.flatten().is_none() {
+            if !self.accounts_for(repo, path, &changes)? {
                 unheld.push(path);
             }
         }
@@ -64,6 +64,15 @@ impl Base {
             }
         }
         Ok(changes)
+    }
+
+    /// Whether git has already compared the file: the base holds it, or an unchanged submodule or symlink above it.
+    fn accounts_for(&self, repo: &Repo, file: &RepoPath, changes: &[Change]) -> Result<bool> {
+        let Some(commit) = &self.commit else { return Ok(false) };
+        let containers: Vec<_> = file.containers().skip(1).map(RepoPath::new).collect();
+        let held = repo.entries_at(commit, &containers)?;
+        let is_unchanged = |path: &RepoPath| changes.iter().all(|change| change.path != *path);
+        Ok(held.into_iter().any(|(path, entry)| entry.mode != Mode::Directory && is_unchanged(path)))
     }
 
     /// For a nested repository, whether anything in it was.

@@ -84,17 +84,15 @@ impl Work<'_> {
         if let Some(changes) = self.changes.get() {
             return Ok(changes);
         }
-        let mut changes = self.task.base.changes(self.repo, self.task.contract.files())?;
+        let contract = self.task.contract;
+        let named = contract.files().chain(contract.must_change.iter().map(|place| &place.path));
+        let mut changes = self.task.base.changes(self.repo, named.filter(|path| self.repo.on_disk(path).is_file()))?;
         // A contract that the base holds is the project's, and editing it is a change like any other.
         changes.retain(|change| {
             let is_new_contract = change.old.is_none() && self.is_contract(&change.path);
-            !(is_new_contract || self.is_paperwork(&change.path)) || self.task.contract.requires(&change.path)
+            !(is_new_contract || self.is_paperwork(&change.path)) || contract.requires(&change.path)
         });
         Ok(self.changes.get_or_init(|| changes))
-    }
-
-    fn has_changed(&self, path: &RepoPath) -> Result<bool> {
-        Ok(self.changes()?.binary_search_by(|change| change.path.cmp(path)).is_ok())
     }
 
     /// The changes that are not another agent's. Without a name or a scope, any claim may be this agent's own.

@@ -97,6 +97,8 @@ fn an_artifact_exists_says_something_matches_and_is_new() {
         repo.sh(script);
         assert_fails_with(&verdict(&repo, "incomplete", ARTIFACT, ""), fault);
     }
+    repo.sh("chmod +x report.md");
+    assert_fails_with(&verdict(&repo, "incomplete", ARTIFACT, ""), "not written");
     repo.write("report.md", "\u{feff}## Findings\r\nNone.\r\n");
     verdict(&repo, "done", ARTIFACT, "");
 }
@@ -108,11 +110,25 @@ fn an_ignored_artifact_is_new_if_written_since_the_base_was_last_taken() {
     repo.sh("mkdir target && echo old > target/report.md && touch -t 200101010000 target/report.md");
     verdict(&repo, "no-work", contract, "");
     let base = format!("--base {}", repo.sh("guard snapshot"));
+    verdict(&repo, "no-work", "must_change = ['target/report.md']", &base);
     repo.sh("echo new > target/report.md");
+    verdict(&repo, "done", "must_change = ['target/report.md']", &base);
     verdict(&repo, "done", contract, "");
     verdict(&repo, "done-despite-error", contract, &format!("{base} --result {}", result("cut-off/codex.jsonl")));
     repo.sh("guard snapshot");
     verdict(&repo, "no-work", contract, &base);
+}
+
+#[test]
+fn a_file_in_a_submodule_is_not_new_for_being_checked_out_later() {
+    let repo = Sandbox::new();
+    let contract = "must_change = ['lib/README.md']";
+    repo.sh(
+        "git clone -q . ../library && git submodule -q add ../library lib && git commit -qm lib && touch lib/README.md",
+    );
+    verdict(&repo, "no-work", contract, "");
+    repo.sh("echo x >> lib/README.md");
+    verdict(&repo, "done", contract, "");
 }
 
 #[test]

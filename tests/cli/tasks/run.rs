@@ -1,6 +1,7 @@
 //! `guard run`: outcomes, input, output and claims.
 
 use std::fs;
+use std::io::{self, Read};
 
 use serde_json::Value;
 
@@ -131,6 +132,25 @@ fn a_child_that_fills_both_pipes_does_not_deadlock() {
     let flood = "seq 200000 >&2; seq 200000; seq 200000 >&2 & seq 200000; wait";
     let passed = Sandbox::new().exits(0, &format!("guard run --timeout 1m -- sh -c '{flood}'"));
     assert_eq!([passed.stdout.lines().count(), passed.stderr.lines().count()], [400_000; 2]);
+}
+
+#[test]
+fn a_full_pipe_that_does_not_block_loses_nothing() {
+    let repo = Sandbox::new();
+    let (mut reader, writer) = io::pipe().unwrap();
+    rustix::io::ioctl_fionbio(&writer, true).unwrap();
+    let agent = "head -c 100000 /dev/zero; sleep 0.2; touch ~/written";
+    let mut guard = repo.command("guard").args(["run", "--", "sh", "-c", agent]).stdout(writer).spawn().unwrap();
+    repo.sh("for try in $(seq 200); do [ -e ~/written ] || sleep 0.02; done");
+    assert_eq!(reader.read_to_end(&mut Vec::new()).unwrap(), 100_000);
+    assert!(guard.wait().unwrap().success());
+}
+
+#[test]
+fn the_agents_input_is_searched_like_any_file() {
+    let repo = Sandbox::new();
+    repo.write("../task.toml", "[[absent]]\npattern = 'a.rs 100'");
+    repo.exits(1, "guard run --task ../task.toml --stdin src/a.rs -- wc").says("src/a.rs:100");
 }
 
 #[test]

@@ -24,7 +24,7 @@ fn eventually(repo: &Sandbox, condition: &str) {
 /// A zombie counts as gone, since some containers have nobody to reap it.
 #[track_caller]
 fn grandchild_ends(repo: &Sandbox) {
-    eventually(repo, "pid=$(cat ~/pid); ! ps -o stat= -p $pid | grep -qv Z");
+    eventually(repo, "pid=$(cat ~/pid); ! kill -0 $pid || ps -o stat= -p $pid | grep -q Z");
 }
 
 /// Returns once `agent` has made `~/pid`.
