@@ -1,0 +1,219 @@
+//! Simple commands, and the builtins that change what the shell remembers.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::rc::Rc;
+
+use anyhow::Result;
+use bstr::ByteSlice;
+use shuck_ast::{self as ast, ArrayElem, AssignmentValue, DeclOperand};
+
+use super::scope::Value;
+use super::walk::{Input, Walker};
+use super::word::{Directory, Word, is_known};
+use super::{Command, Options, Step};
+
+/// Programs that can create a directory which they are given.
+const MAKES_DIRECTORIES: [&str; 8] = ["mkdir", "git", "cp", "mv", "ln", "cargo", "rsync", "unzip"];
+
+impl Walker<'_> {
+    pub fn simple(&mut self, command: &ast::SimpleCommand, input: Input) -> Result<Word> {
+        let words = self.words(std::iter::once(&command.name).chain(&command.args))?;
+        if words.is_empty() {
+            command.assignments.iter().try_for_each(|assignment| self.assign(assignment))?;
+            return Ok(Word::new(""));
+        } else if command.assignments.is_empty() {
+            return self.call(&words, input);
+        }
+        self.subshell(|walker| {
+            for assignment in &command.assignments {
+                walker.assign(assignment)?;
+                walker.export(&assignment.target.name)?;
+            }
+            walker.call(&words, input)
+        })
+    }
+
+    fn assign(&mut self, assignment: &ast::Assignment) -> Result<()> {
+        let name = assignment.target.name.as_str();
+        let earlier = self.scope.get(name).unwrap_or_else(|| [Word::unknown()].into());
+        let value: Value = match &assignment.value {
+            AssignmentValue::Scalar(word) => match (self.value(word)?, assignment.append) {
+                _ if assignment.target.subscript.is_some() => [Word::unknown()].into(),
+                (more, true) => [Word::Text(earlier.iter().chain([&more]).flat_map(Word::text).collect())].into(),
+                (value, false) => [value].into(),
+            },
+            AssignmentValue::Compound(array) => {
+                let elements = array.elements.iter().map(|element| match element {
+                    ArrayElem::Sequential(value)
+                    | ArrayElem::Keyed { value, .. }
+                    | ArrayElem::KeyedAppend { value, .. } => &value.word,
+                });
+                earlier.iter().filter(|_| assignment.append).cloned().chain(self.words(elements)?).collect()
+            }
+        };
+        self.set(name, value)
+    }
+
+    pub fn set(&mut self, name: &str, value: Value) -> Result<()> {
+        self.spend(value.iter().map(Word::size).sum())?;
+        if self.scope.exported.contains_key(name) {
+            self.copy_environment()?;
+        }
+        self.scope.set(name, value);
+        self.steps.push(Step::Assign(name.to_owned(), self.scope.directory.clone()));
+        Ok(())
+    }
+
+    pub fn export(&mut self, name: &str) -> Result<()> {
+        self.copy_environment()?;
+        self.scope.export(name);
+        Ok(())
+    }
+
+    /// Counts the copy that a change makes of an environment which earlier commands hold.
+    fn copy_environment(&mut self) -> Result<()> {
+        let size = |(name, value): (&String, &Vec<u8>)| 128 + name.len() + value.len();
+        let is_shared = Rc::strong_count(&self.scope.exported) > 1;
+        self.spend(if is_shared { self.scope.exported.iter().map(size).sum() } else { 0 })
+    }
+
+    /// Sets and exports `NAME=value`, if that is what the word says.
+    pub fn export_word(&mut self, word: &Word) -> Result<bool> {
+        let text = word.text();
+        let Some((name, value)) = text.split_once_str("=") else { return Ok(false) };
+        let name = name.to_str_lossy();
+        self.set(&name, [Word::new(value)].into())?;
+        self.export(&name).map(|()| true)
+    }
+
+    /// `export`, `declare`, `local` and their like.
+    pub fn declare(&mut self, declaration: &ast::DeclClause) -> Result<()> {
+        let mut exports = declaration.variant == "export";
+        for operand in &declaration.operands {
+            match operand {
+                DeclOperand::Flag(flag) => exports |= self.value(flag)?.text().contains(&b'x'),
+                DeclOperand::Name(variable) if exports => self.export(&variable.name)?,
+                DeclOperand::Name(_) => {}
+                DeclOperand::Assignment(assignment) => {
+                    self.assign(assignment)?;
+                    if exports {
+                        self.export(&assignment.target.name)?;
+                    }
+                }
+                DeclOperand::Dynamic(word) => {
+                    self.words([word])?.iter().try_for_each(|word| self.export_word(word).map(drop))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs a function, or else a builtin or program.
+    fn call(&mut self, words: &[Word], input: Input) -> Result<Word> {
+        let name = words[0].text().to_str_lossy().into_owned();
+        let Some(function) = self.scope.functions.get(&name).cloned() else { return self.run(words, input) };
+        if self.running_functions.contains(&name) {
+            return Ok(Word::unknown());
+        }
+        self.running_functions.push(name);
+        let outer = self.scope.positional.replace(words[1..].into());
+        let output = self.in_source(Rc::clone(&function.source), |walker| walker.statement(&function.body, input));
+        self.scope.positional = outer;
+        self.running_functions.pop();
+        output
+    }
+
+    pub fn run(&mut self, words: &[Word], input: Input) -> Result<Word> {
+        let [name, arguments @ ..] = words else { return Ok(Word::new("")) };
+        let path = name.text();
+        let program = path.rsplit_str("/").next().unwrap_or_default().to_str_lossy();
+        if !is_known(program.as_bytes()) {
+            self.unread(&bstr::join(" ", words.iter().map(Word::text)));
+            return Ok(Word::unknown());
+        } else if let Some(script) = self.content_of(&path).filter(|_| path.contains(&b'/')) {
+            return self.run_file(&script.text(), arguments, input);
+        }
+        let texts: Vec<_> = arguments.iter().map(Word::text).collect();
+        if self.builtin(&program, arguments, &texts, input)? {
+            return Ok(Word::new(""));
+        } else if let Some(output) = self.wrapper(&program, arguments, &texts, input)? {
+            return Ok(output);
+        } else if MAKES_DIRECTORIES.contains(&&*program) {
+            let names = texts.iter().flat_map(|text| Path::new(OsStr::from_bytes(text)).iter());
+            self.mentioned.extend(names.map(OsStr::to_owned));
+        }
+        let output = self.output(&program, arguments, &texts, input);
+        self.spend(input.map_or(0, Word::size) + output.size())?;
+        self.steps.push(Step::Run(Command {
+            program: program.into_owned(),
+            words: arguments.to_vec(),
+            directory: self.scope.directory.clone(),
+            environment: Rc::clone(&self.scope.exported),
+            input: input.cloned(),
+            certain: self.certain,
+            depth: self.depth,
+        }));
+        Ok(output)
+    }
+
+    /// Whether the program is a builtin that only changes the shell.
+    fn builtin(&mut self, program: &str, words: &[Word], texts: &[Vec<u8>], input: Input) -> Result<bool> {
+        let names =
+            |valued| Options::parse(texts, valued).operands.into_iter().map(|name| name.to_str_lossy().into_owned());
+        match program {
+            "cd" => self.change_directory(words),
+            "pushd" => {
+                self.spend(self.scope.pushed.len() * size_of::<Directory>())?;
+                self.scope.pushed.push(self.scope.directory.clone());
+                self.change_directory(words);
+            }
+            "popd" => self.scope.directory = self.scope.pushed.pop().unwrap_or_else(|| self.scope.directory.clone()),
+            "export" => words.iter().try_for_each(|word| self.export_word(word).map(drop))?,
+            "unset" => {
+                self.copy_environment()?;
+                names("").for_each(|name| self.scope.unset(&name));
+            }
+            "read" | "mapfile" | "readarray" => {
+                let line = input.filter(|input| matches!(input, Word::Found(_))).cloned();
+                for name in names("d n N p t u") {
+                    self.set(&name, [line.clone().unwrap_or_else(Word::unknown)].into())?;
+                }
+            }
+            "shift" => {
+                let count = texts.first().map_or(Some(1), |count| count.to_str().ok()?.parse().ok());
+                let rest = self.scope.positional.as_ref().zip(count).and_then(|(all, count)| all.get(count..));
+                self.scope.positional = rest.map(Into::into);
+            }
+            "set" => {
+                let options = Options::parse_leading(texts, "o");
+                self.scope.exits_on_error |= options.has("e");
+                self.scope.exits_on_error &= !words.iter().any(|word| word.is("+e"));
+                if words.iter().any(|word| word.is("--")) {
+                    self.scope.positional = Some(words[words.len() - options.operands.len()..].into());
+                }
+            }
+            ":" | "true" | "false" | "test" | "[" => {}
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn change_directory(&mut self, words: &[Word]) {
+        let here = self.scope.directory.clone();
+        let operand = words.iter().find(|word| word.is("-") || !word.text().starts_with(b"-"));
+        let target = match operand {
+            None => self.scope.get("HOME").and_then(|home| home.first().cloned()),
+            Some(dash) if dash.is("-") => self.scope.previous_directory.as_ref().map(Directory::word),
+            Some(Word::Found(_)) => None,
+            Some(word) => word.expand(&here).pop().map(Word::Text),
+        };
+        let there = here.enter(&target.unwrap_or_else(Word::unknown).text());
+        let is_made = there.path.file_name().is_some_and(|name| self.mentioned.contains(name));
+        if there.known && !is_made && !there.path.is_dir() {
+            self.scope.fallback.get_or_insert_with(|| here.clone());
+        }
+        (self.scope.directory, self.scope.previous_directory) = (there, Some(here));
+    }
+}

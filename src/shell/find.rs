@@ -1,0 +1,250 @@
+//! Works out which paths a `find` would act on. A test that is not worked out, such as `-mtime`, may hold.
+
+use std::cell::OnceCell;
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use bstr::ByteSlice;
+use globset::GlobMatcher;
+
+use super::glob;
+use super::word::{Directory, Location, UNKNOWN, Word, is_known};
+
+const GROUP_LIMIT: usize = 32;
+/// The tests that take no value. All others take one.
+const BARE_TESTS: &str = "-depth -d -xdev -mount -follow -noleaf -daystart -readable -writable -executable -nouser \
+    -nogroup -true -false -quit -ignore_readdir_race -nowarn -warn";
+
+pub enum Action {
+    Print,
+    /// Prints something other than paths.
+    Report,
+    Delete,
+    Run(Vec<Word>),
+}
+
+/// The paths that reach one action of a `find`.
+pub struct Search {
+    query: Rc<Query>,
+    action: usize,
+}
+
+impl PartialEq for Search {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.query, &other.query) && self.action == other.action
+    }
+}
+
+struct Query {
+    roots: Vec<Word>,
+    directory: Directory,
+    depths: (usize, usize),
+    test: Test,
+}
+
+enum Test {
+    All(Vec<Test>),
+    Any(Vec<Test>),
+    Not(Box<Test>),
+    Matches { pattern: Vec<u8>, whole_path: bool, ignore_case: bool, compiled: OnceCell<Option<GlobMatcher>> },
+    Type(Vec<u8>),
+    Empty,
+    Prune,
+    Action(usize),
+    Maybe,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Truth {
+    No,
+    Maybe,
+    Yes,
+}
+
+struct Reader<'a> {
+    rest: &'a [Word],
+    actions: Vec<Action>,
+    depths: (usize, usize),
+}
+
+impl Reader<'_> {
+    fn next(&mut self) -> Vec<u8> {
+        self.rest.split_off_first().map(Word::text).unwrap_or_default()
+    }
+
+    fn at(&self, names: &[&str]) -> bool {
+        self.rest.first().is_some_and(|word| names.iter().any(|name| word.is(name)))
+    }
+
+    fn alternatives(&mut self, depth: usize) -> Test {
+        let mut alternatives = Vec::new();
+        loop {
+            let mut all = Vec::new();
+            while !self.rest.is_empty() && !self.at(&["-o", "-or", ")"]) {
+                all.push(self.test(depth));
+            }
+            alternatives.push(Test::All(all));
+            if !self.next().starts_with(b"-o") {
+                return Test::Any(alternatives);
+            }
+        }
+    }
+
+    fn test(&mut self, depth: usize) -> Test {
+        let name = self.next().to_str_lossy().into_owned();
+        let action = match name.as_str() {
+            "(" | "!" | "-not" if depth > GROUP_LIMIT => return Test::Maybe,
+            "(" => return self.alternatives(depth + 1),
+            "!" | "-not" => return Test::Not(Box::new(self.test(depth + 1))),
+            "-a" | "-and" => return Test::All(Vec::new()),
+            "-name" | "-iname" | "-path" | "-ipath" | "-wholename" => {
+                let (whole_path, ignore_case) = (!matches!(&*name, "-name" | "-iname"), name.starts_with("-i"));
+                return Test::Matches { pattern: self.next(), whole_path, ignore_case, compiled: OnceCell::new() };
+            }
+            "-type" => return Test::Type(self.next()),
+            "-empty" => return Test::Empty,
+            "-prune" => return Test::Prune,
+            "-mindepth" | "-maxdepth" => {
+                let limit = self.next().to_str_lossy().parse().ok();
+                let bound = if name == "-mindepth" { &mut self.depths.0 } else { &mut self.depths.1 };
+                *bound = limit.unwrap_or(*bound);
+                return Test::All(Vec::new());
+            }
+            "-print" | "-print0" => Action::Print,
+            "-ls" => Action::Report,
+            "-printf" => {
+                self.next();
+                Action::Report
+            }
+            "-delete" => Action::Delete,
+            "-exec" | "-execdir" | "-ok" | "-okdir" => {
+                let end = self.rest.iter().position(|word| word.is(";") || word.is("+")).unwrap_or(self.rest.len());
+                let command = self.rest[..end].to_vec();
+                self.rest = self.rest.get(end + 1..).unwrap_or_default();
+                Action::Run(command)
+            }
+            _ => {
+                if name.starts_with('-') && !BARE_TESTS.split(' ').any(|bare| bare == name) {
+                    self.next();
+                }
+                return Test::Maybe;
+            }
+        };
+        self.actions.push(action);
+        Test::Action(self.actions.len() - 1)
+    }
+}
+
+impl Search {
+    pub fn parse(words: &[Word], directory: &Directory) -> Vec<(Action, Self)> {
+        let mut reader = Reader { rest: words, actions: Vec::new(), depths: (0, usize::MAX) };
+        while reader.at(&["-H", "-L", "-P", "-E"]) {
+            reader.next();
+        }
+        let count =
+            reader.rest.iter().take_while(|word| !matches!(word.text()[..], [b'-', ..] | [b'(' | b'!'])).count();
+        let roots = if count == 0 { vec![Word::new(".")] } else { reader.rest[..count].to_vec() };
+        reader.rest = &reader.rest[count..];
+        let mut test = reader.alternatives(0);
+        if reader.actions.is_empty() {
+            reader.actions.push(Action::Print);
+            test = Test::All(vec![test, Test::Action(0)]);
+        }
+        let query = Rc::new(Query { roots, directory: directory.clone(), depths: reader.depths, test });
+        let search = |(index, action)| (action, Self { query: Rc::clone(&query), action: index });
+        reader.actions.into_iter().enumerate().map(search).collect()
+    }
+
+    /// A word that stands for any of the paths.
+    pub fn somewhere(&self) -> Vec<u8> {
+        match &self.query.roots[..] {
+            [Word::Text(root)] => [root, &b"/"[..], UNKNOWN.as_bytes()].concat(),
+            _ => UNKNOWN.into(),
+        }
+    }
+
+    pub fn paths(&self) -> Vec<Vec<u8>> {
+        let Query { roots, directory, depths, test } = &*self.query;
+        let mut found = Vec::new();
+        let mut pending = Vec::new();
+        for root in roots.iter().flat_map(|root| root.expand(directory)) {
+            match directory.locate(&root) {
+                Location::Exactly(_) => pending.push((PathBuf::from(OsStr::from_bytes(&root)), 0)),
+                _ => found.push([&root, UNKNOWN.as_bytes()].concat()),
+            }
+        }
+        for _ in 0..glob::ENTRY_LIMIT {
+            let Some((path, depth)) = pending.pop() else { return found };
+            let on_disk = directory.path.join(&path);
+            let Ok(metadata) = on_disk.symlink_metadata() else { continue };
+            let mut visit =
+                Visit { path: &path, on_disk: &on_disk, metadata, action: self.action, hit: false, pruned: false };
+            if depth >= depths.0 {
+                visit.test(test, Truth::Yes);
+            }
+            if visit.metadata.is_dir() && !visit.pruned && depth < depths.1 {
+                let entries = fs::read_dir(&on_disk).into_iter().flatten().flatten();
+                pending.extend(entries.map(|entry| (path.join(entry.file_name()), depth + 1)));
+            }
+            found.extend(visit.hit.then(|| path.as_os_str().as_bytes().to_vec()));
+        }
+        vec![self.somewhere()]
+    }
+}
+
+struct Visit<'a> {
+    path: &'a Path,
+    on_disk: &'a Path,
+    metadata: fs::Metadata,
+    action: usize,
+    hit: bool,
+    pruned: bool,
+}
+
+impl Visit<'_> {
+    /// `reached` says whether `find` gets as far as this test.
+    fn test(&mut self, test: &Test, reached: Truth) -> Truth {
+        let truth = |holds| if holds { Truth::Yes } else { Truth::No };
+        let not = |value| if value == Truth::Maybe { value } else { truth(value == Truth::No) };
+        match test {
+            _ if reached == Truth::No => Truth::Maybe,
+            Test::All(tests) => {
+                tests.iter().fold(Truth::Yes, |so_far, test| so_far.min(self.test(test, reached.min(so_far))))
+            }
+            Test::Any(tests) => {
+                tests.iter().fold(Truth::No, |so_far, test| so_far.max(self.test(test, reached.min(not(so_far)))))
+            }
+            Test::Not(test) => not(self.test(test, reached)),
+            Test::Matches { pattern, whole_path, ignore_case, compiled } => {
+                let matcher =
+                    compiled.get_or_init(|| glob::matcher(pattern, *ignore_case).filter(|_| is_known(pattern)));
+                let name = self.path.file_name().filter(|_| !whole_path).map_or(self.path, Path::new);
+                matcher.as_ref().map_or(Truth::Maybe, |matcher| truth(matcher.is_match(name)))
+            }
+            Test::Type(letters) => {
+                let kinds = [
+                    (b'f', self.metadata.is_file()),
+                    (b'd', self.metadata.is_dir()),
+                    (b'l', self.metadata.is_symlink()),
+                ];
+                truth(kinds.iter().any(|(letter, is)| *is && letters.contains(letter)))
+            }
+            Test::Empty if self.metadata.is_dir() => {
+                truth(fs::read_dir(self.on_disk).is_ok_and(|mut entries| entries.next().is_none()))
+            }
+            Test::Empty => truth(self.metadata.len() == 0),
+            Test::Prune => {
+                self.pruned |= reached == Truth::Yes;
+                Truth::Yes
+            }
+            Test::Action(index) => {
+                self.hit |= *index == self.action;
+                Truth::Maybe
+            }
+            Test::Maybe => Truth::Maybe,
+        }
+    }
+}

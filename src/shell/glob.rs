@@ -1,0 +1,86 @@
+//! Filename patterns.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use bstr::ByteSlice;
+use globset::{GlobBuilder, GlobMatcher};
+
+use super::word::{Directory, UNKNOWN};
+
+/// After this many directory entries, a glob or `find` stands for every path below its start.
+pub const ENTRY_LIMIT: usize = 300_000;
+
+/// Matches as `fnmatch` does with no flags. `None` for a pattern that makes no sense.
+pub fn matcher(pattern: &[u8], ignore_case: bool) -> Option<GlobMatcher> {
+    let mut glob = String::new();
+    let mut characters = pattern.to_str().ok()?.chars();
+    while let Some(character) = characters.next() {
+        match character {
+            '\\' => glob.extend(['\\', characters.next()?]),
+            '{' | '}' => glob.extend(['\\', character]),
+            _ => glob.push(character),
+        }
+    }
+    // globset would misread a named class, and it panics on a pattern too large to compile.
+    if glob.contains("[:") || glob.len() > 1000 {
+        return None;
+    }
+    Some(GlobBuilder::new(&glob).backslash_escape(true).case_insensitive(ignore_case).build().ok()?.compile_matcher())
+}
+
+pub fn unescaped(pattern: &[u8]) -> Vec<u8> {
+    let mut bytes = pattern.iter().copied();
+    std::iter::from_fn(|| bytes.next().and_then(|byte| if byte == b'\\' { bytes.next() } else { Some(byte) })).collect()
+}
+
+/// The matching paths in order, or the pattern itself where there is none.
+pub fn expand(pattern: &[u8], directory: &Directory) -> Vec<Vec<u8>> {
+    let matches = (directory.known || pattern.starts_with(b"/")).then(|| matches(pattern, &directory.path)).flatten();
+    match matches {
+        Some(paths) if paths.is_empty() => vec![unescaped(pattern)],
+        Some(paths) => paths,
+        None => vec![somewhere(pattern)],
+    }
+}
+
+/// A word that stands for any of a pattern's matches.
+pub fn somewhere(pattern: &[u8]) -> Vec<u8> {
+    let fixed = &pattern[..pattern.find_byteset("*?[").unwrap_or(0)];
+    [&unescaped(fixed), UNKNOWN.as_bytes()].concat()
+}
+
+fn matches(pattern: &[u8], directory: &Path) -> Option<Vec<Vec<u8>>> {
+    let on_disk = |path: &[u8]| directory.join(OsStr::from_bytes(path));
+    let mut entries = 0;
+    let mut paths = vec![Vec::new()];
+    for (index, component) in pattern.split_str("/").enumerate() {
+        if index > 0 {
+            paths.iter_mut().for_each(|path| path.push(b'/'));
+        }
+        if component.find_byteset("*?[").is_none() {
+            paths.iter_mut().for_each(|path| path.extend(unescaped(component)));
+            continue;
+        }
+        let matcher = matcher(component, false)?;
+        let mut found = Vec::new();
+        for parent in &paths {
+            for entry in fs::read_dir(on_disk(parent)).into_iter().flatten().flatten() {
+                entries += 1;
+                let name = entry.file_name();
+                let hidden = name.as_bytes().starts_with(b".") && !component.starts_with(b".");
+                if entries > ENTRY_LIMIT {
+                    return None;
+                } else if !hidden && matcher.is_match(&name) {
+                    found.push([parent, name.as_bytes()].concat());
+                }
+            }
+        }
+        paths = found;
+    }
+    paths.retain(|path| on_disk(path).symlink_metadata().is_ok());
+    paths.sort();
+    Some(paths)
+}

@@ -1,0 +1,103 @@
+//! What one shell remembers. A subshell works on a copy.
+
+use std::collections::HashMap;
+use std::os::unix::ffi::OsStrExt;
+use std::rc::Rc;
+
+use shuck_ast::Stmt;
+
+use super::word::{Directory, Word};
+use super::{Environment, Start};
+
+/// The elements of an array, or one word.
+pub type Value = Rc<[Word]>;
+
+pub struct Function {
+    pub body: Stmt,
+    /// The text that the body's spans refer to.
+    pub source: Rc<str>,
+}
+
+#[derive(Clone)]
+pub struct Scope {
+    pub directory: Directory,
+    pub previous_directory: Option<Directory>,
+    /// Where the shell stays if its last `cd`, to a directory that is not there, fails.
+    pub fallback: Option<Directory>,
+    pub pushed: Vec<Directory>,
+    pub exits_on_error: bool,
+    /// `$1` and so on. `None` where they are unknown.
+    pub positional: Option<Value>,
+    pub exported: Environment,
+    pub functions: Rc<HashMap<String, Rc<Function>>>,
+    variables: Rc<HashMap<String, Value>>,
+}
+
+impl Scope {
+    pub fn new(start: &Start) -> Self {
+        let known = [("HOME", start.home.as_ref()), ("TMPDIR", Some(&start.temporary))];
+        let variables = known
+            .into_iter()
+            .filter_map(|(name, path)| Some((name.to_owned(), [Word::new(path?.as_os_str().as_bytes())].into())));
+        Self {
+            directory: Directory::at(&start.directory),
+            previous_directory: None,
+            fallback: None,
+            pushed: Vec::new(),
+            exits_on_error: false,
+            positional: None,
+            exported: Rc::default(),
+            functions: Rc::default(),
+            variables: Rc::new(variables.collect()),
+        }
+    }
+
+    /// `None` for a variable that the line did not set, which an earlier line may have.
+    pub fn get(&self, name: &str) -> Option<Value> {
+        match (name, name.parse::<usize>()) {
+            ("PWD", _) => Some([self.directory.word()].into()),
+            ("OLDPWD", _) => Some([self.previous_directory.as_ref()?.word()].into()),
+            ("@" | "*", _) => self.positional.clone(),
+            (_, Ok(number @ 1..)) => Some(self.positional.as_ref()?.get(number - 1).into_iter().cloned().collect()),
+            _ => self.variables.get(name).cloned(),
+        }
+    }
+
+    pub fn set(&mut self, name: &str, value: Value) {
+        Rc::make_mut(&mut self.variables).insert(name.to_owned(), value);
+        if self.exported.contains_key(name) {
+            self.export(name);
+        }
+    }
+
+    pub fn export(&mut self, name: &str) {
+        let value = self.get(name).and_then(|value| value.first().cloned()).unwrap_or_else(Word::unknown);
+        Rc::make_mut(&mut self.exported).insert(name.to_owned(), value.text());
+    }
+
+    pub fn unset(&mut self, name: &str) {
+        Rc::make_mut(&mut self.exported).remove(name);
+        self.set(name, [].into());
+    }
+
+    /// Takes the variables that a new shell inherits.
+    pub fn import(&mut self, environment: &Environment) {
+        for (name, value) in environment.iter() {
+            self.set(name, [Word::new(value)].into());
+        }
+        self.exported = Rc::clone(environment);
+    }
+
+    /// Forgets what a branch that may or may not have run has changed since `before`.
+    pub fn doubt(&mut self, before: &Self) {
+        if self.directory != before.directory {
+            self.directory = Directory { known: false, ..before.directory.clone() };
+        }
+        if self.positional != before.positional {
+            self.positional = None;
+        }
+        if !Rc::ptr_eq(&self.variables, &before.variables) {
+            Rc::make_mut(&mut self.variables).retain(|name, value| before.variables.get(name) == Some(value));
+        }
+    }
+}

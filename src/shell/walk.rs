@@ -1,0 +1,345 @@
+//! Follows the syntax tree: lists, pipelines, branches, loops and redirections.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use anyhow::{Result, ensure};
+use bstr::ByteSlice;
+use shuck_ast::{self as ast, BinaryOp, CompoundCommand, RedirectKind, RedirectTarget, Stmt, StmtSeq, StmtTerminator};
+use shuck_parser::parser::Parser;
+
+use super::scope::{Function, Scope};
+use super::word::{Location, UNKNOWN, Word, is_known};
+use super::{Redirection, Start, Step};
+
+const DEPTH_LIMIT: usize = 32;
+/// Bounds the bytes that variables, loops and functions can make of a line.
+const WORK_LIMIT: usize = 96 << 20;
+/// Once this many steps are taken, a loop is followed once, for an unknown item.
+const UNROLLED_STEPS: usize = 2000;
+/// Larger output is unknown.
+const OUTPUT_LIMIT: usize = 1 << 20;
+
+/// What a command reads, if it is fed anything.
+pub type Input<'a> = Option<&'a Word>;
+
+pub struct Walker<'a> {
+    pub start: &'a Start,
+    pub scope: Scope,
+    pub steps: Vec<Step>,
+    pub depth: usize,
+    pub certain: bool,
+    /// The text of the script being followed.
+    pub source: Rc<str>,
+    /// The files that the line writes, for when it goes on to run them.
+    pub written: HashMap<PathBuf, Vec<u8>>,
+    /// The last names of paths that the line may have created.
+    pub mentioned: HashSet<OsString>,
+    pub running_functions: Vec<String>,
+    work: usize,
+}
+
+impl<'a> Walker<'a> {
+    pub fn new(start: &'a Start, scope: Scope) -> Self {
+        Self {
+            start,
+            scope,
+            steps: Vec::new(),
+            depth: 0,
+            certain: true,
+            source: "".into(),
+            written: HashMap::new(),
+            mentioned: HashSet::new(),
+            running_functions: Vec::new(),
+            work: 0,
+        }
+    }
+
+    /// Like every method here that follows code, returns what that code prints.
+    pub fn script(&mut self, text: &[u8], input: Input) -> Result<Word> {
+        self.spend(text.len())?;
+        let source: Rc<str> = text.to_str_lossy().replace('\0', "").into();
+        let parsed = Parser::new(&source).parse();
+        if parsed.is_err() {
+            within_depth(!parsed.strict_error().to_string().contains("too deep"))?;
+            self.unread(source.as_bytes());
+        }
+        // A shell runs the lines before a syntax error.
+        self.in_source(source, |walker| walker.sequence(&parsed.file.body, input))
+    }
+
+    pub fn unread(&mut self, text: &[u8]) {
+        self.steps.push(Step::Unread(text.to_str_lossy().into_owned(), self.scope.directory.clone()));
+    }
+
+    pub fn spend(&mut self, bytes: usize) -> Result<()> {
+        self.work += bytes;
+        ensure!(self.work <= WORK_LIMIT, "the command expands to more than guard can follow; split it up");
+        Ok(())
+    }
+
+    pub fn in_source<T>(&mut self, source: Rc<str>, follow: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.source, source);
+        let result = follow(self);
+        self.source = outer;
+        result
+    }
+
+    pub fn nested<T>(&mut self, follow: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.depth += 1;
+        within_depth(self.depth <= DEPTH_LIMIT)?;
+        let result = follow(self);
+        self.depth -= 1;
+        result
+    }
+
+    pub fn subshell<T>(&mut self, follow: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.scope.clone();
+        let result = follow(self);
+        self.scope = outer;
+        result
+    }
+
+    /// Follows code that may or may not run.
+    pub fn branch(&mut self, follow: impl FnOnce(&mut Self) -> Result<Word>) -> Result<Word> {
+        let (before, certain) = (self.scope.clone(), std::mem::replace(&mut self.certain, false));
+        let output = follow(self)?;
+        self.scope.doubt(&before);
+        self.certain = certain;
+        Ok(if output.is("") { output } else { Word::unknown() })
+    }
+
+    fn sequence(&mut self, statements: &StmtSeq, input: Input) -> Result<Word> {
+        let mut output = Word::new("");
+        for statement in statements.iter() {
+            let printed = if matches!(statement.terminator, Some(StmtTerminator::Background(_))) {
+                self.subshell(|walker| walker.branch(|walker| walker.statement(statement, input)))?
+            } else {
+                self.statement(statement, input)?
+            };
+            output = joined(output, &printed);
+            if let Some(directory) = self.scope.fallback.take().filter(|_| !self.scope.exits_on_error) {
+                self.scope.directory = directory;
+            }
+        }
+        Ok(output)
+    }
+
+    pub fn statement(&mut self, statement: &Stmt, input: Input) -> Result<Word> {
+        self.spend(size_of::<Step>())?;
+        let mut fed = None;
+        let mut receiver = None;
+        for redirect in &statement.redirects {
+            let is_standard_output = matches!(redirect.fd, None | Some(1));
+            match self.redirect(redirect)? {
+                Redirected::Input(text) => fed = Some(text),
+                Redirected::Step(index) if is_standard_output => receiver = Some(index),
+                _ => {}
+            }
+        }
+        let output = self.command(&statement.command, fed.as_ref().or(input))?;
+        let Some(Step::Redirect(redirection)) = receiver.map(|index| &mut self.steps[index]) else { return Ok(output) };
+        let text = output.text();
+        redirection.content = is_known(&text).then(|| text.clone());
+        if let Location::Exactly(path) = &redirection.target {
+            let earlier = self.written.remove(path).filter(|_| redirection.appends);
+            self.written.insert(path.clone(), [earlier.unwrap_or_default(), text].concat());
+        }
+        self.spend(2 * output.size())?;
+        Ok(Word::new(""))
+    }
+
+    fn redirect(&mut self, redirect: &ast::Redirect) -> Result<Redirected> {
+        let word = match &redirect.target {
+            RedirectTarget::Heredoc(heredoc) => return Ok(Redirected::Input(self.heredoc(&heredoc.body)?)),
+            RedirectTarget::Word(word) => word,
+        };
+        if redirect.kind == RedirectKind::HereString {
+            return Ok(Redirected::Input(joined(self.value(word)?, &Word::new("\n"))));
+        } else if let [ast::WordPartNode { kind: ast::WordPart::ProcessSubstitution { is_input, .. }, span }] =
+            word.parts[..]
+        {
+            let output = self.substitution(span, false)?;
+            return Ok(if is_input { Redirected::Input(output) } else { Redirected::Other });
+        }
+        let paths = self.words([word])?.first().map(|word| word.expand(&self.scope.directory));
+        let Some([path]) = paths.as_deref() else { return Ok(Redirected::Other) };
+        let is_descriptor = path.iter().all(|byte| byte.is_ascii_digit() || *byte == b'-');
+        let appends = match redirect.kind {
+            RedirectKind::Input if path == b"/dev/null" => return Ok(Redirected::Other),
+            RedirectKind::Input => return Ok(Redirected::Input(self.content_of(path).unwrap_or_else(Word::unknown))),
+            RedirectKind::DupInput => return Ok(Redirected::Other),
+            RedirectKind::DupOutput if is_descriptor => return Ok(Redirected::Other),
+            kind => kind == RedirectKind::Append,
+        };
+        let target = self.scope.directory.locate(path);
+        self.steps.push(Step::Redirect(Redirection { target, appends, content: None }));
+        Ok(Redirected::Step(self.steps.len() - 1))
+    }
+
+    /// What the line itself wrote to a file.
+    pub fn content_of(&self, path: &[u8]) -> Option<Word> {
+        let Location::Exactly(path) = self.scope.directory.locate(path) else { return None };
+        self.written.get(&path).map(Word::new)
+    }
+
+    fn command(&mut self, command: &ast::Command, input: Input) -> Result<Word> {
+        match command {
+            ast::Command::Simple(simple) => return self.simple(simple, input),
+            ast::Command::Binary(binary) => return self.chain(binary, input),
+            ast::Command::Compound(compound) => return self.nested(|walker| walker.compound(compound, input)),
+            ast::Command::Decl(declaration) => self.declare(declaration)?,
+            ast::Command::Function(function) => {
+                let defined = Rc::new(Function { body: (*function.body).clone(), source: Rc::clone(&self.source) });
+                let names = function.static_names().map(|name| (name.to_string(), Rc::clone(&defined)));
+                Rc::make_mut(&mut self.scope.functions).extend(names);
+            }
+            ast::Command::Builtin(ast::BuiltinCommand::Exit(exit)) => drop(self.words(&exit.code)?),
+            ast::Command::Builtin(ast::BuiltinCommand::Return(exit)) => drop(self.words(&exit.code)?),
+            ast::Command::Builtin(_) | ast::Command::AnonymousFunction(_) => {}
+        }
+        Ok(Word::new(""))
+    }
+
+    /// A list or a pipeline. Either leans left, so a loop follows it where recursion could exhaust the stack.
+    fn chain(&mut self, last: &ast::BinaryCommand, input: Input) -> Result<Word> {
+        let is_pipe = |link: &ast::BinaryCommand| matches!(link.op, BinaryOp::Pipe | BinaryOp::PipeAll);
+        let links: Vec<_> = std::iter::successors(Some(last), |link| match &link.left.command {
+            ast::Command::Binary(inner) if is_pipe(inner) == is_pipe(last) && link.left.redirects.is_empty() => {
+                Some(inner)
+            }
+            _ => None,
+        })
+        .collect();
+        let first = &links[links.len() - 1].left;
+        let mut output = if is_pipe(last) {
+            self.subshell(|walker| walker.statement(first, input))?
+        } else {
+            self.statement(first, input)?
+        };
+        for link in links.iter().rev() {
+            output = match link.op {
+                BinaryOp::And => joined(output, &self.statement(&link.right, input)?),
+                BinaryOp::Or => joined(output, &self.otherwise(&link.right, input)?),
+                _ => self.subshell(|walker| walker.statement(&link.right, Some(&output)))?,
+            };
+        }
+        Ok(output)
+    }
+
+    /// The right side of `||`, which runs where a doubtful `cd` failed.
+    fn otherwise(&mut self, statement: &Stmt, input: Input) -> Result<Word> {
+        let Some(fallback) = self.scope.fallback.take() else {
+            return self.branch(|walker| walker.statement(statement, input));
+        };
+        let entered = std::mem::replace(&mut self.scope.directory, fallback);
+        let output = self.branch(|walker| walker.statement(statement, input))?;
+        if leaves(statement) {
+            self.scope.directory = entered;
+        }
+        Ok(output)
+    }
+
+    fn compound(&mut self, compound: &CompoundCommand, input: Input) -> Result<Word> {
+        let mut branches = Vec::new();
+        match compound {
+            CompoundCommand::Subshell(body) => return self.subshell(|walker| walker.sequence(body, input)),
+            CompoundCommand::BraceGroup(body) => return self.sequence(body, input),
+            CompoundCommand::For(each) => return self.for_each(each, input),
+            CompoundCommand::While(repeat) => return self.repeat(Some(&repeat.condition), &repeat.body, input),
+            CompoundCommand::Until(repeat) => return self.repeat(Some(&repeat.condition), &repeat.body, input),
+            CompoundCommand::ArithmeticFor(repeat) => return self.repeat(None, &repeat.body, input),
+            CompoundCommand::Select(select) => return self.repeat(None, &select.body, input),
+            CompoundCommand::If(choice) => {
+                self.sequence(&choice.condition, input)?;
+                branches.push(&choice.then_branch);
+                branches.extend(choice.elif_branches.iter().flat_map(|(condition, body)| [condition, body]));
+                branches.extend(&choice.else_branch);
+            }
+            CompoundCommand::Case(choice) => {
+                self.value(&choice.word)?;
+                branches.extend(choice.cases.iter().map(|case| &case.body));
+            }
+            CompoundCommand::Time(timed) => {
+                return timed.command.as_ref().map_or(Ok(Word::new("")), |command| self.statement(command, input));
+            }
+            CompoundCommand::Coproc(process) => return self.subshell(|walker| walker.statement(&process.body, None)),
+            CompoundCommand::Conditional(test) => self.substitutions_in(test.span.slice(&Rc::clone(&self.source)))?,
+            CompoundCommand::Arithmetic(sum) => self.substitutions_in(sum.span.slice(&Rc::clone(&self.source)))?,
+            // Only zsh has these, and the line was parsed as bash.
+            CompoundCommand::Repeat(_) | CompoundCommand::Foreach(_) | CompoundCommand::Always(_) => {}
+        }
+        branches.into_iter().try_fold(Word::new(""), |output, body| {
+            Ok(joined(output, &self.branch(|walker| walker.sequence(body, input))?))
+        })
+    }
+
+    fn repeat(&mut self, condition: Option<&StmtSeq>, body: &StmtSeq, input: Input) -> Result<Word> {
+        self.branch(|walker| {
+            condition.map(|condition| walker.sequence(condition, input)).transpose()?;
+            walker.sequence(body, input)
+        })
+    }
+
+    fn for_each(&mut self, each: &ast::ForCommand, input: Input) -> Result<Word> {
+        let words = match &each.words {
+            Some(words) => self.words(words)?,
+            None => self.scope.positional.as_deref().map_or_else(|| vec![Word::unknown()], <[Word]>::to_vec),
+        };
+        let mut items = Vec::new();
+        for word in words {
+            let matches = matches!(word, Word::Glob(_)).then(|| word.expand(&self.scope.directory));
+            match matches.filter(|matches| matches.len() <= UNROLLED_STEPS / 10) {
+                Some(matches) => items.extend(matches.into_iter().map(Word::Text)),
+                None => items.push(word),
+            }
+        }
+        let name = each.targets.first().and_then(|target| target.name.as_deref()).unwrap_or_default();
+        let mut output = Word::new("");
+        for item in items {
+            let is_last = self.steps.len() > UNROLLED_STEPS || self.work > WORK_LIMIT / 16;
+            self.scope.set(name, [if is_last { Word::unknown() } else { item }].into());
+            output = joined(output, &self.sequence(&each.body, input)?);
+            if is_last {
+                break;
+            }
+        }
+        Ok(output)
+    }
+}
+
+enum Redirected {
+    Input(Word),
+    /// Output goes to the file of the step with this index.
+    Step(usize),
+    Other,
+}
+
+fn within_depth(holds: bool) -> Result<()> {
+    ensure!(holds, "the command is nested deeper than the limit of {DEPTH_LIMIT} levels; flatten it");
+    Ok(())
+}
+
+/// Whether a statement ends in `exit`, `return`, `break` or `continue`.
+fn leaves(statement: &Stmt) -> bool {
+    match &statement.command {
+        ast::Command::Builtin(_) => true,
+        ast::Command::Compound(CompoundCommand::BraceGroup(body)) => body.last().is_some_and(leaves),
+        _ => false,
+    }
+}
+
+/// One output after another.
+fn joined(first: Word, second: &Word) -> Word {
+    match (first, second) {
+        (first, second) if second.is("") => first,
+        (first, second) if first.is("") => second.clone(),
+        (Word::Text(mut text), Word::Text(more)) if text.len() + more.len() <= OUTPUT_LIMIT => {
+            text.extend(more);
+            Word::Text(text)
+        }
+        _ => Word::new(UNKNOWN),
+    }
+}

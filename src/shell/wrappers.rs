@@ -1,0 +1,194 @@
+//! Programs that run other commands: shells, `eval`, `env`, `xargs`, `find` and their like.
+
+use std::rc::Rc;
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use super::Options;
+use super::find::{Action, Search};
+use super::scope::Scope;
+use super::walk::{Input, Walker};
+use super::word::{Word, is_known};
+
+const SHELLS: [&str; 7] = ["bash", "sh", "zsh", "dash", "ksh", "ash", "mksh"];
+
+/// Each program with its options that take a value, and how many operands come before the command.
+const PLAIN_WRAPPERS: [(&str, &str, usize); 19] = [
+    ("builtin", "", 0),
+    ("busybox", "", 0),
+    ("caffeinate", "t w", 0),
+    ("chronic", "", 0),
+    ("command", "", 0),
+    ("doas", "u C", 0),
+    ("exec", "a", 0),
+    ("flock", "w E timeout conflict-exit-code", 1),
+    ("gtimeout", "k s kill-after signal", 1),
+    ("ionice", "c n class classdata", 0),
+    ("nice", "n adjustment", 0),
+    ("nocorrect", "", 0),
+    ("noglob", "", 0),
+    ("nohup", "", 0),
+    ("setsid", "", 0),
+    ("stdbuf", "i o e input output error", 0),
+    ("time", "f o format output", 0),
+    ("timeout", "k s kill-after signal", 1),
+    ("unbuffer", "", 0),
+];
+
+impl Walker<'_> {
+    /// `None` if the program is no wrapper.
+    pub fn wrapper(&mut self, program: &str, words: &[Word], texts: &[Vec<u8>], input: Input) -> Result<Option<Word>> {
+        let operands = |options: &Options| &words[words.len() - options.operands.len()..];
+        let output = match program {
+            "eval" => self.nested(|walker| walker.script(&bstr::join(" ", texts), input)),
+            "trap" | "watch" => {
+                let operands = Options::parse_leading(texts, "n interval").operands;
+                let script = bstr::join(" ", operands.iter().take(if program == "trap" { 1 } else { usize::MAX }));
+                self.subshell(|walker| walker.branch(|walker| walker.nested(|walker| walker.script(&script, None))))
+            }
+            "source" | "." => match texts.first().and_then(|path| self.script_at(path, input)) {
+                Some(script) => self.nested(|walker| walker.script(&script, None)),
+                None => Ok(Word::unknown()),
+            },
+            "env" | "sudo" => self.nested(|walker| walker.subshell(|walker| walker.env(program, words, texts, input))),
+            "xargs" => self.nested(|walker| walker.xargs(words, texts, input)),
+            "find" => self.nested(|walker| walker.find(words)),
+            _ if SHELLS.contains(&program) => self.shell(words, texts, input),
+            _ => {
+                let Some((_, valued, skipped)) = PLAIN_WRAPPERS.iter().find(|(name, ..)| *name == program) else {
+                    return Ok(None);
+                };
+                let options = Options::parse_leading(texts, valued);
+                match operands(&options).get(*skipped..).unwrap_or_default() {
+                    [name, ..] if program == "command" && options.has("v V") => Ok(name.clone()),
+                    [flag, script] if flag.is("-c") => self.new_shell(&script.text(), &[], input),
+                    command => self.nested(|walker| walker.run(command, input)),
+                }
+            }
+        };
+        output.map(Some)
+    }
+
+    /// The text of a script, if the line supplies it. Scripts on disk are programs like any other.
+    fn script_at(&self, path: &[u8], input: Input) -> Option<Vec<u8>> {
+        let is_input = path == b"-" || path == b"/dev/stdin";
+        (if is_input { input.cloned() } else { self.content_of(path) }).as_ref().map(Word::text)
+    }
+
+    fn shell(&mut self, words: &[Word], texts: &[Vec<u8>], input: Input) -> Result<Word> {
+        let as_option =
+            |text: &Vec<u8>| text.strip_prefix(b"+").map_or_else(|| text.clone(), |rest| [b"-", rest].concat());
+        let options = Options::parse_leading(&texts.iter().map(as_option).collect::<Vec<_>>(), "o O rcfile init-file");
+        let operands = &words[words.len() - options.operands.len()..];
+        let (script, arguments, input) = match operands {
+            _ if options.has("n") => (None, operands, None),
+            [script, rest @ ..] if options.has("c") => (Some(script.text()), rest.get(1..).unwrap_or_default(), input),
+            [path, rest @ ..] if !options.has("s") => (self.script_at(&path.text(), input), rest, None),
+            _ => (input.map(Word::text), operands, None),
+        };
+        script.map_or(Ok(Word::unknown()), |script| self.new_shell(&script, arguments, input))
+    }
+
+    /// Runs a file that the line wrote, unless it is for another interpreter.
+    pub fn run_file(&mut self, script: &[u8], arguments: &[Word], input: Input) -> Result<Word> {
+        let interpreter = script.lines().next().and_then(|line| line.strip_prefix(b"#!"));
+        let names_shell = |line: &[u8]| line.to_str_lossy().split(['/', ' ']).any(|name| SHELLS.contains(&name));
+        if interpreter.is_none_or(names_shell) { self.new_shell(script, arguments, input) } else { Ok(Word::unknown()) }
+    }
+
+    fn new_shell(&mut self, script: &[u8], arguments: &[Word], input: Input) -> Result<Word> {
+        let mut scope = Scope::new(self.start);
+        scope.import(&self.scope.exported);
+        scope.directory = self.scope.directory.clone();
+        scope.functions = Rc::clone(&self.scope.functions);
+        scope.positional = Some(arguments.into());
+        self.subshell(|walker| {
+            walker.scope = scope;
+            walker.nested(|walker| walker.script(script, input))
+        })
+    }
+
+    fn env(&mut self, program: &str, words: &[Word], texts: &[Vec<u8>], input: Input) -> Result<Word> {
+        let (valued, moves) = match program {
+            "env" => ("u C S P unset chdir split-string", "C chdir"),
+            _ => ("u g h p r t C D R T U user group host prompt chdir", "D chdir"),
+        };
+        let options = Options::parse_leading(texts, valued);
+        if let Some(directory) = options.value(moves) {
+            self.scope.directory = self.scope.directory.enter(directory);
+        }
+        if let Some(start) = options.value("S split-string") {
+            let rest = options.operands.iter().map(|word| crate::model::text::shell_word(word).into_bytes());
+            return self.script(&bstr::join(" ", [b"env".to_vec(), start.to_vec()].into_iter().chain(rest)), input);
+        }
+        let mut command = &words[words.len() - options.operands.len()..];
+        while let [first, rest @ ..] = command
+            && (first.is("-") || self.export_word(first)?)
+        {
+            command = rest;
+        }
+        self.run(command, input)
+    }
+
+    fn xargs(&mut self, words: &[Word], texts: &[Vec<u8>], input: Input) -> Result<Word> {
+        let valued = "a d E I J L n P s e? i? l? arg-file delimiter max-args max-procs max-chars";
+        let options = Options::parse_leading(texts, valued);
+        let command = &words[words.len() - options.operands.len()..];
+        let placeholder = options.value("I J i replace").or(options.has("i replace").then_some(b"{}"));
+        let items = match input.filter(|_| !options.has("a d arg-file delimiter")) {
+            Some(Word::Text(text)) if options.has("0 null") => text.split_str("\0").map(Word::new).collect(),
+            Some(Word::Text(text)) if placeholder.is_some() => {
+                text.lines().map(|line| Word::new(line.trim())).collect()
+            }
+            Some(Word::Text(text)) => shlex::bytes::split(text)
+                .map_or_else(|| vec![Word::unknown()], |items| items.iter().map(Word::new).collect()),
+            Some(found) => vec![found.clone()],
+            None => vec![Word::unknown()],
+        };
+        let items: Vec<_> = items.into_iter().filter(|item| !item.is("")).collect();
+        match placeholder {
+            Some(placeholder) => items.iter().try_for_each(|item| self.run_with(command, placeholder, item))?,
+            None if command.is_empty() => {}
+            None => drop(self.subshell(|walker| walker.run(&[command, &items].concat(), None))?),
+        }
+        Ok(Word::unknown())
+    }
+
+    fn find(&mut self, words: &[Word]) -> Result<Word> {
+        let mut output = Word::new("");
+        for (action, search) in Search::parse(words, &self.scope.directory) {
+            let found = Word::Found(Rc::new(search));
+            match action {
+                Action::Print => output = if output.is("") { found } else { Word::unknown() },
+                Action::Report => output = Word::unknown(),
+                // Not a real option of rm: it takes no directory's contents, yet sweeps a tree as `-r` does.
+                Action::Delete => {
+                    drop(self.run(&[Word::new("rm"), Word::new("--found"), Word::new("--"), found], None)?)
+                }
+                Action::Run(command) => {
+                    self.run_with(&command, b"{}", &found)?;
+                    output = Word::unknown();
+                }
+            }
+        }
+        Ok(output)
+    }
+
+    /// Runs a command with `item` in place of each `placeholder`.
+    fn run_with(&mut self, command: &[Word], placeholder: &[u8], item: &Word) -> Result<()> {
+        let mut filled = Vec::new();
+        for word in command {
+            let text = word.text();
+            let places =
+                if placeholder.is_empty() || !is_known(placeholder) { 0 } else { text.find_iter(placeholder).count() };
+            self.spend(word.size() + places * item.size())?;
+            filled.push(match places {
+                0 => word.clone(),
+                _ if text == placeholder => item.clone(),
+                _ => Word::Text(text.replace(placeholder, item.text())),
+            });
+        }
+        self.subshell(|walker| walker.run(&filled, None)).map(drop)
+    }
+}
