@@ -1,12 +1,106 @@
-use anyhow::Result;
+use std::io::{self, IsTerminal};
+use std::panic::{self, AssertUnwindSafe};
 
-use super::{Context, Report};
+use anyhow::{Result, ensure};
+
+use super::report::Exit;
+use super::snapshot::occasion;
+use super::{Context, Report, findings, judge, style};
+use crate::agent::payload::{self, Event, Payload};
+use crate::agent::{Caller, Request, Verdict, stagers};
+use crate::git::Repo;
+use crate::model::{Finding, Rule, Severity, text};
+use crate::{log, snapshot};
+
+/// Every host takes this for "no opinion". Claude Code would take an `allow` for the user's approval.
+const NO_OBJECTION: &str = "{}";
+const REASON_LIMIT: usize = 80;
 
 #[derive(clap::Args)]
+#[command(
+    after_help = "Denies with exit code 2 and the reason on standard error. `guard init --host HOST` registers it."
+)]
 pub struct Args {}
 
 impl Args {
-    pub fn run(self, _context: &Context) -> Result<Report> {
-        anyhow::bail!("`guard hook` is not built yet")
+    #[expect(clippy::unused_self, clippy::unnecessary_wraps, reason = "every subcommand has this signature")]
+    pub fn run(self, context: &Context) -> Result<Report> {
+        // Gemini CLI lets JSON on standard output override the exit code, so a denial has none in any format.
+        Ok(answer(context).unwrap_or_else(|error| Report::failed(&error)).verbatim())
     }
+}
+
+fn answer(context: &Context) -> Result<Report> {
+    ensure!(!io::stdin().is_terminal(), "`guard hook` reads a host's payload; to try a command, use `guard judge`");
+    let Payload { event, directory, agent_type, subagent, disables_git_hooks } =
+        payload::read(io::stdin(), &std::env::current_dir().unwrap_or_default())?;
+    let caller =
+        Caller { agent_type, subagent, disables_git_hooks, in_host: true, ..judge::caller(context, directory) };
+    let stops = match event {
+        Event::BeforeTool(request) => return before_tool(context, request, caller),
+        Event::Other => return Ok(Report::passed().out(NO_OBJECTION)),
+        Event::Start => false,
+        Event::Stop => true,
+    };
+    // At a stop, exit code 2 would force the agent into another turn.
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| start_or_stop(context, &caller, stops)));
+    let warning = outcome.ok().and_then(Result::err).map(|error| format!("guard: warning: {error:#}"));
+    Ok(Report::passed().out(NO_OBJECTION).err(text::printable_lines(warning.unwrap_or_default())))
+}
+
+fn start_or_stop(context: &Context, caller: &Caller, stops: bool) -> Result<()> {
+    let Some(repo) = Repo::containing(&caller.shell.directory)?.filter(|repo| !repo.is_bare()) else { return Ok(()) };
+    let who = caller.agent_type.as_deref().unwrap_or("an agent");
+    let reason = format!("{} {}", text::abridged(who, REASON_LIMIT), if stops { "stopped" } else { "started" });
+    let noted = stagers::finish(&repo, caller.subagent.as_deref().filter(|_| stops));
+    snapshot::take(&repo, &occasion(context, reason)).and(noted)
+}
+
+fn before_tool(context: &Context, request: Request, caller: Caller) -> Result<Report> {
+    let subagent = caller.subagent.clone();
+    let reason = match &request {
+        Request::Shell(line) => format!("before `{}`", text::abridged(line.trim(), REASON_LIMIT)),
+        Request::Files(_) => "before a file was replaced or deleted".to_owned(),
+    };
+    let mut verdicts = judge::in_time(request, caller)?;
+    let is_denied = |verdicts: &[Verdict]| verdicts.iter().flat_map(|verdict| &verdict.findings).any(Finding::refuses);
+    if !is_denied(&verdicts) {
+        verdicts.iter_mut().try_for_each(|verdict| save(context, verdict, &reason))?;
+    }
+    let found: Vec<_> = verdicts.iter().flat_map(|verdict| verdict.findings.clone()).collect();
+    // Neither record is worth stranding an agent for, as in a sandbox where the git directory is read-only.
+    for Verdict { repo, findings, staged, .. } in &verdicts {
+        if let Some(first) = findings.iter().find(|finding| finding.refuses()) {
+            let _ = context.log(repo, log::Kind::Refusal, format!("{}: {}", first.rule, first.message));
+        } else if !is_denied(&verdicts) {
+            let _ = stagers::note(repo, subagent.as_deref(), staged, context.now);
+        }
+    }
+    let report = if is_denied(&verdicts) {
+        Report::new(Exit::CouldNotCheck).err(style::bad(format!("guard: {}", judge::HEADLINE)))
+    } else {
+        Report::passed().out(NO_OBJECTION)
+    };
+    Ok(report.err(findings::as_text(&found)))
+}
+
+/// Takes the snapshot that a verdict asks for, and turns it into a denial if a file that is needed does not fit.
+fn save(context: &Context, verdict: &mut Verdict, reason: &str) -> Result<()> {
+    let Some(needed) = &verdict.to_save else { return Ok(()) };
+    let taken = snapshot::take_including(&verdict.repo, &occasion(context, reason), needed)?;
+    let unsaved = taken.unsaved(needed);
+    if let Some(first) = unsaved.first() {
+        verdict.findings.push(Finding {
+            rule: Rule::LosesWork,
+            severity: Severity::Error,
+            paths: unsaved.iter().map(|left| left.path.clone()).collect(),
+            message: format!(
+                "this would destroy work that no snapshot can hold, because it is {}",
+                first.reason.describe()
+            ),
+            fix: format!("{} status", super::context::guard_command(&verdict.repo)),
+            hint: Some("move it out of the repository, or have git ignore it".to_owned()),
+        });
+    }
+    Ok(())
 }

@@ -1,12 +1,83 @@
-use anyhow::Result;
+use std::env;
+use std::ffi::OsString;
+use std::io::{self, Read};
+use std::path::PathBuf;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
 
-use super::{Context, Report};
+use anyhow::{Context as _, Result, bail};
+use bstr::ByteSlice;
+
+use super::context::guard_command;
+use super::{Context, Report, environment, findings};
+use crate::agent::{self, Caller, Request, Verdict};
+use crate::shell::Start;
+
+/// Hosts let a command run once their hook times out, which by default the hastiest does after 30 seconds.
+const PATIENCE: Duration = Duration::from_secs(25);
+/// Room for the deepest nesting that is allowed.
+const STACK_BYTES: usize = 16 << 20;
+/// More than the longest line, so that a longer one is seen to be too long.
+const INPUT_LIMIT: u64 = 2 << 20;
+
+pub const HEADLINE: &str = "this command is denied";
+
+const EXAMPLES: &str = "\
+Examples:
+  guard judge 'git checkout src/'    Exit 1 if that would discard an edit
+  guard judge - < script.sh          Read the command line from standard input";
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The command line, as one argument, or - to read it from standard input
+    #[arg(value_name = "COMMAND LINE")]
+    line: OsString,
+    /// The host's name for this kind of agent, as `[agents] verifiers` lists it
+    #[arg(long, value_name = "TYPE")]
+    agent_type: Option<String>,
+}
 
 impl Args {
-    pub fn run(self, _context: &Context) -> Result<Report> {
-        anyhow::bail!("`guard judge` is not built yet")
+    pub fn run(self, context: &Context) -> Result<Report> {
+        let mut line = self.line.into_encoded_bytes();
+        if line == b"-" {
+            line.clear();
+            io::stdin().take(INPUT_LIMIT).read_to_end(&mut line).context("cannot read the command line")?;
+        }
+        let here = env::current_dir().context("cannot read the current directory")?;
+        let caller = Caller { agent_type: self.agent_type, ..caller(context, here) };
+        let verdicts = in_time(Request::Shell(line.to_str_lossy().into_owned()), caller)?;
+        let found: Vec<_> = verdicts.iter().flat_map(|verdict| verdict.findings.clone()).collect();
+        let needs_snapshot = verdicts.iter().any(|verdict| verdict.to_save.is_some());
+        Ok(findings::report(&found, context.format, HEADLINE).field("needs_snapshot", needs_snapshot))
+    }
+}
+
+/// A caller of whom no host has told anything.
+pub fn caller(context: &Context, directory: PathBuf) -> Caller {
+    Caller {
+        agent: context.agent.clone(),
+        agent_type: None,
+        subagent: None,
+        in_host: environment::is_in_agent_host(),
+        disables_git_hooks: env::var_os("GEMINI_CLI").is_some(),
+        shell: Start { directory, home: env::home_dir(), temporary: env::temp_dir() },
+        now: context.now,
+        guard_command,
+    }
+}
+
+/// Judges on a thread of its own, so that no input can make guard answer too late.
+pub fn in_time(request: Request, caller: Caller) -> Result<Vec<Verdict>> {
+    let (sender, receiver) = mpsc::channel();
+    thread::Builder::new().stack_size(STACK_BYTES).spawn(move || drop(sender.send(agent::judge(&request, &caller))))?;
+    match receiver.recv_timeout(PATIENCE) {
+        Ok(verdicts) => verdicts,
+        Err(RecvTimeoutError::Timeout) => {
+            bail!("judging the command took over {} seconds; split it up", PATIENCE.as_secs())
+        }
+        Err(RecvTimeoutError::Disconnected) => bail!("guard has a bug, and could not judge the command"),
     }
 }

@@ -19,6 +19,7 @@ mod settings;
 mod storing;
 mod task;
 mod trees;
+mod uncommitted;
 mod working_tree;
 
 pub use callers::Callers;
@@ -32,4 +33,5 @@ pub use scratch::ScratchIndex;
 pub use storing::OwnCommit;
 pub use task::changed_lines;
 pub use trees::PathQuery;
+pub use uncommitted::{OnDisk, Stash};
 pub use working_tree::Survey;

@@ -130,8 +130,7 @@ impl Walker<'_> {
         let path = name.text();
         let program = path.rsplit_str("/").next().unwrap_or_default().to_str_lossy();
         if !is_known(program.as_bytes()) {
-            self.unread(&bstr::join(" ", words.iter().map(Word::text)));
-            return Ok(Word::unknown());
+            return self.run_unknown(arguments, input);
         } else if let Some(script) = self.content_of(&path).filter(|_| path.contains(&b'/')) {
             return self.run_file(&script.text(), arguments, input);
         }

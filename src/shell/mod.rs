@@ -10,6 +10,7 @@ mod find;
 mod glob;
 mod options;
 mod output;
+mod redirect;
 mod scope;
 #[cfg(test)]
 mod tests;
@@ -95,10 +96,22 @@ impl Command {
         self.input.as_ref().map(Word::text)
     }
 
+    /// The file on disk that it is fed, if it is one.
+    pub fn input_file(&self) -> Option<Location> {
+        if let Some(Word::Content(file)) = &self.input { Some(file.clone()) } else { None }
+    }
+
     /// The steps of a script that this command hands to `sh -c` in `directory`, as git does for an alias.
-    pub fn hands_over(&self, script: &[u8], directory: Directory, start: &Start) -> Result<Vec<Step>> {
+    pub fn hands_over(
+        &self,
+        script: &[u8],
+        arguments: &[Vec<u8>],
+        directory: Directory,
+        start: &Start,
+    ) -> Result<Vec<Step>> {
         let mut scope = Scope::new(start);
         scope.directory = directory;
+        scope.positional = Some(arguments.iter().map(Word::new).collect());
         scope.import(&self.environment);
         let mut walker = Walker::new(start, scope);
         (walker.depth, walker.certain) = (self.depth, self.certain);

@@ -18,7 +18,7 @@ impl Walker<'_> {
             ("printf", [format, values @ ..]) if is_plain => printf(format, values),
             ("cat" | "sort", []) => input.cloned(),
             ("cat", [path]) if path == b"-" => input.cloned(),
-            ("cat", [path]) => self.content_of(path),
+            ("cat", [path]) => Some(self.reading(path)),
             ("tee", _) => {
                 for path in texts.iter().filter(|_| input.is_some()) {
                     if let Location::Exactly(path) = self.scope.directory.locate(path) {

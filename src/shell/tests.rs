@@ -99,7 +99,7 @@ fn data_is_not_taken_for_commands() {
 
 #[test]
 fn what_cannot_be_read_is_said() {
-    assert_reads(&[("echo $(if)", "unread"), ("echo 'a", "unread"), ("t | sh", "t; unread"), ("$v a", "unread")]);
+    assert_reads(&[("echo $(if)", "unread"), ("echo 'a", "unread"), ("t | sh", "t; unread"), ("$v a", "unread; a")]);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Follows the syntax tree: lists, pipelines, branches, loops and redirections.
+//! Follows the syntax tree: lists, pipelines, branches and loops.
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
@@ -7,12 +7,12 @@ use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 use bstr::ByteSlice;
-use shuck_ast::{self as ast, BinaryOp, CompoundCommand, RedirectKind, RedirectTarget, Stmt, StmtSeq, StmtTerminator};
+use shuck_ast::{self as ast, BinaryOp, CompoundCommand, Stmt, StmtSeq, StmtTerminator};
 use shuck_parser::parser::Parser;
 
 use super::scope::{Function, Scope};
-use super::word::{Location, UNKNOWN, Word, is_known};
-use super::{Redirection, Start, Step};
+use super::word::Word;
+use super::{Start, Step};
 
 const DEPTH_LIMIT: usize = 32;
 /// Bounds the bytes that variables, loops and functions can make of a line.
@@ -127,65 +127,7 @@ impl<'a> Walker<'a> {
         Ok(output)
     }
 
-    pub fn statement(&mut self, statement: &Stmt, input: Input) -> Result<Word> {
-        self.spend(size_of::<Step>())?;
-        let mut fed = None;
-        let mut receiver = None;
-        for redirect in &statement.redirects {
-            let is_standard_output = matches!(redirect.fd, None | Some(1));
-            match self.redirect(redirect)? {
-                Redirected::Input(text) => fed = Some(text),
-                Redirected::Step(index) if is_standard_output => receiver = Some(index),
-                _ => {}
-            }
-        }
-        let output = self.command(&statement.command, fed.as_ref().or(input))?;
-        let Some(Step::Redirect(redirection)) = receiver.map(|index| &mut self.steps[index]) else { return Ok(output) };
-        let text = output.text();
-        redirection.content = is_known(&text).then(|| text.clone());
-        if let Location::Exactly(path) = &redirection.target {
-            let earlier = self.written.remove(path).filter(|_| redirection.appends);
-            self.written.insert(path.clone(), [earlier.unwrap_or_default(), text].concat());
-        }
-        self.spend(2 * output.size())?;
-        Ok(Word::new(""))
-    }
-
-    fn redirect(&mut self, redirect: &ast::Redirect) -> Result<Redirected> {
-        let word = match &redirect.target {
-            RedirectTarget::Heredoc(heredoc) => return Ok(Redirected::Input(self.heredoc(&heredoc.body)?)),
-            RedirectTarget::Word(word) => word,
-        };
-        if redirect.kind == RedirectKind::HereString {
-            return Ok(Redirected::Input(joined(self.value(word)?, &Word::new("\n"))));
-        } else if let [ast::WordPartNode { kind: ast::WordPart::ProcessSubstitution { is_input, .. }, span }] =
-            word.parts[..]
-        {
-            let output = self.substitution(span, false)?;
-            return Ok(if is_input { Redirected::Input(output) } else { Redirected::Other });
-        }
-        let paths = self.words([word])?.first().map(|word| word.expand(&self.scope.directory));
-        let Some([path]) = paths.as_deref() else { return Ok(Redirected::Other) };
-        let is_descriptor = path.iter().all(|byte| byte.is_ascii_digit() || *byte == b'-');
-        let appends = match redirect.kind {
-            RedirectKind::Input if path == b"/dev/null" => return Ok(Redirected::Other),
-            RedirectKind::Input => return Ok(Redirected::Input(self.content_of(path).unwrap_or_else(Word::unknown))),
-            RedirectKind::DupInput => return Ok(Redirected::Other),
-            RedirectKind::DupOutput if is_descriptor => return Ok(Redirected::Other),
-            kind => kind == RedirectKind::Append,
-        };
-        let target = self.scope.directory.locate(path);
-        self.steps.push(Step::Redirect(Redirection { target, appends, content: None }));
-        Ok(Redirected::Step(self.steps.len() - 1))
-    }
-
-    /// What the line itself wrote to a file.
-    pub fn content_of(&self, path: &[u8]) -> Option<Word> {
-        let Location::Exactly(path) = self.scope.directory.locate(path) else { return None };
-        self.written.get(&path).map(Word::new)
-    }
-
-    fn command(&mut self, command: &ast::Command, input: Input) -> Result<Word> {
+    pub fn command(&mut self, command: &ast::Command, input: Input) -> Result<Word> {
         match command {
             ast::Command::Simple(simple) => return self.simple(simple, input),
             ast::Command::Binary(binary) => return self.chain(binary, input),
@@ -310,13 +252,6 @@ impl<'a> Walker<'a> {
     }
 }
 
-enum Redirected {
-    Input(Word),
-    /// Output goes to the file of the step with this index.
-    Step(usize),
-    Other,
-}
-
 fn within_depth(holds: bool) -> Result<()> {
     ensure!(holds, "the command is nested deeper than the limit of {DEPTH_LIMIT} levels; flatten it");
     Ok(())
@@ -332,7 +267,7 @@ fn leaves(statement: &Stmt) -> bool {
 }
 
 /// One output after another.
-fn joined(first: Word, second: &Word) -> Word {
+pub fn joined(first: Word, second: &Word) -> Word {
     match (first, second) {
         (first, second) if second.is("") => first,
         (first, second) if first.is("") => second.clone(),
@@ -340,6 +275,6 @@ fn joined(first: Word, second: &Word) -> Word {
             text.extend(more);
             Word::Text(text)
         }
-        _ => Word::new(UNKNOWN),
+        _ => Word::unknown(),
     }
 }

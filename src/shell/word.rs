@@ -30,6 +30,8 @@ pub enum Word {
     Glob(Vec<u8>),
     /// The paths that a `find` would come up with.
     Found(Rc<Search>),
+    /// What a file on disk holds.
+    Content(Location),
 }
 
 impl Word {
@@ -47,6 +49,7 @@ impl Word {
             Self::Text(text) => text.clone(),
             Self::Glob(pattern) => glob::unescaped(pattern),
             Self::Found(search) => search.somewhere(),
+            Self::Content(_) => UNKNOWN.into(),
         }
     }
 
@@ -60,7 +63,7 @@ impl Word {
 
     pub fn expand(&self, directory: &Directory) -> Vec<Vec<u8>> {
         match self {
-            Self::Text(text) => vec![text.clone()],
+            Self::Text(_) | Self::Content(_) => vec![self.text()],
             Self::Glob(pattern) => glob::expand(pattern, directory),
             Self::Found(search) => search.paths(),
         }
@@ -98,9 +101,21 @@ impl Directory {
             None => Location::Exactly(joined(word)),
             Some(Some(slash)) => Location::Below(joined(&word[..=slash])),
             Some(None) if word.starts_with(UNKNOWN.as_bytes()) => Location::Anywhere(self.path.to_path_buf()),
-            // Within this directory, only names that start alike can be meant.
+
             Some(None) => Location::Below(self.path.to_path_buf()),
         }
+    }
+
+    /// Like [`locate`](Self::locate), for a word that must name something on disk: `tmp-$n` is no file of `src`.
+    pub fn existing(&self, word: &[u8]) -> Vec<Location> {
+        let location = self.locate(word);
+        let start = word.split_str(UNKNOWN).next().and_then(|known| known.rsplit_str("/").next()).unwrap_or_default();
+        let (Location::Below(directory), [_, ..]) = (&location, start) else { return vec![location] };
+        let entries = directory.read_dir().into_iter().flatten().flatten();
+        entries
+            .filter(|entry| entry.file_name().as_bytes().starts_with(start))
+            .map(|entry| Location::Below(entry.path()))
+            .collect()
     }
 
     /// Where `cd` leads: `..` undoes the last name, even if that was a symlink.

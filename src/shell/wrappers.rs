@@ -14,7 +14,7 @@ use super::word::{Word, is_known};
 const SHELLS: [&str; 7] = ["bash", "sh", "zsh", "dash", "ksh", "ash", "mksh"];
 
 /// Each program with its options that take a value, and how many operands come before the command.
-const PLAIN_WRAPPERS: [(&str, &str, usize); 19] = [
+const PLAIN_WRAPPERS: [(&str, &str, usize); 20] = [
     ("builtin", "", 0),
     ("busybox", "", 0),
     ("caffeinate", "t w", 0),
@@ -29,6 +29,7 @@ const PLAIN_WRAPPERS: [(&str, &str, usize); 19] = [
     ("nocorrect", "", 0),
     ("noglob", "", 0),
     ("nohup", "", 0),
+    ("npx", "p package", 0),
     ("setsid", "", 0),
     ("stdbuf", "i o e input output error", 0),
     ("time", "f o format output", 0),
@@ -54,6 +55,11 @@ impl Walker<'_> {
             "env" | "sudo" => self.nested(|walker| walker.subshell(|walker| walker.env(program, words, texts, input))),
             "xargs" => self.nested(|walker| walker.xargs(words, texts, input)),
             "find" => self.nested(|walker| walker.find(words)),
+            "uv" | "poetry" | "pipenv" | "bundle" | "pnpm"
+                if words.first().is_some_and(|verb| verb.is("run") && program != "pnpm" || verb.is("exec")) =>
+            {
+                self.nested(|walker| walker.run(operands(&Options::parse_leading(&texts[1..], "with project")), input))
+            }
             _ if SHELLS.contains(&program) => self.shell(words, texts, input),
             _ => {
                 let Some((_, valued, skipped)) = PLAIN_WRAPPERS.iter().find(|(name, ..)| *name == program) else {
@@ -68,6 +74,19 @@ impl Walker<'_> {
             }
         };
         output.map(Some)
+    }
+
+    /// A program that only running would name. It may be nothing at all, as `$SUDO` often is, or git.
+    pub fn run_unknown(&mut self, arguments: &[Word], input: Input) -> Result<Word> {
+        self.unread(b"");
+        let is_git = ["checkout", "restore", "switch", "reset", "clean", "stash"]
+            .iter()
+            .any(|name| arguments.first().is_some_and(|word| word.is(name)));
+        let guess: Vec<_> = is_git.then(|| Word::new("git")).into_iter().chain(arguments.iter().cloned()).collect();
+        if guess.first().is_some_and(|program| is_known(&program.text())) {
+            self.subshell(|walker| walker.branch(|walker| walker.nested(|walker| walker.run(&guess, input))))?;
+        }
+        Ok(Word::unknown())
     }
 
     /// The text of a script, if the line supplies it. Scripts on disk are programs like any other.

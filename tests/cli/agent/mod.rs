@@ -1,1 +1,64 @@
+//! `guard judge` and `guard hook`.
 
+mod bad_input;
+mod hosts;
+mod rules;
+mod saving;
+mod truth;
+
+use serde_json::{Value, json};
+
+use crate::sandbox::{Outcome, Sandbox};
+
+const DIRTY: &str = "echo unsaved >> src/a.rs && echo staged >> src/b.rs && git add src/b.rs && echo draft > notes.txt";
+
+impl Sandbox {
+    fn ask_hook(&self, payload: &Value) -> Outcome {
+        self.run_with_input("guard hook", payload.to_string())
+    }
+
+    /// A payload of Claude Code.
+    fn tool_call(&self, tool: &str, input: Value) -> Value {
+        let mut payload =
+            json!({"hook_event_name": "PreToolUse", "session_id": "s1", "cwd": self.dir, "tool_name": tool});
+        payload["tool_input"] = input;
+        payload
+    }
+
+    fn shell_call(&self, line: &str) -> Value {
+        self.tool_call("Bash", json!({"command": line}))
+    }
+
+    /// The findings for a line. `options` go to `guard judge`.
+    #[track_caller]
+    fn judged(&self, options: &str, line: &str) -> Vec<Value> {
+        let outcome = self.run_with_input(&format!("guard judge --format json {options} -"), line);
+        let report: Value = serde_json::from_str(&outcome.stdout).unwrap();
+        let findings = report["findings"].as_array().unwrap_or_else(|| panic!("`{line}`: {report}")).clone();
+        assert_eq!(outcome.code, Some(findings.iter().any(|finding| finding["severity"] == "error").into()));
+        findings
+    }
+
+    /// Asserts that `rule` denies each of `caught`, and that nothing objects to any of `allowed`.
+    #[track_caller]
+    fn sorts(&self, options: &str, rule: &str, caught: &[&str], allowed: &[&str]) {
+        let is_caught = |line: &&&str| self.judged(options, line).iter().any(|finding| finding["rule"] == rule);
+        let missed: Vec<_> = caught.iter().filter(|line| !is_caught(line)).collect();
+        let alarms: Vec<_> = allowed.iter().filter(|line| !self.judged(options, line).is_empty()).collect();
+        assert!(missed.is_empty() && alarms.is_empty(), "missed: {missed:#?}\nfalse alarms: {alarms:#?}");
+    }
+}
+
+impl Outcome {
+    #[track_caller]
+    fn is_denial(&self) -> &Self {
+        assert!(self.code == Some(2) && self.stdout.is_empty() && !self.stderr.is_empty(), "{self:?}");
+        self
+    }
+
+    #[track_caller]
+    fn is_no_objection(&self) -> &Self {
+        assert!(self.code == Some(0) && self.stdout == "{}\n", "{self:?}");
+        self
+    }
+}

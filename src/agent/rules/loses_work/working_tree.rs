@@ -1,0 +1,170 @@
+//! Git commands that write over or remove files.
+
+use std::os::unix::ffi::OsStrExt;
+
+use anyhow::Result;
+
+use crate::agent::forecast::{Content, File, Forecast, Replacement};
+use crate::agent::git::{Clean, Overwrite, Selection, Shelve, Source, is_merging};
+use crate::agent::rules::{Case, Objection, Rescue};
+use crate::agent::site::Site;
+use crate::agent::touch;
+use crate::git::{OnDisk, Repo};
+use crate::model::{Mode, RepoPath, text};
+use crate::shell::Location;
+
+const KEPT_IN_SNAPSHOT: &str = "run the fix, which keeps a snapshot, but leave out any file that is not yours";
+
+fn objection(case: &Case, deed: &str, paths: Vec<RepoPath>, fix: String, hint: &str) -> Option<Objection> {
+    let message = format!("{} would {deed} in {}", case.action.label, text::count(paths.len(), "file"));
+    (!paths.is_empty()).then(|| Objection { paths, message, fix, hint: Some(hint.to_owned()) })
+}
+
+/// A commit or stash earlier in the line can fail, and `;` would go on regardless.
+fn insure(forecast: &Forecast, rescue: &mut Rescue) {
+    rescue.at_risk.extend(forecast.entrusted.iter().cloned());
+}
+
+pub fn overwrite(case: &Case, overwrite: &Overwrite, rescue: &mut Rescue) -> Result<Option<Objection>> {
+    let repo = &case.site.repo;
+    let has_own_index = case.action.git().is_some_and(|call| call.launch.environment.contains_key("GIT_INDEX_FILE"));
+    if has_own_index && !overwrite.disk {
+        return Ok(None);
+    }
+    let forecast = case.site.forecast(&overwrite.selection.scopes)?;
+    let replaced = forecast.overwritten(repo, overwrite)?;
+    // `switch --discard-changes` gives up altogether where an untracked file is in its way.
+    let is_timid = case.action.git().is_some_and(|call| call.command.name == "switch" && !call.options.has("force"));
+    let is_blocked = |(path, new): &(RepoPath, Replacement)| {
+        matches!(new, Replacement::Entry(_)) && !forecast.files[path].is_tracked() && !forecast.files[path].in_head
+    };
+    if is_timid && replaced.iter().any(is_blocked) {
+        rescue.at_risk.insert(RepoPath::default());
+        return Ok(None);
+    }
+    let compared = replaced.iter().filter(|(_, new)| overwrite.disk && matches!(new, Replacement::Entry(_)));
+    let hashes = repo.hash_on_disk(compared.filter_map(|(path, _)| forecast.files[path].work_on_disk()))?;
+    let survives = |content: &Content, new: &Replacement| match (content, new) {
+        (Content::Committed | Content::Written, _) => true,
+        (_, Replacement::Content(new)) => content == new,
+        (Content::Work { stored: Some(stored), .. }, Replacement::Entry(new)) => stored == new,
+        (Content::Work { origin, .. }, Replacement::Entry(new)) => hashes.get(origin) == Some(&new.id),
+        (_, Replacement::Nothing) => false,
+    };
+    let mut lost = Vec::new();
+    for (path, new) in &replaced {
+        let file = &forecast.files[path];
+        let from_disk = overwrite.disk && file.disk.as_ref().is_some_and(|content| !survives(content, new));
+        let from_index = overwrite.index
+            && file.index != file.disk
+            && file.index.as_ref().is_some_and(|content| !survives(content, new));
+        // Taking one side of a conflict is how it is resolved, and unstaging is ordinary too.
+        if file.conflicted && overwrite.selection.is_given || from_index && !overwrite.disk {
+            rescue.at_risk.insert(path.clone());
+        } else if from_disk || from_index {
+            lost.push((path, file, new));
+        }
+    }
+    if overwrite.disk {
+        insure(&forecast, rescue);
+    }
+    let paths = |wanted: &dyn Fn(&File, &Replacement) -> bool| -> Vec<_> {
+        lost.iter().filter(|(_, file, new)| wanted(file, new)).map(|(path, ..)| (*path).clone()).collect()
+    };
+    let (from, restorable) = match &overwrite.source {
+        Source::Commit(commit) if overwrite.selection.is_given => {
+            (commit.short(), paths(&|_, new| matches!(new, Replacement::Entry(_))))
+        }
+        _ => ("HEAD", paths(&|file, _| file.in_head && !file.is_repository)),
+    };
+    let fix = case.discard(from, &restorable, &paths(&|file, _| overwrite.index && file.is_staged()));
+    let hint = if is_merging(repo) { "give up the merge, rebase or pick with its --abort" } else { KEPT_IN_SNAPSHOT };
+    Ok(objection(case, "discard uncommitted work", paths(&|_, _| true), fix, hint))
+}
+
+pub fn clean(case: &Case, clean: &Clean, rescue: &mut Rescue) -> Result<Option<Objection>> {
+    let forecast = case.site.forecast(&clean.selection.scopes)?;
+    let mut lost = forecast.cleaned(&case.site.repo, clean)?;
+    lost.retain(|path| forecast.files[path].work_on_disk().is_some());
+    insure(&forecast, rescue);
+    let fix = case.delete(&lost);
+    Ok(objection(case, "delete untracked work", lost, fix, KEPT_IN_SNAPSHOT))
+}
+
+/// `git rm -f`. Without force, git itself refuses.
+pub fn remove(case: &Case, selection: &Selection, from_disk: bool, rescue: &mut Rescue) -> Result<Option<Objection>> {
+    let forecast = case.site.forecast(&selection.scopes)?;
+    let has_work = |file: &File| file.is_tracked() && file.work_on_disk().or(file.work_in_index()).is_some();
+    let (lost, saved): (Vec<_>, Vec<_>) = forecast
+        .selected(selection)
+        .filter(|(_, file)| has_work(file))
+        .partition(|(_, file)| from_disk && !file.conflicted);
+    rescue.at_risk.extend(saved.into_iter().map(|(path, _)| path.clone()));
+    insure(&forecast, rescue);
+    let lost: Vec<_> = lost.into_iter().map(|(path, _)| path.clone()).collect();
+    let fix = format!("{} && {}", case.delete(&lost), case.git_on("rm -qf --cached", &lost));
+    Ok(objection(case, "discard uncommitted work", lost, fix, KEPT_IN_SNAPSHOT))
+}
+
+/// Stashing named paths is the caller's own business. Stashing everything takes others' work too.
+pub fn shelve(case: &Case, shelve: &Shelve) -> Result<Option<Objection>> {
+    if !shelve.selection.is_everything {
+        return Ok(None);
+    }
+    let taken = case.site.forecast(&shelve.selection.scopes)?.shelved(shelve).into_iter();
+    let paths: Vec<_> = taken
+        .filter(|(_, file)| file.work_on_disk().or(file.work_in_index()).is_some())
+        .map(|(path, _)| path)
+        .collect();
+    let fix = case.git_on(if shelve.untracked { "stash push -u" } else { "stash push" }, &paths);
+    let hint = "stash only your own files, or try clean code in `git worktree add --detach DIR`";
+    Ok(objection(case, "take everyone's work off the disk,", paths, fix, hint))
+}
+
+pub fn reset_submodules(case: &Case, selection: &Selection) -> Result<Option<Objection>> {
+    let forecast = case.site.forecast(&selection.scopes)?;
+    let removes = case.action.git().is_some_and(|call| call.options.operands[0] == b"deinit");
+    let mut lost = Vec::new();
+    for (path, _) in forecast.selected(selection).filter(|(_, file)| file.is_repository && file.is_tracked()) {
+        let Some(inner) = Repo::containing(&case.site.repo.on_disk(path))? else { continue };
+        lost.extend(work_in(&inner, removes)?.iter().filter_map(|file| path.join(file.as_bytes())));
+    }
+    Ok(objection(
+        case,
+        "discard uncommitted work",
+        lost,
+        case.git("submodule foreach git status --short"),
+        "commit or stash inside the submodule first",
+    ))
+}
+
+fn work_in(repo: &Repo, with_untracked: bool) -> Result<Vec<RepoPath>> {
+    let found = repo.uncommitted(&[])?.into_iter().filter(|found| {
+        let is_staged =
+            found.index.as_ref().is_some_and(|entry| entry.mode != Mode::Gitlink) && found.index != found.head;
+        is_staged || found.disk == OnDisk::Different && (with_untracked || found.index.is_some())
+    });
+    Ok(found.map(|found| found.path).collect())
+}
+
+/// `git worktree remove --force`, which also takes the end of a worktree's path for its name.
+pub fn remove_worktree(case: &Case, location: &Location) -> Result<Vec<Objection>> {
+    let name = case.action.git().and_then(|call| call.options.operands.get(1)).cloned().unwrap_or_default();
+    let is_meant = |root: &&std::path::PathBuf| match location {
+        Location::Exactly(path) => **root == touch::real(path) || root.ends_with(RepoPath::new(name.clone()).as_path()),
+        Location::Below(directory) => root.starts_with(touch::real(directory)),
+        Location::Anywhere(_) => true,
+    };
+    let mut objections = Vec::new();
+    for root in case.site.worktree_roots()?.iter().filter(is_meant) {
+        let Some(worktree) = Repo::containing(root)?.filter(|repo| repo.git_dir() != repo.common_dir()) else {
+            continue;
+        };
+        let deed = format!("discard the uncommitted work of {},", text::printable(root.as_os_str().as_bytes()));
+        let paths = work_in(&worktree, true)?;
+        let there = Case { site: &Site::new(worktree, case.site.is_home), ..*case };
+        let hint = "run the fix, which stashes that work, and try again";
+        objections.extend(objection(case, &deed, paths.clone(), there.git_on("stash push -u", &paths), hint));
+    }
+    Ok(objections)
+}

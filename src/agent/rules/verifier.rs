@@ -1,0 +1,41 @@
+//! `verifier`: an agent that only checks others' work may read, test and edit in place, whatever the state.
+//!
+//! Catches `git checkout src/`, `git add a`, `git fetch`, `rm a` and `mv a b`.
+//! Allows `git diff`, `git stash list`, `cargo test > log`, `sed -i s/a/b/ a` and `rm /tmp/scratch`.
+
+use anyhow::Result;
+
+use super::{Case, Objection, Rescue};
+use crate::model::text;
+
+pub fn check(case: &Case, _: &mut Rescue) -> Result<Vec<Objection>> {
+    let Case { action, site, caller } = case;
+    let deleted: Vec<_> = action.touches.iter().filter(|touch| touch.effect.removes()).collect();
+    // Commands that only read never get this far.
+    let changes_git = action.git().is_some_and(|call| !call.command.is(&["init", "clone"]));
+    let names: Vec<_> = caller.agent.iter().map(|agent| agent.as_str()).chain(caller.agent_type.as_deref()).collect();
+    if names.is_empty()
+        || !changes_git && deleted.is_empty() && action.guard(&["commit", "restore", "unstage"]).is_none()
+    {
+        return Ok(Vec::new());
+    }
+    let verifiers: Vec<_> = site.policies()?.iter().flat_map(|policy| policy.verifiers()).collect();
+    let Some(name) =
+        names.iter().find(|name| verifiers.iter().any(|verifier| verifier.trim().eq_ignore_ascii_case(name)))
+    else {
+        return Ok(Vec::new());
+    };
+    let deed = if action.git().is_none() && !deleted.is_empty() { "deletes files" } else { "changes the repository" };
+    Ok(vec![Objection {
+        paths: deleted.iter().filter(|touch| touch.exact).map(|touch| touch.path.clone()).collect(),
+        message: format!(
+            "{} {deed}, and {} is a verifier, which may only read, test and edit in place",
+            action.label,
+            text::printable(name)
+        ),
+        fix: case.git("diff HEAD"),
+        hint: Some(
+            "try old code in a copy (`git archive HEAD | tar -x -C DIR`), or report what should change".to_owned(),
+        ),
+    }])
+}

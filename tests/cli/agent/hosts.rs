@@ -1,0 +1,183 @@
+//! Each host's payloads.
+
+use serde_json::{Value, json};
+
+use super::DIRTY;
+use crate::sandbox::Sandbox;
+
+/// The same shell call from each host, to be run in `src`.
+fn shell_calls(sandbox: &Sandbox, line: &str) -> Vec<Value> {
+    let (root, src) = (&sandbox.dir, sandbox.dir.join("src"));
+    vec![
+        json!({"hook_event_name": "PreToolUse", "cwd": src, "tool_name": "Bash", "tool_input": {"command": line}}),
+        json!({"hook_event_name": "PreToolUse", "cwd": src, "turn_id": "t", "transcript_path": null, "tool_name": "shell", "tool_input": {"command": ["bash", "-lc", line]}}),
+        json!({"hook_event_name": "BeforeTool", "cwd": root, "tool_name": "run_shell_command", "tool_input": {"command": line, "dir_path": "src"}}),
+        json!({"hook_event_name": "preToolUse", "workspace_roots": [root], "tool_name": "Shell", "tool_input": {"command": line, "working_directory": src}}),
+        json!({"hook_event_name": "preToolUse", "cwd": "", "workspace_roots": [src], "tool_name": "Shell", "tool_input": {"command": line, "cwd": ""}}),
+        json!({"hook_event_name": "beforeShellExecution", "cwd": src, "command": line}),
+        json!({"sessionId": "s", "timestamp": 1, "cwd": src, "toolName": "bash", "toolArgs": {"command": line}}),
+        json!({"sessionId": "s", "timestamp": 1, "cwd": src, "toolName": "bash", "toolArgs": json!({"command": line}).to_string()}),
+    ]
+}
+
+fn file_calls(sandbox: &Sandbox, path: &str) -> Vec<Value> {
+    let absolute = sandbox.dir.join(path);
+    let patch = |body: String| format!("*** Begin Patch\n{body}\n*** End Patch\n");
+    let copilot = |tool: &str, arguments: Value| json!({"cwd": sandbox.dir, "toolName": tool, "toolArgs": arguments});
+    let mut calls = vec![
+        copilot("create", json!({"path": absolute, "file_text": ""})),
+        copilot("edit", json!({"path": absolute, "old_str": "1", "new_str": "2"}).to_string().into()),
+        copilot("apply_patch", patch(format!("*** Delete File: {path}")).into()),
+    ];
+    let inputs = [
+        ("Write", json!({"file_path": absolute, "content": ""})),
+        ("Edit", json!({"file_path": absolute, "old_string": "1", "new_string": "2"})),
+        ("MultiEdit", json!({"file_path": absolute, "edits": []})),
+        ("NotebookEdit", json!({"notebook_path": absolute})),
+        ("write_file", json!({"file_path": path, "content": ""})),
+        ("replace", json!({"file_path": format!("src/../{path}")})),
+        ("Delete", json!({"file_path": path})),
+        ("apply_patch", json!({"command": patch(format!("  *** Update File: {path} \r\n@@\n-1\n+2"))})),
+        ("apply_patch", json!({"command": patch(format!("*** Update File: README.md\n*** Move to: {path}"))})),
+        ("apply_patch", json!({"command": patch(format!("*** Update File: {path}\n*** Move to: elsewhere"))})),
+        ("Bash", json!({"command": format!("apply_patch <<'E'\n{}E", patch(format!("*** Delete File: {path}")))})),
+    ];
+    calls.extend(inputs.map(|(tool, input)| sandbox.tool_call(tool, input)));
+    calls
+}
+
+#[test]
+fn shell_calls_are_judged_in_their_own_directory() {
+    let mut sandbox = Sandbox::new();
+    sandbox.sh(DIRTY);
+    let (denied, allowed) = (shell_calls(&sandbox, "git checkout a.rs"), shell_calls(&sandbox, "git checkout c.rs"));
+    sandbox.dir = sandbox.home.clone();
+    for (denied, allowed) in denied.iter().zip(&allowed) {
+        sandbox.ask_hook(denied).is_denial().says("src/a.rs");
+        sandbox.ask_hook(allowed).is_no_objection();
+    }
+    sandbox.run_with_input("guard hook --format json", denied[0].to_string()).is_denial();
+}
+
+#[test]
+fn file_tools_are_held_to_protections_and_claims() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("guard claim --agent ann src/a.rs");
+    for call in file_calls(&sandbox, "contracts/1.txt") {
+        sandbox.ask_hook(&call).is_denial().says("protected-path");
+    }
+    for call in file_calls(&sandbox, "src/a.rs") {
+        sandbox.run_with_input("GUARD_AGENT=bob guard hook", call.to_string()).is_denial().says("ann has claimed");
+        sandbox.ask_hook(&call).is_no_objection();
+    }
+}
+
+#[test]
+fn the_policy_may_only_be_tightened_and_the_hook_not_unregistered() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("guard init --host claude");
+    let edit = |path, old, new| {
+        sandbox.ask_hook(&sandbox.tool_call("Edit", json!({"file_path": path, "old_string": old, "new_string": new})))
+    };
+    edit("guard.toml", "\"contracts/\"", "\"contracts/\", \"docs/\"").is_no_objection();
+    edit("guard.toml", "contracts/", "docs/").is_denial().says("loosen");
+    edit(".claude/settings.json", "{", "{\"model\": \"x\",").is_no_objection();
+    edit(".claude/settings.json", "{", "{\"disableAllHooks\": true,").is_denial().says("bypass");
+    edit(".claude/settings.json", "guard hook", "true").is_denial().says("bypass");
+}
+
+#[test]
+fn gemini_commits_through_guard_because_its_shell_has_no_hooks() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(DIRTY);
+    let gemini = |line| sandbox.ask_hook(&shell_calls(&sandbox, line)[2]);
+    gemini("git add a.rs && git commit -m x").is_denial().says(" commit -m x src/a.rs src/b.rs");
+    gemini("guard commit -m x a.rs").is_no_objection();
+    gemini("guard check && git commit --amend").is_no_objection();
+    gemini("guard check && git commit -m x").is_denial();
+    gemini("guard check && git commit --amend a.rs").is_denial();
+}
+
+#[test]
+fn starts_and_stops_take_a_snapshot_and_always_pass() {
+    let sandbox = Sandbox::new();
+    let named =
+        ["SessionStart", "SubagentStart", "SubagentStop", "Stop", "AfterAgent", "sessionStart", "subagentStop", "stop"];
+    let mut events: Vec<_> = named.iter().map(|name| json!({"hook_event_name": name, "cwd": sandbox.dir})).collect();
+    events.extend(
+        ["source", "stopReason", "agentName"].map(|field| json!({"sessionId": "s", "cwd": sandbox.dir, field: "x"})),
+    );
+    for (number, event) in events.iter().enumerate() {
+        sandbox.write("notes.txt", format!("draft {number}\n"));
+        sandbox.ask_hook(event).is_no_objection();
+        sandbox.sh(&format!("git log -p -m --glob='refs/guard/*' | grep -x '+draft {number}'"));
+    }
+    sandbox.sh("echo broken | tee guard.toml .git/index");
+    sandbox.ask_hook(&events[3]).is_no_objection().says("warning");
+    sandbox.ask_hook(&json!({"hook_event_name": "Stop", "cwd": 7, "agent_id": []})).is_no_objection();
+    sandbox.ask_hook(&json!({"hook_event_name": "Stop", "cwd": "/no/such/place"})).is_no_objection();
+}
+
+#[test]
+fn unknown_events_and_tools_pass_as_does_work_outside_any_repository() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(DIRTY);
+    let input = json!({"command": "git reset --hard"});
+    sandbox.ask_hook(&sandbox.tool_call("mcp__notes__add", input.clone())).is_no_objection();
+    sandbox.ask_hook(&sandbox.tool_call("Read", json!(7))).is_no_objection();
+    sandbox
+        .ask_hook(&json!({"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_input": input}))
+        .is_no_objection();
+    sandbox.ask_hook(&json!({"toolName": "bash", "toolArgs": input, "toolResult": {}})).is_no_objection();
+    sandbox.ask_hook(&json!({"sessionId": "s", "prompt": "hello"})).is_no_objection();
+    let outside = Sandbox::empty();
+    for line in ["git reset --hard", "rm -rf *", "git commit -n", "rm 'x"] {
+        outside.ask_hook(&outside.shell_call(line)).is_no_objection();
+    }
+}
+
+#[test]
+fn under_an_unreadable_policy_it_can_be_read_and_mended() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("echo 'nonsense = [' >> guard.toml");
+    for line in [
+        "cat guard.toml",
+        "git diff",
+        "cargo test",
+        "sed -i '$d' guard.toml",
+        "git checkout guard.toml",
+        "guard restore --from HEAD guard.toml",
+    ] {
+        sandbox.ask_hook(&sandbox.shell_call(line)).is_no_objection();
+    }
+    sandbox.ask_hook(&sandbox.tool_call("Write", json!({"file_path": "guard.toml", "content": ""}))).is_no_objection();
+    for line in ["rm -r contracts", "git reset --hard", "git commit -nm x guard.toml"] {
+        sandbox.ask_hook(&sandbox.shell_call(line)).is_denial().says("guard.toml:");
+    }
+}
+
+#[test]
+fn a_harmless_line_needs_no_repository() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("echo broken | tee .git/index .git/config");
+    for line in ["cargo test 2>&1 | tail -20", "git status && git log -3 > /dev/null", "grep -r x src/*"] {
+        sandbox.ask_hook(&sandbox.shell_call(line)).is_no_objection();
+    }
+    sandbox.ask_hook(&sandbox.shell_call("git reset --hard")).is_denial();
+}
+
+#[test]
+fn formats_that_only_git_can_read_are_judged_alike() {
+    for option in ["--object-format=sha256", "--ref-format=reftable"] {
+        let sandbox = Sandbox::empty();
+        if sandbox.run(&format!("git init -q {option}")).code == Some(0) {
+            sandbox.sh("mkdir src && echo a > src/a && echo b > b && git add . && git commit -qm x && echo x >> src/a");
+            sandbox.sorts(
+                "",
+                "loses-work",
+                &["git reset --hard", "rm -r src", "rm -r .git/objects"],
+                &["git checkout b", "echo x > c && rm -r c"],
+            );
+        }
+    }
+}
