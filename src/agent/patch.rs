@@ -12,9 +12,9 @@ use crate::shell::{self, Command, Directory, Location};
 const SIZE_LIMIT: u64 = 64 << 20;
 
 /// The format of Codex's `apply_patch`.
-pub fn envelope(patch: &[u8], directory: &Directory) -> Vec<Touch> {
+pub fn envelope(text: &[u8], directory: &Directory) -> Vec<Touch> {
     let mut touches: Vec<Touch> = Vec::new();
-    for line in patch.lines().map(<[u8]>::trim) {
+    for line in text.lines().map(<[u8]>::trim) {
         let Some((header, path)) = line.strip_prefix(b"*** ").and_then(|rest| rest.split_once_str(": ")) else {
             continue;
         };

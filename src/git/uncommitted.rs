@@ -106,10 +106,10 @@ impl Repo {
     }
 
     /// The object that a revision names, of whatever type.
-    pub fn find_object(&self, revision: &str) -> Result<Option<ObjectId>> {
+    pub fn find_object(&self, revision: &str) -> Option<ObjectId> {
         // Git fails outright on some names, such as `@{upstream}` where there is none.
         let found = self.git(["rev-parse", "--quiet", "--verify", "--end-of-options", revision]).answer();
-        Ok(found.ok().flatten().and_then(|id| ObjectId::parse(id).ok()))
+        ObjectId::parse(found.ok()??).ok()
     }
 
     /// The blobs that `git add` would make of those of `paths` that are regular files. Nothing is stored.

@@ -10,14 +10,14 @@ const WORK_LIMIT: usize = 1 << 20;
 
 /// `None` where the words would be too many.
 pub fn expand(word: &[Atom]) -> Option<Vec<Vec<Atom>>> {
-    let (mut done, mut pending, mut work) = (Vec::new(), vec![word.to_vec()], 0);
+    let (mut done, mut pending, mut copied) = (Vec::new(), vec![word.to_vec()], 0);
     while let Some(word) = pending.pop() {
         let Some((open, close, choices)) = first_group(&word) else {
             done.push(word);
             continue;
         };
-        work += choices.len() * word.len();
-        if work > WORK_LIMIT || done.len() + pending.len() + choices.len() > WORD_LIMIT {
+        copied += choices.len() * word.len();
+        if copied > WORK_LIMIT || done.len() + pending.len() + choices.len() > WORD_LIMIT {
             return None;
         }
         pending.extend(choices.iter().rev().map(|choice| [&word[..open], choice, &word[close + 1..]].concat()));

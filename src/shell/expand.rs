@@ -256,7 +256,7 @@ fn finish(field: &[Atom]) -> Word {
         return Word::Text(text);
     }
     let escaped = field.iter().flat_map(|atom| match *atom {
-        Atom::Quoted(byte @ (b'*' | b'?' | b'[' | b']')) | Atom::Quoted(byte @ b'\\') | Atom::Loose(byte @ b'\\') => {
+        Atom::Quoted(byte @ (b'*' | b'?' | b'[' | b']' | b'\\')) | Atom::Loose(byte @ b'\\') => {
             vec![b'\\', byte]
         }
         _ => plain(&[*atom]),

@@ -57,11 +57,12 @@ fn matches(pattern: &[u8], directory: &Path) -> Option<Vec<Vec<u8>>> {
     let mut entries = 0;
     let mut paths = vec![Vec::new()];
     for (index, component) in pattern.split_str("/").enumerate() {
-        if index > 0 {
-            paths.iter_mut().for_each(|path| path.push(b'/'));
+        let is_plain = component.find_byteset("*?[").is_none();
+        for path in &mut paths {
+            path.extend((index > 0).then_some(b'/'));
+            path.extend(if is_plain { unescaped(component) } else { Vec::new() });
         }
-        if component.find_byteset("*?[").is_none() {
-            paths.iter_mut().for_each(|path| path.extend(unescaped(component)));
+        if is_plain {
             continue;
         }
         let matcher = matcher(component, false)?;

@@ -183,7 +183,7 @@ impl Walker<'_> {
                 Action::Report => output = Word::unknown(),
                 // Not a real option of rm: it takes no directory's contents, yet sweeps a tree as `-r` does.
                 Action::Delete => {
-                    drop(self.run(&[Word::new("rm"), Word::new("--found"), Word::new("--"), found], None)?)
+                    self.run(&[Word::new("rm"), Word::new("--found"), Word::new("--"), found], None)?;
                 }
                 Action::Run(command) => {
                     self.run_with(&command, b"{}", &found)?;

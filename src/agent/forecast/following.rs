@@ -30,7 +30,7 @@ impl Forecast {
         match action.operation() {
             Some(Operation::Overwrite(overwrite)) => self.follow_overwrite(repo, overwrite)?,
             Some(Operation::Clean(clean)) => {
-                self.cleaned(repo, clean)?.iter().for_each(|path| self.file(path).disk = None)
+                self.cleaned(repo, clean)?.iter().for_each(|path| self.file(path).disk = None);
             }
             Some(Operation::Remove { selection, from_disk, .. }) => {
                 for touch in &action.touches {

@@ -50,6 +50,7 @@ pub enum Operation {
     Other,
 }
 
+#[expect(clippy::struct_excessive_bools, reason = "git's options set each of them independently")]
 pub struct Overwrite {
     pub selection: Selection,
     pub source: Source,

@@ -60,11 +60,11 @@ impl Judge<'_> {
                     self.files(&[Touch { target, effect }], "this redirection", true)?;
                 }
                 Step::Assign(name, directory) if name == "GUARD_OVERRIDE" => {
-                    self.plain(Kind::Override, &directory, name)?
+                    self.plain(Kind::Override, &directory, name)?;
                 }
                 Step::Assign(..) => {}
                 Step::Unread(text, directory) => {
-                    self.plain(Kind::Unread(text), &directory, "this command".to_owned())?
+                    self.plain(Kind::Unread(text), &directory, "this command".to_owned())?;
                 }
             }
         }

@@ -110,8 +110,7 @@ fn disarms(case: &Case, touch: &Placed) -> bool {
     let inside = case.site.in_git_directory(&touch.path);
     let names: Vec<_> = inside.iter().flatten().filter_map(|name| name.to_str()).collect();
     match names[..] {
-        ["guard", ..] | ["refs", "guard", ..] | ["worktrees", _, "guard", ..] => return true,
-        ["hooks"] => return true,
+        ["guard", ..] | ["refs", "guard", ..] | ["worktrees", _, "guard", ..] | ["hooks"] => return true,
         ["hooks", name] if GIT_HOOKS.contains(&name) && !on_disk.exists() => return touch.effect.removes(),
         ["config" | "config.worktree"] => return changes_hooks_path(&on_disk, &touch.effect),
         _ => {}

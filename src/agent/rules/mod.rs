@@ -130,14 +130,14 @@ impl Hearing {
     pub fn verdict(self, caller: &Caller) -> Result<Verdict> {
         let is_denied = self.findings.iter().any(Finding::refuses);
         let to_save = if is_denied { None } else { self.to_save()? };
-        let stages = |action: &Action| {
+        let changes_index = |action: &Action| {
             matches!(
                 action.operation(),
                 Some(Operation::Stage { .. } | Operation::Remove { .. } | Operation::Edit { stages: true, .. })
             )
         };
         let is_tracked = caller.subagent.is_some() || stagers::exist(&self.site.repo);
-        let staged = if is_tracked && !is_denied && self.site.history.iter().any(stages) {
+        let staged = if is_tracked && !is_denied && self.site.history.iter().any(changes_index) {
             self.site.forecast(&[RepoPath::default()])?.staged_by_line.iter().cloned().collect()
         } else {
             Vec::new()

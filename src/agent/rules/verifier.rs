@@ -6,20 +6,21 @@
 use anyhow::Result;
 
 use super::{Case, Objection, Rescue};
-use crate::model::text;
+use crate::model::{AgentName, text};
+use crate::policy::Policy;
 
 pub fn check(case: &Case, _: &mut Rescue) -> Result<Vec<Objection>> {
     let Case { action, site, caller } = case;
     let deleted: Vec<_> = action.touches.iter().filter(|touch| touch.effect.removes()).collect();
     // Commands that only read never get this far.
     let changes_git = action.git().is_some_and(|call| !call.command.is(&["init", "clone"]));
-    let names: Vec<_> = caller.agent.iter().map(|agent| agent.as_str()).chain(caller.agent_type.as_deref()).collect();
+    let names: Vec<_> = caller.agent.iter().map(AgentName::as_str).chain(caller.agent_type.as_deref()).collect();
     if names.is_empty()
         || !changes_git && deleted.is_empty() && action.guard(&["commit", "restore", "unstage"]).is_none()
     {
         return Ok(Vec::new());
     }
-    let verifiers: Vec<_> = site.policies()?.iter().flat_map(|policy| policy.verifiers()).collect();
+    let verifiers: Vec<_> = site.policies()?.iter().flat_map(Policy::verifiers).collect();
     let Some(name) =
         names.iter().find(|name| verifiers.iter().any(|verifier| verifier.trim().eq_ignore_ascii_case(name)))
     else {

@@ -22,12 +22,12 @@ fn shell_calls(sandbox: &Sandbox, line: &str) -> Vec<Value> {
 
 fn file_calls(sandbox: &Sandbox, path: &str) -> Vec<Value> {
     let absolute = sandbox.dir.join(path);
-    let patch = |body: String| format!("*** Begin Patch\n{body}\n*** End Patch\n");
+    let envelope = |body: String| format!("*** Begin Patch\n{body}\n*** End Patch\n");
     let copilot = |tool: &str, arguments: Value| json!({"cwd": sandbox.dir, "toolName": tool, "toolArgs": arguments});
     let mut calls = vec![
         copilot("create", json!({"path": absolute, "file_text": ""})),
         copilot("edit", json!({"path": absolute, "old_str": "1", "new_str": "2"}).to_string().into()),
-        copilot("apply_patch", patch(format!("*** Delete File: {path}")).into()),
+        copilot("apply_patch", envelope(format!("*** Delete File: {path}")).into()),
     ];
     let inputs = [
         ("Write", json!({"file_path": absolute, "content": ""})),
@@ -37,10 +37,10 @@ fn file_calls(sandbox: &Sandbox, path: &str) -> Vec<Value> {
         ("write_file", json!({"file_path": path, "content": ""})),
         ("replace", json!({"file_path": format!("src/../{path}")})),
         ("Delete", json!({"file_path": path})),
-        ("apply_patch", json!({"command": patch(format!("  *** Update File: {path} \r\n@@\n-1\n+2"))})),
-        ("apply_patch", json!({"command": patch(format!("*** Update File: README.md\n*** Move to: {path}"))})),
-        ("apply_patch", json!({"command": patch(format!("*** Update File: {path}\n*** Move to: elsewhere"))})),
-        ("Bash", json!({"command": format!("apply_patch <<'E'\n{}E", patch(format!("*** Delete File: {path}")))})),
+        ("apply_patch", json!({"command": envelope(format!("  *** Update File: {path} \r\n@@\n-1\n+2"))})),
+        ("apply_patch", json!({"command": envelope(format!("*** Update File: README.md\n*** Move to: {path}"))})),
+        ("apply_patch", json!({"command": envelope(format!("*** Update File: {path}\n*** Move to: elsewhere"))})),
+        ("Bash", json!({"command": format!("apply_patch <<'E'\n{}E", envelope(format!("*** Delete File: {path}")))})),
     ];
     calls.extend(inputs.map(|(tool, input)| sandbox.tool_call(tool, input)));
     calls

@@ -101,7 +101,7 @@ fn kept_commits(case: &Case, doomed: &[String]) -> Result<Vec<ObjectId>> {
                 for revision in revisions {
                     // A refspec pushes its left side.
                     let source = revision.trim_start_matches('+').split(':').next().unwrap_or_default();
-                    kept.extend(repo.find_object(source)?);
+                    kept.extend(repo.find_object(source));
                 }
             }
             _ => {}
