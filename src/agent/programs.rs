@@ -44,6 +44,9 @@ pub fn touches(command: &Command) -> Vec<Touch> {
         }
         "sed" | "gsed" => options("e f l i? expression file").map(|all| in_place(command, &all, "e f expression file")),
         "perl" | "ruby" => options("e E I? M? m? i? F?").map(|all| in_place(command, &all, "e E")),
+        "awk" | "gawk" => {
+            options("f i v F").filter(|all| all.value("i") == Some(b"inplace")).map(|all| in_place(command, &all, "f"))
+        }
         "sort" | "curl" => options("o output k t H d X u A").map(|all| output(command, &all, "o output")),
         "wget" => options("O output-document").map(|all| output(command, &all, "O output-document")),
         "patch" => options("p i d o r F strip input directory").map(|all| apply_diff(command, &all)),

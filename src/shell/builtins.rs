@@ -26,17 +26,21 @@ impl Walker<'_> {
         } else if command.assignments.is_empty() {
             return self.call(&words, input);
         }
-        self.subshell(|walker| {
-            for assignment in &command.assignments {
-                walker.assign(assignment)?;
-                walker.export(&assignment.target.name)?;
-            }
-            walker.call(&words, input)
-        })
+        let before = self.scope.clone();
+        for assignment in &command.assignments {
+            self.assign(assignment)?;
+            self.export(&assignment.target.name)?;
+        }
+        let output = self.call(&words, input);
+        command.assignments.iter().for_each(|assignment| self.scope.restore(&assignment.target.name, &before));
+        output
     }
 
     fn assign(&mut self, assignment: &ast::Assignment) -> Result<()> {
         let name = assignment.target.name.as_str();
+        if let Some(subscript) = &assignment.target.subscript {
+            self.substitutions_at(subscript.span())?;
+        }
         let earlier = self.scope.get(name).unwrap_or_else(|| [Word::unknown()].into());
         let value: Value = match &assignment.value {
             AssignmentValue::Scalar(word) => match (self.value(word)?, assignment.append) {
@@ -110,16 +114,22 @@ impl Walker<'_> {
         Ok(())
     }
 
-    /// Runs a function, or else a builtin or program.
+    /// Runs an alias or a function, or else a builtin or program.
     fn call(&mut self, words: &[Word], input: Input) -> Result<Word> {
         let name = words[0].text().to_str_lossy().into_owned();
-        let Some(function) = self.scope.functions.get(&name).cloned() else { return self.run(words, input) };
-        if self.running_functions.contains(&name) {
-            return Ok(Word::unknown());
+        let (alias, function) = (self.scope.get(&format!("alias {name}")), self.scope.functions.get(&name).cloned());
+        if alias.is_none() && function.is_none() || self.running_functions.contains(&name) {
+            return self.run(words, input);
         }
         self.running_functions.push(name);
         let outer = self.scope.positional.replace(words[1..].into());
-        let output = self.in_source(Rc::clone(&function.source), |walker| walker.statement(&function.body, input));
+        let output = match (alias.as_deref(), function) {
+            (Some([body]), _) => self.nested(|walker| walker.script(&[&body.text()[..], br#" "$@""#].concat(), input)),
+            (_, Some(function)) => {
+                self.in_source(Rc::clone(&function.source), |walker| walker.statement(&function.body, input))
+            }
+            _ => Ok(Word::unknown()),
+        };
         self.scope.positional = outer;
         self.running_functions.pop();
         output
@@ -178,6 +188,15 @@ impl Walker<'_> {
                 let line = input.filter(|input| matches!(input, Word::Found(_))).cloned();
                 for name in names("d n N p t u") {
                     self.set(&name, [line.clone().unwrap_or_else(Word::unknown)].into())?;
+                }
+            }
+            "printf" if texts.len() > 1 && texts[0] == b"-v" => {
+                self.set(&texts[1].to_str_lossy(), [Word::unknown()].into())?
+            }
+            // Bash expands aliases only on request, but the shells that hosts keep open do.
+            "alias" => {
+                for (name, body) in texts.iter().filter_map(|text| text.split_once_str("=")) {
+                    self.set(&format!("alias {}", name.as_bstr()), [Word::new(body)].into())?;
                 }
             }
             "shift" => {

@@ -58,6 +58,9 @@ impl Atoms {
 impl Walker<'_> {
     pub fn words<'w>(&mut self, written: impl IntoIterator<Item = &'w ast::Word>) -> Result<Vec<Word>> {
         let mut words = Vec::new();
+        let separators =
+            self.scope.get("IFS").and_then(|value| value.first().map(Word::text)).filter(|text| is_known(text));
+        let separators = separators.unwrap_or_else(|| b" \t\n".to_vec());
         for word in written {
             let mut expanded = Atoms::default();
             self.parts(&word.parts, false, &mut expanded)?;
@@ -71,7 +74,9 @@ impl Walker<'_> {
                 continue;
             };
             for atoms in choices {
-                let is_gap = |atom: &Atom| matches!(atom, Atom::Gap | Atom::Loose(b' ' | b'\t' | b'\n'));
+                let is_gap = |atom: &Atom| {
+                    if let Atom::Loose(byte) = atom { separators.contains(byte) } else { *atom == Atom::Gap }
+                };
                 for field in self.with_home(atoms).split(is_gap).filter(|field| !field.is_empty()) {
                     self.spend(size_of::<Word>() + field.len())?;
                     words.push(finish(field));
@@ -183,8 +188,12 @@ impl Walker<'_> {
         Ok([Word::unknown()].into())
     }
 
+    pub fn substitutions_at(&mut self, span: Span) -> Result<()> {
+        self.substitutions_in(span.slice(&Rc::clone(&self.source)))
+    }
+
     /// Follows the command substitutions in text that is no command, by reading it as a here-document.
-    pub fn substitutions_in(&mut self, text: &str) -> Result<()> {
+    fn substitutions_in(&mut self, text: &str) -> Result<()> {
         if text.contains("$(") || text.contains('`') {
             let script = format!(": <<END_OF_EXPANSION\n{text}\nEND_OF_EXPANSION");
             self.nested(|walker| walker.script(script.as_bytes(), None))?;

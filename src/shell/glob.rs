@@ -65,6 +65,11 @@ fn matches(pattern: &[u8], directory: &Path) -> Option<Vec<Vec<u8>>> {
         if is_plain {
             continue;
         }
+        // In zsh, the shell of macOS, `**/` reaches any depth.
+        if component == b"**" && index < pattern.find_iter("/").count() {
+            paths = with_subdirectories(paths, directory)?;
+            continue;
+        }
         let matcher = matcher(component, false)?;
         let mut found = Vec::new();
         for parent in &paths {
@@ -84,4 +89,23 @@ fn matches(pattern: &[u8], directory: &Path) -> Option<Vec<Vec<u8>>> {
     paths.retain(|path| on_disk(path).symlink_metadata().is_ok());
     paths.sort();
     Some(paths)
+}
+
+/// Each path ends in a slash, or is empty. Those that are returned are ready for one.
+fn with_subdirectories(mut paths: Vec<Vec<u8>>, directory: &Path) -> Option<Vec<Vec<u8>>> {
+    for index in 0..ENTRY_LIMIT {
+        let Some(parent) = paths.get(index).cloned() else {
+            let bare = |path: &Vec<u8>| path.strip_suffix(b"/").unwrap_or(b".").to_vec();
+            return Some(paths.iter().map(bare).collect());
+        };
+        let entries = fs::read_dir(directory.join(OsStr::from_bytes(&parent))).into_iter().flatten().flatten();
+        let names =
+            entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.file_name());
+        paths.extend(
+            names
+                .filter(|name| !name.as_bytes().starts_with(b"."))
+                .map(|name| [&parent, name.as_bytes(), b"/"].concat()),
+        );
+    }
+    None
 }

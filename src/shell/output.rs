@@ -37,7 +37,7 @@ impl Walker<'_> {
             )),
             ("realpath", [path]) if is_plain => Some(self.scope.directory.enter(path).word()),
             ("mktemp", _) => Some(self.temporary(texts)),
-            ("git", [verb, question]) if verb == b"rev-parse" => self.repository_path(question),
+            ("git", [verb, question @ ..]) if verb == b"rev-parse" => self.repository_path(&bstr::join(" ", question)),
             ("mkdir" | "touch" | "chmod" | "sleep", _) => Some(Word::new("")),
             _ => None,
         };
@@ -65,6 +65,7 @@ impl Walker<'_> {
         let path = match question {
             b"--show-toplevel" => root.to_owned(),
             b"--git-dir" | b"--git-common-dir" => Some(root.join(".git")).filter(|path| path.is_dir())?,
+            b"--git-path hooks" => Some(root.join(".git/hooks")).filter(|path| path.is_dir())?,
             _ => return None,
         };
         Some(Word::new(path.as_os_str().as_bytes()))

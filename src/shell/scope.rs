@@ -88,6 +88,21 @@ impl Scope {
         self.exported = Rc::clone(environment);
     }
 
+    /// Takes back a variable that was set for one command.
+    pub fn restore(&mut self, name: &str, before: &Self) {
+        match before.variables.get(name) {
+            Some(value) => Rc::make_mut(&mut self.variables).insert(name.to_owned(), Rc::clone(value)),
+            None => Rc::make_mut(&mut self.variables).remove(name),
+        };
+        self.exported = Rc::clone(&before.exported);
+    }
+
+    pub fn knows_less_than(&self, before: &Self) -> bool {
+        self.variables.len() < before.variables.len()
+            || self.directory != before.directory
+            || self.positional != before.positional
+    }
+
     /// Forgets what a branch that may or may not have run has changed since `before`.
     pub fn doubt(&mut self, before: &Self) {
         if self.directory != before.directory {

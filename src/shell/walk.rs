@@ -22,6 +22,8 @@ const UNROLLED_STEPS: usize = 2000;
 /// Larger output is unknown.
 const OUTPUT_LIMIT: usize = 1 << 20;
 
+const TESTS: [&str; 7] = ["[", "test", "false", "grep", "cmp", "diff", "which"];
+
 /// What a command reads, if it is fed anything.
 pub type Input<'a> = Option<&'a Word>;
 
@@ -161,14 +163,35 @@ impl<'a> Walker<'a> {
         } else {
             self.statement(first, input)?
         };
+        // What follows a test may well not run, where what follows any other command is expected to.
+        let (mut previous, mut tested, certain) = (first, None, self.certain);
         for link in links.iter().rev() {
+            if link.op == BinaryOp::And && self.is_test(previous) {
+                tested.get_or_insert_with(|| self.scope.clone());
+                self.certain = false;
+            }
+            previous = &link.right;
             output = match link.op {
                 BinaryOp::And => joined(output, &self.statement(&link.right, input)?),
                 BinaryOp::Or => joined(output, &self.otherwise(&link.right, input)?),
                 _ => self.subshell(|walker| walker.statement(&link.right, Some(&output)))?,
             };
         }
+        self.certain = certain;
+        if let Some(before) = tested {
+            self.scope.doubt(&before);
+        }
         Ok(output)
+    }
+
+    fn is_test(&self, statement: &Stmt) -> bool {
+        match &statement.command {
+            ast::Command::Simple(simple) => statement.negated || TESTS.contains(&simple.name.span.slice(&self.source)),
+            command => matches!(
+                command,
+                ast::Command::Compound(CompoundCommand::Conditional(_) | CompoundCommand::Arithmetic(_))
+            ),
+        }
     }
 
     /// The right side of `||`, which runs where a doubtful `cd` failed.
@@ -192,7 +215,12 @@ impl<'a> Walker<'a> {
             CompoundCommand::For(each) => return self.for_each(each, input),
             CompoundCommand::While(repeat) => return self.repeat(Some(&repeat.condition), &repeat.body, input),
             CompoundCommand::Until(repeat) => return self.repeat(Some(&repeat.condition), &repeat.body, input),
-            CompoundCommand::ArithmeticFor(repeat) => return self.repeat(None, &repeat.body, input),
+            CompoundCommand::ArithmeticFor(repeat) => {
+                for span in [repeat.init_span, repeat.condition_span, repeat.step_span].into_iter().flatten() {
+                    self.substitutions_at(span)?;
+                }
+                return self.repeat(None, &repeat.body, input);
+            }
             CompoundCommand::Select(select) => return self.repeat(None, &select.body, input),
             CompoundCommand::If(choice) => {
                 self.sequence(&choice.condition, input)?;
@@ -202,14 +230,19 @@ impl<'a> Walker<'a> {
             }
             CompoundCommand::Case(choice) => {
                 self.value(&choice.word)?;
+                choice
+                    .cases
+                    .iter()
+                    .flat_map(|case| &case.patterns)
+                    .try_for_each(|pattern| self.substitutions_at(pattern.span))?;
                 branches.extend(choice.cases.iter().map(|case| &case.body));
             }
             CompoundCommand::Time(timed) => {
                 return timed.command.as_ref().map_or(Ok(Word::new("")), |command| self.statement(command, input));
             }
             CompoundCommand::Coproc(process) => return self.subshell(|walker| walker.statement(&process.body, None)),
-            CompoundCommand::Conditional(test) => self.substitutions_in(test.span.slice(&Rc::clone(&self.source)))?,
-            CompoundCommand::Arithmetic(sum) => self.substitutions_in(sum.span.slice(&Rc::clone(&self.source)))?,
+            CompoundCommand::Conditional(test) => self.substitutions_at(test.span)?,
+            CompoundCommand::Arithmetic(sum) => self.substitutions_at(sum.span)?,
             // Only zsh has these, and the line was parsed as bash.
             CompoundCommand::Repeat(_) | CompoundCommand::Foreach(_) | CompoundCommand::Always(_) => {}
         }
@@ -219,10 +252,14 @@ impl<'a> Walker<'a> {
     }
 
     fn repeat(&mut self, condition: Option<&StmtSeq>, body: &StmtSeq, input: Input) -> Result<Word> {
-        self.branch(|walker| {
+        let round = |walker: &mut Self| {
             condition.map(|condition| walker.sequence(condition, input)).transpose()?;
             walker.sequence(body, input)
-        })
+        };
+        let before = self.scope.clone();
+        let output = self.branch(round)?;
+        // Later rounds start from whatever the first one changed.
+        if self.scope.knows_less_than(&before) { self.branch(round) } else { Ok(output) }
     }
 
     fn for_each(&mut self, each: &ast::ForCommand, input: Input) -> Result<Word> {

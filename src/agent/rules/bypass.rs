@@ -15,6 +15,7 @@ use crate::agent::action::Kind;
 use crate::agent::git::{self, GitCall, Operation};
 use crate::agent::touch::{Effect, Placed};
 use crate::model::RepoPath;
+use crate::shell::UNKNOWN;
 
 const GIT_HOOKS: [&str; 4] = ["pre-commit", "prepare-commit-msg", "post-commit", "post-index-change"];
 const SETTINGS_FILES: [&str; 9] = [
@@ -65,7 +66,8 @@ fn git_deed(call: &GitCall) -> Option<&'static str> {
         || matches!(variable("LEFTHOOK"), b"0" | b"false")
         || ["SKIP", "PREK_SKIP", "LEFTHOOK_EXCLUDE"].iter().any(|name| variable(name).contains_str("guard"));
     let set = git::setting_changed(options).filter(|_| command.name == "config").map(|(key, _)| key);
-    let names_state = |word: &Vec<u8>| word.starts_with(b"refs/guard/");
+    let names_state =
+        |word: &Vec<u8>| word.starts_with(b"refs/guard/") || options.has("d") && word == UNKNOWN.as_bytes();
     if options.has("no-verify") || command.name == "am" && options.has("n") || skips_manager && command.is(&COMMITTERS)
     {
         Some("skips the hooks")

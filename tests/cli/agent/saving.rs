@@ -34,6 +34,7 @@ fn one_is_taken_where_guard_cannot_be_sure() {
     for (more, line) in [
         ("", "echo 'x"),
         ("", "x | sh"),
+        ("", "git reset $mode"),
         ("", "git merge --abort"),
         ("", "git commit -m x src/a.rs; git checkout src/a.rs"),
         (twice, "git reset"),

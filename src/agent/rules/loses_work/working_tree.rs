@@ -67,6 +67,9 @@ pub fn overwrite(case: &Case, overwrite: &Overwrite, rescue: &mut Rescue) -> Res
     }
     if overwrite.disk {
         insure(&forecast, rescue);
+    } else if !overwrite.selection.is_known {
+        // The unknown word may be `--hard`.
+        rescue.at_risk.insert(RepoPath::default());
     }
     let paths = |wanted: &dyn Fn(&File, &Replacement) -> bool| -> Vec<_> {
         lost.iter().filter(|(_, file, new)| wanted(file, new)).map(|(path, ..)| (*path).clone()).collect()
