@@ -71,7 +71,7 @@ pub fn read(source: impl Read, here: &Path) -> Result<Payload> {
     let workspace = || fields.list("workspace_roots")?.into_iter().next();
     let mut directory = here.join(fields.text(&["cwd"]).or_else(workspace).unwrap_or_default());
     let name = event_name(&fields).context("the hook payload names no event and no tool")?;
-    let event = match name.to_lowercase().as_str() {
+    let event = match name.trim().to_lowercase().as_str() {
         "pretooluse" | "beforetool" => tool(&fields, &mut directory)?.map_or(Event::Other, Event::BeforeTool),
         "beforeshellexecution" => Event::BeforeTool(shell(&fields, &mut directory)?),
         "sessionstart" | "subagentstart" => Event::Start,
@@ -108,7 +108,7 @@ fn tool(fields: &Fields, directory: &mut PathBuf) -> Result<Option<Request>> {
     let input = unwrapped.as_deref().or(fields.raw(&INPUT)).unwrap_or_default();
     let arguments =
         || serde_json::from_str::<Fields>(input).with_context(|| format!("the input of {name} is not a JSON object"));
-    let effect: fn(&Fields) -> Effect = match name.to_lowercase().as_str() {
+    let effect: fn(&Fields) -> Effect = match name.trim().to_lowercase().as_str() {
         "bash" | "shell" | "powershell" | "run_shell_command" => return shell(&arguments()?, directory).map(Some),
         "edit" if input.trim_start().starts_with("*** Begin Patch") => {
             return Ok(Some(patched(input.as_bytes(), directory)));

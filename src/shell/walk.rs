@@ -62,6 +62,7 @@ impl<'a> Walker<'a> {
     /// Like every method here that follows code, returns what that code prints.
     pub fn script(&mut self, text: &[u8], input: Input) -> Result<Word> {
         self.spend(text.len())?;
+        within_depth(!is_plainly_too_deep(text))?;
         let source: Rc<str> = text.to_str_lossy().replace('\0', "").into();
         let parsed = Parser::new(&source).parse();
         if parsed.is_err() {
@@ -292,6 +293,19 @@ impl<'a> Walker<'a> {
 fn within_depth(holds: bool) -> Result<()> {
     ensure!(holds, "the command is nested deeper than the limit of {DEPTH_LIMIT} levels; flatten it");
     Ok(())
+}
+
+/// The parser is slow to give up on nested expansions. This count ignores quoting, so it leaves a wide margin.
+fn is_plainly_too_deep(text: &[u8]) -> bool {
+    let mut depth = 0_usize;
+    text.windows(2).any(|pair| {
+        match pair {
+            [b'$' | b'<' | b'>', b'('] | b"${" => depth += 1,
+            [_, b')' | b'}'] => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth > 8 * DEPTH_LIMIT
+    })
 }
 
 /// Whether a statement ends in `exit`, `return`, `break` or `continue`.
