@@ -186,7 +186,7 @@ fn blanket_staging() {
         "git add notes.txt && git commit -am x",
     ];
     let sandbox = Sandbox::new();
-    sandbox.sorts("", "blanket-staging", &["echo x > new && git add ."], &sweeps);
+    sandbox.sorts("", "blanket-staging", &["echo x > new && git add .", "echo x >> README.md && git add *"], &sweeps);
     sandbox.sh(DIRTY);
     let allowed = [
         "git add src/a.rs",
