@@ -2,14 +2,17 @@ use std::env;
 use std::ffi::OsString;
 use std::io::{self, Read};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
 use bstr::ByteSlice;
+use signal_hook::consts::SIGABRT;
 
 use super::context::guard_command;
+use super::report::Exit;
 use super::{Context, Report, environment, findings};
 use crate::agent::{self, Caller, Request, Verdict};
 use crate::shell::Start;
@@ -71,6 +74,8 @@ pub fn caller(context: &Context, directory: PathBuf) -> Caller {
 
 /// Judges on a thread of its own, so that no input can make guard answer too late.
 pub fn in_time(request: Request, caller: Caller) -> Result<Vec<Verdict>> {
+    // Running out of stack or memory aborts, which most hosts take for a pass.
+    signal_hook::flag::register_conditional_shutdown(SIGABRT, Exit::CouldNotCheck as i32, Arc::new(true.into()))?;
     let (sender, receiver) = mpsc::channel();
     thread::Builder::new().stack_size(STACK_BYTES).spawn(move || drop(sender.send(agent::judge(&request, &caller))))?;
     match receiver.recv_timeout(PATIENCE) {

@@ -191,7 +191,7 @@ impl Walker<'_> {
                 }
             }
             "printf" if texts.len() > 1 && texts[0] == b"-v" => {
-                self.set(&texts[1].to_str_lossy(), [Word::unknown()].into())?
+                self.set(&texts[1].to_str_lossy(), [Word::unknown()].into())?;
             }
             // Bash expands aliases only on request, but the shells that hosts keep open do.
             "alias" => {

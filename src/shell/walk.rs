@@ -61,7 +61,8 @@ impl<'a> Walker<'a> {
 
     /// Like every method here that follows code, returns what that code prints.
     pub fn script(&mut self, text: &[u8], input: Input) -> Result<Word> {
-        self.spend(text.len())?;
+        // A syntax tree is far larger than its text, and `eval` holds one for each level.
+        self.spend(16 * text.len())?;
         within_depth(!is_plainly_too_deep(text))?;
         let source: Rc<str> = text.to_str_lossy().replace('\0', "").into();
         let parsed = Parser::new(&source).parse();
@@ -295,13 +296,18 @@ fn within_depth(holds: bool) -> Result<()> {
     Ok(())
 }
 
-/// The parser is slow to give up on nested expansions. This count ignores quoting, so it leaves a wide margin.
+/// On nested expansions the parser is slow to give up, and can overflow its stack. This count ignores quoting, so
+/// it leaves a wide margin.
 fn is_plainly_too_deep(text: &[u8]) -> bool {
-    let mut depth = 0_usize;
+    let (mut open, mut depth) = (Vec::new(), 0);
     text.windows(2).any(|pair| {
         match pair {
-            [b'$' | b'<' | b'>', b'('] | b"${" => depth += 1,
-            [_, b')' | b'}'] => depth = depth.saturating_sub(1),
+            [before, b'(' | b'{' | b'['] => {
+                let is_expansion = b"$<>".contains(before);
+                open.push(is_expansion);
+                depth += usize::from(is_expansion);
+            }
+            [_, b')' | b'}' | b']'] => depth -= usize::from(open.pop() == Some(true)),
             _ => {}
         }
         depth > 8 * DEPTH_LIMIT

@@ -73,11 +73,16 @@ fn nesting_and_expansion_cannot_exhaust_the_stack_or_the_memory() {
         answer(&nest(open, close, 33)).is_denial().says("32 levels");
         answer(&nest(open, close, 20_000)).is_denial().says("32 levels");
     }
+    for (open, close) in [("$((", "))"), ("$(((1)+", "))"), ("$[", "]"), ("${a:-", "}")] {
+        answer(&nest(open, close, 50_000)).is_denial().says("32 levels");
+    }
     for line in [nest("a && ", "", 900), nest("a && ", "", 5000), nest("a | ", "", 5000), nest("a; ", "", 5000)] {
         answer(&line).is_denial().says("loses-work");
     }
     answer(&format!("v=ab; {}", "v=$v$v; ".repeat(64))).is_denial().says("expands");
     answer(&format!("echo {}", "{a,b}".repeat(200))).is_no_objection();
+    // This one does overflow the parser's stack.
+    answer(&nest("time ", "", 100_000)).is_denial();
     answer("git a").is_denial().says("circle");
     answer("git c").is_denial().says("32 levels");
 }
