@@ -1,7 +1,6 @@
 //! Commits exactly the paths that are named, whatever else is staged in the worktree.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -14,8 +13,6 @@ use crate::store::Lock;
 const QUEUE_PATIENCE: Duration = Duration::from_mins(10);
 /// Plain `git commit` does not queue, and may move HEAD meanwhile.
 const ATTEMPTS: usize = 20;
-/// A killed caller's git may still be at work in its directory for a while.
-const ABANDONED_AFTER: Duration = Duration::from_hours(1);
 
 pub struct Request<'a> {
     pub message: &'a str,
@@ -40,7 +37,6 @@ pub fn commit(repo: &Repo, request: &Request, judge: &Judge) -> Result<Outcome> 
     let Some(_turn) = Lock::acquire(&repo.worktree_state_dir().join("commit.flock"), QUEUE_PATIENCE)? else {
         return Ok(Outcome::Busy("another `guard commit` has not finished".into()));
     };
-    remove_abandoned(repo);
     for _ in 0..ATTEMPTS {
         let head = repo.head()?;
         match attempt(repo, head.as_ref(), request, judge)? {
@@ -136,13 +132,4 @@ fn commit_after(repo: &Repo, parent: Option<&ObjectId>) -> Result<ObjectId> {
     let head = repo.head()?.context("HEAD names no commit")?;
     let own = repo.first_parents(&head, ATTEMPTS)?.into_iter().find(|commit| commit.parents.first() == parent);
     Ok(own.map_or(head, |commit| commit.id))
-}
-
-fn remove_abandoned(repo: &Repo) {
-    for entry in fs::read_dir(repo.private_commits_dir()).into_iter().flatten().flatten() {
-        let age = entry.metadata().and_then(|found| found.modified()).ok().and_then(|time| time.elapsed().ok());
-        if age > Some(ABANDONED_AFTER) {
-            let _ = fs::remove_dir_all(entry.path());
-        }
-    }
 }

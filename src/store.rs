@@ -12,7 +12,9 @@ use std::{fmt, thread};
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
 
+const ABANDONED_AFTER: Duration = Duration::from_hours(6);
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// A value that lives in a [`StateFile`]. A missing file holds the default.
@@ -125,6 +127,18 @@ impl<T: Stored> StateFile<T> {
         }
         Ok(fs::rename(draft, &self.path)?)
     }
+}
+
+/// A temporary directory in `parent`. Those that killed processes left there long ago are cleared away.
+pub fn scratch_directory(parent: &Path) -> Result<TempDir> {
+    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+        let age = entry.metadata().and_then(|found| found.modified()).ok().and_then(|time| time.elapsed().ok());
+        if age > Some(ABANDONED_AFTER) {
+            let _ = fs::remove_dir_all(entry.path());
+        }
+    }
+    let created = fs::create_dir_all(parent).and_then(|()| TempDir::new_in(parent));
+    created.with_context(|| format!("cannot write in {}", parent.display()))
 }
 
 /// An exclusive lock, held until dropped.

@@ -68,7 +68,7 @@ pub fn unstage(repo: &Repo, request: &Request, occasion: &Occasion) -> Result<Un
 /// The index against what it should go back to. In a merge that is the merge's own result, with HEAD's side of
 /// each conflict.
 fn differences(repo: &Repo, head: Option<&ObjectId>, request: &Request) -> Result<Vec<Change>> {
-    let against = |base| Ok(repo.start_staged(base)?.finish()?.changes);
+    let against = |base: Option<&ObjectId>| Ok(repo.start_staged(base)?.finish()?.changes);
     let merging = repo.merge_heads()?;
     let Some(head) = head.filter(|_| request.base.is_none() && !merging.is_empty()) else {
         return against(request.base.as_ref().or(head));

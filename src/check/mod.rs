@@ -17,6 +17,9 @@ use crate::policy::Policy;
 use evidence::{Evidence, Subject};
 use remedy::Remedy;
 
+/// The last 20 commits, and the state before them.
+pub const HISTORY_READ: usize = 21;
+
 /// Who asks for a check, and under which policies.
 pub struct Check {
     /// The strictest result wins.

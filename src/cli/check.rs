@@ -48,7 +48,7 @@ impl Args {
 
     fn judge_index(&self, context: &Context, repo: &Repo) -> Result<Verdict> {
         // A hook manager may be running this as part of a commit.
-        let callers = Callers::of(repo);
+        let callers = Callers::of_commit(repo);
         if repo.is_in_private_commit() {
             return Ok(Verdict::default());
         }

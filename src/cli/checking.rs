@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 use anyhow::Result;
 
 use super::{Context, Format, Report, environment, findings, style};
-use crate::check::{Check, Verdict};
+use crate::check::{self, Check, Verdict};
 use crate::git::{Callers, Repo};
 use crate::intent::{Declaration, Stager};
 use crate::log;
@@ -37,6 +37,9 @@ pub fn judge_index(repo: &Repo, callers: &Callers, prepare: impl FnOnce() -> Res
     let head = repo.head()?;
     let pending = repo.start_staged(head.as_ref())?;
     let check = prepare()?;
+    if let Some(head) = head.as_ref().filter(|_| pending.is_running()) {
+        repo.read_ahead(head, check::HISTORY_READ);
+    }
     check.staged(repo, head.as_ref(), &pending.finish()?, callers)
 }
 

@@ -57,7 +57,9 @@ impl Args {
 
 /// One page for every command, so that installing it is one redirection.
 fn man_page(page: &mut Vec<u8>) -> Result<()> {
-    let guard = Cli::command().disable_help_subcommand(true);
+    let mut guard = Cli::command().disable_help_subcommand(true);
+    // Subcommands are put together only when they are needed.
+    guard.build();
     let man = clap_mangen::Man::new(guard.clone());
     man.render_title(page)?;
     man.render_name_section(page)?;

@@ -43,7 +43,7 @@ impl Args {
 fn check_commit(context: &Context, is_last: bool) -> Result<Report> {
     let repo = Repo::current()?;
     let callers = Callers::of(&repo);
-    if repo.is_in_private_commit() || callers.commit_only_replays() {
+    if repo.is_in_private_commit() || callers.commit_only_replays(&repo)? {
         return Ok(Report::passed());
     }
     if let Some(reason) = environment::override_reason() {

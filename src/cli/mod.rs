@@ -68,6 +68,7 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Refuse a staged change that deletes, sweeps in or touches what nobody meant to
     Check(check::Args),

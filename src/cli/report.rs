@@ -74,10 +74,6 @@ impl Report {
         self
     }
 
-    pub fn exit(&self) -> Exit {
-        self.exit
-    }
-
     pub(super) fn print(self, format: Format) -> ExitCode {
         let exit = self.exit;
         ExitCode::from(match self.write(format) {

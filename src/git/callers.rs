@@ -3,6 +3,8 @@
 use std::env;
 use std::path::PathBuf;
 
+use anyhow::Result;
+
 use super::Repo;
 use super::command_line::{GitCommand, Word};
 use crate::model::RepoPath;
@@ -19,6 +21,11 @@ pub struct Callers {
 }
 
 impl Callers {
+    /// Like [`of`](Self::of), for a command that mostly runs outside any hook. Commit hooks are always told the index.
+    pub fn of_commit(repo: &Repo) -> Self {
+        if env::var_os("GIT_INDEX_FILE").is_some() { Self::of(repo) } else { Self::default() }
+    }
+
     pub fn of(repo: &Repo) -> Self {
         let ancestors = std::iter::successors(Process::read(std::os::unix::process::parent_id()), |process| {
             Process::read(process.parent)
@@ -38,14 +45,20 @@ impl Callers {
     }
 
     /// Whether git is committing by itself just what it has taken from existing commits, with a clean index.
-    pub fn commit_only_replays(&self) -> bool {
+    pub fn commit_only_replays(&self, repo: &Repo) -> Result<bool> {
         // Only git knows where a subtree merge puts what it brings.
         let is_subtree = |merge: &GitCommand| {
             let options = merge.options();
             let strategies = options.occurrences("strategy").chain(options.occurrences("strategy-option"));
             strategies.flatten().any(|strategy| strategy.starts_with(b"subtree"))
         };
-        self.nearest().is_some_and(|git| git.is(&["rebase", "cherry-pick"]) || git.name == "merge" && is_subtree(git))
+        let Some(git) = self.nearest() else { return Ok(false) };
+        Ok(match git.name.as_str() {
+            "rebase" => true,
+            "cherry-pick" => !repo.commit_being_picked()?.map_or(Ok(true), |id| repo.is_uncommitted_work(&id))?,
+            "merge" => is_subtree(git),
+            _ => false,
+        })
     }
 
     /// The nearest command with one of these names.
@@ -61,14 +74,22 @@ struct Process {
 }
 
 impl Process {
-    /// Sysinfo's start-up costs more than a whole check, so Linux reads its three files directly.
+    /// Sysinfo's start-up costs more than a whole check, so Linux reads `/proc` directly.
     #[cfg(target_os = "linux")]
     fn read(pid: u32) -> Option<Self> {
         use bstr::ByteSlice;
-        let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
+        use std::io::Read;
+        // The fields that matter come first, and one read is enough for them.
+        let mut stat = [0; 128];
+        let length = std::fs::File::open(format!("/proc/{pid}/stat")).ok()?.read(&mut stat).ok()?;
+        let (name, rest) = stat[..length].rsplit_once_str(")")?;
+        let parent = rest.fields().nth(1)?.to_str().ok()?.parse().ok()?;
+        if !name.contains_str("(git") {
+            return Some(Self { parent, arguments: Vec::new(), directory: None });
+        }
         let line = std::fs::read(format!("/proc/{pid}/cmdline")).ok()?;
         Some(Self {
-            parent: stat.rsplit_once_str(")")?.1.fields().nth(1)?.to_str().ok()?.parse().ok()?,
+            parent,
             arguments: line.strip_suffix(b"\0").unwrap_or(&line).split_str("\0").map(<[u8]>::to_vec).collect(),
             directory: std::fs::read_link(format!("/proc/{pid}/cwd")).ok(),
         })

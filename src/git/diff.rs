@@ -1,17 +1,11 @@
 //! What differs between HEAD and the index, or between two commits.
 
-use std::collections::HashSet;
-
 use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
-use git2::IndexEntryExtendedFlag;
 
 use super::command::Running;
 use super::{Git, Repo};
 use crate::model::{Change, Entry, Mode, ObjectId, RepoPath};
-
-/// Above this size, about 1,500 files, git compares an index faster than git2 loads it.
-const LARGE_INDEX_BYTES: u64 = 128 * 1024;
 
 /// Options that make a diff's output independent of the user's settings.
 pub(super) const RAW: [&str; 5] = ["--raw", "-r", "-z", "--no-abbrev", "--ignore-submodules=none"];
@@ -38,6 +32,10 @@ pub enum PendingStaged {
 }
 
 impl PendingStaged {
+    pub fn is_running(&self) -> bool {
+        matches!(self, Self::Running(_))
+    }
+
     pub fn finish(self) -> Result<Staged> {
         match self {
             Self::Read(staged) => Ok(staged),
@@ -74,48 +72,14 @@ impl Repo {
         }
         let base = base.cloned().map_or_else(|| self.empty_tree(), Ok)?;
         let git = self.git(["diff-index", "--cached", "--ita-invisible-in-index"]).args(RAW);
-        let git = git.args((renames == Renames::Paired).then_some("-M"));
-        Ok(PendingStaged::Running(git.args([base.as_str(), "--"]).start()?))
+        git.args((renames == Renames::Paired).then_some("-M"))
+            .args([base.as_str(), "--"])
+            .start()
+            .map(PendingStaged::Running)
     }
 
     pub fn empty_tree(&self) -> Result<ObjectId> {
         ObjectId::parse(self.git(["hash-object", "-t", "tree", "--stdin"]).line()?)
-    }
-
-    /// `None` where git must answer: a large, split or sparse index, or conflicts.
-    fn staged_by_library(&self, base: Option<&ObjectId>) -> Result<Option<Vec<Change>>> {
-        if self.library.is_none() || self.index_file().metadata().map_or(true, |file| file.len() > LARGE_INDEX_BYTES) {
-            return Ok(None);
-        }
-        let index = match git2::Index::open(self.index_file()) {
-            Ok(index) if index.has_conflicts() => return Ok(None),
-            Ok(index) => index,
-            Err(error) if error.message().contains("extension") => return Ok(None),
-            Err(error) => bail!("the index {} is corrupt: {}", self.index_file().display(), error.message()),
-        };
-        let is_staged = |entry: &git2::IndexEntry| {
-            !IndexEntryExtendedFlag::from_bits_truncate(entry.flags_extended).is_intent_to_add()
-        };
-        let entry = |mode: Option<Mode>, id: &[u8]| Some(Entry { mode: mode?, id: ObjectId::from_raw(id) });
-        let staged = |old: Option<Entry>, new: git2::IndexEntry| {
-            Change::new(RepoPath::new(new.path), old, entry(Mode::from_bits(new.mode), new.id.as_bytes()))
-        };
-        let mut entries = index.iter().filter(is_staged).peekable();
-        let mut changes = Vec::new();
-        if let Some(base) = base {
-            self.walk_tree(&self.commit(base)?.tree, b"", &mut |path, mode, id| {
-                while let Some(added) = entries.next_if(|next| next.path.as_slice() < path) {
-                    changes.push(staged(None, added));
-                }
-                match entries.next_if(|next| next.path == path) {
-                    Some(same) if same.id.as_bytes() == id && Mode::from_bits(same.mode) == Some(mode) => {}
-                    Some(modified) => changes.push(staged(entry(Some(mode), id), modified)),
-                    None => changes.push(Change::new(RepoPath::new(path), entry(Some(mode), id), None)),
-                }
-            })?;
-        }
-        changes.extend(entries.map(|added| staged(None, added)));
-        Ok(Some(changes))
     }
 
     /// What changed from one commit or tree to another, renames included. Sorted by path.
@@ -126,13 +90,6 @@ impl Repo {
     /// Every path in the index.
     pub fn tracked_paths(&self) -> Result<Vec<RepoPath>> {
         Ok(parse_paths(&self.git(["ls-files", "-z", "--deduplicate"]).output()?))
-    }
-
-    /// Tracked paths with nothing on disk, apart from those that a sparse checkout leaves out.
-    pub fn missing_paths(&self) -> Result<Vec<RepoPath>> {
-        let listing = self.git(["diff-files", "-z", "--name-only", "--diff-filter=D"]).output()?;
-        let mut seen = HashSet::new();
-        Ok(parse_paths(&listing).into_iter().filter(|path| seen.insert(path.clone())).collect())
     }
 }
 

@@ -96,6 +96,21 @@ impl Repo {
         })
     }
 
+    /// Brings the latest commits and their top trees into git2's cache.
+    pub fn read_ahead(&self, tip: &ObjectId, limit: usize) {
+        let commits = self.library.as_ref().and_then(|_| self.first_parents(tip, limit).ok());
+        for commit in commits.unwrap_or_default() {
+            // Whoever needs the object will meet the error.
+            let _ = self.object(&commit.tree);
+        }
+    }
+
+    /// Whether a commit is a stash or one of guard's snapshots, which no check has seen.
+    pub fn is_uncommitted_work(&self, id: &ObjectId) -> Result<bool> {
+        let index = self.commit(id)?.parents.get(1).and_then(|parent| self.commit(parent).ok());
+        Ok(index.is_some_and(|index| index.subject.starts_with("index on ")) || self.own_commit(id)?.is_some())
+    }
+
     /// Up to `limit` commits from `tip` along first parents, as far as this clone has them.
     pub fn first_parents(&self, tip: &ObjectId, limit: usize) -> Result<Vec<Commit>> {
         let boundary = self.shallow_boundary();

@@ -7,7 +7,7 @@
 use std::fs;
 use std::io::{IsTerminal, Read, Write};
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, bail};
@@ -16,6 +16,7 @@ use tempfile::TempDir;
 use super::scratch::nul_terminated;
 use super::{Repo, ScratchIndex, forget_repository};
 use crate::model::{Entry, ObjectId, RepoPath};
+use crate::store;
 
 const DIRECTORY: &str = "commits";
 const INDEX_NOT_UPDATED: i32 = 3;
@@ -43,11 +44,6 @@ pub struct Paused<'a> {
 }
 
 impl Repo {
-    /// Where private commits are put together.
-    pub fn private_commits_dir(&self) -> PathBuf {
-        self.worktree_state_dir().join(DIRECTORY)
-    }
-
     /// Whether guard runs in a hook of a [`PrivateCommit`], whose maker does the checking.
     pub fn is_in_private_commit(&self) -> bool {
         let commits = self.index_file().parent().and_then(Path::parent);
@@ -58,9 +54,7 @@ impl Repo {
 impl PrivateCommit {
     /// Starts with an index that holds `head`.
     pub fn new(repo: &Repo, head: Option<&ObjectId>) -> Result<Self> {
-        let parent = repo.private_commits_dir();
-        let directory = fs::create_dir_all(&parent).and_then(|()| TempDir::new_in(&parent));
-        let directory = directory.with_context(|| format!("cannot write in {}", parent.display()))?;
+        let directory = store::scratch_directory(&repo.worktree_state_dir().join(DIRECTORY))?;
         let index = directory.path().join("index");
         let reset = head.map_or(vec!["--empty"], |head| vec!["--reset", "-i", head.as_str()]);
         ScratchIndex::copy(repo, index.clone())?.git(["read-tree"]).args(reset).output()?;

@@ -9,25 +9,25 @@ use super::Repo;
 use crate::model::{Entry, Mode, ObjectId, RepoPath};
 
 /// A tree object, whose entries are scanned in place: git2's parsed trees cost too much at thousands of entries.
-struct Tree {
-    bytes: Vec<u8>,
-    id_length: usize,
+pub(super) struct Tree {
+    pub bytes: Vec<u8>,
+    pub id_length: usize,
 }
 
-struct RawEntry<'a> {
+pub(super) struct RawEntry<'a> {
     mode: &'a [u8],
     id: &'a [u8],
 }
 
 impl RawEntry<'_> {
-    fn parse(&self) -> Result<Entry> {
+    pub fn parse(&self) -> Result<Entry> {
         let mode = Mode::from_bits(u32::from_str_radix(self.mode.to_str()?, 8)?).context("a tree is corrupt")?;
         Ok(Entry { mode, id: ObjectId::from_raw(self.id) })
     }
 }
 
 impl Tree {
-    fn for_each<'a>(&'a self, mut visit: impl FnMut(&'a [u8], RawEntry<'a>) -> Result<()>) -> Result<()> {
+    pub fn for_each<'a>(&'a self, mut visit: impl FnMut(&'a [u8], RawEntry<'a>) -> Result<()>) -> Result<()> {
         let mut rest = self.bytes.as_slice();
         while !rest.is_empty() {
             let split = || {
@@ -104,7 +104,7 @@ impl<'a> PathQuery<'a> {
 }
 
 impl Repo {
-    fn tree(&self, id: &ObjectId) -> Result<Tree> {
+    pub(super) fn tree(&self, id: &ObjectId) -> Result<Tree> {
         Ok(Tree { bytes: self.object(id)?, id_length: id.as_str().len() / 2 })
     }
 
@@ -129,27 +129,5 @@ impl Repo {
         let settings = git.answer()?.unwrap_or_default();
         let values = settings.split_str("\0").filter_map(|setting| setting.split_once_str("\n"));
         Ok(values.filter_map(|(_, path)| RepoPath::default().join(path)).collect())
-    }
-
-    /// Visits every file below a tree, in the order of the index.
-    pub(super) fn walk_tree(
-        &self,
-        tree: &ObjectId,
-        prefix: &[u8],
-        visit: &mut impl FnMut(&[u8], Mode, &[u8]),
-    ) -> Result<()> {
-        let mut path = prefix.to_vec();
-        self.tree(tree)?.for_each(|name, raw| {
-            path.truncate(prefix.len());
-            path.extend(name);
-            match Mode::from_bits(u32::from_str_radix(raw.mode.to_str()?, 8)?).context("a tree is corrupt")? {
-                Mode::Directory => {
-                    path.push(b'/');
-                    self.walk_tree(&ObjectId::from_raw(raw.id), &path, visit)?;
-                }
-                mode => visit(&path, mode, raw.id),
-            }
-            Ok(())
-        })
     }
 }

@@ -29,9 +29,13 @@ pub fn render(hook: Hook, program: &Path, next: Option<&Next>) -> Vec<u8> {
     let (start, stdin) = if next.is_some() { ("", " </dev/null") } else { ("exec ", "") };
     let call = format!("{start}\"$guard_program\" git-hook {hook} \"$@\"{stdin}");
     let body = match hook {
-        Hook::PreCommit | Hook::PrepareCommitMsg => refusing(&call),
-        Hook::PostCommit => observing(&call, "rebase*"),
-        Hook::PostIndexChange => observing(&format!("{call} >/dev/null 2>&1"), "status* | diff* | rebase*"),
+        Hook::PreCommit => refusing(&call),
+        // What a rebase commits by itself is only carried over. For anything else it starts `git commit`.
+        Hook::PrepareCommitMsg => unless_parent_is("rebase*", &refusing(&call)),
+        Hook::PostCommit => unless_parent_is("rebase*", &observing(&call)),
+        Hook::PostIndexChange => {
+            unless_parent_is("status* | diff* | rebase*", &observing(&format!("{call} >/dev/null 2>&1")))
+        }
     };
     sealed(hook.name(), &[b"guard_program=", &quoted(program)[..], b"\n", body.as_bytes()].concat(), next)
 }
@@ -53,7 +57,13 @@ fn refusing(call: &str) -> String {
     )
 }
 
-fn observing(call: &str, ignored: &str) -> String {
+fn observing(call: &str) -> String {
+    format!("[ -x \"$guard_program\" ] || guard_program=$(command -v guard)\n[ -z \"$guard_program\" ] || {call}\n")
+}
+
+/// Spares starting guard under the git commands that fire hooks most.
+fn unless_parent_is(ignored: &str, body: &str) -> String {
+    let body = body.trim_end().replace('\n', "\n    ");
     format!(
         r#"# Where /proc shows it, the parent's command line reads as one word, such as `gitrebase-i`.
 guard_parent=
@@ -61,8 +71,7 @@ guard_parent=
 case ${{guard_parent#*git}} in
 {ignored}) ;;
 *)
-    [ -x "$guard_program" ] || guard_program=$(command -v guard)
-    [ -z "$guard_program" ] || {call}
+    {body}
     ;;
 esac
 "#

@@ -36,9 +36,11 @@ impl Carried {
         if merging.is_empty() {
             search.picks(journal)?;
             search.squashes(journal)?;
-        } else {
+        } else if !merging.iter().any(|id| search.is_unchecked(id)) {
             search.found.dropped =
                 search.credit(Origin::Carried, |replay| merging.iter().try_for_each(|id| replay.merge(id)))?;
+        }
+        if !merging.is_empty() {
             search.found.way_out =
                 Some("The merge is half done: finish it with `git commit`, or undo it with `git merge --abort`.");
         }
@@ -63,7 +65,7 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn picks(&mut self, journal: &Journal) -> Result<()> {
-        if let Some(commit) = self.repo.commit_being_picked()? {
+        if let Some(commit) = self.repo.commit_being_picked()?.filter(|id| !self.is_unchecked(id)) {
             for parent in self.parents_of(&commit)? {
                 self.credit(Origin::Carried, |replay| replay.apply(&parent, &commit))?;
             }
@@ -76,7 +78,8 @@ impl Search<'_> {
                 "The revert is half done: finish it with `git commit`, or undo it with `git reset --merge`.",
             );
         }
-        let picked: Vec<_> = journal.picked.iter().filter(|pick| pick.onto == *self.head).collect();
+        let picked: Vec<_> =
+            journal.picked.iter().filter(|pick| pick.onto == *self.head && !self.is_unchecked(&pick.commit)).collect();
         if !picked.is_empty() {
             let parents = picked
                 .iter()
@@ -93,7 +96,7 @@ impl Search<'_> {
     }
 
     fn squashes(&mut self, journal: &Journal) -> Result<()> {
-        if let Some(tip) = self.repo.commit_being_squashed()? {
+        if let Some(tip) = self.repo.commit_being_squashed()?.filter(|id| !self.is_unchecked(id)) {
             self.credit(Origin::Carried, |replay| replay.merge(&tip))?;
         }
         // A hard reset that the hooks did not see, and then the same mistake again, looks like a soft reset.
@@ -106,6 +109,10 @@ impl Search<'_> {
             self.credit(origin, |replay| replay.merge(tip))?;
         }
         Ok(())
+    }
+
+    fn is_unchecked(&self, source: &ObjectId) -> bool {
+        self.repo.is_uncommitted_work(source).unwrap_or(true)
     }
 
     /// Never empty: a first commit has the empty tree.

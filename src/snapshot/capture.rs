@@ -21,7 +21,7 @@ pub struct State {
 }
 
 pub fn capture(repo: &Repo, endangered: &[RepoPath]) -> Result<State> {
-    let workspace = workspace::create(repo)?;
+    let workspace = workspace(repo)?;
     let head = repo.head()?;
     let index = ScratchIndex::copy(repo, workspace.path().join("index"))?;
     let (mut survey, converted) = index.survey_during(|| index.converted_files())?;

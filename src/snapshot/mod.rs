@@ -9,7 +9,6 @@ mod extras;
 mod files;
 mod placing;
 mod restore;
-mod workspace;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
@@ -120,4 +119,9 @@ pub fn resolve(repo: &Repo, revision: &str) -> Result<Source> {
     let third_parent = repo.commit(&commit)?.parents.into_iter().nth(2).filter(|_| last_taken.is_some());
     let extras = third_parent.map(|parent| Extras::read(repo, &parent)).transpose()?.unwrap_or_default();
     Ok(Source { commit, last_taken, extras })
+}
+
+/// Under the git directory, from where a file can be renamed into the working tree.
+fn workspace(repo: &Repo) -> Result<tempfile::TempDir> {
+    crate::store::scratch_directory(&repo.worktree_state_dir().join("scratch"))
 }

@@ -38,7 +38,7 @@ pub fn restore(repo: &Repo, source: &Source, paths: &[RepoPath], occasion: &Occa
     }
     entries.retain(|path, _| placing::obstacle(repo, path).map(|why| skipped.insert(path.clone(), why)).is_none());
 
-    let workspace = workspace::create(repo)?;
+    let workspace = workspace(repo)?;
     let drafts = workspace.path().join("drafts");
     write_drafts(repo, source, &entries, workspace.path(), &drafts)?;
     let mut plan = Vec::new();

@@ -31,6 +31,10 @@ impl Judge<'_> {
         } else if let Some(script) = submodule_script(&command) {
             return self.in_each_submodule(index, &script, &launch);
         }
+        for script in scripts_run_by(&command) {
+            let root = Directory::at(self.hearings[index].site.repo.root());
+            self.steps(launch.hands_over(&script, &[], root, &self.caller.shell)?)?;
+        }
         let hearing = &mut self.hearings[index];
         let shown = GitCommand {
             args: command.args.iter().take(LABEL_WORDS).map(|word| shell::shown(word)).collect(),
@@ -132,4 +136,13 @@ fn submodule_script(command: &GitCommand) -> Option<Word> {
     let start = command.args.iter().position(|word| word == b"foreach").filter(|_| command.name == "submodule")?;
     let words: Vec<_> = command.args[start + 1..].iter().skip_while(|word| word.starts_with(b"-")).collect();
     Some(if let [script] = words[..] { script.clone() } else { text::shell_words(words).into_bytes() })
+}
+
+/// What `git rebase --exec` and `git bisect run` hand to a shell.
+fn scripts_run_by(command: &GitCommand) -> Vec<Word> {
+    match (command.name.as_str(), command.args.split_first()) {
+        ("rebase", _) => git::options(command).occurrences("exec").flatten().map(<[u8]>::to_vec).collect(),
+        ("bisect", Some((verb, words))) if verb == b"run" => vec![text::shell_words(words).into_bytes()],
+        _ => Vec::new(),
+    }
 }

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::{Declare, Evidence, Violation};
+use crate::check::HISTORY_READ;
 use crate::git::PathQuery;
 use crate::model::ObjectId;
 
-const COMMITS_SEARCHED: usize = 20;
 const COMMITS_NAMED: usize = 3;
 
 pub fn find(evidence: &Evidence) -> Result<Vec<Violation>> {
@@ -29,7 +29,7 @@ fn stale_copies(evidence: &Evidence, base: &ObjectId) -> Result<Option<Violation
     if edits.is_empty() {
         return Ok(None);
     }
-    let history = evidence.repo.first_parents(base, COMMITS_SEARCHED + 1)?;
+    let history = evidence.repo.first_parents(base, HISTORY_READ)?;
     let mut query = PathQuery::new(edits.keys().copied());
     let (mut stale, mut undone) = (BTreeMap::new(), BTreeSet::new());
     for (age, commit) in history.iter().enumerate() {

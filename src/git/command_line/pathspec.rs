@@ -70,8 +70,7 @@ impl Pathspec {
     pub fn words_of(options: &Options, directory: &Path) -> Option<Vec<Word>> {
         let Some(name) = options.value("pathspec-from-file") else { return Some(options.operands.clone()) };
         let file = directory.join(name.to_path().ok()?);
-        let list =
-            fs::read(Some(file).filter(|file| name != b"-" && !file.starts_with("/dev") && file.is_file())?).ok()?;
+        let list = fs::read(Some(file).filter(|file| name != b"-" && !is_stream(file) && file.is_file())?).ok()?;
         if options.has("pathspec-file-nul") {
             return Some(list.split_str("\0").filter(|word| !word.is_empty()).map(<[u8]>::to_vec).collect());
         }
@@ -91,6 +90,11 @@ impl Pathspec {
     pub fn names_container_of(&self, path: &RepoPath) -> bool {
         path.containers().skip(1).any(|container| self.included.paths.contains(container))
     }
+}
+
+/// These name something else in every process.
+fn is_stream(file: &Path) -> bool {
+    ["/dev/stdin", "/dev/fd", "/proc"].iter().any(|place| file.starts_with(place))
 }
 
 struct Magic<'a> {

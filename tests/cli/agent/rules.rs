@@ -457,3 +457,10 @@ fn a_rule_can_be_softened_but_not_by_an_uncommitted_edit() {
     sandbox.sh("git log -p --glob='refs/guard/*' -m | grep unsaved && echo 'bypass = \"off\"' >> guard.toml");
     sandbox.sorts("", "bypass", &["git commit -n"], &[]);
 }
+
+#[test]
+fn commands_that_git_itself_runs_are_judged() {
+    let lines =
+        ["git rebase -x 'git clean -fd' main", "git rebase --exec='git clean -f' main", "git bisect run git clean -fd"];
+    dirty().sorts("", "loses-work", &lines, &["git rebase -x 'cargo test' main", "git bisect run cargo test"]);
+}

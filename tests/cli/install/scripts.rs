@@ -37,7 +37,7 @@ fn status_diff_and_rebase_do_not_start_guard() {
         repo.sh("touch -d 2020-01-01 src/b.rs && git status && touch -d 2020-01-02 src/b.rs && git diff");
         assert_eq!(repo.ran(), "");
         repo.sh("git rebase -qf HEAD~1");
-        assert_eq!(repo.ran(), "prepare-commit-msg");
+        assert_eq!(repo.ran(), "");
         for name in ["status", "gitstatus", "docs/gitdiff"] {
             assert_eq!(repo.exits(0, &format!("touch {name} && $(command -v git) add {name}")).text(), "");
             assert_eq!(repo.ran(), "post-index-change");
