@@ -12,7 +12,9 @@ pub fn run() {
         for path in [file(7), file(files / 2)] {
             repository.sh(&format!("git checkout-index {path} && echo edit >> {path} && git add {path}"));
         }
-        compare(&repository, &format!("pass, {files} files"), rounds, 0);
+        compare(&repository, &format!("pass, {files} files, no hooks"), rounds, 0);
+        repository.sh(&format!("git read-tree -m -i HEAD && guard init && git add {} {}", file(7), file(files / 2)));
+        compare(&repository, &format!("pass, {files} files, staged by name"), rounds, 0);
     }
     for deleted in [5_000, 50_000] {
         let repository = Repository::index_only(100_000);

@@ -43,7 +43,8 @@ impl Repository {
         let mut import = repository.command("git", &["fast-import", "--quiet"]).stdin(Stdio::piped()).spawn().unwrap();
         write_history(&mut BufWriter::new(import.stdin.take().unwrap()), files).unwrap();
         assert!(import.wait().unwrap().success());
-        repository.sh("git read-tree HEAD && git checkout-index -u guard.toml");
+        // Packed as a clone is. An import leaves the newest trees at the end of long delta chains.
+        repository.sh("git repack -adfq && git read-tree HEAD && git checkout-index -u guard.toml");
         repository
     }
 

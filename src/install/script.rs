@@ -34,7 +34,7 @@ pub fn render(hook: Hook, program: &Path, next: Option<&Next>) -> Vec<u8> {
         Hook::PrepareCommitMsg => unless_parent_is("rebase*", &refusing(&call)),
         Hook::PostCommit => unless_parent_is("rebase*", &observing(&call)),
         Hook::PostIndexChange => {
-            unless_parent_is("status* | diff* | rebase*", &observing(&format!("{call} >/dev/null 2>&1")))
+            unless_parent_is("status* | diff* | commit* | rebase*", &observing(&format!("{call} >/dev/null 2>&1")))
         }
     };
     sealed(hook.name(), &[b"guard_program=", &quoted(program)[..], b"\n", body.as_bytes()].concat(), next)
