@@ -26,7 +26,7 @@ impl Stored for Vec<Claim> {
 #[derive(Debug)]
 pub struct Claims {
     pub all: Vec<Claim>,
-    case: Case,
+    pub case: Case,
 }
 
 impl Claims {

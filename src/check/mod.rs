@@ -38,8 +38,8 @@ pub struct Check {
     /// Whether one of guard's hooks is asking, which shows that they are installed.
     pub in_own_hook: bool,
     pub now: Timestamp,
-    /// How printed commands start guard.
-    pub guard: String,
+    /// How a fix starts guard in a worktree. It searches `PATH`, which a check that passes need not.
+    pub guard_command: fn(&Repo) -> String,
 }
 
 #[derive(Debug, Default)]

@@ -35,7 +35,7 @@ impl Remedy {
         };
         staged.extend(evidence.changes.iter().map(|change| (change.path.clone(), change.removes_path())));
         staged.extend(evidence.carried.dropped.iter().map(|change| (change.path.clone(), change.old.is_none())));
-        Ok(Self { command: format!("{} unstage{option}", evidence.check.guard), staged })
+        Ok(Self { command: format!("{} unstage{option}", (evidence.check.guard_command)(evidence.repo)), staged })
     }
 
     /// The shortest command that unstages these paths and no others.
@@ -75,7 +75,7 @@ pub fn declare(evidence: &Evidence, declaration: Declare, paths: &[RepoPath]) ->
     } else {
         let agent = evidence.agent().map(|agent| format!(" --agent={}", text::shell_word(agent.as_str())));
         (
-            format!("{}{} expect", evidence.check.guard, agent.unwrap_or_default()),
+            format!("{}{} expect", (evidence.check.guard_command)(evidence.repo), agent.unwrap_or_default()),
             ["", "--delete "][declaration as usize],
         )
     };

@@ -28,7 +28,7 @@ pub fn prepare(context: &Context, repo: &Repo, policies: Option<Vec<Policy>>, de
         exhaustive: false,
         in_own_hook: false,
         now: context.now,
-        guard: super::context::guard_command(repo),
+        guard_command: super::context::guard_command,
     })
 }
 

@@ -3,10 +3,10 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 
 use super::check::Range;
+use super::snapshot::occasion;
 use super::{Context, Report};
 use crate::git::Repo;
 use crate::model::text::count;
-use crate::snapshot::Occasion;
 use crate::unstage::{self, Request};
 
 #[derive(clap::Args)]
@@ -43,8 +43,7 @@ impl Args {
             missing: self.missing,
             base: range.map(|range| range.base),
         };
-        let occasion = Occasion { reason: "before unstaging".into(), agent: context.agent.clone(), time: context.now };
-        let done = unstage::unstage(&repo, &request, &occasion)?;
+        let done = unstage::unstage(&repo, &request, &occasion(context, "before unstaging"))?;
         let (changes, files) = (count(done.paths.len(), "change"), count(done.written.len(), "file"));
         let summary = match (request.base.is_some(), done.paths.len(), done.written.len()) {
             (_, 0, 0) => "Nothing is staged there.".to_owned(),

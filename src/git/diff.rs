@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 
 use super::command::Running;
 use super::{Git, Repo};
-use crate::model::{Change, Entry, Mode, ObjectId, RepoPath};
+use crate::model::{Change, Entry, ObjectId, RepoPath};
 
 /// Options that make a diff's output independent of the user's settings.
 pub(super) const RAW: [&str; 5] = ["--raw", "-r", "-z", "--no-abbrev", "--ignore-submodules=none"];
@@ -111,11 +111,7 @@ pub(super) fn parse_raw(output: &[u8]) -> Result<Staged> {
         let [old_mode, new_mode, old_id, new_id, status] = words[..] else {
             bail!("git printed an unknown kind of diff")
         };
-        let entry = |mode, id| {
-            let mode = Mode::from_bits(u32::from_str_radix(mode, 8)?);
-            mode.map(|mode| anyhow::Ok(Entry { mode, id: ObjectId::parse(id)? })).transpose()
-        };
-        let (old, new) = (entry(old_mode, old_id)?, entry(new_mode, new_id)?);
+        let (old, new) = (Entry::parse(old_mode, old_id)?, Entry::parse(new_mode, new_id)?);
         let mut next_path = || fields.next().map(RepoPath::new).context("git's diff was cut short");
         let path = next_path()?;
         if status == "U" {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::{Git, Repo};
-use crate::model::{Entry, Mode, ObjectId, RepoPath};
+use crate::model::{Entry, ObjectId, RepoPath};
 
 /// Keeps git from writing beside the scratch file, and from refusing content that it could record.
 const SETTINGS: [&str; 5] = [
@@ -103,7 +103,7 @@ pub(super) fn parse_index_entry(record: &[u8]) -> Option<IndexEntry> {
     let (tag, mode, id, stage) = (words.next()?, words.next()?, words.next()?, words.next()?);
     Some(IndexEntry {
         path: RepoPath::new(path),
-        entry: Entry { mode: Mode::from_bits(u32::from_str_radix(mode, 8).ok()?)?, id: ObjectId::parse(id).ok()? },
+        entry: Entry::parse(mode, id).ok()??,
         stage: stage.parse().ok()?,
         skip_worktree: tag.eq_ignore_ascii_case("S"),
     })

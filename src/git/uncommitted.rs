@@ -6,8 +6,9 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
+use super::working_tree::STATUS;
 use super::{Git, Repo};
-use crate::model::{Entry, Mode, ObjectId, RepoPath};
+use crate::model::{Entry, ObjectId, RepoPath};
 
 /// More paths than this are slower to match than the whole tree is to read.
 const PATHSPEC_LIMIT: usize = 100;
@@ -41,11 +42,6 @@ fn within(git: Git, scopes: &[RepoPath]) -> Git {
     git.arg("--").args(scopes.iter().filter(|_| !is_everything).map(RepoPath::as_path))
 }
 
-fn entry(mode: &[u8], id: &[u8]) -> Result<Option<Entry>> {
-    let mode = Mode::from_bits(u32::from_str_radix(mode.to_str()?, 8)?);
-    mode.map(|mode| Ok(Entry { mode, id: ObjectId::parse(id)? })).transpose()
-}
-
 fn parse_record(record: &[u8]) -> Result<Uncommitted> {
     let fields: Vec<_> = match record {
         [b'1', ..] => record.splitn_str(9, " ").collect(),
@@ -55,7 +51,7 @@ fn parse_record(record: &[u8]) -> Result<Uncommitted> {
     let (path, head, index, disk, is_repository) = match fields[..] {
         [b"?", path] => (path.strip_suffix(b"/").unwrap_or(path), None, None, OnDisk::Different, path.ends_with(b"/")),
         [b"1", &[_, on_disk], submodule, head_mode, index_mode, _, head, index, path] => {
-            let index = entry(index_mode, index)?;
+            let index = Entry::parse(index_mode, index)?;
             let disk = match on_disk {
                 b'D' => OnDisk::Missing,
                 b'.' if index.is_none() => OnDisk::Missing,
@@ -63,13 +59,13 @@ fn parse_record(record: &[u8]) -> Result<Uncommitted> {
                 _ => OnDisk::Different,
             };
             // `git add -N` tracks a file without storing it.
-            let intended = || (on_disk == b'A').then(|| entry(b"100644", head)).transpose().map(Option::flatten);
+            let intended = || (on_disk == b'A').then(|| Entry::parse(b"100644", head)).transpose().map(Option::flatten);
             let index = if index.is_some() { index } else { intended()? };
-            (path, entry(head_mode, head)?, index, disk, submodule.starts_with(b"S"))
+            (path, Entry::parse(head_mode, head)?, index, disk, submodule.starts_with(b"S"))
         }
         [b"u", _, _, _, ours_mode, _, disk_mode, _, ours, _, path] => {
             let disk = if disk_mode == b"000000" { OnDisk::Missing } else { OnDisk::Different };
-            (path, entry(ours_mode, ours)?, entry(b"100644", ours)?, disk, false)
+            (path, Entry::parse(ours_mode, ours)?, Entry::parse(b"100644", ours)?, disk, false)
         }
         _ => bail!("git printed an unknown kind of status"),
     };
@@ -86,9 +82,7 @@ fn parse_record(record: &[u8]) -> Result<Uncommitted> {
 impl Repo {
     /// At least what lies at or below `scopes`. A path that is in HEAD and untracked comes twice.
     pub fn uncommitted(&self, scopes: &[RepoPath]) -> Result<Vec<Uncommitted>> {
-        let status =
-            ["status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=none"];
-        let listing = within(self.git(status), scopes).output()?;
+        let listing = within(self.git(STATUS), scopes).output()?;
         let records = listing.split_str("\0").filter(|record| !matches!(record, [] | [b'#', ..]));
         records.map(parse_record).collect()
     }
@@ -100,7 +94,7 @@ impl Repo {
             let [mode, _, id] = fields.split_str(" ").collect::<Vec<_>>()[..] else {
                 bail!("git printed an unknown kind of tree")
             };
-            Ok((RepoPath::new(path), entry(mode, id)?.context("a tree is corrupt")?))
+            Ok((RepoPath::new(path), Entry::parse(mode, id)?.context("a tree is corrupt")?))
         });
         files.collect()
     }

@@ -10,6 +10,10 @@ use super::scratch::{IndexEntry, parse_index_entry};
 use super::{Repo, ScratchIndex};
 use crate::model::{Change, Entry, Mode, ObjectId, RepoPath};
 
+/// Lists every path that is not as in HEAD, whatever the user's settings.
+pub(super) const STATUS: [&str; 6] =
+    ["status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=none"];
+
 /// Where the disk may differ from the index. Ignored files are not looked at.
 #[derive(Default)]
 pub struct Survey {
@@ -32,8 +36,7 @@ impl ScratchIndex<'_> {
     /// Like [`survey`](Self::survey), and does other work while git looks at the disk.
     pub fn survey_during<T>(&self, work: impl FnOnce() -> T) -> Result<(Survey, T)> {
         ensure!(!self.repo.is_bare(), "{} is not in a working tree", self.repo.root().display());
-        let options = ["--porcelain=v2", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=none"];
-        let status = self.git(["status"]).args(options).start()?;
+        let status = self.git(STATUS).start()?;
         let listing = self.git(["ls-files", "-z", "-v", "--stage"]).output();
         let done = work();
         let (status, listing) = (status.output()?, listing?);

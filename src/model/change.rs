@@ -91,6 +91,14 @@ pub struct Entry {
     pub id: ObjectId,
 }
 
+impl Entry {
+    /// Reads an octal mode and an id as git lists them. `None` where the mode is zero.
+    pub fn parse(mode: impl AsRef<[u8]>, id: impl AsRef<[u8]>) -> anyhow::Result<Option<Self>> {
+        let mode = Mode::from_bits(u32::from_str_radix(str::from_utf8(mode.as_ref())?, 8)?);
+        mode.map(|mode| Ok(Self { mode, id: ObjectId::parse(id)? })).transpose()
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum ChangeKind {

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::Work;
 use super::contract::Artifact;
 use super::verdict::{Check, Verdict};
-use crate::model::RepoPath;
+use crate::model::{Change, RepoPath};
 use crate::run_result::Outcome;
 
 const READ_LIMIT: u64 = 64 << 20;
@@ -59,7 +59,7 @@ fn check_artifact(work: &Work, artifact: &Artifact) -> Result<Check> {
 
 /// A new mode alone does not make an old file new.
 fn is_new(work: &Work, path: &RepoPath) -> Result<bool> {
-    let change = work.changes()?.iter().find(|change| change.path == *path);
+    let change = Change::find(work.changes()?, path);
     Ok(change
         .is_some_and(|change| change.old.as_ref().zip(change.new.as_ref()).is_none_or(|(old, new)| old.id != new.id)))
 }

@@ -71,7 +71,7 @@ impl Base {
         let Some(commit) = &self.commit else { return Ok(false) };
         let containers: Vec<_> = file.containers().skip(1).map(RepoPath::new).collect();
         let held = repo.entries_at(commit, &containers)?;
-        let is_unchanged = |path: &RepoPath| changes.iter().all(|change| change.path != *path);
+        let is_unchanged = |path: &RepoPath| Change::find(changes, path).is_none();
         Ok(held.into_iter().any(|(path, entry)| entry.mode != Mode::Directory && is_unchanged(path)))
     }
 

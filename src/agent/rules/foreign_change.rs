@@ -13,7 +13,6 @@ use crate::agent::stagers;
 use crate::agent::touch::Effect;
 use crate::claims::Claims;
 use crate::model::{RepoPath, text, time};
-use crate::policy;
 
 pub fn check(case: &Case, _: &mut Rescue) -> Result<Vec<Objection>> {
     let mut objections = claimed(case)?;
@@ -37,11 +36,10 @@ fn claimed(case: &Case) -> Result<Vec<Objection>> {
     let claims = Claims::load(&site.repo, caller.now)?;
     let mut by_agent = BTreeMap::new();
     for claim in claims.all.iter().filter(|claim| Some(&claim.agent) != caller.agent.as_ref()) {
-        let spelling = policy::Case::of(&site.repo)?;
         for &(path, is_deep) in &reached {
-            let inner = if spelling.contains(&claim.path, path) {
+            let inner = if claims.case.contains(&claim.path, path) {
                 path
-            } else if is_deep && spelling.contains(path, &claim.path) && site.repo.exists_on_disk(&claim.path) {
+            } else if is_deep && claims.case.contains(path, &claim.path) && site.repo.exists_on_disk(&claim.path) {
                 &claim.path
             } else {
                 continue;

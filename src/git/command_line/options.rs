@@ -67,6 +67,7 @@ struct Given {
 }
 
 /// A subcommand's arguments. Options go by their long name, or their letter where they have none.
+/// Unknown and ambiguous ones are passed over, since a newer git may accept them.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     given: Vec<Given>,
@@ -74,8 +75,6 @@ pub struct Options {
     pub operands: Vec<Word>,
     /// How many operands came before `--`, if there was one.
     pub separator: Option<usize>,
-    /// Whether an option is not in the table, or is ambiguous. A newer git may still accept it.
-    pub has_unknown: bool,
 }
 
 impl Options {
@@ -109,7 +108,6 @@ impl Options {
         let fitting: Vec<_> = spellings.filter(|(spelling, ..)| spelling.as_bytes().starts_with(written)).collect();
         let exact = fitting.iter().find(|(spelling, ..)| spelling.len() == written.len());
         let Some(&(_, known, negated)) = exact.or(fitting.first().filter(|_| fitting.len() == 1)) else {
-            self.has_unknown = true;
             return;
         };
         let next = || rest.next().cloned();
@@ -120,7 +118,6 @@ impl Options {
     fn read_bundle<'a>(&mut self, table: &[Known], bundle: &[u8], rest: &mut impl Iterator<Item = &'a Word>) {
         for (index, &letter) in bundle.iter().enumerate() {
             let Some(known) = table.iter().find(|known| known.short.as_bytes() == [letter]) else {
-                self.has_unknown = true;
                 continue;
             };
             let value = match &bundle[index + 1..] {
