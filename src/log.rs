@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::git::Repo;
 use crate::model::{AgentName, text};
-use crate::store::{StateFile, Stored};
+use crate::platform::store::{StateFile, Stored};
 
 /// Each kind is bounded on its own, so that a flood of refusals cannot push an override out.
 const KEPT_PER_KIND: usize = 200;

@@ -1,26 +1,23 @@
 //! Stops the accidents of coding agents that share one git repository. `docs/architecture.md` has the map.
 
-mod agent;
 mod check;
-mod claims;
 mod cli;
+mod command_check;
 mod commit;
 mod git;
-mod input;
+mod history;
+mod hosts;
 mod install;
-mod intent;
 mod log;
 mod model;
+mod ownership;
+mod platform;
 mod policy;
-mod process;
 mod review;
-mod run_result;
+mod rules;
 mod shell;
-mod snapshot;
-mod store;
-mod supervise;
-mod unstage;
-mod verify;
+mod task;
+mod tool_call;
 
 fn main() -> std::process::ExitCode {
     cli::main()

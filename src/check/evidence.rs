@@ -1,11 +1,12 @@
 //! Everything that a rule may look at.
 
 use super::Check;
-use crate::claims::Claims;
+use super::carried::{Carried, Origin};
 use crate::git::Repo;
-use crate::git::command_line::Method;
-use crate::intent::{Carried, Journal, Origin, Record};
+use crate::git::argv::Method;
 use crate::model::{AgentName, Change, ObjectId};
+use crate::ownership::claims::Claims;
+use crate::ownership::{Journal, Record};
 use crate::policy::Policy;
 
 #[derive(Clone, Copy)]
@@ -14,7 +15,7 @@ pub enum Subject<'a> {
     Range { tip: &'a ObjectId },
 }
 
-pub struct Evidence<'a> {
+pub struct CommitEvidence<'a> {
     pub check: &'a Check,
     pub repo: &'a Repo,
     pub policy: &'a Policy,
@@ -27,10 +28,10 @@ pub struct Evidence<'a> {
     pub carried: &'a Carried,
 }
 
-impl<'a> Evidence<'a> {
+impl<'a> CommitEvidence<'a> {
     /// The changes that the committer adds on top of what is carried over from existing commits.
     pub fn own_changes(&self) -> impl Iterator<Item = &'a Change> {
-        self.changes.iter().filter(|change| self.carried.origin_of(&change.path) < Some(Origin::Vouched))
+        self.changes.iter().filter(|change| self.carried.origin_of(&change.path) < Some(Origin::StillProtected))
     }
 
     pub fn agent(&self) -> Option<&'a AgentName> {

@@ -1,21 +1,21 @@
 //! Judges what a commit or a range of commits would change.
 
+mod carried;
 mod evidence;
 mod remedy;
-mod rules;
-
-use std::collections::HashSet;
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
-use crate::claims::Claims;
 use crate::git::{Callers, Repo, Staged};
-use crate::intent::{self, Carried, Declaration, Journal, Stager};
 use crate::model::{Change, Finding, ObjectId, group_by_directory};
+use crate::ownership::claims::Claims;
+use crate::ownership::{self, Declaration, Journal, Stager};
 use crate::policy::Policy;
-use evidence::{Evidence, Subject};
-use remedy::Remedy;
+use carried::Carried;
+pub use carried::Origin;
+pub use evidence::{CommitEvidence, Subject};
+pub use remedy::{Declare, Remedy};
 
 /// The last 20 commits, and the state before them.
 pub const HISTORY_READ: usize = 21;
@@ -40,16 +40,18 @@ pub struct Check {
     pub now: Timestamp,
     /// How a fix starts guard in a worktree. It searches `PATH`, which a check that passes need not.
     pub guard_command: fn(&Repo) -> String,
+    /// Adds what the rules find under one policy.
+    pub rules: fn(&CommitEvidence, &mut Vec<Finding>) -> Result<()>,
 }
 
 #[derive(Debug, Default)]
-pub struct Verdict {
+pub struct Checked {
     pub findings: Vec<Finding>,
     /// How to finish or undo an operation that a refusal leaves half done.
     pub way_out: Option<&'static str>,
 }
 
-impl Verdict {
+impl Checked {
     pub fn refuses(&self) -> bool {
         self.findings.iter().any(Finding::refuses)
     }
@@ -57,7 +59,7 @@ impl Verdict {
 
 impl Check {
     /// Judges the index, as read against `head`, for the commit that `callers` may be making.
-    pub fn staged(&self, repo: &Repo, head: Option<&ObjectId>, staged: &Staged, callers: &Callers) -> Result<Verdict> {
+    pub fn staged(&self, repo: &Repo, head: Option<&ObjectId>, staged: &Staged, callers: &Callers) -> Result<Checked> {
         ensure!(
             staged.unmerged.is_empty(),
             "nothing can be committed while conflicts are unresolved: {}",
@@ -65,8 +67,8 @@ impl Check {
         );
         let changes = &staged.changes;
         let mut journal = Journal::load(repo)?;
-        if repo.has_temporary_index() && (self.in_own_hook || intent::hooks_installed(repo)) {
-            intent::preview_commit(&mut journal, repo, callers, &self.committer, changes);
+        if repo.has_temporary_index() && (self.in_own_hook || ownership::hooks_installed(repo)) {
+            ownership::preview_commit(&mut journal, repo, callers, &self.committer, changes);
         }
         let claims = Claims::load(repo, self.now)?;
         let is_amend = callers.find(&["commit"]).is_some_and(|commit| commit.options().has("amend"));
@@ -83,16 +85,16 @@ impl Check {
             _ => Carried::default(),
         };
         let findings = plain.filter(|_| carried.is_empty()).map_or_else(|| judge(&carried), Ok)?;
-        Ok(Verdict { findings, way_out: carried.way_out })
+        Ok(Checked { findings, way_out: carried.way_out })
     }
 
     /// Judges the net change from `base` to `tip`.
-    pub fn range(&self, repo: &Repo, base: &ObjectId, tip: &ObjectId) -> Result<Verdict> {
+    pub fn range(&self, repo: &Repo, base: &ObjectId, tip: &ObjectId) -> Result<Checked> {
         // Whoever gives no name is not the branch's author, whose claims may well still be live.
         let claims = if self.committer.agent.is_some() { Claims::load(repo, self.now)? } else { Claims::none() };
         let changes = repo.changes_between(base, tip)?;
         let findings = self.judge(repo, Some(base), &changes, Subject::Range { tip }, &claims, &Carried::default())?;
-        Ok(Verdict { findings, way_out: None })
+        Ok(Checked { findings, way_out: None })
     }
 
     fn judge(
@@ -106,36 +108,10 @@ impl Check {
     ) -> Result<Vec<Finding>> {
         let mut findings = Vec::new();
         for policy in &self.policies {
-            let evidence = Evidence { check: self, repo, policy, base, changes, subject, claims, carried };
-            let mut remedy = None;
-            for &(rule, find) in rules::ALL {
-                let Some(severity) = policy.severity(rule) else { continue };
-                for violation in find(&evidence)? {
-                    let remedy = match &mut remedy {
-                        Some(remedy) => remedy,
-                        slot => slot.insert(Remedy::new(&evidence)?),
-                    };
-                    let fix = violation.fix.unwrap_or_else(|| remedy.unstage(&violation.paths));
-                    let rules::Violation { paths, message, hint, .. } = violation;
-                    add_strictest(&mut findings, Finding { rule, severity, paths, message, fix, hint });
-                }
-            }
+            let evidence = CommitEvidence { check: self, repo, policy, base, changes, subject, claims, carried };
+            (self.rules)(&evidence, &mut findings)?;
         }
         findings.sort_by_key(|finding| (!finding.refuses(), finding.rule));
         Ok(findings)
-    }
-}
-
-/// Two policies mostly find the same, and a finding that another includes says nothing new.
-fn add_strictest(findings: &mut Vec<Finding>, new: Finding) {
-    let includes = |one: &Finding, other: &Finding| {
-        one.rule == other.rule && one.severity >= other.severity && one.paths.is_empty() == other.paths.is_empty() && {
-            let paths: HashSet<_> = one.paths.iter().collect();
-            other.paths.iter().all(|path| paths.contains(path))
-        }
-    };
-    if !findings.iter().any(|known| includes(known, &new)) {
-        findings.retain(|known| !includes(&new, known));
-        findings.push(new);
     }
 }

@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
 
-use super::evidence::{Evidence, Subject};
-use crate::model::{RepoPath, text};
+use super::evidence::{CommitEvidence, Subject};
+use crate::model::{Finding, RepoPath, text};
 
 /// Up to this many paths are spelt out, which reads best and touches least.
 const FEW: usize = 4;
@@ -20,7 +20,7 @@ pub struct Remedy {
 }
 
 impl Remedy {
-    pub fn new(evidence: &Evidence) -> Result<Self> {
+    pub fn new(evidence: &CommitEvidence) -> Result<Self> {
         let mut staged = HashMap::new();
         let option = match (evidence.subject, evidence.base) {
             (Subject::Range { tip }, Some(base)) => format!(" --range {}..{}", base.short(), tip.short()),
@@ -61,8 +61,16 @@ pub enum Declare {
     Deletions,
 }
 
+impl Declare {
+    /// Tells a finding how to lift it.
+    pub fn as_hint(self, evidence: &CommitEvidence, finding: Finding) -> Finding {
+        let hint = declare(evidence, self, &finding.paths);
+        finding.with_hint(hint)
+    }
+}
+
 /// How to declare these paths, in outline where they are many.
-pub fn declare(evidence: &Evidence, declaration: Declare, paths: &[RepoPath]) -> String {
+fn declare(evidence: &CommitEvidence, declaration: Declare, paths: &[RepoPath]) -> String {
     let chosen: HashSet<_> = paths.iter().collect();
     let root = RepoPath::default();
     let others = evidence.changes.iter().map(|change| &change.path).filter(|path| !chosen.contains(path));

@@ -3,10 +3,10 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, bail};
 
 use super::{Context, Format, Report, checking, environment, style};
-use crate::check::{Check, Verdict};
+use crate::check::{Check, Checked};
 use crate::git::{Callers, Repo};
-use crate::intent::{self, Declaration};
 use crate::model::ObjectId;
+use crate::ownership::{self, Declaration};
 use crate::policy;
 
 #[derive(clap::Args)]
@@ -33,45 +33,45 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<Report> {
         let repo = Repo::current()?;
-        let (verdict, subject) = match &self.range {
+        let (checked, subject) = match &self.range {
             Some(range) => (self.judge_range(context, &repo, range)?, "these commits"),
             None => (self.judge_index(context, &repo)?, "the staged change"),
         };
-        let report = checking::report(&verdict, context, &format!("refused {subject}"));
+        let report = checking::report(&checked, context, &format!("refused {subject}"));
         let is_watched = context.format == Format::Text && std::io::IsTerminal::is_terminal(&std::io::stdout());
-        Ok(if is_watched && !verdict.refuses() {
+        Ok(if is_watched && !checked.refuses() {
             report.out(format!("{} passed {subject}", style::good("guard:")))
         } else {
             report
         })
     }
 
-    fn judge_index(&self, context: &Context, repo: &Repo) -> Result<Verdict> {
+    fn judge_index(&self, context: &Context, repo: &Repo) -> Result<Checked> {
         // A hook manager may be running this as part of a commit.
         let callers = Callers::of_commit(repo);
         if repo.is_in_private_commit() {
-            return Ok(Verdict::default());
+            return Ok(Checked::default());
         }
         let in_commit = callers.find(&["commit"]).is_some();
-        let hooks_follow = in_commit && intent::hooks_installed(repo);
+        let hooks_follow = in_commit && ownership::hooks_installed(repo);
         if let Some(reason) = environment::override_reason().filter(|_| in_commit) {
             if !hooks_follow {
                 checking::log_override(context, repo, &reason)?;
             }
-            return Ok(Verdict::default());
+            return Ok(Checked::default());
         }
-        let mut verdict = checking::judge_index(repo, &callers, || {
+        let mut checked = checking::judge_index(repo, &callers, || {
             let mut check = self.prepare(context, repo, None)?;
             check.declared = check.declared.and(Declaration::load(repo, context.agent.as_ref())?);
             Ok(check)
         })?;
-        if hooks_follow && !verdict.refuses() && self.config.is_none() {
-            verdict.findings.clear();
+        if hooks_follow && !checked.refuses() && self.config.is_none() {
+            checked.findings.clear();
         }
-        Ok(verdict)
+        Ok(checked)
     }
 
-    fn judge_range(&self, context: &Context, repo: &Repo, range: &str) -> Result<Verdict> {
+    fn judge_range(&self, context: &Context, repo: &Repo, range: &str) -> Result<Checked> {
         let range = Range::resolve(repo, range)?;
         self.prepare(context, repo, Some(&range.start))?.range(repo, &range.base, &range.tip)
     }

@@ -5,11 +5,11 @@ use std::io::IsTerminal;
 use anyhow::Result;
 
 use super::{Context, Format, Report, environment, findings, style};
-use crate::check::{self, Check, Verdict};
+use crate::check::{self, Check, Checked};
 use crate::git::{Callers, Repo};
-use crate::intent::{Declaration, Stager};
 use crate::log;
 use crate::model::{Finding, group_by_directory, text};
+use crate::ownership::{Declaration, Stager};
 use crate::policy::{self, Policy};
 
 pub fn stager(context: &Context) -> Stager {
@@ -29,11 +29,12 @@ pub fn prepare(context: &Context, repo: &Repo, policies: Option<Vec<Policy>>, de
         in_own_hook: false,
         now: context.now,
         guard_command: super::context::guard_command,
+        rules: crate::rules::judge_commit,
     })
 }
 
 /// Judges the index. Git reads a large one while `prepare` loads the policy.
-pub fn judge_index(repo: &Repo, callers: &Callers, prepare: impl FnOnce() -> Result<Check>) -> Result<Verdict> {
+pub fn judge_index(repo: &Repo, callers: &Callers, prepare: impl FnOnce() -> Result<Check>) -> Result<Checked> {
     let head = repo.head()?;
     let pending = repo.start_staged(head.as_ref())?;
     let check = prepare()?;
@@ -43,21 +44,21 @@ pub fn judge_index(repo: &Repo, callers: &Callers, prepare: impl FnOnce() -> Res
     check.staged(repo, head.as_ref(), &pending.finish()?, callers)
 }
 
-pub fn report(verdict: &Verdict, context: &Context, headline: &str) -> Report {
-    let report = findings::report(&verdict.findings, context.format, headline);
-    match verdict.way_out.filter(|_| verdict.refuses()) {
+pub fn report(checked: &Checked, context: &Context, headline: &str) -> Report {
+    let report = findings::report(&checked.findings, context.format, headline);
+    match checked.way_out.filter(|_| checked.refuses()) {
         Some(way_out) => report.field("way_out", way_out).err(format!("\n{way_out}")),
         None => report,
     }
 }
 
 /// Logs a refused commit. Only a terminal hears of the override, which is not for agents.
-pub fn refuse_commit(verdict: &Verdict, context: &Context, repo: &Repo) -> Report {
+pub fn refuse_commit(checked: &Checked, context: &Context, repo: &Repo) -> Report {
     let describe = |finding: &Finding| format!("{} {}", finding.rule, group_by_directory(&finding.paths, 2).join(", "));
-    let summary: Vec<_> = verdict.findings.iter().filter(|finding| finding.refuses()).map(describe).collect();
+    let summary: Vec<_> = checked.findings.iter().filter(|finding| finding.refuses()).map(describe).collect();
     // The refusal stands even if it cannot be logged.
     let _ = context.log(repo, log::Kind::Refusal, format!("commit: {}", summary.join("; ")));
-    mention_override(report(verdict, context, "commit refused"), context)
+    mention_override(report(checked, context, "commit refused"), context)
 }
 
 pub fn mention_override(report: Report, context: &Context) -> Report {

@@ -4,9 +4,9 @@ use anyhow::{Context as _, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Context, Report, style};
-use crate::claims::{self, Claim};
 use crate::git::Repo;
 use crate::model::{RepoPath, group_by_directory, time};
+use crate::ownership::claims::{self, Claim};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,11 +3,11 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 
 use super::{Context, Report, checking, environment, findings, style};
-use crate::check::Verdict;
+use crate::check::Checked;
 use crate::commit::{self, Outcome, Request};
 use crate::git::{Callers, Repo, Staged};
-use crate::intent::{self, Declaration};
 use crate::model::{Finding, ObjectId, text};
+use crate::ownership::{self, Declaration};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -57,12 +57,12 @@ impl Args {
         Ok(match commit::commit(&repo, &request, &judge)? {
             Outcome::Committed(id, paths, warnings) => {
                 // The commit has landed, and its caller must hear so whatever becomes of the journal.
-                let _ = intent::committed(&repo, agent, &id);
+                let _ = ownership::committed(&repo, agent, &id);
                 let line = format!("Committed {} as {}", text::count(paths.len(), "file"), repo.commit(&id)?);
                 let report = findings::report(&warnings, context.format, "").err(notice.unwrap_or_default());
                 report.field("commit", id).field("paths", paths).out(line)
             }
-            Outcome::Refused(findings) => checking::refuse_commit(&Verdict { findings, way_out: None }, context, &repo)
+            Outcome::Refused(findings) => checking::refuse_commit(&Checked { findings, way_out: None }, context, &repo)
                 .field("reason", "findings"),
             Outcome::StoppedByGit => stopped("hook", "a hook refused, or git could not commit"),
             Outcome::Empty => stopped("empty", "these paths are the same as in the last commit"),

@@ -10,6 +10,7 @@ use super::environment;
 use crate::git::Repo;
 use crate::log;
 use crate::model::{AgentName, text};
+use crate::platform::paths::find_program;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -54,8 +55,7 @@ impl Context {
 /// How a printed command starts guard in this worktree from any directory: `guard -C /path/to/root`.
 pub fn guard_command(repo: &Repo) -> String {
     // Another program is called guard too, so the name will do only if it leads here.
-    let directories = env::var_os("PATH").unwrap_or_default();
-    let by_name = env::split_paths(&directories).find_map(|bin| bin.join("guard").canonicalize().ok());
+    let by_name = find_program("guard").and_then(|program| program.canonicalize().ok());
     let own = env::current_exe().and_then(|program| program.canonicalize()).ok();
     let program = own.filter(|own| Some(own) != by_name.as_ref()).unwrap_or_else(|| "guard".into());
     text::shell_words([program.as_os_str().as_bytes(), b"-C", repo.root().as_os_str().as_bytes()])

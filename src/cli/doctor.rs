@@ -8,6 +8,7 @@ use super::{Context, Report, environment, style};
 use crate::git::Repo;
 use crate::install::{self, Diagnosis, Issue, Surroundings};
 use crate::model::text;
+use crate::platform::paths::find_program;
 
 #[derive(clap::Args)]
 pub struct Args {}
@@ -25,15 +26,10 @@ impl Args {
     }
 }
 
-pub fn guard_on_path() -> Option<PathBuf> {
-    let directories = env::var_os("PATH").unwrap_or_default();
-    env::split_paths(&directories).map(|bin| bin.join("guard")).find(|path| path.is_absolute() && path.is_file())
-}
-
 pub fn surroundings(repo: &Repo) -> Surroundings {
     Surroundings {
         init: format!("{} init", guard_command(repo)),
-        guard_on_path: guard_on_path(),
+        guard_on_path: find_program("guard"),
         husky_is_off: env::var("HUSKY").is_ok_and(|value| value == "0") || husky_starts_off(),
         lefthook_is_off: env::var("LEFTHOOK").is_ok_and(|value| value == "0" || value == "false"),
     }

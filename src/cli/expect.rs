@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Context, Report};
 use crate::git::Repo;
-use crate::intent::Declaration;
+use crate::ownership::Declaration;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -8,7 +8,7 @@ use schemars::generate::SchemaSettings;
 
 use super::{Cli, Context, Report};
 use crate::policy::PolicyFile;
-use crate::verify::ContractFile;
+use crate::task::verify::ContractFile;
 
 #[derive(clap::Args)]
 pub struct Args {

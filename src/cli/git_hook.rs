@@ -4,16 +4,8 @@ use anyhow::Result;
 
 use super::{Context, Report, checking, environment};
 use crate::check::Check;
-use crate::git::{Callers, Repo};
-use crate::intent::{self, Declaration};
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Hook {
-    PreCommit,
-    PrepareCommitMsg,
-    PostIndexChange,
-    PostCommit,
-}
+use crate::git::{Callers, Hook, Repo};
+use crate::ownership::{self, Declaration};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -67,8 +59,10 @@ fn observe(context: &Context, hook: Hook) -> Result<()> {
     let repo = Repo::current()?;
     let callers = Callers::of(&repo);
     if hook == Hook::PostIndexChange {
-        return intent::index_changed(&repo, &callers, &checking::stager(context));
+        return ownership::index_changed(&repo, &callers, &checking::stager(context));
     }
     let is_own_work = !repo.is_in_private_commit() && callers.find(&["rebase"]).is_none();
-    repo.head()?.filter(|_| is_own_work).map_or(Ok(()), |head| intent::committed(&repo, context.agent.as_ref(), &head))
+    repo.head()?
+        .filter(|_| is_own_work)
+        .map_or(Ok(()), |head| ownership::committed(&repo, context.agent.as_ref(), &head))
 }

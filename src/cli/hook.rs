@@ -4,16 +4,19 @@ use std::panic::{self, AssertUnwindSafe};
 use anyhow::{Result, ensure};
 
 use super::report::Exit;
-use super::snapshot::occasion;
+use super::snapshot::description;
 use super::{Context, Report, findings, judge, style};
-use crate::agent::payload::{self, Event, Payload};
-use crate::agent::{Caller, Request, Verdict, stagers};
+use crate::command_check::{Caller, Judgement};
 use crate::git::Repo;
-use crate::model::{Finding, Rule, Severity, text};
-use crate::{log, snapshot};
+use crate::history::snapshot;
+use crate::hosts::payload::{self, Event, Payload};
+use crate::model::{Finding, Severity, text};
+use crate::ownership::stagers;
+use crate::tool_call::Request;
+use crate::{log, rules};
 
 /// Every host takes this for "no opinion". Claude Code would take an `allow` for the user's approval.
-const NO_OBJECTION: &str = "{}";
+const NO_OPINION: &str = "{}";
 const REASON_LIMIT: usize = 80;
 
 #[derive(clap::Args)]
@@ -38,14 +41,14 @@ fn answer(context: &Context) -> Result<Report> {
         Caller { agent_type, subagent, disables_git_hooks, in_host: true, ..judge::caller(context, directory) };
     let stops = match event {
         Event::BeforeTool(request) => return before_tool(context, request, caller),
-        Event::Other => return Ok(Report::passed().out(NO_OBJECTION)),
+        Event::Other => return Ok(Report::passed().out(NO_OPINION)),
         Event::Start => false,
         Event::Stop => true,
     };
     // At a stop, exit code 2 would force the agent into another turn.
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| start_or_stop(context, &caller, stops)));
     let warning = outcome.ok().and_then(Result::err).map(|error| format!("guard: warning: {error:#}"));
-    Ok(Report::passed().out(NO_OBJECTION).err(text::printable_lines(warning.unwrap_or_default())))
+    Ok(Report::passed().out(NO_OPINION).err(text::printable_lines(warning.unwrap_or_default())))
 }
 
 fn start_or_stop(context: &Context, caller: &Caller, stops: bool) -> Result<()> {
@@ -53,7 +56,7 @@ fn start_or_stop(context: &Context, caller: &Caller, stops: bool) -> Result<()> 
     let who = caller.agent_type.as_deref().unwrap_or("an agent");
     let reason = format!("{} {}", text::abridged(who, REASON_LIMIT), if stops { "stopped" } else { "started" });
     let noted = stagers::finish(&repo, caller.subagent.as_deref().filter(|_| stops));
-    snapshot::take(&repo, &occasion(context, reason)).and(noted)
+    snapshot::take(&repo, &description(context, reason)).and(noted)
 }
 
 fn before_tool(context: &Context, request: Request, caller: Caller) -> Result<Report> {
@@ -62,43 +65,44 @@ fn before_tool(context: &Context, request: Request, caller: Caller) -> Result<Re
         Request::Shell(line) => format!("before `{}`", text::abridged(line.trim(), REASON_LIMIT)),
         Request::Files(_) => "before a file was replaced or deleted".to_owned(),
     };
-    let mut verdicts = judge::in_time(request, caller)?;
-    let is_denied = |verdicts: &[Verdict]| verdicts.iter().flat_map(|verdict| &verdict.findings).any(Finding::refuses);
-    if !is_denied(&verdicts) {
-        verdicts.iter_mut().try_for_each(|verdict| save(context, verdict, &reason))?;
+    let mut judgements = judge::in_time(request, caller)?;
+    let is_denied =
+        |judgements: &[Judgement]| judgements.iter().flat_map(|judgement| &judgement.findings).any(Finding::refuses);
+    if !is_denied(&judgements) {
+        judgements.iter_mut().try_for_each(|judgement| save(context, judgement, &reason))?;
     }
-    let found: Vec<_> = verdicts.iter().flat_map(|verdict| verdict.findings.clone()).collect();
+    let found: Vec<_> = judgements.iter().flat_map(|judgement| judgement.findings.clone()).collect();
     // Neither record is worth stranding an agent for, as in a sandbox where the git directory is read-only.
-    for Verdict { repo, findings, staged, .. } in &verdicts {
+    for Judgement { repo, findings, staged, .. } in &judgements {
         if let Some(first) = findings.iter().find(|finding| finding.refuses()) {
             let _ = context.log(repo, log::Kind::Refusal, format!("{}: {}", first.rule, first.message));
-        } else if !is_denied(&verdicts) {
+        } else if !is_denied(&judgements) {
             let _ = stagers::note(repo, subagent.as_deref(), staged, context.now);
         }
     }
-    let report = if is_denied(&verdicts) {
+    let report = if is_denied(&judgements) {
         Report::new(Exit::CouldNotCheck).err(style::bad(format!("guard: {}", judge::HEADLINE)))
     } else {
-        Report::passed().out(NO_OBJECTION)
+        Report::passed().out(NO_OPINION)
     };
     Ok(report.err(findings::as_text(&found)))
 }
 
-/// Takes the snapshot that a verdict asks for, and turns it into a denial if a file that is needed does not fit.
-fn save(context: &Context, verdict: &mut Verdict, reason: &str) -> Result<()> {
-    let Some(needed) = &verdict.to_save else { return Ok(()) };
-    let taken = snapshot::take_including(&verdict.repo, &occasion(context, reason), needed)?;
+/// Takes the snapshot that a judgement asks for, and turns it into a denial if a file that is needed does not fit.
+fn save(context: &Context, judgement: &mut Judgement, reason: &str) -> Result<()> {
+    let Some(needed) = &judgement.to_save else { return Ok(()) };
+    let taken = snapshot::take_including(&judgement.repo, &description(context, reason), needed)?;
     let unsaved = taken.unsaved(needed);
     if let Some(first) = unsaved.first() {
-        verdict.findings.push(Finding {
-            rule: Rule::LosesWork,
+        judgement.findings.push(Finding {
+            rule: rules::LOSES_WORK,
             severity: Severity::Error,
             paths: unsaved.iter().map(|left| left.path.clone()).collect(),
             message: format!(
                 "this would destroy work that no snapshot can hold, because it is {}",
                 first.reason.describe()
             ),
-            fix: format!("{} status", super::context::guard_command(&verdict.repo)),
+            fix: format!("{} status", super::context::guard_command(&judgement.repo)),
             hint: Some("move it out of the repository, or have git ignore it".to_owned()),
         });
     }

@@ -6,6 +6,7 @@ use super::{Context, Report, doctor, style};
 use crate::git::Repo;
 use crate::install::{self, Account, Host, Issue, Program};
 use crate::model::text;
+use crate::platform::paths::find_program;
 use crate::policy;
 
 #[derive(clap::Args)]
@@ -31,7 +32,7 @@ impl Args {
 /// Prefers the name on `PATH`, which outlives an upgrade where a package manager's versioned directory does not.
 fn this_program() -> Result<Program> {
     let running = env::current_exe().and_then(|path| path.canonicalize()).context("cannot find guard's own program")?;
-    let on_path = doctor::guard_on_path();
+    let on_path = find_program("guard");
     let alias = on_path.clone().filter(|path| path.canonicalize().is_ok_and(|target| target == running));
     Ok(Program { path: alias.unwrap_or(running), on_path })
 }

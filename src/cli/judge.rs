@@ -14,8 +14,9 @@ use signal_hook::consts::SIGABRT;
 use super::context::guard_command;
 use super::report::Exit;
 use super::{Context, Report, environment, findings};
-use crate::agent::{self, Caller, Request, Verdict};
+use crate::command_check::{self, Caller, Judgement};
 use crate::shell::Start;
+use crate::tool_call::Request;
 
 /// Hosts let a command run once their hook times out, which by default the hastiest does after 30 seconds.
 const PATIENCE: Duration = Duration::from_secs(25);
@@ -51,9 +52,9 @@ impl Args {
         }
         let here = env::current_dir().context("cannot read the current directory")?;
         let caller = Caller { agent_type: self.agent_type, ..caller(context, here) };
-        let verdicts = in_time(Request::Shell(line.to_str_lossy().into_owned()), caller)?;
-        let found: Vec<_> = verdicts.iter().flat_map(|verdict| verdict.findings.clone()).collect();
-        let needs_snapshot = verdicts.iter().any(|verdict| verdict.to_save.is_some());
+        let judgements = in_time(Request::Shell(line.to_str_lossy().into_owned()), caller)?;
+        let found: Vec<_> = judgements.iter().flat_map(|judgement| judgement.findings.clone()).collect();
+        let needs_snapshot = judgements.iter().any(|judgement| judgement.to_save.is_some());
         Ok(findings::report(&found, context.format, HEADLINE).field("needs_snapshot", needs_snapshot))
     }
 }
@@ -69,17 +70,20 @@ pub fn caller(context: &Context, directory: PathBuf) -> Caller {
         shell: Start { directory, home: env::home_dir(), temporary: env::temp_dir() },
         now: context.now,
         guard_command,
+        rules: crate::rules::judge_command,
     }
 }
 
 /// Judges on a thread of its own, so that no input can make guard answer too late.
-pub fn in_time(request: Request, caller: Caller) -> Result<Vec<Verdict>> {
+pub fn in_time(request: Request, caller: Caller) -> Result<Vec<Judgement>> {
     // Running out of stack or memory aborts, which most hosts take for a pass.
     signal_hook::flag::register_conditional_shutdown(SIGABRT, Exit::CouldNotCheck as i32, Arc::new(true.into()))?;
     let (sender, receiver) = mpsc::channel();
-    thread::Builder::new().stack_size(STACK_BYTES).spawn(move || drop(sender.send(agent::judge(&request, &caller))))?;
+    thread::Builder::new()
+        .stack_size(STACK_BYTES)
+        .spawn(move || drop(sender.send(command_check::judge(&request, &caller))))?;
     match receiver.recv_timeout(PATIENCE) {
-        Ok(verdicts) => verdicts,
+        Ok(judgements) => judgements,
         Err(RecvTimeoutError::Timeout) => {
             bail!("judging the command took over {} seconds; split it up", PATIENCE.as_secs())
         }

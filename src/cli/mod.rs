@@ -89,7 +89,7 @@ enum Command {
     /// End this agent's claims
     Release(release::Args),
     /// Show who staged what and how, claims, declarations and missing files
-    Status,
+    Status(status::Args),
     /// Show the latest refusals, overrides and snapshots
     Log,
     /// Say whether a shell command would destroy work, without running it
@@ -127,7 +127,7 @@ impl Cli {
             Command::Claim(args) => args.run(context),
             Command::Release(args) => args.run(context),
             Command::GitHook(args) => Ok(args.run(context)),
-            Command::Status => status::run(context),
+            Command::Status(args) => args.run(context),
             Command::Log => log::run(),
             Command::Init(args) => args.run(context),
             Command::Doctor(args) => args.run(context),

@@ -3,9 +3,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{Context, Report};
-use crate::claims::{self, Claim, Claims};
 use crate::git::Repo;
 use crate::model::text::count;
+use crate::ownership::claims::{self, Claim, Claims};
 
 #[derive(clap::Args)]
 pub struct Args {

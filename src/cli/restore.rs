@@ -3,11 +3,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
-use super::snapshot::occasion;
+use super::snapshot::description;
 use super::{Context, Report, style};
 use crate::git::Repo;
+use crate::history::snapshot::{self, Restored};
 use crate::model::{RepoPath, group_by_directory, text};
-use crate::snapshot::{self, Restored};
 
 const PATH_LINES: usize = 10;
 
@@ -33,8 +33,8 @@ impl Args {
         let repo = Repo::current()?;
         let source = snapshot::resolve(&repo, &self.from)?;
         let paths = if self.paths.is_empty() { vec![RepoPath::default()] } else { repo.path_arguments(&self.paths)? };
-        let occasion = occasion(context, format!("before restoring from {}", source.commit.short()));
-        let restored = snapshot::restore(&repo, &source, &paths, &occasion)?;
+        let description = description(context, format!("before restoring from {}", source.commit.short()));
+        let restored = snapshot::restore(&repo, &source, &paths, &description)?;
         let skipped: Vec<_> = restored.skipped.iter().map(|(path, why)| json!({"path": path, "reason": why})).collect();
         Ok(Report::passed_if(skipped.is_empty())
             .field("from", &source.commit)

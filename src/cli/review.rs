@@ -5,10 +5,10 @@ use clap::Subcommand;
 
 use super::{Context, Report, environment, style};
 use crate::git::Repo;
+use crate::hosts::result::{self, Host, RunResult};
 use crate::model::text;
 use crate::policy;
-use crate::review::{self, COMMIT_STAGE, Decision, Gate, Name, Question, Recorded, Subject, Vendors, Verdict};
-use crate::run_result::{self, Host, RunResult};
+use crate::review::{self, COMMIT_STAGE, Decision, Gate, Name, Question, Recorded, ReviewVerdict, Subject, Vendors};
 
 const VERDICT_LINES: usize = 20;
 
@@ -125,14 +125,14 @@ impl Content {
 
 impl Record {
     fn run(self, repo: &Repo, context: &Context) -> Result<Report> {
-        let run = self.result.as_deref().map(run_result::read_file).transpose()?;
+        let run = self.result.as_deref().map(result::read_file).transpose()?;
         if let Some(run) = run.as_ref().filter(|run| !run.answered && self.verdict == Decision::Pass) {
             let cause = run.cause.as_deref().unwrap_or_default();
             let message = format!("the run ended as {} ({cause}), so it cannot pass anything", run.outcome);
             return Ok(not_recorded(&message).field("outcome", run.outcome));
         }
         let requested = self.requested.or_else(|| run.as_ref()?.fell_back_from.as_ref()?.parse().ok());
-        let verdict = Verdict {
+        let verdict = ReviewVerdict {
             subject: self.subject,
             task: self.step.task,
             stage: self.step.stage,
@@ -164,7 +164,7 @@ fn not_recorded(reason: &str) -> Report {
     Report::passed_if(false).field("reason", reason).err(line)
 }
 
-fn recorded(verdict: &Verdict, vendor: Option<&str>) -> Report {
+fn recorded(verdict: &ReviewVerdict, vendor: Option<&str>) -> Report {
     let report = Report::passed()
         .field("subject", &verdict.subject)
         .field("reviewer", &verdict.reviewer)

@@ -8,14 +8,14 @@ use anyhow::{Context as _, Result, anyhow, ensure};
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Context, Format, Report, style, verify};
-use crate::claims::{self, Claims};
 use crate::git::Repo;
+use crate::history::snapshot::{self, Description, Taken};
+use crate::hosts::result::Outcome;
 use crate::model::{AgentName, text, time};
-use crate::process::{Ending, Interrupts};
-use crate::run_result::Outcome;
-use crate::snapshot::{self, Occasion, Taken};
-use crate::supervise::{self, Echo, Job, Run};
-use crate::verify::{Base, Contract, Task, Verification};
+use crate::ownership::claims::{self, Claims};
+use crate::platform::process::{Ending, Interrupts};
+use crate::task::run::{self, Echo, Job, Run};
+use crate::task::verify::{Base, Contract, Task, Verification};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -55,7 +55,7 @@ impl Args {
         let agent: AgentName = context.agent.clone().map_or_else(unnamed, Ok)?;
         let earlier_claims = Claims::load(&repo, context.now)?;
         let reason = format!("before running {}", self.command[0].display());
-        let snapshot = snapshot::take(&repo, &Occasion { reason, agent: Some(agent.clone()), time: context.now })?;
+        let snapshot = snapshot::take(&repo, &Description { reason, agent: Some(agent.clone()), time: context.now })?;
         let base = contract.as_ref().map(|_| Base::resolve(&repo, Some(snapshot.id.as_str()))).transpose()?;
 
         let interrupts = Interrupts::new()?;
@@ -76,7 +76,7 @@ impl Args {
                 claims: &claims,
                 result: Some(&run.result),
                 report: None,
-                paperwork: verify::paperwork(&self.log),
+                own_files: verify::own_files(&self.log),
             };
             verification =
                 Some(verify::verify_with_progress(&repo, &task, &interrupts).with_context(|| account(&run))?);
@@ -104,7 +104,7 @@ impl Args {
             [Box::new(File::from(io::stdout().as_fd().try_clone_to_owned()?)), Box::new(io::stderr())]
         };
         let (command, log, timeout) = (&self.command, self.log.as_deref(), self.timeout);
-        supervise::run(repo, Job { command, agent, stdin, log, timeout, started: context.now, echo }, interrupts)
+        run::supervise(repo, Job { command, agent, stdin, log, timeout, started: context.now, echo }, interrupts)
     }
 }
 

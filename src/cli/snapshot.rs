@@ -4,8 +4,8 @@ use serde_json::json;
 
 use super::{Context, Report, style};
 use crate::git::Repo;
+use crate::history::snapshot::{self, Description, LeftOut, Snapshot};
 use crate::model::{group_by_directory, text, time};
-use crate::snapshot::{self, LeftOut, Occasion, Snapshot};
 
 const PATH_LINES: usize = 10;
 
@@ -32,14 +32,14 @@ impl Args {
         if self.list {
             return Ok(listing(&repo, &snapshot::list(&repo)?, context.now));
         }
-        let taken = snapshot::take(&repo, &occasion(context, self.message))?;
+        let taken = snapshot::take(&repo, &description(context, self.message))?;
         let report = Report::passed().field("snapshot", &taken.id).field("new", taken.is_new);
         Ok(report.field("left_out", &taken.left_out).out(&taken.id).err(left_out_warning(&taken.left_out)))
     }
 }
 
-pub fn occasion(context: &Context, reason: impl Into<String>) -> Occasion {
-    Occasion { reason: reason.into(), agent: context.agent.clone(), time: context.now }
+pub fn description(context: &Context, reason: impl Into<String>) -> Description {
+    Description { reason: reason.into(), agent: context.agent.clone(), time: context.now }
 }
 
 /// Empty where nothing was left out.
@@ -58,7 +58,7 @@ pub fn left_out_warning(left_out: &[LeftOut]) -> String {
 
 fn listing(repo: &Repo, snapshots: &[Snapshot], now: Timestamp) -> Report {
     let line = |Snapshot { id, last, .. }: &Snapshot| {
-        let Occasion { reason, agent, time } = &last.occasion;
+        let Description { reason, agent, time } = &last.description;
         let age = time::rounded(now.duration_since(*time).max(jiff::SignedDuration::ZERO));
         let agent = agent.as_ref().map(|agent| format!(", by {agent}")).unwrap_or_default();
         let is_here = last.worktree == repo.root().display().to_string();
@@ -66,7 +66,7 @@ fn listing(repo: &Repo, snapshots: &[Snapshot], now: Timestamp) -> Report {
         format!("{}  {age:>8} ago  {}{agent}{place}", id.short(), text::printable(reason))
     };
     let object = |Snapshot { id, last, .. }: &Snapshot| {
-        let Occasion { reason, agent, time } = &last.occasion;
+        let Description { reason, agent, time } = &last.description;
         json!({"id": id, "time": time, "reason": reason, "agent": agent, "worktree": last.worktree})
     };
     let report = Report::passed().field("snapshots", snapshots.iter().map(object).collect::<Vec<_>>());

@@ -4,11 +4,11 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{Context, Report, claim, style};
-use crate::claims::Claims;
 use crate::git::Repo;
-use crate::git::command_line::Method;
-use crate::intent::{self, Declaration, Journal};
+use crate::git::argv::Method;
 use crate::model::{AgentName, ChangeKind, RepoPath, group_by_directory, text};
+use crate::ownership::claims::Claims;
+use crate::ownership::{self, Declaration, Journal};
 
 const PATH_LINES: usize = 10;
 
@@ -21,49 +21,55 @@ struct StagedPath<'a> {
     command: Option<&'a str>,
 }
 
-pub fn run(context: &Context) -> Result<Report> {
-    let repo = Repo::current()?;
-    let (index, journal) = (repo.staged()?, Journal::load(&repo)?);
-    let staged = index.changes.iter().map(|change| {
-        let record = journal.staging_of(change);
-        StagedPath {
-            path: &change.path,
-            change: change.kind(),
-            how: record.map_or(Method::Unknown, |record| record.method),
-            agent: record.and_then(|record| record.by.agent.as_ref()),
-            command: record.map(|record| record.command.as_str()),
-        }
-    });
-    let staged: Vec<_> = staged.collect();
-    let claims = Claims::load(&repo, context.now)?.all;
-    let declarations = Declaration::all(&repo)?;
-    let missing = repo.missing_below(&[RepoPath::default()])?;
+#[derive(clap::Args)]
+pub struct Args {}
 
-    let declared = |declaration: &Declaration| format!("  {} may {declaration}", who(declaration.agent.as_ref()));
-    let mut sections = staged_sections(&staged);
-    sections.extend([
-        ("In conflict".to_owned(), listed(&index.unmerged, "")),
-        ("Claims".to_owned(), claims.iter().map(|held| claim::describe(held, context.now)).collect()),
-        ("Declared for the next commit".to_owned(), declarations.iter().map(declared).collect()),
-        ("Tracked, but missing from disk".to_owned(), listed(&missing, "")),
-    ]);
-    sections.retain(|(_, lines)| !lines.is_empty());
-    let sections: Vec<_> =
-        sections.iter().map(|(title, lines)| format!("{}\n{}", style::strong(title), lines.join("\n"))).collect();
-    let hooks_installed = intent::hooks_installed(&repo);
-    Ok(Report::passed()
-        .out(if sections.is_empty() {
-            "Nothing is staged, claimed, declared or missing.".into()
-        } else {
-            sections.join("\n\n")
-        })
-        .out(if hooks_installed { "" } else { "\nWho stages what is not recorded until `guard init` has run." })
-        .field("staged", staged)
-        .field("conflicted", &index.unmerged)
-        .field("claims", claims)
-        .field("declarations", declarations)
-        .field("missing", missing)
-        .field("hooks_installed", hooks_installed))
+impl Args {
+    #[expect(clippy::unused_self, reason = "every subcommand is run alike")]
+    pub fn run(self, context: &Context) -> Result<Report> {
+        let repo = Repo::current()?;
+        let (index, journal) = (repo.staged()?, Journal::load(&repo)?);
+        let staged = index.changes.iter().map(|change| {
+            let record = journal.staging_of(change);
+            StagedPath {
+                path: &change.path,
+                change: change.kind(),
+                how: record.map_or(Method::Unknown, |record| record.method),
+                agent: record.and_then(|record| record.by.agent.as_ref()),
+                command: record.map(|record| record.command.as_str()),
+            }
+        });
+        let staged: Vec<_> = staged.collect();
+        let claims = Claims::load(&repo, context.now)?.all;
+        let declarations = Declaration::all(&repo)?;
+        let missing = repo.missing_below(&[RepoPath::default()])?;
+
+        let declared = |declaration: &Declaration| format!("  {} may {declaration}", who(declaration.agent.as_ref()));
+        let mut sections = staged_sections(&staged);
+        sections.extend([
+            ("In conflict".to_owned(), listed(&index.unmerged, "")),
+            ("Claims".to_owned(), claims.iter().map(|held| claim::describe(held, context.now)).collect()),
+            ("Declared for the next commit".to_owned(), declarations.iter().map(declared).collect()),
+            ("Tracked, but missing from disk".to_owned(), listed(&missing, "")),
+        ]);
+        sections.retain(|(_, lines)| !lines.is_empty());
+        let sections: Vec<_> =
+            sections.iter().map(|(title, lines)| format!("{}\n{}", style::strong(title), lines.join("\n"))).collect();
+        let hooks_installed = ownership::hooks_installed(&repo);
+        Ok(Report::passed()
+            .out(if sections.is_empty() {
+                "Nothing is staged, claimed, declared or missing.".into()
+            } else {
+                sections.join("\n\n")
+            })
+            .out(if hooks_installed { "" } else { "\nWho stages what is not recorded until `guard init` has run." })
+            .field("staged", staged)
+            .field("conflicted", &index.unmerged)
+            .field("claims", claims)
+            .field("declarations", declarations)
+            .field("missing", missing)
+            .field("hooks_installed", hooks_installed))
+    }
 }
 
 fn staged_sections(staged: &[StagedPath]) -> Vec<(String, Vec<String>)> {

@@ -3,11 +3,11 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 
 use super::check::Range;
-use super::snapshot::occasion;
+use super::snapshot::description;
 use super::{Context, Report};
+use crate::commit::unstage::{self, Request};
 use crate::git::Repo;
 use crate::model::text::count;
-use crate::unstage::{self, Request};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -43,7 +43,7 @@ impl Args {
             missing: self.missing,
             base: range.map(|range| range.base),
         };
-        let done = unstage::unstage(&repo, &request, &occasion(context, "before unstaging"))?;
+        let done = unstage::unstage(&repo, &request, &description(context, "before unstaging"))?;
         let (changes, files) = (count(done.paths.len(), "change"), count(done.written.len(), "file"));
         let summary = match (request.base.is_some(), done.paths.len(), done.written.len()) {
             (_, 0, 0) => "Nothing is staged there.".to_owned(),

@@ -8,12 +8,12 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::{Context, Report, style};
-use crate::claims::Claims;
 use crate::git::Repo;
+use crate::hosts::result;
 use crate::model::text;
-use crate::process::Interrupts;
-use crate::run_result;
-use crate::verify::{self, AgentReport, Base, Check, Contract, Task, Verdict, Verification};
+use crate::ownership::claims::Claims;
+use crate::platform::process::Interrupts;
+use crate::task::verify::{self, AgentReport, Base, Check, Contract, Task, TaskVerdict, Verification};
 
 const LEFTOVER_LINES: usize = 100;
 const LINE_WIDTH: usize = 300;
@@ -55,7 +55,7 @@ impl Args {
         let repo = Repo::current()?;
         let contract = Contract::read(&repo, &self.contract)?;
         let base = Base::resolve(&repo, self.base.as_deref())?;
-        let result = self.result.as_deref().map(run_result::read_file).transpose()?;
+        let result = self.result.as_deref().map(result::read_file).transpose()?;
         let account = self.report.as_deref().map(AgentReport::read).transpose()?;
         let task = Task {
             contract: &contract,
@@ -64,7 +64,7 @@ impl Args {
             claims: &Claims::load(&repo, context.now)?,
             result: result.as_ref(),
             report: account.as_ref(),
-            paperwork: paperwork(self.result.iter().chain(&self.report)),
+            own_files: own_files(self.result.iter().chain(&self.report)),
         };
         let verification = verify_with_progress(&repo, &task, &Interrupts::new()?)?;
         let report = with_verdict(Report::passed_if(verification.verdict.is_accepted()), &verification);
@@ -73,7 +73,7 @@ impl Args {
 }
 
 /// These files, and those that guard's own output is redirected to.
-pub fn paperwork<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> Vec<Metadata> {
+pub fn own_files<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> Vec<Metadata> {
     let streams = [io::stdout().as_fd().try_clone_to_owned(), io::stderr().as_fd().try_clone_to_owned()];
     let streams = streams.into_iter().flatten().map(|stream| File::from(stream).metadata());
     files.into_iter().map(|path| path.metadata()).chain(streams).flatten().collect()
@@ -107,14 +107,14 @@ pub fn with_verdict(report: Report, Verification { verdict, checks }: &Verificat
 /// Written so that it can be an agent's next prompt.
 pub fn as_text(Verification { verdict, checks }: &Verification) -> String {
     let (meaning, advice) = match verdict {
-        Verdict::FalseBlock => ("the reason given for stopping is untrue", "the task can go on"),
-        Verdict::Blocked => ("the agent cannot go on", "clear the obstacle, then run the task again"),
-        Verdict::NotWritten => ("the answer is in the chat, not on disk", "have the agent write the file"),
-        Verdict::NoWork => ("nothing has changed since the base", "there is no work to keep"),
-        Verdict::FalseClaim => ("the report disagrees with the repository", "do the work or correct the report"),
-        Verdict::Incomplete => ("the contract does not hold yet", "finish what is listed above"),
-        Verdict::DoneDespiteError => ("the contract holds, though the run failed", "do not pay for the work again"),
-        Verdict::Done => return format!("{} the contract holds", style::good("done:")),
+        TaskVerdict::FalseBlock => ("the reason given for stopping is untrue", "the task can go on"),
+        TaskVerdict::Blocked => ("the agent cannot go on", "clear the obstacle, then run the task again"),
+        TaskVerdict::NotWritten => ("the answer is in the chat, not on disk", "have the agent write the file"),
+        TaskVerdict::NoWork => ("nothing has changed since the base", "there is no work to keep"),
+        TaskVerdict::FalseClaim => ("the report disagrees with the repository", "do the work or correct the report"),
+        TaskVerdict::Incomplete => ("the contract does not hold yet", "finish what is listed above"),
+        TaskVerdict::DoneDespiteError => ("the contract holds, though the run failed", "do not pay for the work again"),
+        TaskVerdict::Done => return format!("{} the contract holds", style::good("done:")),
     };
     let label = format!("{verdict}:");
     let label = if verdict.is_accepted() { style::good(label) } else { style::bad(label) };

@@ -1,17 +1,19 @@
 //! The only door to git: git2 where it is right and fast, git's plumbing for the rest.
 
+pub mod argv;
 mod callers;
 mod command;
-pub mod command_line;
 mod conversion;
 mod diff;
 mod history;
+mod hook;
 mod index;
 mod named_files;
 mod objects;
 mod operation;
 mod paths;
 mod private_commit;
+pub mod refs;
 mod replay;
 mod repo;
 mod scratch;
@@ -26,6 +28,7 @@ mod working_tree;
 pub use callers::Callers;
 pub use command::{Git, forget_repository};
 pub use diff::Staged;
+pub use hook::Hook;
 pub use private_commit::PrivateCommit;
 pub use replay::Replay;
 pub use repo::Repo;
@@ -33,5 +36,5 @@ pub use scratch::ScratchIndex;
 pub use storing::OwnCommit;
 pub use task::changed_lines;
 pub use trees::PathQuery;
-pub use uncommitted::{OnDisk, Stash};
+pub use uncommitted::OnDisk;
 pub use working_tree::Survey;

@@ -16,7 +16,7 @@ use tempfile::TempDir;
 use super::scratch::nul_terminated;
 use super::{Repo, ScratchIndex, forget_repository};
 use crate::model::{Entry, ObjectId, RepoPath};
-use crate::store;
+use crate::platform::store;
 
 const DIRECTORY: &str = "commits";
 const INDEX_NOT_UPDATED: i32 = 3;

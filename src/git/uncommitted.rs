@@ -1,4 +1,4 @@
-//! What exists only in the working tree, the index, the stash or one branch.
+//! What exists only in the working tree or the index.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -29,12 +29,6 @@ pub enum OnDisk {
     AsInIndex,
     Different,
     Missing,
-}
-
-pub struct Stash {
-    pub id: ObjectId,
-    /// The branch that it was made on.
-    pub branch: Option<String>,
 }
 
 fn within(git: Git, scopes: &[RepoPath]) -> Git {
@@ -99,13 +93,6 @@ impl Repo {
         files.collect()
     }
 
-    /// The object that a revision names, of whatever type.
-    pub fn find_object(&self, revision: &str) -> Option<ObjectId> {
-        // Git fails outright on some names, such as `@{upstream}` where there is none.
-        let found = self.git(["rev-parse", "--quiet", "--verify", "--end-of-options", revision]).answer();
-        ObjectId::parse(found.ok()??).ok()
-    }
-
     /// The blobs that `git add` would make of those of `paths` that are regular files. Nothing is stored.
     pub fn hash_on_disk<'a>(
         &self,
@@ -134,41 +121,5 @@ impl Repo {
     pub fn untracked_directories(&self) -> Result<Vec<RepoPath>> {
         let listing = self.git(["ls-files", "-z", "--others", "--directory", "--exclude-standard"]).output()?;
         Ok(listing.split_str("\0").filter_map(|path| path.strip_suffix(b"/")).map(RepoPath::new).collect())
-    }
-
-    /// Newest first.
-    pub fn stashes(&self) -> Result<Vec<Stash>> {
-        let listing = self.git(["stash", "list", "--no-show-signature", "--format=%H %gs"]).output()?;
-        let stashes = listing.lines().filter_map(|line| line.split_once_str(" ")).map(|(id, subject)| {
-            let rest = subject.strip_prefix(b"WIP on ").or(subject.strip_prefix(b"On "));
-            let branch =
-                rest.and_then(|rest| rest.split_once_str(": ")).map(|(name, _)| name.to_str_lossy().into_owned());
-            Ok(Stash { id: ObjectId::parse(id)?, branch })
-        });
-        stashes.collect()
-    }
-
-    /// Branches, tags and remote branches, by their full names.
-    pub fn lasting_refs(&self) -> Result<Vec<(String, ObjectId)>> {
-        let format = "--format=%(if)%(symref)%(then)%(else)%(objectname) %(refname)%(end)";
-        let listing = self.git(["for-each-ref", format, "refs/heads", "refs/tags", "refs/remotes"]).output()?;
-        let refs = listing.lines().filter_map(|line| line.split_once_str(" "));
-        refs.map(|(id, name)| Ok((name.to_str_lossy().into_owned(), ObjectId::parse(id)?))).collect()
-    }
-
-    /// How many commits `tips` reach that `kept` do not.
-    pub fn count_only_in<'a>(
-        &self,
-        tips: impl IntoIterator<Item = &'a ObjectId>,
-        kept: impl IntoIterator<Item = &'a ObjectId>,
-    ) -> Result<usize> {
-        let lines = tips.into_iter().map(|id| format!("{id}\n")).chain(kept.into_iter().map(|id| format!("^{id}\n")));
-        let count = self.git(["rev-list", "--count", "--stdin"]).input(lines.collect::<String>()).line()?;
-        Ok(count.to_str()?.parse()?)
-    }
-
-    /// The last value of a setting.
-    pub fn last_setting(&self, key: &str) -> Result<Option<Vec<u8>>> {
-        self.git(["config", "--get", key]).answer()
     }
 }

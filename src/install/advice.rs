@@ -31,8 +31,10 @@ pub fn advise(repo: &Repo, diagnosis: &mut Diagnosis) -> Result<()> {
 }
 
 fn advise_on_policy(repo: &Repo, policies: &[Policy], diagnosis: &mut Diagnosis) -> Result<()> {
-    if policies.iter().all(|policy| policy.severity(Rule::ProtectedPath) != Some(Severity::Error)) {
-        let message = format!("the rule {} refuses nothing", Rule::ProtectedPath);
+    if let Some(rule) = Rule::named("protected-path")
+        && policies.iter().all(|policy| policy.severity(rule) != Some(Severity::Error))
+    {
+        let message = format!("the rule {rule} refuses nothing");
         diagnosis.warn(Issue::new(message, format!("remove it from [rules] in {FILE_NAME}")));
     }
     // The working tree's policy comes first, and is the one that can be mended.

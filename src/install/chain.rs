@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::files::directory_of;
-use super::hook::Hook;
 use super::script::{self, Condition, Next, Script};
 use super::slot::{Occupant, Slot};
 use super::{Account, files, lefthook, shown};
+use crate::git::Hook;
 use crate::git::Repo;
 
 const SUFFIX: &str = ".before-guard";

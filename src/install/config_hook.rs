@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::files;
-use super::hook::Hook;
 use super::script::{self, COMMON_DIR};
+use crate::git::Hook;
 use crate::git::Repo;
 
 pub fn directory(repo: &Repo) -> PathBuf {

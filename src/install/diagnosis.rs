@@ -7,11 +7,11 @@ use std::process::Command;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::hook::Hook;
 use super::script::{Condition, Script};
 use super::site::{self, HOOKS_PATH, Site};
 use super::slot::{Occupant, Slot};
 use super::{config_hook, files, husky, lefthook, record, relay, shown};
+use crate::git::Hook;
 use crate::git::Repo;
 use crate::model::text;
 

@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use rustix::fs::{Access, access};
 
+use crate::platform::paths::real;
+
 fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
@@ -36,12 +38,6 @@ pub fn entries(directory: &Path) -> Result<Vec<PathBuf>> {
     let mut paths = paths.with_context(|| format!("cannot list {}", directory.display()))?;
     paths.sort();
     Ok(paths)
-}
-
-/// Follows the symlinks in as much of an absolute path as exists.
-pub fn resolved(path: &Path) -> PathBuf {
-    let through = |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
-    path.ancestors().find_map(through).unwrap_or_else(|| path.to_owned()).components().collect()
 }
 
 pub fn directory_of(path: &Path) -> &Path {
@@ -75,7 +71,7 @@ pub fn write_script(path: &Path, text: &[u8]) -> Result<bool> {
 /// Saves a file as an editor would: through a symlink, and keeping its mode.
 pub fn save(path: &Path, text: &[u8]) -> Result<()> {
     let mode = path.metadata().ok().map(|metadata| metadata.permissions());
-    replace(&resolved(path), |draft| create(draft, text, mode))
+    replace(&real(path), |draft| create(draft, text, mode))
 }
 
 /// Copies a file with its mode, or a symlink as it is.

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::hook::Hook;
 use super::script::{Condition, Script};
 use super::{Account, files, relay, shown};
+use crate::git::Hook;
 use crate::git::Repo;
 
 /// What husky sets `core.hooksPath` to, unless told otherwise.

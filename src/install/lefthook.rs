@@ -6,10 +6,10 @@ use std::process::Command;
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::hook::Hook;
 use super::script::Script;
 use super::slot::{Occupant, Slot};
 use super::{Account, chain, files, relay};
+use crate::git::Hook;
 use crate::git::Repo;
 
 /// The text of all of a worktree's lefthook configuration, whatever its language.

@@ -8,7 +8,6 @@ mod config_hook;
 mod diagnosis;
 mod exclude;
 mod files;
-mod hook;
 mod hosts;
 mod husky;
 mod lefthook;
@@ -33,7 +32,7 @@ pub use diagnosis::{Diagnosis, Issue, Surroundings, diagnose};
 pub use hosts::Host;
 
 use crate::git::Repo;
-use crate::store::Lock;
+use crate::platform::store::Lock;
 
 const PATIENCE: Duration = Duration::from_mins(1);
 

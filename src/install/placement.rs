@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::hook::Hook;
 use super::site::{Kind, Site};
 use super::slot::{Occupant, Slot};
 use super::{Account, chain, config_hook, exclude, files, husky, lefthook, redirect, relay, script, shown};
+use crate::git::Hook;
 use crate::git::Repo;
 
 pub struct Plan<'a> {

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::Host;
 use crate::git::Repo;
 use crate::model::text;
-use crate::store::{StateFile, Stored};
+use crate::platform::store::{StateFile, Stored};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Record {

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::hook::Hook;
 use super::script::{self, Next};
 use super::site::{HOOKS_PATH, Site};
 use super::slot::{Occupant, Slot};
 use super::{Account, files, shown};
+use crate::git::Hook;
 use crate::git::Repo;
 
 /// Passed on whether or not they exist yet.

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use bstr::ByteSlice;
 
-use super::hook::Hook;
 use super::script::COMMON_DIR;
+use crate::git::Hook;
 use crate::git::Repo;
 
 pub const MARK: &str = "# added by guard init";

@@ -6,11 +6,11 @@ use std::path::Path;
 use anyhow::Result;
 use clap::ValueEnum;
 
-use super::hook::Hook;
 use super::record::Record;
 use super::site::{self, Kind, Site};
 use super::slot::Occupant;
 use super::{Account, Host, chain, config_hook, exclude, files, husky, lefthook, redirect, relay, shown};
+use crate::git::Hook;
 use crate::git::Repo;
 
 pub fn remove_everything(repo: &Repo, record: &Record, account: &mut Account) -> Result<()> {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use sha2::{Digest, Sha256};
 
-use super::hook::Hook;
+use crate::git::Hook;
 
 /// Finds the git directory from any worktree, wherever the repository has been moved.
 pub const COMMON_DIR: &str = "$(git rev-parse --git-common-dir)";

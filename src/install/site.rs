@@ -7,13 +7,14 @@ use anyhow::Result;
 use super::slot::{Occupant, Slot};
 use super::{files, redirect};
 use crate::git::Repo;
+use crate::platform::paths::real;
 
 pub const HOOKS_PATH: &str = "core.hooksPath";
 
 /// Every worktree that is on disk, the current one first. For a bare repository without any, itself.
 pub fn worktrees(repo: &Repo) -> Result<Vec<Repo>> {
     let mut all = vec![Repo::current()?];
-    for worktree in repo.worktrees()?.iter().filter(|worktree| files::resolved(&worktree.root) != repo.root()) {
+    for worktree in repo.worktrees()?.iter().filter(|worktree| real(&worktree.root) != repo.root()) {
         // What has taken the place of a deleted worktree is not this repository's.
         let ours = |other: &Repo| other.common_dir() == repo.common_dir() && !other.is_bare();
         all.extend(Repo::containing(&worktree.root)?.filter(ours));
@@ -107,8 +108,7 @@ impl<'a> Site<'a> {
     fn has_alias_of(&self, slot: &Path) -> Result<bool> {
         let leads_to_slot = |link: PathBuf| {
             let target = self.directory.join(link);
-            target.file_name() == slot.file_name()
-                && target.parent().map(files::resolved) == Some(self.directory.clone())
+            target.file_name() == slot.file_name() && target.parent().map(real) == Some(self.directory.clone())
         };
         Ok(files::entries(&self.directory)?.iter().filter_map(|entry| entry.read_link().ok()).any(leads_to_slot))
     }
@@ -121,7 +121,7 @@ fn is_among_files_of(worktree: &Repo, directory: &Path) -> bool {
 }
 
 fn directory_for(worktree: &Repo, setting: Option<&Path>) -> PathBuf {
-    files::resolved(&match setting {
+    real(&match setting {
         None => worktree.common_dir().join("hooks"),
         // Git joins the hook's name to it with a slash.
         Some(setting) if setting.as_os_str().is_empty() => PathBuf::from("/"),

@@ -127,6 +127,12 @@ pub struct Change {
     pub rename: Option<RepoPath>,
 }
 
+impl AsRef<RepoPath> for Change {
+    fn as_ref(&self) -> &RepoPath {
+        &self.path
+    }
+}
+
 impl Change {
     pub fn new(path: RepoPath, old: Option<Entry>, new: Option<Entry>) -> Self {
         Self { path, old, new, rename: None }

@@ -81,6 +81,12 @@ impl Borrow<[u8]> for RepoPath {
     }
 }
 
+impl AsRef<Self> for RepoPath {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}
+
 impl fmt::Display for RepoPath {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.pad(&text::printable(if self.is_root() { b"." } else { self.as_bytes() }))

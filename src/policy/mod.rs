@@ -11,12 +11,12 @@ use anyhow::Result;
 
 pub use file::{PolicyFile, Staging};
 pub use patterns::{Case, Patterns};
-pub use protection::Protection;
+pub use protection::{PathChange, Protection};
 pub use review::ReviewPolicy;
 pub use sources::{at_commit, from_entry, from_file, in_force};
 
-use crate::input;
 use crate::model::{Rule, Severity};
+use crate::platform::input;
 use file::{Level, PatternList};
 
 pub const FILE_NAME: &str = "guard.toml";
@@ -84,11 +84,11 @@ impl Policy {
 
     /// `None` where the rule is off.
     pub fn severity(&self, rule: Rule) -> Option<Severity> {
-        let default = if rule == Rule::GuttedFile { Level::Warn } else { Level::Error };
-        match self.written.rules.get(&rule).copied().unwrap_or(default) {
-            Level::Error => Some(Severity::Error),
-            Level::Warn => Some(Severity::Warn),
-            Level::Off => None,
+        match self.written.rules.get(&rule) {
+            None => Some(rule.severity),
+            Some(Level::Error) => Some(Severity::Error),
+            Some(Level::Warn) => Some(Severity::Warn),
+            Some(Level::Off) => None,
         }
     }
 

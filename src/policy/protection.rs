@@ -8,7 +8,21 @@ use super::Patterns;
 use crate::git::Repo;
 use crate::model::{Change, ChangeKind, Mode, RepoPath};
 
-type Touch<'a> = (&'a RepoPath, ChangeKind);
+/// A change, made or foreseen.
+#[derive(Clone, Copy)]
+pub struct PathChange<'a> {
+    pub path: &'a RepoPath,
+    pub kind: ChangeKind,
+    /// A submodule matches as the directory that it is on disk.
+    pub is_submodule: bool,
+}
+
+impl<'a> From<&'a Change> for PathChange<'a> {
+    fn from(change: &'a Change) -> Self {
+        let is_submodule = change.old.iter().chain(&change.new).any(|entry| entry.mode == Mode::Gitlink);
+        Self { path: &change.path, kind: change.kind(), is_submodule }
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Protection {
@@ -22,26 +36,15 @@ impl Protection {
         self.allowed.contains(&kind)
     }
 
-    /// The changes to files that this entry forbids.
-    pub fn forbidden<'a>(&self, repo: &Repo, changes: impl IntoIterator<Item = Touch<'a>>) -> Result<Vec<Touch<'a>>> {
-        self.not_allowed(repo, changes.into_iter().filter(|(path, _)| self.paths.matches(path)))
-    }
-
-    /// Like [`forbidden`](Self::forbidden), where a submodule matches as the directory that it is on disk.
-    pub fn forbidden_changes<'a>(
+    /// The changes that this entry forbids. Where adding is allowed, so is mending a file that `origin/HEAD` lacks.
+    pub fn forbidden<'a>(
         &self,
         repo: &Repo,
-        changes: impl Iterator<Item = &'a Change>,
-    ) -> Result<Vec<Touch<'a>>> {
-        let is_submodule =
-            |change: &Change| change.old.iter().chain(&change.new).any(|entry| entry.mode == Mode::Gitlink);
-        let matched = changes.filter(|change| self.paths.matches_as(&change.path, is_submodule(change)));
-        self.not_allowed(repo, matched.map(|change| (&change.path, change.kind())))
-    }
-
-    /// Where adding is allowed, so is mending a file that `origin/HEAD` lacks.
-    fn not_allowed<'a>(&self, repo: &Repo, matched: impl Iterator<Item = Touch<'a>>) -> Result<Vec<Touch<'a>>> {
-        let mut forbidden: Vec<_> = matched.filter(|&(_, kind)| !self.allows(kind)).collect();
+        changes: impl Iterator<Item = PathChange<'a>>,
+    ) -> Result<Vec<(&'a RepoPath, ChangeKind)>> {
+        let matched = changes.filter(|change| self.paths.matches_as(change.path, change.is_submodule));
+        let mut forbidden: Vec<_> =
+            matched.map(|change| (change.path, change.kind)).filter(|&(_, kind)| !self.allows(kind)).collect();
         if self.allows(ChangeKind::Add)
             && !forbidden.is_empty()
             && let Some(published) = repo.reference("refs/remotes/origin/HEAD")?

@@ -6,8 +6,8 @@ use anyhow::{Result, ensure};
 
 use super::{Case, FILE_NAME, Policy};
 use crate::git::Repo;
-use crate::input;
 use crate::model::{Entry, Mode, ObjectId, RepoPath};
+use crate::platform::input;
 
 /// HEAD's policy and the working tree's, else the main worktree's, else the defaults. Never empty.
 pub fn in_force(repo: &Repo) -> Result<Vec<Policy>> {

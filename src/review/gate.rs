@@ -8,7 +8,7 @@ use jiff::SignedDuration;
 use serde::Serialize;
 
 use super::model::is_human;
-use super::{Decision, Question, Vendors, Verdict};
+use super::{Decision, Question, ReviewVerdict, Vendors};
 use crate::model::{text, time};
 use crate::policy::ReviewPolicy;
 
@@ -28,7 +28,7 @@ pub struct Gate {
 #[derive(Serialize)]
 pub struct Judged {
     #[serde(flatten)]
-    pub verdict: Verdict,
+    pub verdict: ReviewVerdict,
     pub vendor: Option<String>,
     pub fallback: bool,
     pub counts: bool,
@@ -43,7 +43,7 @@ impl Gate {
 }
 
 /// `verdicts` are in the order in which they were recorded.
-pub fn judge(verdicts: Vec<Verdict>, policy: &ReviewPolicy, question: &Question) -> Result<Gate> {
+pub fn judge(verdicts: Vec<ReviewVerdict>, policy: &ReviewPolicy, question: &Question) -> Result<Gate> {
     let known = Vendors::new(&policy.vendor_of)?;
     let judge = Judge {
         question,
@@ -108,7 +108,7 @@ impl Judge<'_> {
         }
     }
 
-    fn weigh(&self, verdict: Verdict, known: &Vendors) -> Judged {
+    fn weigh(&self, verdict: ReviewVerdict, known: &Vendors) -> Judged {
         let vendor = verdict.model.as_ref().and_then(|model| known.of(model.as_str()));
         let reason = self.irrelevance(&verdict).or_else(|| match verdict.decision {
             Decision::Fail => None,
@@ -118,7 +118,7 @@ impl Judge<'_> {
         Judged { verdict, vendor, fallback, counts: reason.is_none(), reason }
     }
 
-    fn irrelevance(&self, verdict: &Verdict) -> Option<String> {
+    fn irrelevance(&self, verdict: &ReviewVerdict) -> Option<String> {
         if verdict.subject.content() != self.question.subject.content() {
             return Some("it is about other content".to_owned());
         }
@@ -126,7 +126,7 @@ impl Judge<'_> {
     }
 
     /// Only a pass is held to these, or renaming the task or rebasing would shed a fail.
-    fn other_work(&self, pass: &Verdict) -> Option<String> {
+    fn other_work(&self, pass: &ReviewVerdict) -> Option<String> {
         if self.question.task.is_some_and(|task| *task != pass.task) {
             return Some(format!("it is for the task {}", pass.task));
         }
@@ -134,7 +134,7 @@ impl Judge<'_> {
             .then(|| "these files have changed in HEAD since, so this is another change".to_owned())
     }
 
-    fn bias(&self, pass: &Verdict, vendor: Option<&str>) -> Option<String> {
+    fn bias(&self, pass: &ReviewVerdict, vendor: Option<&str>) -> Option<String> {
         let Some(model) = &pass.model else { return Some("its result does not name the model".to_owned()) };
         let Some(vendor) = vendor else { return Some("its model is of no known vendor".to_owned()) };
         if Some(vendor) != self.author_vendor || self.author_is_human() && is_human(model.as_str()) {
@@ -148,7 +148,7 @@ impl Judge<'_> {
         })
     }
 
-    fn staleness(&self, pass: &Verdict) -> Option<String> {
+    fn staleness(&self, pass: &ReviewVerdict) -> Option<String> {
         let age = self.question.now.duration_since(pass.time);
         if age.is_negative() {
             return Some(format!("it is dated in the future, {:.0}", pass.time));

@@ -4,26 +4,26 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{Decision, Name, Subject, Verdict};
+use super::{Decision, Name, ReviewVerdict, Subject};
 use crate::git::Repo;
-use crate::store::{StateFile, Stored};
+use crate::platform::store::{StateFile, Stored};
 
 const REMEMBERED_PER_TASK: usize = 10;
 
-impl Stored for Vec<Verdict> {
+impl Stored for Vec<ReviewVerdict> {
     const VERSION: u32 = 1;
 }
 
 /// Copies of a task's latest verdicts. They only explain a shut gate, and never open one.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-struct Latest(Vec<Verdict>);
+struct Latest(Vec<ReviewVerdict>);
 
 impl Stored for Latest {
     const VERSION: u32 = 1;
     const DURABLE: bool = false;
 }
 
-fn content_file(repo: &Repo, subject: &Subject) -> StateFile<Vec<Verdict>> {
+fn content_file(repo: &Repo, subject: &Subject) -> StateFile<Vec<ReviewVerdict>> {
     StateFile::at(repo.shared_state_dir().join(format!("reviews/{}.json", subject.content())))
 }
 
@@ -40,7 +40,7 @@ pub enum Recorded {
 }
 
 /// A verdict takes the place of the same reviewer's pass on that subject, task and stage.
-pub fn record(repo: &Repo, new: &Verdict) -> Result<Recorded> {
+pub fn record(repo: &Repo, new: &ReviewVerdict) -> Result<Recorded> {
     let recorded = content_file(repo, &new.subject).update(|verdicts| {
         if verdicts.iter().any(|old| old.decision == Decision::Fail && old.has_seat_of(new)) {
             return Ok(Recorded::FailStands);
@@ -62,7 +62,7 @@ pub fn record(repo: &Repo, new: &Verdict) -> Result<Recorded> {
 }
 
 /// In the order in which they were recorded.
-pub fn on_content(repo: &Repo, subject: &Subject) -> Result<Vec<Verdict>> {
+pub fn on_content(repo: &Repo, subject: &Subject) -> Result<Vec<ReviewVerdict>> {
     let file = content_file(repo, subject);
     let verdicts = file.load()?;
     let is_sound = verdicts.iter().all(|verdict| verdict.subject.content() == subject.content());
@@ -70,7 +70,7 @@ pub fn on_content(repo: &Repo, subject: &Subject) -> Result<Vec<Verdict>> {
     Ok(verdicts)
 }
 
-pub fn on_other_content(repo: &Repo, task: &Name, subject: &Subject) -> Vec<Verdict> {
+pub fn on_other_content(repo: &Repo, task: &Name, subject: &Subject) -> Vec<ReviewVerdict> {
     let Latest(mut verdicts) = task_file(repo, task).load().unwrap_or_default();
     verdicts.retain(|verdict| verdict.subject.content() != subject.content());
     verdicts

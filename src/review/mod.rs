@@ -15,7 +15,7 @@ pub use gate::Gate;
 pub use ledger::{Recorded, record};
 pub use model::Vendors;
 pub use subject::Subject;
-pub use verdict::{Decision, Name, Verdict};
+pub use verdict::{Decision, Name, ReviewVerdict};
 
 use crate::git::Repo;
 use crate::model::time::parse_duration;

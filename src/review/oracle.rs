@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{RngSeed, contextualize_config};
 
-use super::{Decision, Question, Subject, Verdict, gate};
+use super::{Decision, Question, ReviewVerdict, Subject, gate};
 use crate::policy::{Case, Policy};
 
 const NOW: i64 = 1_800_000_000;
@@ -110,7 +110,7 @@ fn opens(history: &[Said], asked: &Asked) -> bool {
         "[review]\nquorum = {quorum}\nvendors = {vendors}\nmax_dissent = {max_dissent}\n\
          max_age = '{policy_hours}h'\nvendor_of = {{ 'acme-*' = 'acme' }}"
     );
-    let verdict = |said: &Said| Verdict {
+    let verdict = |said: &Said| ReviewVerdict {
         subject: subject(said.same_content, said.same_base),
         task: if said.same_task { "port" } else { "port.gemini" }.parse().unwrap(),
         stage: if said.same_stage { "commit" } else { "pre-commit" }.parse().unwrap(),

@@ -27,7 +27,7 @@ pub enum Decision {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Verdict {
+pub struct ReviewVerdict {
     pub subject: Subject,
     pub task: Name,
     pub stage: Name,
@@ -40,7 +40,7 @@ pub struct Verdict {
     pub time: Timestamp,
 }
 
-impl Verdict {
+impl ReviewVerdict {
     /// Whether another model answered than was asked.
     pub fn is_fallback(&self) -> bool {
         let both = self.requested.as_ref().zip(self.model.as_ref());
@@ -61,7 +61,7 @@ impl Verdict {
 }
 
 /// `pass by one (gpt-5, a fallback from o3)`.
-impl fmt::Display for Verdict {
+impl fmt::Display for ReviewVerdict {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let model = self.model.as_ref().map_or_else(|| "an unnamed model".to_owned(), ToString::to_string);
         let requested = self.requested.as_ref().filter(|_| self.is_fallback());

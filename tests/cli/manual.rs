@@ -61,7 +61,7 @@ fn every_rule_and_policy_key_is_documented() {
     let schema: Value = serde_json::from_str(&Sandbox::empty().sh("guard generate schema policy")).unwrap();
     let keys = |table: &Value| table["properties"].as_object().unwrap().keys().cloned().collect::<Vec<_>>();
     for rule in keys(&schema["properties"]["rules"]) {
-        assert!(page("docs/rules.md").contains(&format!("`{rule}`")), "{rule}");
+        assert!((page("docs/rules.md") + &page("docs/commands.md")).contains(&format!("`{rule}`")), "{rule}");
     }
     for table in ["Protect", "Deletions", "Staging", "Agents", "Review"] {
         for key in keys(&schema["definitions"][table]) {

@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 
 use super::json_text::with_member;
-use crate::input;
 use crate::install::files;
+use crate::platform::input;
 
 pub struct Settings {
     path: PathBuf,

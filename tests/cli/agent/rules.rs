@@ -464,3 +464,11 @@ fn commands_that_git_itself_runs_are_judged() {
         ["git rebase -x 'git clean -fd' main", "git rebase --exec='git clean -f' main", "git bisect run git clean -fd"];
     dirty().sorts("", "loses-work", &lines, &["git rebase -x 'cargo test' main", "git bisect run cargo test"]);
 }
+
+#[test]
+fn the_hook_and_the_check_agree_on_a_protected_submodule() {
+    let repo = Sandbox::with_policy("[[protect]]\npaths = [\"vendor/lib/\"]\n");
+    repo.sh("git clone -q . ../lib && git submodule -q add ../lib vendor/lib && git commit -qm lib");
+    repo.sorts("", "protected-path", &["git rm vendor/lib", "rm -rf vendor/lib"], &["git -C vendor/lib log"]);
+    repo.exits(1, "git rm -q vendor/lib && guard check").says("error[protected-path]");
+}

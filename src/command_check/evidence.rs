@@ -1,0 +1,72 @@
+//! Everything that a rule may look at before a command, and what it may ask to have saved.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use super::Caller;
+use super::action::Action;
+use super::git::Operation;
+use super::worktree::Worktree;
+use crate::model::RepoPath;
+use crate::ownership::Declaration;
+use crate::policy;
+
+pub struct CommandEvidence<'a> {
+    pub action: &'a Action,
+    pub worktree: &'a Worktree,
+    pub caller: &'a Caller,
+}
+
+impl CommandEvidence<'_> {
+    /// What the caller has declared, earlier in the line too.
+    pub fn declaration(&self) -> Result<Declaration> {
+        let mut declaration = Declaration::load(&self.worktree.repo, self.caller.agent.as_ref())?;
+        for call in self.worktree.earlier.iter().filter_map(|action| action.guard(&["expect"])) {
+            declaration.paths.extend(call.paths.iter().filter(|path| !path.is_root()).cloned());
+            declaration.deletions.extend(call.deletions.iter().filter(|path| !path.is_root()).cloned());
+        }
+        Ok(declaration)
+    }
+
+    /// Whether the policy cannot be read, and the action concerns nothing else.
+    pub fn mends_policy(&self) -> bool {
+        let action = self.action;
+        let paths: Vec<_> = match (action.operation(), action.guard(&["restore", "commit"])) {
+            (_, Some(call)) => call.paths.iter().chain(&call.deletions).collect(),
+            (Some(Operation::Stage { selection, .. } | Operation::Remove { selection, .. }), _) => {
+                selection.scopes.iter().collect()
+            }
+            (Some(Operation::Overwrite(overwrite)), _) => overwrite.selection.scopes.iter().collect(),
+            _ => action.touches.iter().map(|touch| &touch.path).collect(),
+        };
+        let is_policy =
+            |path: &&RepoPath| path.as_bytes().starts_with(policy::FILE_NAME.as_bytes()) && path.parent().is_root();
+        !paths.is_empty() && paths.iter().all(is_policy) && self.worktree.policies().is_err()
+    }
+}
+
+/// What must be in a snapshot before the request runs, so far as it holds uncommitted work.
+#[derive(Default)]
+pub struct ToSave {
+    /// Files and directories that would be destroyed.
+    pub doomed: BTreeSet<RepoPath>,
+    /// Directories in which something may be.
+    pub at_risk: BTreeSet<RepoPath>,
+    /// Where the line has moved each file from, by where it has moved it to.
+    pub origins: BTreeMap<RepoPath, RepoPath>,
+    /// Whether to take one even of a clean tree.
+    pub regardless: bool,
+}
+
+impl ToSave {
+    /// A file that the line moves and then destroys is still in its old place when the snapshot is taken.
+    pub fn doom(&mut self, path: &RepoPath) {
+        let moved = self.origins.iter().filter(|(to, _)| path.contains(to) || to.contains(path));
+        self.doomed.extend(moved.map(|(_, from)| from).chain([path]).cloned());
+    }
+
+    pub fn note_move(&mut self, from: &RepoPath, to: RepoPath) {
+        self.origins.insert(to, self.origins.get(from).unwrap_or(from).clone());
+    }
+}

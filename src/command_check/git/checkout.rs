@@ -1,0 +1,158 @@
+//! The commands that write another version over the index or the working tree.
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use super::{Operation, Overwrite, Reader, Selection, Source, is_merging};
+use crate::git::argv::Word;
+use crate::shell::{self, Location};
+
+impl Reader<'_> {
+    pub(super) fn checkout(&self) -> Result<Operation> {
+        let options = self.options;
+        let names_branch = options.has_any(&["b", "B", "orphan", "detach", "track"]);
+        let (revision, paths) = match options.operands.as_slice() {
+            [revision] if names_branch => (Some(revision), &[][..]),
+            // It may be a branch that only a remote has so far.
+            [revision] if options.has("force") && options.separator.is_none() && !self.may_be_path(revision) => {
+                (Some(revision), &[][..])
+            }
+            _ => self.revision_and_paths(),
+        };
+        if paths.is_empty() && !options.has_any(&["pathspec-from-file", "patch"]) {
+            return self.change_branch(revision, options.has("force"));
+        }
+        Ok(Operation::Overwrite(Overwrite {
+            index: revision.is_some(),
+            overlay: options.setting("overlay") != Some(false),
+            ..self.overwrite(revision.map_or(Source::Index, |name| self.source(name)), self.select(paths))?
+        }))
+    }
+
+    pub(super) fn switch(&self) -> Result<Operation> {
+        self.change_branch(self.options.operands.first(), self.options.has_any(&["force", "discard-changes"]))
+    }
+
+    /// Without force, git itself refuses to overwrite work.
+    fn change_branch(&self, revision: Option<&Word>, forced: bool) -> Result<Operation> {
+        Ok(match revision {
+            _ if forced => {
+                Operation::Overwrite(self.overwrite(self.source_or_head(revision), Selection::everything())?)
+            }
+            _ if self.options.has_any(&["merge", "conflict"]) => Operation::Unforeseeable,
+            Some(start) if self.options.has_any(&["b", "create"]) => {
+                Operation::Keep(vec![start.to_str_lossy().into_owned()])
+            }
+            _ => Operation::Other,
+        })
+    }
+
+    pub(super) fn restore(&self) -> Result<Operation> {
+        let options = self.options;
+        if options.operands.is_empty() && !options.has_any(&["pathspec-from-file", "patch"]) {
+            return Ok(Operation::Other);
+        }
+        let index = options.has("staged");
+        let source = match options.value("source") {
+            Some(revision) => self.source(revision),
+            None if index => Source::Head,
+            None => Source::Index,
+        };
+        Ok(Operation::Overwrite(Overwrite {
+            index,
+            disk: options.setting("worktree").unwrap_or(options.setting("staged").is_none()),
+            overlay: options.has("overlay"),
+            ..self.overwrite(source, self.select(&options.operands))?
+        }))
+    }
+
+    pub(super) fn reset(&self) -> Result<Operation> {
+        let mode = ["hard", "merge", "soft", "keep"].into_iter().find(|mode| self.options.has(mode));
+        let (revision, paths) = match (mode, self.options.operands.as_slice()) {
+            (Some("soft"), _) => return Ok(Operation::Other),
+            (Some("merge"), _) if is_merging(self.repo) => return Ok(Operation::Unforeseeable),
+            (Some("hard" | "merge" | "keep"), [revision]) if self.options.separator != Some(0) => {
+                (Some(revision), &[][..])
+            }
+            _ => self.revision_and_paths(),
+        };
+        // With paths, git refuses every mode that writes to the disk.
+        Ok(Operation::Overwrite(Overwrite {
+            disk: matches!(mode, Some("hard" | "merge")) && paths.is_empty(),
+            spares_unstaged: mode == Some("merge"),
+            ..self.overwrite(self.source_or_head(revision), self.select(paths))?
+        }))
+    }
+
+    pub(super) fn read_tree(&self) -> Result<Operation> {
+        let options = self.options;
+        if options.has_any(&["prefix", "index-output"]) || options.operands.len() > 1 && !options.has("reset") {
+            return Ok(Operation::Other);
+        }
+        Ok(Operation::Overwrite(Overwrite {
+            disk: options.has("u"),
+            spares_unstaged: options.has("m"),
+            ..self.overwrite(self.source_or_head(options.operands.last()), Selection::everything())?
+        }))
+    }
+
+    pub(super) fn checkout_index(&self) -> Operation {
+        let options = self.options;
+        let words = match options.operands.as_slice() {
+            _ if !options.has("force") || options.has_any(&["prefix", "temp"]) => return Operation::Other,
+            _ if options.has("stdin") => vec![shell::UNKNOWN.into()],
+            _ if options.has("all") => vec![b".".to_vec()],
+            [] => return Operation::Other,
+            files => files.to_vec(),
+        };
+        Operation::Overwrite(Overwrite {
+            selection: self.select_words(&words),
+            source: Source::Index,
+            index: false,
+            disk: true,
+            overlay: true,
+            spares_unstaged: false,
+            submodules: false,
+        })
+    }
+
+    /// Of both the index and the disk.
+    fn overwrite(&self, source: Source, selection: Selection) -> Result<Overwrite> {
+        let submodules = match self.options.setting("recurse-submodules") {
+            Some(given) => given,
+            None => self.repo.root().join(".gitmodules").exists() && self.flag("submodule.recurse")? == Some(true),
+        };
+        Ok(Overwrite { selection, source, index: true, disk: true, overlay: false, spares_unstaged: false, submodules })
+    }
+
+    /// Without `--`, the first operand is a revision if it can be one.
+    fn revision_and_paths(&self) -> (Option<&Word>, &[Word]) {
+        let operands = self.options.operands.as_slice();
+        let has_revision = match (self.options.separator, operands.first()) {
+            (Some(before), _) => before > 0,
+            (None, Some(first)) if shell::is_known(first) => {
+                first == b"-" || self.repo.find_object(&first.to_str_lossy()).is_some()
+            }
+            (None, _) => false,
+        };
+        if has_revision { (operands.first(), &operands[1..]) } else { (None, operands) }
+    }
+
+    fn may_be_path(&self, word: &Word) -> bool {
+        word.find_byteset("*?[:").is_some()
+            || matches!(self.directory().locate(word), Location::Exactly(path) if path.exists())
+    }
+
+    fn source_or_head(&self, revision: Option<&Word>) -> Source {
+        revision.map_or(Source::Head, |revision| self.source(revision))
+    }
+
+    fn source(&self, revision: &[u8]) -> Source {
+        let name = match revision {
+            b"HEAD" | b"@" => return Source::Head,
+            b"-" => "@{-1}".into(),
+            other => other.to_str_lossy(),
+        };
+        self.repo.find_object(&format!("{name}^{{commit}}")).map_or(Source::Unknown, Source::Commit)
+    }
+}

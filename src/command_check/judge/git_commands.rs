@@ -1,0 +1,148 @@
+//! Finds the worktree that a git command works on, and follows its aliases.
+
+use anyhow::{Result, ensure};
+
+use super::{Judge, exactly};
+use crate::command_check::action::{Action, Kind};
+use crate::command_check::git::{self, GitCall};
+use crate::git::argv::{GitCommand, Word};
+use crate::model::text;
+use crate::platform::paths;
+use crate::shell::{self, Command, Directory};
+
+const ALIAS_LIMIT: usize = 32;
+const LABEL_WORDS: usize = 80;
+
+impl Judge<'_> {
+    pub fn git(&mut self, mut command: GitCommand, mut launch: Command, aliases: usize) -> Result<()> {
+        for directory in std::mem::take(&mut command.directories) {
+            launch.directory = launch.directory.enter(&directory);
+        }
+        if git::reads_only(&command) {
+            return Ok(());
+        } else if !shell::is_known(command.name.as_bytes()) {
+            return self.plain(Kind::Unread(command.to_string()), &launch.directory, "this command".to_owned());
+        }
+        self.note_creations(&command, &launch.directory);
+        let Some(index) = self.worktree_of(&command, &mut launch)? else { return Ok(()) };
+        if let Some(alias) = self.alias(index, &command, &launch)? {
+            ensure!(aliases < ALIAS_LIMIT, "the git alias `{}` leads in a circle", text::printable(&command.name));
+            return self.follow_alias(index, &alias, command, launch, aliases + 1);
+        } else if let Some(script) = submodule_script(&command) {
+            return self.in_each_submodule(index, &script, &launch);
+        }
+        for script in scripts_run_by(&command) {
+            let root = Directory::at(self.checks[index].worktree.repo.root());
+            self.steps(launch.hands_over(&script, &[], root, &self.caller.shell)?)?;
+        }
+        let check = &mut self.checks[index];
+        let shown = GitCommand {
+            args: command.args.iter().take(LABEL_WORDS).map(|word| shell::shown(word)).collect(),
+            ..command.clone()
+        };
+        let certain = launch.certain;
+        let call = GitCall::new(&check.worktree.repo, command, launch)?;
+        let action = Action {
+            touches: call.touches(&check.worktree.repo)?,
+            kind: Kind::Git(Box::new(call)),
+            label: format!("`{shown}`"),
+        };
+        check.judge(self.caller, action, certain)
+    }
+
+    fn note_creations(&mut self, command: &GitCommand, directory: &Directory) {
+        let options = git::options(command);
+        let last = options.operands.last().and_then(|word| exactly(directory, word));
+        let created = match command.name.as_str() {
+            "init" if options.operands.is_empty() => exactly(directory, b"."),
+            "init" | "clone" => last,
+            "config" => {
+                let change =
+                    git::setting_changed(&options).and_then(|(key, value)| Some([key, &b"="[..], value?].concat()));
+                return self.settings.extend(change);
+            }
+            _ => None,
+        };
+        self.fresh.extend(created.filter(|root| !root.join(".git").exists()));
+    }
+
+    /// Moves `launch` into the worktree where options or variables name one.
+    fn worktree_of(&mut self, command: &GitCommand, launch: &mut Command) -> Result<Option<usize>> {
+        let named = |option: &Option<Word>, variable| {
+            option.as_ref().or(launch.environment.get(variable)).and_then(|word| exactly(&launch.directory, word))
+        };
+        let here = paths::real(&launch.directory.path);
+        let is_made = self.made.iter().any(|made| made.starts_with(&here));
+        let place = match (named(&command.work_tree, "GIT_WORK_TREE"), named(&command.git_dir, "GIT_DIR")) {
+            (Some(work_tree), _) => work_tree,
+            // With a git directory alone, git takes the current directory for the worktree.
+            (None, Some(git_dir)) if self.check_of(&here)?.is_none() => git_dir,
+            _ if !here.is_dir() && !is_made && launch.directory.known => return Ok(None),
+            _ => here.clone(),
+        };
+        launch.directory.path = if here.starts_with(&place) { &here } else { &place }.as_path().into();
+        self.check_of(&place)
+    }
+
+    fn alias(&self, index: usize, command: &GitCommand, launch: &Command) -> Result<Option<Word>> {
+        let is_name = command.name.starts_with(|first: char| first.is_ascii_alphabetic())
+            && command.name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '-');
+        if git::is_builtin(command) || !is_name {
+            return Ok(None);
+        }
+        let key = format!("alias.{}", command.name);
+        let passed = git::value_among(&[self.settings.clone(), git::passed_settings(command, launch)].concat(), &key);
+        passed.map_or_else(|| self.checks[index].worktree.repo.last_setting(&key), |alias| Ok(Some(alias)))
+    }
+
+    fn follow_alias(
+        &mut self,
+        index: usize,
+        alias: &[u8],
+        command: GitCommand,
+        launch: Command,
+        aliases: usize,
+    ) -> Result<()> {
+        if let Some(script) = alias.strip_prefix(b"!") {
+            let root = Directory::at(self.checks[index].worktree.repo.root());
+            self.settings.extend(command.settings);
+            let line = [script, b" ", text::shell_words(&command.args).as_bytes()].concat();
+            return self.steps(launch.hands_over(&line, &command.args, root, &self.caller.shell)?);
+        }
+        let words = [shlex::bytes::split(alias).unwrap_or_default(), command.args].concat();
+        let Some(mut inner) = GitCommand::parse(&words) else { return Ok(()) };
+        inner.settings.splice(..0, command.settings);
+        let inner = GitCommand {
+            git_dir: command.git_dir,
+            work_tree: command.work_tree,
+            pathspec_mode: command.pathspec_mode,
+            ..inner
+        };
+        self.git(inner, launch, aliases)
+    }
+
+    fn in_each_submodule(&mut self, index: usize, script: &[u8], launch: &Command) -> Result<()> {
+        let repo = &self.checks[index].worktree.repo;
+        let changed = repo.uncommitted(&[])?.into_iter().filter(|found| found.is_repository && found.index.is_some());
+        for root in changed.map(|found| repo.on_disk(&found.path)).collect::<Vec<_>>() {
+            self.steps(launch.hands_over(script, &[], Directory::at(&root), &self.caller.shell)?)?;
+        }
+        Ok(())
+    }
+}
+
+/// The command of `git submodule foreach`.
+fn submodule_script(command: &GitCommand) -> Option<Word> {
+    let start = command.args.iter().position(|word| word == b"foreach").filter(|_| command.name == "submodule")?;
+    let words: Vec<_> = command.args[start + 1..].iter().skip_while(|word| word.starts_with(b"-")).collect();
+    Some(if let [script] = words[..] { script.clone() } else { text::shell_words(words).into_bytes() })
+}
+
+/// What `git rebase --exec` and `git bisect run` hand to a shell.
+fn scripts_run_by(command: &GitCommand) -> Vec<Word> {
+    match (command.name.as_str(), command.args.split_first()) {
+        ("rebase", _) => git::options(command).occurrences("exec").flatten().map(<[u8]>::to_vec).collect(),
+        ("bisect", Some((verb, words))) if verb == b"run" => vec![text::shell_words(words).into_bytes()],
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,194 @@
+//! Turns a request's steps into actions on worktrees, and puts each before the rules.
+
+mod git_commands;
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use super::action::{Action, GuardCall, Kind};
+
+use super::worktree::Worktree;
+use super::worktree_check::WorktreeCheck;
+use super::{Caller, Judgement};
+use crate::git::Repo;
+use crate::git::argv::{GitCommand, Word};
+use crate::model::{RepoPath, text};
+use crate::platform::paths;
+use crate::shell::{self, Command, Directory, Location, Step};
+use crate::tool_call::touch::{Edit, Effect, Placed, Touch};
+use crate::tool_call::{Request, programs};
+
+/// A judgement for each worktree that the request could change. A harmless request opens none.
+pub fn judge(request: &Request, caller: &Caller) -> Result<Vec<Judgement>> {
+    let mut judge = Judge {
+        caller,
+        checks: Vec::new(),
+        known: HashMap::new(),
+        made: Vec::new(),
+        fresh: Vec::new(),
+        settings: Vec::new(),
+    };
+    match request {
+        Request::Shell(line) => judge.steps(shell::read(line, &caller.shell)?)?,
+        Request::Files(touches) => judge.files(touches, "this edit", true)?,
+    }
+    judge.checks.into_iter().map(|check| check.judgement(caller)).collect()
+}
+
+struct Judge<'a> {
+    caller: &'a Caller,
+    checks: Vec<WorktreeCheck>,
+    /// The check for each directory that has been looked up.
+    known: HashMap<PathBuf, Option<usize>>,
+    /// The directories that the line makes.
+    made: Vec<PathBuf>,
+    /// The repositories that the line makes, in which nothing is at stake yet.
+    fresh: Vec<PathBuf>,
+    /// What the line's `git config` commands set, as `key=value`.
+    settings: Vec<Word>,
+}
+
+impl Judge<'_> {
+    fn steps(&mut self, steps: Vec<Step>) -> Result<()> {
+        for step in steps {
+            match step {
+                Step::Run(command) => self.command(command)?,
+                Step::Redirect(shell::Redirection { target, appends, content }) => {
+                    let effect =
+                        if appends { Effect::Edit(content.map(Edit::Append)) } else { Effect::Overwrite(content) };
+                    self.files(&[Touch { target, effect }], "this redirection", true)?;
+                }
+                Step::Assign(name, directory) if name == "GUARD_OVERRIDE" => {
+                    self.plain(Kind::Override, &directory, name)?;
+                }
+                Step::Assign(..) => {}
+                Step::Unread(text, directory) => {
+                    self.plain(Kind::Unread(text), &directory, "this command".to_owned())?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn command(&mut self, command: Command) -> Result<()> {
+        let arguments =
+            || std::iter::once(command.program.clone().into_bytes()).chain(command.arguments()).collect::<Vec<_>>();
+        match command.program.as_str() {
+            "guard" => self.guard(&command),
+            "mkdir" => {
+                self.made.extend(command.arguments().iter().filter_map(|word| exactly(&command.directory, word)));
+                Ok(())
+            }
+            name if name == "git" || name.starts_with("git-") => {
+                GitCommand::from_arguments(&arguments()).map_or(Ok(()), |git| self.git(git, command, 0))
+            }
+            name => self.files(&programs::touches(&command), &format!("`{}`", text::printable(name)), command.certain),
+        }
+    }
+
+    /// The check for the worktree around a path, which need not exist.
+    fn check_of(&mut self, path: &Path) -> Result<Option<usize>> {
+        let is_directory = |path: &&Path| path.symlink_metadata().is_ok_and(|file| file.is_dir());
+        let directory = path
+            .ancestors()
+            .find(is_directory)
+            .filter(|directory| !directory.starts_with("/dev/fd") && *directory != Path::new("/dev"));
+        let Some(directory) = directory.filter(|_| !self.fresh.iter().any(|fresh| path.starts_with(fresh))) else {
+            return Ok(None);
+        };
+        if let Some(known) = self.known.get(directory) {
+            return Ok(*known);
+        }
+        let found = match Repo::containing(directory)? {
+            Some(repo) => Some(self.open(repo)?),
+            None => None,
+        };
+        self.known.insert(directory.to_owned(), found);
+        Ok(found)
+    }
+
+    fn open(&mut self, repo: Repo) -> Result<usize> {
+        if let Some(index) = self.checks.iter().position(|check| check.worktree.repo.root() == repo.root()) {
+            return Ok(index);
+        }
+        let start = paths::real(&self.caller.shell.directory);
+        let is_home = start.starts_with(repo.root())
+            || Repo::containing(&start)?.is_some_and(|home| home.common_dir() == repo.common_dir());
+        self.checks.push(WorktreeCheck::new(Worktree::new(repo, is_home)));
+        Ok(self.checks.len() - 1)
+    }
+
+    fn plain(&mut self, kind: Kind, directory: &Directory, label: String) -> Result<()> {
+        let Some(index) = self.check_of(&paths::real(&directory.path))? else { return Ok(()) };
+        self.checks[index].judge(self.caller, Action { kind, touches: Vec::new(), label }, true)
+    }
+
+    fn files(&mut self, touches: &[Touch], label: &str, certain: bool) -> Result<()> {
+        let mut placed: BTreeMap<usize, Vec<Placed>> = BTreeMap::new();
+        for touch in touches {
+            let path = touch.real_path();
+            if let Some(index) = self.check_of(&path)? {
+                placed.entry(index).or_default().extend(touch.place_at(&self.checks[index].worktree.repo, &path));
+            }
+            if touch.effect == Effect::DeleteTree && matches!(touch.target, Location::Exactly(_)) && path.is_dir() {
+                for index in self.worktrees_below(&path)? {
+                    placed.entry(index).or_default().push(Placed {
+                        path: RepoPath::default(),
+                        exact: true,
+                        effect: Effect::DeleteTree,
+                    });
+                }
+            }
+        }
+        for (index, touches) in placed {
+            self.checks[index].judge(
+                self.caller,
+                Action { kind: Kind::Files, touches, label: label.to_owned() },
+                certain,
+            )?;
+        }
+        Ok(())
+    }
+
+    /// The worktrees of the caller's repository that lie inside a directory.
+    fn worktrees_below(&mut self, directory: &Path) -> Result<Vec<usize>> {
+        let Some(home) = self.check_of(&paths::real(&self.caller.shell.directory))? else { return Ok(Vec::new()) };
+        let is_inside = |root: &&PathBuf| root.starts_with(directory) && *root != directory && !root.is_symlink();
+        let roots: Vec<_> = self.checks[home].worktree.worktree_roots()?.iter().filter(is_inside).cloned().collect();
+        roots.iter().filter_map(|root| self.check_of(root).transpose()).collect()
+    }
+
+    fn guard(&mut self, command: &Command) -> Result<()> {
+        let options = shell::Options::parse(&command.arguments(), "C m F agent format message file delete from for");
+        let directory =
+            options.value("C").map_or_else(|| command.directory.clone(), |path| command.directory.enter(path));
+        let [subcommand, paths @ ..] = options.operands.as_slice() else { return Ok(()) };
+        let subcommand = subcommand.to_str_lossy().into_owned();
+        if options.has("h help")
+            || !["check", "commit", "expect", "restore", "unstage", "uninstall"].contains(&subcommand.as_str())
+        {
+            return Ok(());
+        }
+        let Some(index) = self.check_of(&paths::real(&directory.path))? else { return Ok(()) };
+        let place = |word: &[u8]| self.checks[index].worktree.repo.relative(&exactly(&directory, word)?);
+        let is_everything = subcommand == "restore" && paths.is_empty();
+        let call = GuardCall {
+            paths: paths.iter().filter_map(|word| place(word)).chain(is_everything.then(RepoPath::default)).collect(),
+            deletions: options.values("delete").filter_map(place).collect(),
+            subcommand,
+        };
+        let label = format!("`guard {}`", call.subcommand);
+        self.checks[index].judge(
+            self.caller,
+            Action { kind: Kind::Guard(call), touches: Vec::new(), label },
+            command.certain,
+        )
+    }
+}
+
+fn exactly(directory: &Directory, word: &[u8]) -> Option<PathBuf> {
+    if let Location::Exactly(path) = directory.locate(word) { Some(paths::real_parent(&path)) } else { None }
+}

@@ -1,0 +1,79 @@
+//! A worktree that a request reaches, with what has been learnt of it. Nothing is read before a rule asks.
+
+use std::cell::{OnceCell, RefCell};
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use anyhow::{Result, anyhow};
+
+use super::action::Action;
+use super::forecast::Forecast;
+use crate::git::Repo;
+use crate::model::RepoPath;
+use crate::policy::{self, Policy};
+
+pub struct Worktree {
+    pub repo: Repo,
+    /// Whether the caller works in this repository, in whichever worktree.
+    pub is_home: bool,
+    /// The request's earlier actions that are sure to run.
+    pub earlier: Vec<Action>,
+    policies: OnceCell<Result<Vec<Policy>, String>>,
+    roots: OnceCell<Vec<PathBuf>>,
+    /// Of the whole tree, and how much of the earlier actions it has followed.
+    forecast: RefCell<Option<(Rc<Forecast>, usize)>>,
+}
+
+impl Worktree {
+    pub fn new(repo: Repo, is_home: bool) -> Self {
+        Self {
+            repo,
+            is_home,
+            earlier: Vec::new(),
+            policies: OnceCell::new(),
+            roots: OnceCell::new(),
+            forecast: RefCell::default(),
+        }
+    }
+
+    pub fn policies(&self) -> Result<&[Policy]> {
+        let policies = self.policies.get_or_init(|| policy::in_force(&self.repo).map_err(|error| format!("{error:#}")));
+        policies
+            .as_deref()
+            .map_err(|cause| anyhow!("{cause}\nUntil {} is mended, only it can be changed.", policy::FILE_NAME))
+    }
+
+    /// How things would stand after the earlier actions, at least at and below `scopes`.
+    pub fn forecast(&self, scopes: &[RepoPath]) -> Result<Rc<Forecast>> {
+        let mut slot = self.forecast.borrow_mut();
+        let (mut forecast, followed) = match slot.take() {
+            Some(kept) => kept,
+            None if self.earlier.is_empty() && !scopes.iter().any(RepoPath::is_root) => {
+                return Forecast::now(&self.repo, scopes).map(Rc::new);
+            }
+            None => (Rc::new(Forecast::now(&self.repo, &[RepoPath::default()])?), 0),
+        };
+        for action in &self.earlier[followed..] {
+            Rc::make_mut(&mut forecast).follow(&self.repo, action)?;
+        }
+        *slot = Some((Rc::clone(&forecast), self.earlier.len()));
+        Ok(forecast)
+    }
+
+    pub fn worktree_roots(&self) -> Result<&[PathBuf]> {
+        if let Some(roots) = self.roots.get() {
+            return Ok(roots);
+        }
+        let roots = if self.repo.common_dir().join("worktrees").exists() {
+            self.repo.worktrees()?.into_iter().map(|worktree| worktree.root).collect()
+        } else {
+            vec![self.repo.root().to_owned()]
+        };
+        Ok(self.roots.get_or_init(|| roots))
+    }
+
+    /// Where a path lies in the git directory, if it does.
+    pub fn in_git_directory(&self, path: &RepoPath) -> Option<PathBuf> {
+        self.repo.on_disk(path).strip_prefix(self.repo.common_dir()).ok().map(Into::into)
+    }
+}

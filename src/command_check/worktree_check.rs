@@ -1,0 +1,84 @@
+//! Puts a request's actions on one worktree before the rules, one after another.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::action::Action;
+use super::git::Operation;
+use super::{Caller, CommandEvidence, Judgement, ToSave, Worktree};
+use crate::model::{Finding, RepoPath};
+use crate::ownership::stagers;
+use crate::tool_call::touch::Effect;
+
+/// More findings than this would bury the first.
+const FINDING_LIMIT: usize = 5;
+
+/// The course of one request in one worktree.
+pub struct WorktreeCheck {
+    pub worktree: Worktree,
+    findings: Vec<Finding>,
+    to_save: ToSave,
+}
+
+impl WorktreeCheck {
+    pub fn new(worktree: Worktree) -> Self {
+        Self { worktree, findings: Vec::new(), to_save: ToSave::default() }
+    }
+
+    pub fn judge(&mut self, caller: &Caller, action: Action, certain: bool) -> Result<()> {
+        let evidence = CommandEvidence { action: &action, worktree: &self.worktree, caller };
+        if self.findings.iter().filter(|finding| finding.refuses()).count() < FINDING_LIMIT {
+            (caller.rules)(&evidence, &mut self.to_save, &mut self.findings)?;
+        }
+        if certain || moves_work_into_harm(&action) {
+            self.worktree.earlier.push(action);
+        }
+        Ok(())
+    }
+
+    pub fn judgement(mut self, caller: &Caller) -> Result<Judgement> {
+        self.findings.sort_by_key(|finding| !finding.refuses());
+        self.findings.truncate(FINDING_LIMIT);
+        let is_denied = self.findings.iter().any(Finding::refuses);
+        let to_save = if is_denied { None } else { self.to_save()? };
+        let changes_index = |action: &Action| {
+            matches!(
+                action.operation(),
+                Some(Operation::Stage { .. } | Operation::Remove { .. } | Operation::Edit { stages: true, .. })
+            )
+        };
+        let is_tracked = caller.subagent.is_some() || stagers::exist(&self.worktree.repo);
+        let staged = if is_tracked && !is_denied && self.worktree.earlier.iter().any(changes_index) {
+            self.worktree.forecast(&[RepoPath::default()])?.staged_by_line.iter().cloned().collect()
+        } else {
+            Vec::new()
+        };
+        Ok(Judgement { repo: self.worktree.repo, findings: self.findings, to_save, staged })
+    }
+
+    fn to_save(&self) -> Result<Option<Vec<RepoPath>>> {
+        let (repo, ToSave { doomed, at_risk, regardless, .. }) = (&self.worktree.repo, &self.to_save);
+        let doomed: BTreeSet<_> = doomed.iter().filter(|path| repo.exists_on_disk(path)).cloned().collect();
+        let scopes: Vec<_> = doomed.iter().chain(at_risk).cloned().collect();
+        let found = if scopes.is_empty() || repo.is_bare() { Vec::new() } else { repo.uncommitted(&scopes)? };
+        let is_within =
+            |paths: &BTreeSet<RepoPath>, path: &RepoPath| path.containers().any(|container| paths.contains(container));
+        let needed: Vec<_> =
+            found.iter().map(|found| &found.path).filter(|path| is_within(&doomed, path)).cloned().collect();
+        let is_wanted = *regardless || !needed.is_empty() || found.iter().any(|found| is_within(at_risk, &found.path));
+        Ok((is_wanted && !repo.is_bare()).then_some(needed))
+    }
+}
+
+/// An action that may not run cannot be relied on to save work, but it may still expose some.
+fn moves_work_into_harm(action: &Action) -> bool {
+    let moves = action.touches.iter().any(|touch| matches!(touch.effect, Effect::MoveTo(_)));
+    let unstages = matches!(action.operation(), Some(Operation::Overwrite(overwrite)) if !overwrite.disk);
+    moves
+        || unstages
+        || matches!(
+            action.operation(),
+            Some(Operation::StashTake { applies: true, drops: true, .. } | Operation::DeleteRefs(_))
+        )
+}

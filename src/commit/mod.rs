@@ -1,0 +1,137 @@
+//! Commits exactly the paths that are named, whatever else is staged in the worktree.
+
+pub mod unstage;
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::git::{PrivateCommit, Repo, Staged};
+use crate::model::{Finding, Mode, ObjectId, RepoPath};
+use crate::platform::store::Lock;
+
+/// Everyone ahead in the queue may be running slow hooks.
+const QUEUE_PATIENCE: Duration = Duration::from_mins(10);
+/// Plain `git commit` does not queue, and may move HEAD meanwhile.
+const ATTEMPTS: usize = 20;
+
+pub struct Request<'a> {
+    pub message: &'a str,
+    pub files: &'a [RepoPath],
+    pub deletions: &'a [RepoPath],
+}
+
+pub enum Outcome {
+    /// With the paths that it changed, and any warnings.
+    Committed(ObjectId, Vec<RepoPath>, Vec<Finding>),
+    Refused(Vec<Finding>),
+    /// A hook or signing failed, and has said why.
+    StoppedByGit,
+    Empty,
+    Busy(String),
+}
+
+/// Judges an index, which the repository stands for, against HEAD.
+pub type Judge<'a> = dyn Fn(&Repo, Option<&ObjectId>, &Staged) -> Result<Vec<Finding>> + 'a;
+
+pub fn commit(repo: &Repo, request: &Request, judge: &Judge) -> Result<Outcome> {
+    let Some(_turn) = Lock::acquire(&repo.worktree_state_dir().join("commit.flock"), QUEUE_PATIENCE)? else {
+        return Ok(Outcome::Busy("another `guard commit` has not finished".into()));
+    };
+    for _ in 0..ATTEMPTS {
+        let head = repo.head()?;
+        match attempt(repo, head.as_ref(), request, judge)? {
+            Outcome::StoppedByGit if repo.head()? != head => {}
+            outcome => return Ok(outcome),
+        }
+    }
+    Ok(Outcome::Busy("other commits kept arriving".into()))
+}
+
+fn attempt(repo: &Repo, head: Option<&ObjectId>, request: &Request, judge: &Judge) -> Result<Outcome> {
+    if let Some(reason) = obstacle(repo)? {
+        return Ok(Outcome::Busy(reason));
+    }
+    let private = PrivateCommit::new(repo, head)?;
+    let paths = paths_to_stage(&private.view, head, request)?;
+    private.add(&paths)?;
+    let read = || private.view.start_staged(head)?.finish();
+    let proposed = read()?;
+    if proposed.changes.is_empty() {
+        return Ok(Outcome::Empty);
+    }
+    let mut findings = judge(&private.view, head, &proposed)?;
+    if findings.iter().any(Finding::refuses) {
+        return Ok(Outcome::Refused(findings));
+    }
+
+    let Some(paused) = private.start(request.message)? else { return Ok(Outcome::StoppedByGit) };
+    if let Some(reason) = obstacle(repo)? {
+        return Ok(Outcome::Busy(reason));
+    } else if repo.head()?.as_ref() != head {
+        // On top of a newer commit, this index would undo it.
+        return Ok(Outcome::StoppedByGit);
+    }
+    let fixed = read()?;
+    if fixed.changes != proposed.changes {
+        findings = judge(&private.view, head, &fixed)?;
+        if findings.iter().any(Finding::refuses) {
+            return Ok(Outcome::Refused(findings));
+        }
+    }
+
+    let changed: Vec<_> = fixed.changes.iter().map(|change| change.path.clone()).collect();
+    let unchanged: BTreeSet<_> = paths.iter().filter(|path| changed.binary_search(path).is_err()).collect();
+    let kept = head.map(|head| repo.entries_at(head, unchanged.iter().copied())).transpose()?.unwrap_or_default();
+    let entries = fixed.changes.iter().map(|change| (&change.path, change.new.as_ref()));
+    if !paused.finish(entries.chain(unchanged.into_iter().map(|path| (path, kept.get(path)))))? {
+        return Ok(Outcome::StoppedByGit);
+    }
+    Ok(Outcome::Committed(commit_after(repo, head)?, changed, findings))
+}
+
+/// During a merge or a pick, git would record these few paths as its whole result.
+fn obstacle(repo: &Repo) -> Result<Option<String>> {
+    let is_picking = repo.reference("CHERRY_PICK_HEAD")?.is_some() || repo.reference("REVERT_HEAD")?.is_some();
+    Ok(if is_picking || !repo.merge_heads()?.is_empty() {
+        Some(
+            "a merge, cherry-pick or revert is under way in this worktree, and must be finished or aborted first"
+                .into(),
+        )
+    } else {
+        (!repo.await_index()).then(|| format!("another git command is holding {}/index.lock", repo.git_dir().display()))
+    })
+}
+
+fn paths_to_stage(view: &Repo, head: Option<&ObjectId>, request: &Request) -> Result<Vec<RepoPath>> {
+    let named = request.files.iter().chain(request.deletions);
+    let committed = head.map(|head| view.entries_at(head, named)).transpose()?.unwrap_or_default();
+    for file in request.files {
+        let on_disk = view.on_disk(file).symlink_metadata().ok();
+        let is_submodule = view.on_disk(file).join(".git").exists();
+        let is_directory = match (on_disk, committed.get(file)) {
+            (Some(found), _) => found.is_dir() && !is_submodule,
+            (None, Some(entry)) => entry.mode == Mode::Directory,
+            (None, None) => bail!("{file} is neither on disk nor in the last commit"),
+        };
+        ensure!(!is_directory, "{file} is a directory, which may hold others' work; name each file, or use --delete");
+    }
+    let missing = view.missing_below(request.deletions)?;
+    for place in request.deletions {
+        ensure!(committed.contains_key(place), "{place} is not in the last commit, so it cannot be deleted");
+        let is_replaced = request.files.iter().any(|file| place.contains(file));
+        ensure!(
+            is_replaced || missing.iter().any(|path| place.contains(path)),
+            "{place} is still on disk; remove it first, or use `git rm --cached` and `git commit` to stop tracking it"
+        );
+    }
+    Ok(request.files.iter().cloned().chain(missing).collect())
+}
+
+/// Someone may already have committed on top of the new commit.
+fn commit_after(repo: &Repo, parent: Option<&ObjectId>) -> Result<ObjectId> {
+    let head = repo.head()?.context("HEAD names no commit")?;
+    let own = repo.first_parents(&head, ATTEMPTS)?.into_iter().find(|commit| commit.parents.first() == parent);
+    Ok(own.map_or(head, |commit| commit.id))
+}

@@ -1,0 +1,3 @@
+//! What the working tree has held.
+
+pub mod snapshot;

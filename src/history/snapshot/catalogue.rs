@@ -1,0 +1,136 @@
+//! Which snapshots there are. Each has a ref and describes itself; only the times of repeats are kept in a file.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+use bstr::ByteSlice;
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::Description;
+use super::capture::State;
+use crate::git::{OwnCommit, Repo};
+use crate::model::{ObjectId, text};
+use crate::platform::store::{StateFile, Stored};
+
+const REFS: &str = "refs/guard/snapshots/";
+const SUBJECT: &str = "guard snapshot: ";
+const VERSION: u32 = 1;
+const REASON_LIMIT: usize = 200;
+
+const ALWAYS_KEPT: usize = 20;
+const MOST_KEPT: usize = 500;
+const KEPT_FOR: SignedDuration = SignedDuration::from_hours(30 * 24);
+
+pub struct Snapshot {
+    pub id: ObjectId,
+    /// The latest time that this state was recorded.
+    pub last: Taking,
+    state: String,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Taking {
+    #[serde(flatten)]
+    pub description: Description,
+    pub worktree: String,
+}
+
+/// The last line of a snapshot's message.
+#[derive(Serialize, Deserialize)]
+struct Label {
+    version: u32,
+    /// A digest of everything that the snapshot holds.
+    state: String,
+    first: Taking,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+struct Repeats(BTreeMap<ObjectId, Taking>);
+
+impl Stored for Repeats {
+    const VERSION: u32 = 1;
+    const DURABLE: bool = false;
+}
+
+fn repeats(repo: &Repo) -> StateFile<Repeats> {
+    StateFile::at(repo.shared_state_dir().join("snapshots.json"))
+}
+
+fn ref_name(id: &ObjectId) -> String {
+    format!("{REFS}{id}")
+}
+
+/// Every worktree's snapshots, the latest first.
+pub fn list(repo: &Repo) -> Result<Vec<Snapshot>> {
+    read_all(repo, &repeats(repo).load_or_reset()?)
+}
+
+/// `None` for a commit that is no snapshot.
+pub fn find(repo: &Repo, id: &ObjectId) -> Result<Option<Snapshot>> {
+    let commit = repo.own_commit(id)?.filter(|commit| commit.message.starts_with(SUBJECT.as_bytes()));
+    commit.map(|commit| read(commit, &repeats(repo).load_or_reset()?)).transpose()
+}
+
+/// The snapshot that holds this state, and whether it had to be made.
+pub fn add(repo: &Repo, state: &State, description: &Description) -> Result<(ObjectId, bool)> {
+    let parts = (&state.head, &state.working_tree, &state.index_tree, &state.extras_tree);
+    let digest = hex::encode(Sha256::digest(serde_json::to_vec(&parts)?));
+    let description = Description { reason: text::abridged(&description.reason, REASON_LIMIT), ..description.clone() };
+    let taking = Taking { description, worktree: repo.root().display().to_string() };
+    repeats(repo).update_or_reset(|repeats| {
+        let snapshots = read_all(repo, repeats)?;
+        if let Some(same) = snapshots.iter().find(|snapshot| snapshot.state == digest) {
+            repeats.0.insert(same.id.clone(), taking);
+            return Ok((same.id.clone(), false));
+        }
+        let now = taking.description.time;
+        let id = write(repo, state, &Label { version: VERSION, state: digest, first: taking })?;
+        repo.set_ref(&ref_name(&id), &id)?;
+        let (kept, old) = snapshots.split_at(kept_count(&snapshots, now));
+        // What cannot be pruned now, as while `git gc` runs, goes with the next snapshot.
+        if old.is_empty() || repo.delete_refs(old.iter().map(|snapshot| ref_name(&snapshot.id))).is_ok() {
+            repeats.0.retain(|id, _| kept.iter().any(|snapshot| snapshot.id == *id));
+        }
+        Ok((id, true))
+    })
+}
+
+/// How many of the earlier snapshots stay beside a new one.
+fn kept_count(latest_first: &[Snapshot], now: Timestamp) -> usize {
+    let recent =
+        latest_first.partition_point(|snapshot| now.duration_since(snapshot.last.description.time) <= KEPT_FOR);
+    recent.clamp(ALWAYS_KEPT - 1, MOST_KEPT - 1).min(latest_first.len())
+}
+
+fn write(repo: &Repo, state: &State, label: &Label) -> Result<ObjectId> {
+    let Description { reason, time, .. } = &label.first.description;
+    let part = |tree: &ObjectId, subject| repo.store_commit(tree, &[], *time, subject);
+    let head = state.head.clone().map_or_else(|| part(&repo.store_empty_tree()?, "guard: no commit yet"), Ok)?;
+    let mut parents = vec![head, part(&state.index_tree, "guard: the index")?];
+    parents.extend(state.extras_tree.as_ref().map(|tree| part(tree, "guard: extras")).transpose()?);
+    let message = format!("{SUBJECT}{}\n\n{}", text::printable(reason), serde_json::to_string(label)?);
+    repo.store_commit(&state.working_tree, &parents, *time, &message)
+}
+
+fn read_all(repo: &Repo, repeats: &Repeats) -> Result<Vec<Snapshot>> {
+    let commits = repo.own_commits(REFS)?.into_iter().filter(|commit| commit.message.starts_with(SUBJECT.as_bytes()));
+    let mut snapshots = commits.map(|commit| read(commit, repeats)).collect::<Result<Vec<_>>>()?;
+    snapshots.sort_by_key(|snapshot| Reverse(snapshot.last.description.time));
+    Ok(snapshots)
+}
+
+fn read(OwnCommit { id, message }: OwnCommit, repeats: &Repeats) -> Result<Snapshot> {
+    let damaged = || format!("snapshot {id} is damaged; drop it with `git update-ref -d {}`", ref_name(&id));
+    let line = message.lines().next_back().unwrap_or_default();
+    let label: serde_json::Value = serde_json::from_slice(line).with_context(damaged)?;
+    let version = label["version"].as_u64().with_context(damaged)?;
+    ensure!(
+        version <= VERSION.into(),
+        "snapshot {id} was taken by a newer guard (format {version}; this one reads up to {VERSION}); upgrade guard"
+    );
+    let Label { state, first, .. } = serde_json::from_value(label).with_context(damaged)?;
+    Ok(Snapshot { last: repeats.0.get(&id).cloned().unwrap_or(first), id, state })
+}

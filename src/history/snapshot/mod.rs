@@ -1,0 +1,127 @@
+//! Records of all uncommitted work, as commits under `refs/guard/snapshots/`.
+//!
+//! A snapshot's tree is the working tree as `git add` would store it. Its first parent is HEAD and its second holds
+//! the index. A third holds the [`extras`] where there are any.
+
+mod capture;
+mod catalogue;
+mod extras;
+mod files;
+mod placing;
+mod restore;
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+pub use catalogue::{Snapshot, list};
+pub use restore::{Restored, restore};
+
+use crate::git::Repo;
+use crate::log;
+use crate::model::{AgentName, ObjectId, RepoPath};
+use extras::Extras;
+
+/// Why, for whom and when a snapshot is taken.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Description {
+    pub reason: String,
+    pub agent: Option<AgentName>,
+    pub time: Timestamp,
+}
+
+pub struct Taken {
+    pub id: ObjectId,
+    /// False where an earlier snapshot held the same state, and stands for this one too.
+    pub is_new: bool,
+    pub left_out: Vec<LeftOut>,
+}
+
+/// Uncommitted work that a snapshot does not hold.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LeftOut {
+    pub path: RepoPath,
+    pub reason: Omission,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Omission {
+    TooLarge,
+    Unreadable,
+    /// A nested repository or submodule, or something inside one.
+    Repository,
+    /// A name such as `.git`, which no tree may hold.
+    ReservedName,
+}
+
+impl Omission {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::TooLarge => "too large",
+            Self::Unreadable => "unreadable",
+            Self::Repository => "in a repository of its own",
+            Self::ReservedName => "named in a way that git cannot store",
+        }
+    }
+}
+
+impl Taken {
+    /// What was left out at, below or around any of `paths`.
+    pub fn unsaved(&self, paths: &[RepoPath]) -> Vec<&LeftOut> {
+        let overlaps = |left: &&LeftOut| paths.iter().any(|path| path.contains(&left.path) || left.path.contains(path));
+        self.left_out.iter().filter(overlaps).collect()
+    }
+}
+
+/// Records the index and every file that is not ignored. A new snapshot is added to `guard log`.
+pub fn take(repo: &Repo, description: &Description) -> Result<Taken> {
+    take_including(repo, description, &[])
+}
+
+/// Like [`take`], for when `paths` are about to be destroyed: files at or below them may be far larger, and a file
+/// that is named is saved even if ignored. [`Taken::unsaved`] tells what could not be saved all the same.
+pub fn take_including(repo: &Repo, description: &Description, paths: &[RepoPath]) -> Result<Taken> {
+    let store = || {
+        let state = capture::capture(repo, paths)?;
+        let (id, is_new) = catalogue::add(repo, &state, description)?;
+        anyhow::Ok(Taken { id, is_new, left_out: state.extras.details.left_out })
+    };
+    let taken = store().context("cannot take a snapshot")?;
+    if taken.is_new {
+        let summary = format!("{}: {}", taken.id.short(), description.reason);
+        let event =
+            log::Event { time: description.time, kind: log::Kind::Snapshot, agent: description.agent.clone(), summary };
+        // The work is safe, and the caller must hear so even if the log cannot.
+        let _ = log::append(repo, event);
+    }
+    Ok(taken)
+}
+
+/// The commit that `SNAPSHOT|REV` names.
+pub struct Source {
+    pub commit: ObjectId,
+    /// When this state was last recorded. `None` for a commit that is no snapshot.
+    pub last_taken: Option<Timestamp>,
+    extras: Extras,
+}
+
+impl Source {
+    /// Paths that were on disk when the snapshot was taken, though its tree does not show them as they were.
+    pub fn left_out(&self) -> &[LeftOut] {
+        &self.extras.details.left_out
+    }
+}
+
+pub fn resolve(repo: &Repo, revision: &str) -> Result<Source> {
+    let commit = repo.resolve_commit(revision)?;
+    let last_taken = catalogue::find(repo, &commit)?.map(|snapshot| snapshot.last.description.time);
+    let third_parent = repo.commit(&commit)?.parents.into_iter().nth(2).filter(|_| last_taken.is_some());
+    let extras = third_parent.map(|parent| Extras::read(repo, &parent)).transpose()?.unwrap_or_default();
+    Ok(Source { commit, last_taken, extras })
+}
+
+/// Under the git directory, from where a file can be renamed into the working tree.
+fn workspace(repo: &Repo) -> Result<tempfile::TempDir> {
+    crate::platform::store::scratch_directory(&repo.worktree_state_dir().join("scratch"))
+}

@@ -1,0 +1,4 @@
+//! The programs that run agents.
+
+pub mod payload;
+pub mod result;

@@ -1,0 +1,118 @@
+//! Files and directories that an agent has reserved, across all worktrees.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::git::Repo;
+use crate::model::{AgentName, RepoPath};
+use crate::platform::store::{Damaged, StateFile, Stored};
+use crate::policy::Case;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Claim {
+    pub agent: AgentName,
+    pub path: RepoPath,
+    /// When the agent first took it. Renewing does not change this.
+    pub since: Timestamp,
+    pub until: Timestamp,
+}
+
+impl Stored for Vec<Claim> {
+    const VERSION: u32 = 1;
+}
+
+/// The claims that are live.
+#[derive(Debug)]
+pub struct Claims {
+    pub all: Vec<Claim>,
+    pub case: Case,
+}
+
+impl Claims {
+    pub fn load(repo: &Repo, now: Timestamp) -> Result<Self> {
+        Self::live(repo, file(repo).load().map_err(with_repair)?, now)
+    }
+
+    pub fn none() -> Self {
+        Self { all: Vec::new(), case: Case::Sensitive }
+    }
+
+    fn live(repo: &Repo, mut all: Vec<Claim>, now: Timestamp) -> Result<Self> {
+        all.retain(|claim| claim.until > now);
+        Ok(if all.is_empty() { Self::none() } else { Self { all, case: Case::of(repo)? } })
+    }
+
+    /// The claim that covers a path. Claims of different agents never overlap.
+    pub fn covering(&self, path: &RepoPath) -> Option<&Claim> {
+        self.all.iter().find(|claim| self.case.contains(&claim.path, path))
+    }
+
+    /// The claim on a path, if it is not this agent's own.
+    pub fn against(&self, agent: Option<&AgentName>, path: &RepoPath) -> Option<&Claim> {
+        self.covering(path).filter(|claim| Some(&claim.agent) != agent)
+    }
+
+    pub fn are_held_by(&self, agent: Option<&AgentName>) -> bool {
+        self.all.iter().any(|claim| Some(&claim.agent) == agent)
+    }
+
+    fn overlaps(&self, claim: &Claim, path: &RepoPath) -> bool {
+        self.case.contains(&claim.path, path) || self.case.contains(path, &claim.path)
+    }
+}
+
+/// Takes or renews all of the paths, or none. Returns the other agents' claims that are in the way.
+pub fn take(
+    repo: &Repo,
+    agent: &AgentName,
+    paths: &[RepoPath],
+    now: Timestamp,
+    until: Timestamp,
+) -> Result<Vec<Claim>> {
+    edit(repo, now, |claims| {
+        let in_the_way =
+            |claim: &&Claim| claim.agent != *agent && paths.iter().any(|path| claims.overlaps(claim, path));
+        let conflicts: Vec<_> = claims.all.iter().filter(in_the_way).cloned().collect();
+        for path in paths.iter().filter(|_| conflicts.is_empty()) {
+            match claims.all.iter_mut().find(|claim| claim.path == *path) {
+                Some(own) => own.until = until,
+                None => claims.all.push(Claim { agent: agent.clone(), path: path.clone(), since: now, until }),
+            }
+        }
+        conflicts
+    })
+}
+
+/// Ends this agent's claims that `chosen` picks, and returns them.
+pub fn release(repo: &Repo, agent: &AgentName, now: Timestamp, chosen: impl Fn(&Claim) -> bool) -> Result<Vec<Claim>> {
+    edit(repo, now, |claims| claims.all.extract_if(.., |claim| claim.agent == *agent && chosen(claim)).collect())
+}
+
+/// Sets a damaged file of claims aside, and says whether it was one.
+pub fn repair(repo: &Repo) -> Result<bool> {
+    let damaged = file(repo).load().is_err();
+    file(repo).update_or_reset(|_| Ok(damaged))
+}
+
+fn edit<R>(repo: &Repo, now: Timestamp, change: impl FnOnce(&mut Claims) -> R) -> Result<R> {
+    let update = file(repo).update(|stored| {
+        let mut claims = Claims::live(repo, std::mem::take(stored), now)?;
+        let result = change(&mut claims);
+        *stored = claims.all;
+        Ok(result)
+    });
+    update.map_err(with_repair)
+}
+
+fn file(repo: &Repo) -> StateFile<Vec<Claim>> {
+    StateFile::at(repo.shared_state_dir().join("claims.json"))
+}
+
+fn with_repair(error: anyhow::Error) -> anyhow::Error {
+    if error.is::<Damaged>() {
+        anyhow::anyhow!("{error}; run `guard release --repair` to set it aside, and have the agents claim again")
+    } else {
+        error
+    }
+}

@@ -1,0 +1,103 @@
+//! Paths that a committer says it means to change.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::git::Repo;
+use crate::model::{AgentName, RepoPath, group_by_directory};
+use crate::platform::store::{StateFile, Stored};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Declaration {
+    pub agent: Option<AgentName>,
+    /// Files and directories that may be added to or modified.
+    pub paths: BTreeSet<RepoPath>,
+    /// Files and directories that may be deleted.
+    pub deletions: BTreeSet<RepoPath>,
+}
+
+/// Damage reads as no declaration, which lets less through.
+impl Stored for Vec<Declaration> {
+    const VERSION: u32 = 1;
+}
+
+impl Declaration {
+    pub fn new(agent: Option<&AgentName>, paths: Vec<RepoPath>, deletions: Vec<RepoPath>) -> Result<Self> {
+        ensure!(
+            !paths.iter().chain(&deletions).any(RepoPath::is_root),
+            "the repository's root cannot be declared; name the files or directories that are meant"
+        );
+        Ok(Self {
+            agent: agent.cloned(),
+            paths: paths.into_iter().collect(),
+            deletions: deletions.into_iter().collect(),
+        })
+    }
+
+    /// Every agent's declaration in this worktree.
+    pub fn all(repo: &Repo) -> Result<Vec<Self>> {
+        file(repo).load_or_reset()
+    }
+
+    /// What `guard expect` has declared for this agent's next commit.
+    pub fn load(repo: &Repo, agent: Option<&AgentName>) -> Result<Self> {
+        let own = Self::all(repo)?.into_iter().find(|declaration| declaration.agent.as_ref() == agent);
+        Ok(own.unwrap_or_else(|| Self { agent: agent.cloned(), ..Self::default() }))
+    }
+
+    /// Adds to what the agent has declared already, and returns the whole.
+    pub fn save(self, repo: &Repo) -> Result<Self> {
+        file(repo).update_or_reset(|all| {
+            let earlier = all.extract_if(.., |other| other.agent == self.agent).next().unwrap_or_default();
+            let whole = self.and(earlier);
+            all.push(whole.clone());
+            Ok(whole)
+        })
+    }
+
+    pub fn clear(repo: &Repo, agent: Option<&AgentName>) -> Result<()> {
+        if !file(repo).path().exists() {
+            return Ok(());
+        }
+        file(repo).update_or_reset(|all| {
+            all.retain(|declaration| declaration.agent.as_ref() != agent);
+            Ok(())
+        })
+    }
+
+    pub fn and(mut self, other: Self) -> Self {
+        self.paths.extend(other.paths);
+        self.deletions.extend(other.deletions);
+        self
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.paths.is_empty() && self.deletions.is_empty()
+    }
+
+    pub fn covers_edit(&self, path: &RepoPath) -> bool {
+        path.containers().any(|container| self.paths.contains(container))
+    }
+
+    pub fn covers_deletion(&self, path: &RepoPath) -> bool {
+        path.containers().any(|container| self.deletions.contains(container))
+    }
+}
+
+/// Reads on from "may": `change src and delete old.rs`.
+impl fmt::Display for Declaration {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parts =
+            [("change", &self.paths), ("delete", &self.deletions)].into_iter().filter(|(_, paths)| !paths.is_empty());
+        let list = |paths: &BTreeSet<RepoPath>| group_by_directory(&Vec::from_iter(paths.clone()), 5).join(", ");
+        formatter
+            .write_str(&parts.map(|(verb, paths)| format!("{verb} {}", list(paths))).collect::<Vec<_>>().join(" and "))
+    }
+}
+
+fn file(repo: &Repo) -> StateFile<Vec<Declaration>> {
+    StateFile::at(repo.worktree_state_dir().join("declarations.json"))
+}

@@ -1,0 +1,119 @@
+//! `rm`, `mv`, redirections and the like. Most pass once what they destroy is in a snapshot.
+
+use std::os::unix::ffi::OsStrExt;
+
+use anyhow::Result;
+
+use super::RULE;
+
+use crate::command_check::{CommandEvidence, ToSave};
+use crate::model::Finding;
+use crate::model::{RepoPath, text};
+use crate::platform::paths;
+use crate::tool_call::touch::{Effect, Placed};
+
+pub fn check(evidence: &CommandEvidence, to_save: &mut ToSave) -> Result<Vec<Finding>> {
+    let repo = &evidence.worktree.repo;
+    let mut trees = Vec::new();
+    for touch in evidence.action.plain_touches() {
+        if destroys_history(evidence, touch)? {
+            return Ok(vec![history_finding(evidence)]);
+        } else if let Some(inside) = evidence.worktree.in_git_directory(&touch.path) {
+            to_save.at_risk.extend((inside.ends_with("index") && touch.effect.removes()).then(RepoPath::default));
+            continue;
+        } else if touch.path.is_root() && touch.exact && repo.common_dir().starts_with(repo.root()) {
+            // Nothing in this repository is at stake, and no snapshot would outlive it.
+            continue;
+        }
+        match (&touch.effect, touch.destination(repo)) {
+            (Effect::MoveTo(_), Some(destination)) => to_save.note_move(&touch.path, destination),
+            (Effect::Delete | Effect::DeleteTree | Effect::Overwrite(_), _) if touch.exact => to_save.doom(&touch.path),
+            (Effect::Delete | Effect::DeleteTree | Effect::Overwrite(_) | Effect::MoveTo(_), _) => {
+                to_save.at_risk.insert(touch.path.clone());
+            }
+            _ => {}
+        }
+        if touch.effect == Effect::DeleteTree && (repo.exists_on_disk(&touch.path) || !to_save.origins.is_empty()) {
+            trees.push(touch.path.clone());
+        }
+    }
+    Ok(edited_files(evidence, &trees)?.into_iter().collect())
+}
+
+fn edited_files(evidence: &CommandEvidence, trees: &[RepoPath]) -> Result<Option<Finding>> {
+    if trees.is_empty() {
+        return Ok(None);
+    }
+    let forecast = evidence.worktree.forecast(trees)?;
+    let is_exact = evidence.action.touches.iter().all(|touch| touch.exact);
+    let files = trees.iter().flat_map(|tree| forecast.below(tree)).filter(|(_, file)| file.work_on_disk().is_some());
+    let mut paths: Vec<_> = files
+        .filter(|(_, file)| file.is_tracked() || file.is_repository && is_exact)
+        .map(|(path, _)| path.clone())
+        .collect();
+    paths.sort();
+    paths.dedup();
+    let (verb, hint) = if is_exact {
+        ("would", "run the fix, which deletes just these and keeps a snapshot, and try again")
+    } else {
+        ("has an argument that guard cannot know, and so could", "write the path out in full")
+    };
+    Ok((!paths.is_empty()).then(|| {
+        Finding::new(
+            RULE,
+            paths.clone(),
+            format!("{} {verb} delete uncommitted work in {}", evidence.action.label, text::count(paths.len(), "file")),
+        )
+        .with_fix(if is_exact { evidence.delete(&paths) } else { evidence.status() })
+        .with_hint(hint)
+    }))
+}
+
+/// Whether a touch removes the repository itself, and that matters.
+fn destroys_history(evidence: &CommandEvidence, touch: &Placed) -> Result<bool> {
+    let repo = &evidence.worktree.repo;
+    let inside = evidence.worktree.in_git_directory(&touch.path);
+    let names: Vec<_> = inside.iter().flatten().map(OsStrExt::as_bytes).collect();
+    let removes_history = match (&inside, &names[..]) {
+        _ if !touch.effect.removes() => false,
+        (_, [.., last]) if last.ends_with(b".lock") || last.starts_with(b"tmp_") => false,
+        (Some(_), [] | [b"objects", ..] | [b"refs" | b"packed-refs" | b"HEAD" | b"reftable"] | [b"refs", b"heads"]) => {
+            true
+        }
+        (Some(_), _) => false,
+        (None, _) => {
+            touch.exact
+                && touch.effect == Effect::DeleteTree
+                && repo.common_dir().starts_with(repo.on_disk(&touch.path))
+        }
+    };
+    let unlinks_worktree = touch.effect == Effect::DeleteTree && touch.path.as_bytes() == b".git";
+    if !removes_history && !unlinks_worktree || evidence.worktree.is_home {
+        return Ok(removes_history || unlinks_worktree);
+    }
+    let shell = &evidence.caller.shell;
+    let is_temporary = |path: &std::path::Path| {
+        [&*shell.temporary, "/tmp".as_ref()].iter().any(|top| path.starts_with(paths::real(top)))
+    };
+    if is_temporary(repo.root()) && !is_temporary(&paths::real(&shell.directory)) {
+        return Ok(false);
+    }
+    let refs = repo.lasting_refs()?;
+    let tips = |prefix| refs.iter().filter(move |(name, _)| name.starts_with(prefix)).map(|(_, id)| id);
+    let has_work = !repo.is_bare() && (!repo.uncommitted(&[])?.is_empty() || repo.reference("refs/stash")?.is_some());
+    Ok(has_work || repo.count_only_in(tips("refs/heads/"), tips("refs/remotes/"))? > 0)
+}
+
+fn history_finding(evidence: &CommandEvidence) -> Finding {
+    let root = text::printable(evidence.worktree.repo.root().as_os_str().as_bytes());
+    Finding::new(
+        RULE,
+        vec![RepoPath::new(".git")],
+        format!(
+            "{} would destroy the repository at {root}, with its commits, stashes and snapshots",
+            evidence.action.label
+        ),
+    )
+    .with_fix(evidence.git("log --oneline --branches --not --remotes"))
+    .with_hint("ask a person, because no snapshot could undo it")
+}

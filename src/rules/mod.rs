@@ -1,0 +1,124 @@
+//! One rule, one file: its name, its reason, and how it judges a commit, a command or both.
+
+/// Registers the file's rule, and names it `RULE`.
+macro_rules! rule {
+    ($name:literal, rank: $rank:literal; $($rest:tt)*) => {
+        rule!($name, rank: $rank, severity: Error; $($rest)*);
+    };
+    ($name:literal, rank: $rank:literal, severity: $severity:ident; $($subject:ident: $judge:expr),+) => {
+        pub const RULE: crate::model::Rule =
+            crate::model::Rule { rank: $rank, name: $name, severity: crate::model::Severity::$severity };
+        inventory::submit!(RULE);
+        $(inventory::submit!(super::Registered::$subject(RULE, $judge));)+
+    };
+}
+
+mod blanket_staging;
+mod bypass;
+mod foreign_change;
+mod gutted_file;
+mod loses_work;
+mod protected_path;
+mod review_required;
+mod silent_revert;
+mod stray_file;
+mod unexpected_change;
+mod unexpected_deletion;
+mod verifier;
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+pub use loses_work::RULE as LOSES_WORK;
+
+use crate::check::{CommitEvidence, Remedy};
+use crate::command_check::{CommandEvidence, ToSave};
+use crate::model::{Finding, RepoPath, Rule, Severity};
+use crate::policy::{self, Policy};
+
+type JudgeCommit = fn(&CommitEvidence) -> Result<Vec<Finding>>;
+type JudgeCommand = fn(&CommandEvidence, &mut ToSave) -> Result<Vec<Finding>>;
+
+struct Registered {
+    rule: Rule,
+    commit: Option<JudgeCommit>,
+    command: Option<JudgeCommand>,
+}
+
+inventory::collect!(Registered);
+
+impl Registered {
+    const fn commit(rule: Rule, judge: JudgeCommit) -> Self {
+        Self { rule, commit: Some(judge), command: None }
+    }
+
+    const fn command(rule: Rule, judge: JudgeCommand) -> Self {
+        Self { rule, commit: None, command: Some(judge) }
+    }
+}
+
+fn by_rank<T>(judge: impl Fn(&Registered) -> Option<T>) -> Vec<(Rule, T)> {
+    let mut rules: Vec<_> = inventory::iter::<Registered>().filter_map(|one| Some((one.rule, judge(one)?))).collect();
+    rules.sort_by_key(|(rule, _)| *rule);
+    rules
+}
+
+/// The strictest that any of these policies gives the rule. `None` where all have it off.
+fn severity(policies: &[Policy], rule: Rule) -> Option<Severity> {
+    policies.iter().filter_map(|policy| policy.severity(rule)).max()
+}
+
+pub fn judge_commit(evidence: &CommitEvidence, findings: &mut Vec<Finding>) -> Result<()> {
+    let mut remedy = None;
+    for (rule, judge) in by_rank(|registered| registered.commit) {
+        let Some(severity) = severity(std::slice::from_ref(evidence.policy), rule) else { continue };
+        for mut finding in judge(evidence)? {
+            if finding.fix.is_empty() {
+                let known = remedy.take().map_or_else(|| Remedy::new(evidence), Ok)?;
+                finding.fix = remedy.insert(known).unstage(&finding.paths);
+            }
+            add(findings, finding, severity);
+        }
+    }
+    Ok(())
+}
+
+/// The policy is read only once a rule needs it, so that an unreadable one stops as little as it can.
+pub fn judge_command(evidence: &CommandEvidence, to_save: &mut ToSave, findings: &mut Vec<Finding>) -> Result<()> {
+    let is_mending = evidence.mends_policy();
+    to_save.at_risk.extend(is_mending.then(|| RepoPath::new(policy::FILE_NAME)));
+    for (rule, judge) in by_rank(|registered| registered.command) {
+        if is_mending && rule != bypass::RULE {
+            continue;
+        }
+        for finding in judge(evidence, to_save)? {
+            // Where the policy lets it pass, it can still be undone.
+            to_save.at_risk.extend(finding.paths.iter().filter(|_| rule == LOSES_WORK).cloned());
+            if let Some(severity) = severity(evidence.worktree.policies()?, rule) {
+                add(findings, finding, severity);
+            }
+        }
+        // A verifier gains nothing from being told how others may do it.
+        if findings.iter().any(|finding| finding.rule == verifier::RULE && finding.refuses()) {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// A rule may make a finding milder than its policy does. One that another includes says nothing new.
+fn add(findings: &mut Vec<Finding>, new: Finding, severity: Severity) {
+    let new = Finding { severity: severity.min(new.severity), ..new };
+    let includes = |one: &Finding, other: &Finding| {
+        one.rule == other.rule && one.severity >= other.severity && {
+            let paths: HashSet<_> = one.paths.iter().collect();
+            let holds_all = other.paths.iter().all(|path| paths.contains(path));
+            if other.paths.is_empty() { one.message == other.message } else { holds_all }
+        }
+    };
+    if !findings.iter().any(|known| includes(known, &new)) {
+        findings.retain(|known| !includes(&new, known));
+        findings.push(new);
+    }
+}

@@ -1,0 +1,46 @@
+//! `verifier`: an agent that only checks others' work may read, test and edit in place, whatever the state.
+//!
+//! Catches `git checkout src/`, `git add a`, `git fetch`, `rm a` and `mv a b`.
+//! Allows `git diff`, `git stash list`, `cargo test > log`, `sed -i s/a/b/ a` and `rm /tmp/scratch`.
+
+use anyhow::Result;
+
+use crate::command_check::{CommandEvidence, ToSave};
+use crate::model::Finding;
+use crate::model::{AgentName, text};
+use crate::policy::Policy;
+
+rule!("verifier", rank: 10; command: command);
+
+fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
+    let CommandEvidence { action, worktree, caller } = evidence;
+    let deleted: Vec<_> = action.touches.iter().filter(|touch| touch.effect.removes()).collect();
+    // Commands that only read never get this far.
+    let changes_git = action.git().is_some_and(|call| !call.command.is(&["init", "clone"]));
+    let names: Vec<_> = caller.agent.iter().map(AgentName::as_str).chain(caller.agent_type.as_deref()).collect();
+    if names.is_empty()
+        || !changes_git && deleted.is_empty() && action.guard(&["commit", "restore", "unstage"]).is_none()
+    {
+        return Ok(Vec::new());
+    }
+    let verifiers: Vec<_> = worktree.policies()?.iter().flat_map(Policy::verifiers).collect();
+    let Some(name) =
+        names.iter().find(|name| verifiers.iter().any(|verifier| verifier.trim().eq_ignore_ascii_case(name)))
+    else {
+        return Ok(Vec::new());
+    };
+    let deed = if action.git().is_none() && !deleted.is_empty() { "deletes files" } else { "changes the repository" };
+    Ok(vec![
+        Finding::new(
+            RULE,
+            deleted.iter().filter(|touch| touch.exact).map(|touch| touch.path.clone()).collect(),
+            format!(
+                "{} {deed}, and {} is a verifier, which may only read, test and edit in place",
+                action.label,
+                text::printable(name)
+            ),
+        )
+        .with_fix(evidence.git("diff HEAD"))
+        .with_hint("try old code in a copy (`git archive HEAD | tar -x -C DIR`), or report what should change"),
+    ])
+}

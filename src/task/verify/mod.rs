@@ -1,0 +1,118 @@
+//! Holds the working tree against a task's contract, and the agent's account against the repository.
+
+mod artifacts;
+mod base;
+mod commands;
+mod contract;
+mod file;
+mod places;
+mod report;
+mod scope;
+mod scratch;
+mod search;
+mod verdict;
+
+use std::cell::OnceCell;
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
+
+use anyhow::{Result, ensure};
+
+pub use base::Base;
+pub use contract::Contract;
+pub use file::ContractFile;
+pub use report::AgentReport;
+pub use verdict::{Check, TaskVerdict};
+
+use crate::git::Repo;
+use crate::hosts::result::RunResult;
+use crate::model::{AgentName, Change, RepoPath};
+use crate::ownership::claims::Claims;
+use crate::platform::process::Interrupts;
+
+/// A finished task, and all that is known about it.
+pub struct Task<'a> {
+    pub contract: &'a Contract,
+    pub base: &'a Base,
+    pub agent: Option<&'a AgentName>,
+    pub claims: &'a Claims,
+    pub result: Option<&'a RunResult>,
+    pub report: Option<&'a AgentReport>,
+    /// The orchestrator's own files, such as the result and the log, which are no part of the work.
+    pub own_files: Vec<Metadata>,
+}
+
+pub struct Verification {
+    pub verdict: TaskVerdict,
+    pub checks: Vec<Check>,
+}
+
+/// `progress` hears of each slow step as it starts.
+pub fn verify(repo: &Repo, task: &Task, interrupts: &Interrupts, progress: &dyn Fn(&str)) -> Result<Verification> {
+    ensure!(!repo.is_bare(), "{} is not in a working tree", repo.root().display());
+    let work = Work { repo, task, changes: OnceCell::new() };
+    let mut checks = report::check(&work)?;
+    checks.extend(artifacts::check(&work)?);
+    checks.extend(scope::check(&work)?);
+    checks.extend(search::check(&work)?);
+    let is_settled = checks.iter().any(|check| check.allows < TaskVerdict::NoWork);
+    if !is_settled {
+        checks.extend(commands::check(&work, interrupts, progress)?);
+    }
+    checks.extend(task.result.map(|result| {
+        let fault = result.cause.as_ref().map(|cause| format!("{}: {cause}", result.outcome));
+        Check::new("run", "").unless(TaskVerdict::DoneDespiteError, fault)
+    }));
+    let mut verdict = checks.iter().map(|check| check.allows).min().unwrap_or(TaskVerdict::Done);
+    if !is_settled && verdict != TaskVerdict::Done && work.own_changes()?.is_empty() {
+        verdict = TaskVerdict::NoWork;
+    }
+    Ok(Verification { verdict, checks })
+}
+
+/// A task in its repository.
+struct Work<'a> {
+    repo: &'a Repo,
+    task: &'a Task<'a>,
+    /// Read when first needed, which a contract of patterns that all hold never does.
+    changes: OnceCell<Vec<Change>>,
+}
+
+impl Work<'_> {
+    /// Everything that differs from the base, by anyone's hand. Sorted by path.
+    fn changes(&self) -> Result<&[Change]> {
+        if let Some(changes) = self.changes.get() {
+            return Ok(changes);
+        }
+        let contract = self.task.contract;
+        let named = contract.files().chain(contract.must_change.iter().map(|place| &place.path));
+        let mut changes = self.task.base.changes(self.repo, named.filter(|path| self.repo.on_disk(path).is_file()))?;
+        // A contract that the base holds is the project's, and editing it is a change like any other.
+        changes.retain(|change| {
+            let is_new_contract = change.old.is_none() && self.is_contract(&change.path);
+            !(is_new_contract || self.is_paperwork(&change.path)) || contract.requires(&change.path)
+        });
+        Ok(self.changes.get_or_init(|| changes))
+    }
+
+    /// The changes that are not another agent's. Without a name or a scope, any claim may be this agent's own.
+    fn own_changes(&self) -> Result<Vec<&RepoPath>> {
+        let Task { contract, claims, agent, .. } = *self.task;
+        let can_tell = agent.is_some() || contract.scope.is_some();
+        let is_foreign = |path: &RepoPath| can_tell && claims.against(agent, path).is_some() && !contract.names(path);
+        Ok(self.changes()?.iter().map(|change| &change.path).filter(|path| !is_foreign(path)).collect())
+    }
+
+    fn is_paperwork(&self, path: &RepoPath) -> bool {
+        self.is_among(path, &self.task.own_files)
+    }
+
+    fn is_contract(&self, path: &RepoPath) -> bool {
+        self.is_among(path, self.task.contract.source.metadata().ok().as_slice())
+    }
+
+    fn is_among(&self, path: &RepoPath, files: &[Metadata]) -> bool {
+        let is = |found: Metadata| files.iter().any(|file| (file.dev(), file.ino()) == (found.dev(), found.ino()));
+        self.repo.on_disk(path).symlink_metadata().is_ok_and(is)
+    }
+}

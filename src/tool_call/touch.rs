@@ -1,0 +1,99 @@
+//! What a command or a host's tool does to a file.
+
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+
+use crate::git::Repo;
+use crate::model::RepoPath;
+use crate::platform::paths::{real, real_parent};
+use crate::shell::Location;
+
+#[derive(Clone)]
+pub struct Touch {
+    pub target: Location,
+    pub effect: Effect,
+}
+
+/// A touch inside a working tree.
+#[derive(Clone)]
+pub struct Placed {
+    pub path: RepoPath,
+    /// False where the argument is unknown, and stands for any path below this one.
+    pub exact: bool,
+    pub effect: Effect,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Effect {
+    Delete,
+    /// Deletes whole directories.
+    DeleteTree,
+    MoveTo(Location),
+    /// With the new content, where it is known.
+    Overwrite(Option<Vec<u8>>),
+    /// Changes the file and builds on what it holds, or creates it.
+    Edit(Option<Edit>),
+    /// Creates it if it is missing.
+    Create,
+    SetMode {
+        executable: Option<bool>,
+    },
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Edit {
+    Append(Vec<u8>),
+    Replace { old: Vec<u8>, new: Vec<u8>, everywhere: bool },
+}
+
+impl Effect {
+    pub fn removes(&self) -> bool {
+        matches!(self, Self::Delete | Self::DeleteTree | Self::MoveTo(_))
+    }
+
+    /// What a file that holds `before` would hold, where that is known.
+    pub fn content_after(&self, before: &[u8]) -> Option<Vec<u8>> {
+        match self {
+            Self::Overwrite(content) => content.clone(),
+            Self::Edit(Some(Edit::Append(more))) => Some([before, more].concat()),
+            Self::Edit(Some(Edit::Replace { old, new, everywhere })) if !old.is_empty() => {
+                Some(before.replacen(old, new, if *everywhere { usize::MAX } else { 1 }))
+            }
+            Self::Create | Self::SetMode { .. } => Some(before.to_vec()),
+            _ => None,
+        }
+    }
+}
+
+impl Placed {
+    /// Where a move leads, if that is known and inside the working tree.
+    pub fn destination(&self, repo: &Repo) -> Option<RepoPath> {
+        let Effect::MoveTo(Location::Exactly(path)) = &self.effect else { return None };
+        repo.relative(&real_parent(path))
+    }
+}
+
+impl Touch {
+    /// `None` outside this working tree.
+    pub fn place(&self, repo: &Repo) -> Option<Placed> {
+        self.place_at(repo, &self.real_path())
+    }
+
+    pub fn place_at(&self, repo: &Repo, real_path: &Path) -> Option<Placed> {
+        let path =
+            if matches!(self.target, Location::Anywhere(_)) { RepoPath::default() } else { repo.relative(real_path)? };
+        Some(Placed { path, exact: matches!(self.target, Location::Exactly(_)), effect: self.effect.clone() })
+    }
+
+    /// The path that the kernel would reach. Writing follows a final symlink, and removing does not.
+    pub fn real_path(&self) -> PathBuf {
+        match &self.target {
+            Location::Exactly(path) => {
+                let names_link = self.effect.removes() && !path.as_os_str().as_encoded_bytes().ends_with(b"/");
+                if names_link && path.is_symlink() { real_parent(path) } else { real(path) }
+            }
+            Location::Below(path) | Location::Anywhere(path) => real(path),
+        }
+    }
+}
