@@ -91,16 +91,15 @@ fn attempt(repo: &Repo, head: Option<&ObjectId>, request: &Request, judge: &Judg
     Ok(Outcome::Committed(commit_after(repo, head)?, changed, findings))
 }
 
-/// During a merge or a pick, git would record these few paths as its whole result.
+/// During a merge or a pick, git would record these few paths as its whole result. Aborting a rebase drops whatever
+/// was committed while it stood still.
 fn obstacle(repo: &Repo) -> Result<Option<String>> {
-    let is_picking = repo.reference("CHERRY_PICK_HEAD")?.is_some() || repo.reference("REVERT_HEAD")?.is_some();
-    Ok(if is_picking || !repo.merge_heads()?.is_empty() {
-        Some(
-            "a merge, cherry-pick or revert is under way in this worktree, and must be finished or aborted first"
-                .into(),
-        )
-    } else {
-        (!repo.await_index()).then(|| format!("another git command is holding {}/index.lock", repo.git_dir().display()))
+    Ok(match repo.unfinished()? {
+        Some(name) => Some(format!(
+            "`git {name}` is half done in this worktree; whoever started it must first run `git {name} --continue` or `--abort`"
+        )),
+        None => (!repo.await_index())
+            .then(|| format!("another git command is holding {}/index.lock", repo.git_dir().display())),
     })
 }
 

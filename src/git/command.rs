@@ -10,6 +10,11 @@ use std::thread;
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
+use crate::model::RepoPath;
+
+/// More paths than this are slower to match than the whole tree is to read.
+const PATHSPEC_LIMIT: usize = 100;
+
 /// Keeps a child from inheriting the repository of the hook that guard runs in.
 pub fn forget_repository(command: &mut Command) -> &mut Command {
     for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"] {
@@ -53,6 +58,12 @@ impl Git {
     pub fn args<A: AsRef<OsStr>>(mut self, args: impl IntoIterator<Item = A>) -> Self {
         self.command.args(args);
         self
+    }
+
+    /// Narrows the command to these files and directories, where that is quicker. It may still list others.
+    pub(super) fn within(self, scopes: &[RepoPath]) -> Self {
+        let is_everything = scopes.len() > PATHSPEC_LIMIT || scopes.iter().any(RepoPath::is_root);
+        self.arg("--").args(scopes.iter().filter(|_| !is_everything).map(RepoPath::as_path))
     }
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {

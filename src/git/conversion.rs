@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 
 use super::diff::parse_paths;
-use super::scratch::{IndexEntry, parse_index_entry};
+use super::scratch::IndexEntry;
 use super::{Git, ScratchIndex};
 use crate::model::RepoPath;
 
@@ -22,14 +22,14 @@ impl ScratchIndex<'_> {
         let autocrlf = self.repo.git(["config", "--type=bool-or-str", "core.autocrlf"]).answer()?;
         let by_attribute = autocrlf.is_none_or(|value| value == b"false").then_some(WITH_ANY_CONVERSION);
         let listing = self.list(["-v", "--stage", "--", WITHOUT_LFS]).args(by_attribute).output()?;
-        let candidates: Vec<_> =
-            listing.split_str("\0").filter_map(parse_index_entry).filter(|line| line.entry.mode.is_file()).collect();
+        let mut candidates = IndexEntry::parse_all(&listing, |_| true)?;
+        candidates.retain(|line| line.entry.mode.is_file());
         if candidates.is_empty() {
             return Ok(BTreeSet::new());
         }
         let opaque = parse_paths(&self.list(["--", WITHOUT_LFS, WITH_OPAQUE_CONVERSION]).output()?);
         let converted = opaque.into_iter().chain(self.resized(candidates)?);
-        Ok(converted.filter(|path| self.repo.is_file_on_disk(path)).collect())
+        Ok(converted.filter(|path| self.repo.is_file_on_disk(path) || self.repo.look_at(path).is_err()).collect())
     }
 
     pub fn lfs_files(&self) -> Result<BTreeSet<RepoPath>> {
@@ -45,12 +45,14 @@ impl ScratchIndex<'_> {
         let mut ids = String::new();
         let mut on_disk = Vec::new();
         for line in candidates {
-            if let Ok(found) = self.repo.on_disk(&line.path).symlink_metadata() {
+            // Whoever goes on to read a file that cannot be looked at reports it.
+            if let Some(size) = self.repo.look_at(&line.path).map_or(Some(u64::MAX), |found| Some(found?.len())) {
                 writeln!(ids, "{}", line.entry.id)?;
-                on_disk.push((line.path, found.len().to_string()));
+                on_disk.push((line.path, size.to_string()));
             }
         }
         let sizes = self.repo.git(["cat-file", "--buffer", "--batch-check=%(objectsize)"]).input(ids).output()?;
+        ensure!(sizes.lines().count() == on_disk.len(), "git gave the sizes of only some files");
         let pairs = on_disk.into_iter().zip(sizes.lines());
         Ok(pairs.filter(|((_, size), stored)| size.as_bytes() != *stored).map(|((path, _), _)| path).collect())
     }

@@ -1,12 +1,13 @@
 //! Refs, commits and how they are related.
 
-use std::{fmt, fs};
+use std::fmt;
 
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 use git2::ErrorCode;
 
 use super::Repo;
+use super::operation::read_note;
 use crate::model::{ObjectId, text};
 
 pub struct Commit {
@@ -76,11 +77,11 @@ impl Repo {
 
     /// Ends a message about missing history.
     pub fn shallow_hint(&self) -> &'static str {
-        if self.shallow_boundary().is_empty() { "" } else { "; this clone is shallow, so try `git fetch --unshallow`" }
-    }
-
-    fn shallow_boundary(&self) -> String {
-        fs::read_to_string(self.common_dir().join("shallow")).unwrap_or_default()
+        if self.common_dir().join("shallow").exists() {
+            "; this clone is shallow, so try `git fetch --unshallow`"
+        } else {
+            ""
+        }
     }
 
     pub fn commit(&self, id: &ObjectId) -> Result<Commit> {
@@ -107,18 +108,19 @@ impl Repo {
 
     /// Whether a commit is a stash or one of guard's snapshots, which no check has seen.
     pub fn is_uncommitted_work(&self, id: &ObjectId) -> Result<bool> {
+        // A shallow clone may lack a merge's second parent, but never a stash's, which was made here.
         let index = self.commit(id)?.parents.get(1).and_then(|parent| self.commit(parent).ok());
         Ok(index.is_some_and(|index| index.subject.starts_with("index on ")) || self.own_commit(id)?.is_some())
     }
 
     /// Up to `limit` commits from `tip` along first parents, as far as this clone has them.
     pub fn first_parents(&self, tip: &ObjectId, limit: usize) -> Result<Vec<Commit>> {
-        let boundary = self.shallow_boundary();
+        let boundary = read_note(&self.common_dir().join("shallow"))?;
         let mut commits = Vec::new();
         let mut next = Some(tip.clone());
         while let Some(id) = next.filter(|_| commits.len() < limit) {
             let commit = self.commit(&id)?;
-            next = commit.parents.first().filter(|_| !boundary.contains(id.as_str())).cloned();
+            next = commit.parents.first().filter(|_| !boundary.contains_str(id.as_str())).cloned();
             commits.push(commit);
         }
         Ok(commits)

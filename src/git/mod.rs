@@ -19,10 +19,11 @@ mod repo;
 mod scratch;
 mod settings;
 mod small_index;
+mod status;
 mod storing;
 mod task;
 mod trees;
-mod uncommitted;
+
 mod working_tree;
 
 pub use callers::Callers;
@@ -33,8 +34,8 @@ pub use private_commit::PrivateCommit;
 pub use replay::Replay;
 pub use repo::Repo;
 pub use scratch::ScratchIndex;
+pub use status::OnDisk;
 pub use storing::OwnCommit;
 pub use task::changed_lines;
 pub use trees::PathQuery;
-pub use uncommitted::OnDisk;
 pub use working_tree::Survey;

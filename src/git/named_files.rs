@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
-use bstr::ByteSlice;
 
 use super::diff::{RAW, parse_paths, parse_raw};
-use super::scratch::{IndexEntry, parse_index_entry};
+use super::scratch::IndexEntry;
 use super::{Repo, ScratchIndex};
 use crate::model::{Change, RepoPath};
 
@@ -19,9 +18,7 @@ impl Repo {
         let index = ScratchIndex::copy(self, directory.path().join("index"))?;
         let pathspecs: Vec<_> = paths.iter().map(|path| self.on_disk(path)).collect();
         let list = |options: &[&str]| index.git(["ls-files", "-z"]).args(options).arg("--").args(&pathspecs).output();
-        let entries = || -> Result<Vec<IndexEntry>> {
-            Ok(list(&["-v", "--stage"])?.split_str("\0").filter_map(parse_index_entry).collect())
-        };
+        let entries = || IndexEntry::parse_all(&list(&["-v", "--stage"])?, |_| true);
 
         let mut files = BTreeMap::new();
         if let Some(head) = self.head()? {
@@ -30,6 +27,8 @@ impl Repo {
             files.extend(in_head.into_iter().map(|file| (file.path.clone(), file)));
         }
         let mut tracked = entries()?;
+        // A file that cannot be looked at must not be reviewed as deleted.
+        tracked.iter().try_for_each(|line| self.look_at(&line.path).map(drop))?;
         tracked.retain(|line| !line.skip_worktree || self.exists_on_disk(&line.path));
         let is_there = |line: &&IndexEntry| self.holds_on_disk(line);
         // Entering them anew drops every reason that git might have not to read them.

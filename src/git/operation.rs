@@ -1,9 +1,10 @@
 //! What git's own files say about a merge, pick, revert, rebase or squash that is under way.
 
-use std::fs;
+use std::io::ErrorKind;
 use std::path::Path;
+use std::{fmt, fs};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::Repo;
@@ -11,22 +12,58 @@ use crate::model::ObjectId;
 
 const RESETS_FOLLOWED: &str = "--max-count=10";
 
+/// An operation that git has stopped in the middle of.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Unfinished {
+    Merge,
+    CherryPick,
+    Revert,
+    Rebase,
+    Am,
+}
+
+/// The git command that has `--continue` and `--abort` for it.
+impl fmt::Display for Unfinished {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        serde::Serialize::serialize(self, formatter)
+    }
+}
+
+/// One of git's own files, which is empty where there is none.
+pub(super) fn read_note(file: &Path) -> Result<Vec<u8>> {
+    match fs::read(file) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+        other => other.with_context(|| format!("cannot read {}", file.display())),
+    }
+}
+
 impl Repo {
-    fn note(&self, name: &str) -> Vec<u8> {
-        fs::read(self.git_dir().join(name)).unwrap_or_default()
+    /// The merge, pick, revert or rebase that is under way. A rebase can stop inside the others, and comes first.
+    pub fn unfinished(&self) -> Result<Option<Unfinished>> {
+        use Unfinished::{Am, CherryPick, Merge, Rebase, Revert};
+        let files =
+            [("rebase-apply/applying", Am), ("rebase-apply", Rebase), ("rebase-merge", Rebase), ("MERGE_HEAD", Merge)];
+        for (name, operation) in files {
+            if self.git_dir().join(name).try_exists().with_context(|| format!("cannot look for {name}"))? {
+                return Ok(Some(operation));
+            }
+        }
+        // Under reftable these two are no files.
+        let is_picking = self.reference("CHERRY_PICK_HEAD")?.is_some();
+        Ok(if is_picking { Some(CherryPick) } else { self.reference("REVERT_HEAD")?.map(|_| Revert) })
     }
 
     /// The commits that the next commit will merge.
     pub fn merge_heads(&self) -> Result<Vec<ObjectId>> {
-        self.note("MERGE_HEAD").lines().map(ObjectId::parse).collect()
+        read_note(&self.git_dir().join("MERGE_HEAD"))?.lines().map(ObjectId::parse).collect()
     }
 
     /// The commit that a cherry-pick or a rebase has stopped at.
     pub fn commit_being_picked(&self) -> Result<Option<ObjectId>> {
-        // REBASE_HEAD outlives its rebase.
-        let is_rebasing = ["rebase-merge", "rebase-apply"].iter().any(|name| self.git_dir().join(name).is_dir());
         match self.reference("CHERRY_PICK_HEAD")? {
-            None if is_rebasing => self.reference("REBASE_HEAD"),
+            // REBASE_HEAD outlives its rebase.
+            None if self.unfinished()? == Some(Unfinished::Rebase) => self.reference("REBASE_HEAD"),
             other => Ok(other),
         }
     }
@@ -45,7 +82,7 @@ impl Repo {
     }
 
     fn commit_after(&self, message: &str, lead: &str) -> Result<Option<ObjectId>> {
-        let message = self.note(message);
+        let message = read_note(&self.git_dir().join(message))?;
         let Some(rest) = message.lines().find_map(|line| line.strip_prefix(lead.as_bytes())) else { return Ok(None) };
         let name: String = rest.iter().copied().take_while(u8::is_ascii_hexdigit).map(char::from).collect();
         self.find_commit(&name)

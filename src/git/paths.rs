@@ -1,5 +1,7 @@
 //! From paths as people give them to paths as git stores them.
 
+use std::fs::Metadata;
+use std::io::ErrorKind::{InvalidFilename, InvalidInput, NotADirectory, NotFound};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -13,9 +15,17 @@ impl Repo {
         self.root().join(path.as_path())
     }
 
-    /// Whether anything is there, a dangling symlink included.
+    /// What is there, without following a symlink. Only a path that is known to be absent gives `None`.
+    pub fn look_at(&self, path: &RepoPath) -> Result<Option<Metadata>> {
+        match self.on_disk(path).symlink_metadata() {
+            Err(error) if matches!(error.kind(), NotFound | NotADirectory | InvalidFilename | InvalidInput) => Ok(None),
+            other => other.map(Some).with_context(|| format!("cannot look at {path}")),
+        }
+    }
+
+    /// Whether anything may be there: a dangling symlink counts, and so does a place that cannot be looked at.
     pub fn exists_on_disk(&self, path: &RepoPath) -> bool {
-        self.on_disk(path).symlink_metadata().is_ok()
+        !matches!(self.look_at(path), Ok(None))
     }
 
     /// Where an absolute path lies in this working tree, if it does. It need not exist. As in git, symlinks

@@ -50,9 +50,11 @@ impl Repo {
     pub fn containing(directory: &Path) -> Result<Option<Self>> {
         let ceilings = env::var_os("GIT_CEILING_DIRECTORIES").unwrap_or_default();
         match git2::Repository::open_ext(directory, RepositoryOpenFlags::empty(), env::split_paths(&ceilings)) {
-            Ok(library) => Ok(Self::from_library(library)),
             Err(error) if error.code() == ErrorCode::NotFound => Ok(None),
-            Err(_) => Self::ask_git(directory, Git::without_inherited_repository),
+            opened => match opened.ok().and_then(Self::from_library) {
+                None => Self::ask_git(directory, Git::without_inherited_repository),
+                found => Ok(found),
+            },
         }
     }
 

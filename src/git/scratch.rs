@@ -96,15 +96,17 @@ pub(super) fn nul_terminated<'p>(paths: impl IntoIterator<Item = &'p RepoPath>) 
     paths.into_iter().flat_map(|path| path.as_bytes().iter().copied().chain([0])).collect()
 }
 
-/// Reads one record of `git ls-files -v --stage`.
-pub(super) fn parse_index_entry(record: &[u8]) -> Option<IndexEntry> {
-    let (header, path) = record.split_once_str("\t")?;
-    let mut words = header.to_str().ok()?.split(' ');
-    let (tag, mode, id, stage) = (words.next()?, words.next()?, words.next()?, words.next()?);
-    Some(IndexEntry {
-        path: RepoPath::new(path),
-        entry: Entry::parse(mode, id).ok()??,
-        stage: stage.parse().ok()?,
-        skip_worktree: tag.eq_ignore_ascii_case("S"),
-    })
+impl IndexEntry {
+    /// Reads the records of `git ls-files -z -v --stage` that are `wanted`.
+    pub(super) fn parse_all(listing: &[u8], wanted: impl Fn(&[u8]) -> bool) -> Result<Vec<Self>> {
+        let parse = |record: &[u8]| {
+            let (header, path) = record.split_once_str("\t")?;
+            let mut words = header.to_str().ok()?.split(' ');
+            let (tag, mode, id, stage) = (words.next()?, words.next()?, words.next()?, words.next()?);
+            let (entry, stage) = (Entry::parse(mode, id).ok()??, stage.parse().ok()?);
+            Some(Self { path: RepoPath::new(path), entry, stage, skip_worktree: tag.eq_ignore_ascii_case("S") })
+        };
+        let records = listing.split_str("\0").filter(|record| !record.is_empty() && wanted(record));
+        records.map(|record| parse(record).context("git listed an unknown kind of index entry")).collect()
+    }
 }

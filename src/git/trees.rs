@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
 use super::Repo;
@@ -121,6 +121,18 @@ impl Repo {
     ) -> Result<HashMap<&'a RepoPath, Entry>> {
         let found = PathQuery::new(paths).advance(self, &self.commit(commit)?.tree)?;
         Ok(found.into_iter().filter_map(|(path, entry)| Some((path, entry?))).collect())
+    }
+
+    /// The files that a commit or tree holds, at least those at or below `scopes`.
+    pub fn files_in(&self, revision: &str, scopes: &[RepoPath]) -> Result<HashMap<RepoPath, Entry>> {
+        let listing = self.git(["ls-tree", "-r", "-z", "--full-tree", revision]).within(scopes).output()?;
+        let files = listing.split_str("\0").filter_map(|record| record.split_once_str("\t")).map(|(fields, path)| {
+            let [mode, _, id] = fields.split_str(" ").collect::<Vec<_>>()[..] else {
+                bail!("git printed an unknown kind of tree")
+            };
+            Ok((RepoPath::new(path), Entry::parse(mode, id)?.context("a tree is corrupt")?))
+        });
+        files.collect()
     }
 
     /// The paths that a `.gitmodules` blob lists.

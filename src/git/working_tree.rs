@@ -1,18 +1,16 @@
 //! How the working tree differs from the index, or from any commit.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 
 use super::diff::{RAW, parse_raw, tree_changes};
-use super::scratch::{IndexEntry, parse_index_entry};
+use super::scratch::IndexEntry;
+use super::status::{OnDisk, STATUS, Status};
 use super::{Repo, ScratchIndex};
 use crate::model::{Change, Entry, Mode, ObjectId, RepoPath};
-
-/// Lists every path that is not as in HEAD, whatever the user's settings.
-pub(super) const STATUS: [&str; 6] =
-    ["status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=none"];
 
 /// Where the disk may differ from the index. Ignored files are not looked at.
 #[derive(Default)]
@@ -42,12 +40,17 @@ impl ScratchIndex<'_> {
         let (status, listing) = (status.output()?, listing?);
 
         let mut survey = Survey::default();
-        for record in status.split_str("\0") {
-            survey.note_status(record);
+        for found in Status::parse(&status)?.uncommitted.into_iter().filter(|found| !found.conflicted) {
+            survey.intent_to_add.extend(found.is_intent_to_add.then(|| found.path.clone()));
+            survey.repositories.extend(found.holds_work.then(|| found.path.clone()));
+            match found.disk {
+                OnDisk::Missing if found.index.is_some() => survey.missing.insert(found.path),
+                OnDisk::Different if found.index.is_some() || !found.is_repository => survey.present.insert(found.path),
+                _ => continue,
+            };
         }
         let mut plain = BTreeMap::new();
-        for record in listing.split_str("\0").filter(|record| !record.is_empty() && !record.starts_with(b"H")) {
-            let line = parse_index_entry(record).context("git listed an unknown kind of index entry")?;
+        for line in IndexEntry::parse_all(&listing, |record| !record.starts_with(b"H"))? {
             let is_present = self.repo.holds_on_disk(&line);
             if line.skip_worktree && !is_present {
                 continue;
@@ -63,29 +66,6 @@ impl ScratchIndex<'_> {
         }
         self.set(plain.iter().map(|(path, entry)| (path, entry.as_ref())))?;
         Ok((survey, done))
-    }
-}
-
-impl Survey {
-    fn note_status(&mut self, record: &[u8]) {
-        if let Some(path) = record.strip_prefix(b"? ") {
-            match path.strip_suffix(b"/") {
-                Some(repository) => self.repositories.insert(RepoPath::new(repository)),
-                None => self.present.insert(RepoPath::new(path)),
-            };
-        } else if let [b"1", &[_, on_disk], submodule, _, _, _, _, _, path] =
-            record.splitn_str(9, " ").collect::<Vec<_>>()[..]
-            && on_disk != b'.'
-        {
-            let path = RepoPath::new(path);
-            if on_disk == b'A' {
-                self.intent_to_add.insert(path.clone());
-            }
-            if matches!(submodule, [b'S', _, b'M', _] | [b'S', _, _, b'U']) {
-                self.repositories.insert(path.clone());
-            }
-            if on_disk == b'D' { &mut self.missing } else { &mut self.present }.insert(path);
-        }
     }
 }
 
@@ -126,6 +106,36 @@ impl Repo {
     /// The paths at which two commits or trees differ. No content is read.
     pub fn paths_between(&self, one: &ObjectId, other: &ObjectId) -> Result<Vec<RepoPath>> {
         Ok(tree_changes(self.git(["diff-tree"]), one, other)?.into_iter().map(|change| change.path).collect())
+    }
+
+    /// The blobs that `git add` would make of those of `paths` that are regular files. Nothing is stored.
+    pub fn hash_on_disk<'a>(
+        &self,
+        paths: impl IntoIterator<Item = &'a RepoPath>,
+    ) -> Result<HashMap<&'a RepoPath, ObjectId>> {
+        let is_regular = |path: &&RepoPath| self.on_disk(path).symlink_metadata().is_ok_and(|file| file.is_file());
+        let paths: Vec<_> = paths.into_iter().filter(is_regular).collect();
+        if paths.is_empty() {
+            return Ok(HashMap::new());
+        }
+        let lines: String = paths.iter().map(|path| String::from((*path).clone()) + "\n").collect();
+        let ids = self.git(["hash-object", "--stdin-paths"]).input(lines).output()?;
+        paths.into_iter().zip(ids.lines()).map(|(path, id)| Ok((path, ObjectId::parse(id)?))).collect()
+    }
+
+    /// Whether git's ignore rules cover a path, be it tracked or not.
+    pub fn is_ignored(&self, path: &RepoPath) -> Result<bool> {
+        if let Some(Ok(ignored)) = self.library.as_ref().map(|library| library.is_path_ignored(path.as_path())) {
+            return Ok(ignored);
+        }
+        let git = self.git(["check-ignore", "--quiet", "--no-index"]).env("GIT_LITERAL_PATHSPECS", "0");
+        Ok(git.arg(Path::new(".").join(path.as_path())).answer()?.is_some())
+    }
+
+    /// The outermost directories that hold no tracked file.
+    pub fn untracked_directories(&self) -> Result<Vec<RepoPath>> {
+        let listing = self.git(["ls-files", "-z", "--others", "--directory", "--exclude-standard"]).output()?;
+        Ok(listing.split_str("\0").filter_map(|path| path.strip_suffix(b"/")).map(RepoPath::new).collect())
     }
 
     /// The first thing on the way to `path` that is there and is no directory. A symlink is none.

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use crate::check::{CommitEvidence, Subject};
-use crate::command_check::git::{self, GitCall, Operation};
+use crate::command_check::git::{GitCall, Operation};
 use crate::command_check::{CommandEvidence, ToSave};
 use crate::model::{Finding, RepoPath, text, time};
 use crate::ownership::claims::Claims;
@@ -116,7 +116,11 @@ fn staged_by_others(evidence: &CommandEvidence, call: &GitCall) -> Result<Option
     let CommandEvidence { worktree, caller, .. } = evidence;
     let takes_index = matches!(&call.operation, Operation::Stage { selection, .. } if !selection.is_given)
         || call.options.has("include");
-    if !takes_index || call.options.has("only") || !stagers::exist(&worktree.repo) || git::is_merging(&worktree.repo) {
+    if !takes_index
+        || call.options.has("only")
+        || !stagers::exist(&worktree.repo)
+        || worktree.repo.unfinished()?.is_some()
+    {
         return Ok(None);
     }
     let mut notes = stagers::load(&worktree.repo, caller.now)?;

@@ -135,3 +135,17 @@ fn eight_writers_land_two_hundred_commits_and_mix_none() {
     assert!(words.chunks(2).all(|pair| pair[0] == pair[1]));
     assert_eq!(repo.sh("git status --short"), "");
 }
+
+#[test]
+fn it_stays_out_of_a_stopped_rebase_whose_abort_would_drop_the_commit() {
+    for (stop, name) in [
+        ("git rebase --force-rebase --exec false main~", "rebase"),
+        ("git rebase --apply main", "rebase"),
+        ("git format-patch -1 --stdout main | git am", "am"),
+    ] {
+        let repo = Sandbox::new();
+        repo.sh("echo main > README.md && git commit -qam main && git switch -qc side HEAD~");
+        repo.sh(&format!("echo side > README.md && git commit -qam side && ! {stop}"));
+        repo.exits(1, "echo x >> src/a.rs && guard commit -m x src/a.rs").says(&format!("git {name} --continue"));
+    }
+}
