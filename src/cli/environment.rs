@@ -1,9 +1,7 @@
 //! Guard's environment variables, and those by which agent hosts mark their shells. Blank means unset.
 
+use crate::hosts::Shell;
 use crate::model::AgentName;
-
-const HOST_MARKERS: [&str; 6] =
-    ["CLAUDE_CODE_CHILD_SESSION", "AI_AGENT", "CODEX_THREAD_ID", "GEMINI_CLI", "CURSOR_AGENT", "COPILOT_CLI"];
 
 fn variable(name: &str) -> Option<String> {
     let value = std::env::var_os(name)?;
@@ -29,8 +27,11 @@ pub fn review_max_age() -> Option<String> {
     variable("GUARD_REVIEW_MAX_AGE")
 }
 
-/// Whether an agent host started this process. Editors set `CLAUDECODE` in people's terminals too, where
-/// taking a person for an agent errs on the side of checking.
+/// The agent's shell that this process runs in, if any.
+pub fn host_shell() -> Option<Shell> {
+    Shell::find(variable)
+}
+
 pub fn is_in_agent_host() -> bool {
-    HOST_MARKERS.into_iter().chain(["CLAUDECODE"]).any(|name| variable(name).is_some())
+    host_shell().is_some()
 }

@@ -9,7 +9,7 @@ use super::{Context, Report, findings, judge, style};
 use crate::command_check::{Caller, Judgement};
 use crate::git::Repo;
 use crate::history::snapshot;
-use crate::hosts::payload::{self, Event, Payload};
+use crate::hosts::{Event, Payload};
 use crate::model::{Finding, Severity, text};
 use crate::ownership::stagers;
 use crate::tool_call::Request;
@@ -35,8 +35,9 @@ impl Args {
 
 fn answer(context: &Context) -> Result<Report> {
     ensure!(!io::stdin().is_terminal(), "`guard hook` reads a host's payload; to try a command, use `guard judge`");
-    let Payload { event, directory, agent_type, subagent, disables_git_hooks } =
-        payload::read(io::stdin(), &std::env::current_dir().unwrap_or_default())?;
+    let Payload { host, event, directory, agent_type, subagent } =
+        Payload::read(io::stdin(), &std::env::current_dir().unwrap_or_default())?;
+    let disables_git_hooks = host.disables_git_hooks;
     let caller =
         Caller { agent_type, subagent, disables_git_hooks, in_host: true, ..judge::caller(context, directory) };
     let stops = match event {

@@ -1,10 +1,12 @@
 use std::env;
 
 use anyhow::{Context as _, Result};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::{Context, Report, doctor, style};
 use crate::git::Repo;
-use crate::install::{self, Account, Host, Issue, Program};
+use crate::hosts::Host;
+use crate::install::{self, Account, Issue, Program};
 use crate::model::text;
 use crate::platform::paths::find_program;
 use crate::policy;
@@ -12,14 +14,20 @@ use crate::policy;
 #[derive(clap::Args)]
 pub struct Args {
     /// Also have this agent host ask guard before each command and file edit
-    #[arg(long = "host", value_enum, value_delimiter = ',', value_name = "HOST")]
-    hosts: Vec<Host>,
+    #[arg(long = "host", value_parser = host_names(), value_delimiter = ',', value_name = "HOST")]
+    hosts: Vec<&'static Host>,
+}
+
+pub fn host_names() -> impl TypedValueParser<Value = &'static Host> {
+    let mut names: Vec<_> = Host::all().iter().map(|host| host.name).collect();
+    names.sort_unstable();
+    PossibleValuesParser::new(names).try_map(|name| Host::named(&name).ok_or("no such host"))
 }
 
 impl Args {
     pub fn run(self, _context: &Context) -> Result<Report> {
         let repo = Repo::current()?;
-        let account = install::init(&repo, &this_program()?, &self.hosts.into_iter().collect())?;
+        let account = install::init(&repo, &this_program()?, &self.hosts)?;
         let mut diagnosis = install::diagnose(&repo, &doctor::surroundings(&repo))?;
         if let Err(error) = policy::in_force(&repo) {
             diagnosis.warn(Issue::new(format!("every commit will be refused: {error:#}"), "mend the policy"));

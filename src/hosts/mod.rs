@@ -1,4 +1,17 @@
-//! The programs that run agents.
+//! The programs that run agents. Each has one file here, which describes it as a [`Host`].
 
-pub mod payload;
+#![allow(dead_code, reason = "the history does not read all of a payload yet")]
+
+mod claude;
+mod codex;
+mod copilot;
+mod cursor;
+mod gemini;
+
+mod fields;
+mod host;
+mod payload;
 pub mod result;
+
+pub use host::{Host, Moment, Shell};
+pub use payload::{Event, Payload};

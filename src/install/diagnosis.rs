@@ -10,9 +10,10 @@ use serde::Serialize;
 use super::script::{Condition, Script};
 use super::site::{self, HOOKS_PATH, Site};
 use super::slot::{Occupant, Slot};
-use super::{config_hook, files, husky, lefthook, record, relay, shown};
+use super::{config_hook, files, hosts, husky, lefthook, record, relay, shown};
 use crate::git::Hook;
 use crate::git::Repo;
+use crate::hosts::Host;
 use crate::model::text;
 
 /// What the environment adds to the files.
@@ -83,8 +84,8 @@ pub fn diagnose(repo: &Repo, surroundings: &Surroundings) -> Result<Diagnosis> {
         let message = format!("{HOOKS_PATH} is relative, so a new worktree has none of guard's hooks");
         diagnosis.warn(Issue::new(message, "run `guard init` after `git worktree add`, or with git 2.54 or later"));
     }
-    for host in record.hosts.into_keys() {
-        host.diagnose(&worktrees, surroundings, &mut diagnosis);
+    for host in record.hosts.keys().filter_map(|name| Host::named(name)) {
+        hosts::diagnose(host, &worktrees, surroundings, &mut diagnosis);
     }
     Ok(diagnosis)
 }

@@ -21,7 +21,6 @@ mod site;
 mod slot;
 mod starter;
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -29,9 +28,9 @@ use anyhow::{Context, Result};
 
 pub use advice::advise;
 pub use diagnosis::{Diagnosis, Issue, Surroundings, diagnose};
-pub use hosts::Host;
 
 use crate::git::Repo;
+use crate::hosts::Host;
 use crate::platform::store::Lock;
 
 const PATIENCE: Duration = Duration::from_mins(1);
@@ -68,18 +67,19 @@ pub struct Program {
     pub on_path: Option<PathBuf>,
 }
 
-pub fn init(repo: &Repo, program: &Program, hosts: &BTreeSet<Host>) -> Result<Account> {
+pub fn init(repo: &Repo, program: &Program, hosts: &[&'static Host]) -> Result<Account> {
     let _lock = lock(repo)?;
     let mut account = Account::default();
     // Settings that cannot be parsed stop the run before it has changed anything.
-    let registrations = hosts.iter().map(|&host| host.registration(repo, program)).collect::<Result<Vec<_>>>()?;
+    let registrations =
+        hosts.iter().map(|&host| hosts::registration(host, repo, program)).collect::<Result<Vec<_>>>()?;
     let worktrees = site::worktrees(repo)?;
     let plan = placement::Plan::make(repo, &worktrees)?;
     record::file(repo).update_or_reset(|record| {
         record.installed = true;
         record.hooks_paths.extend(plan.hooks_paths().map(record::Setting));
         for &host in hosts {
-            record.hosts.entry(host).or_insert_with(|| host.origin(repo));
+            record.hosts.entry(host.name.into()).or_insert_with(|| hosts::origin(host, repo));
         }
         Ok(())
     })?;

@@ -8,7 +8,6 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::Host;
 use crate::git::Repo;
 use crate::model::text;
 use crate::platform::store::{StateFile, Stored};
@@ -18,7 +17,7 @@ pub struct Record {
     pub installed: bool,
     /// Each value of `core.hooksPath` under which guard has written hooks.
     pub hooks_paths: BTreeSet<Setting>,
-    pub hosts: BTreeMap<Host, Origin>,
+    pub hosts: BTreeMap<String, Origin>,
 }
 
 /// Where a host's settings file came from.

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
-use clap::ValueEnum;
 
 use super::record::Record;
 use super::site::{self, Kind, Site};
 use super::slot::Occupant;
-use super::{Account, Host, chain, config_hook, exclude, files, husky, lefthook, redirect, relay, shown};
+use super::{Account, chain, config_hook, exclude, files, hosts, husky, lefthook, redirect, relay, shown};
 use crate::git::Hook;
 use crate::git::Repo;
+use crate::hosts::Host;
 
 pub fn remove_everything(repo: &Repo, record: &Record, account: &mut Account) -> Result<()> {
     let worktrees = site::worktrees(repo)?;
@@ -40,9 +40,9 @@ pub fn remove_everything(repo: &Repo, record: &Record, account: &mut Account) ->
     exclude::remove_all(repo)?;
     for worktree in &worktrees {
         files::remove(&worktree.worktree_state_dir().join("journal.json"))?;
-        for host in Host::value_variants() {
-            if may_edit(repo, worktree, &host.path_in(worktree))? {
-                host.unregister(repo, worktree, record.hosts.get(host).copied(), account)?;
+        for host in Host::all() {
+            if may_edit(repo, worktree, &hosts::path_in(host, worktree))? {
+                hosts::unregister(host, repo, worktree, record.hosts.get(host.name).copied(), account)?;
             }
         }
     }

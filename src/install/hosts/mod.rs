@@ -1,6 +1,5 @@
 //! Registers `guard hook` in an agent host's project settings.
 
-mod format;
 mod json_text;
 mod settings;
 
@@ -8,115 +7,123 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use bstr::ByteSlice;
+use serde_json::json;
 
-pub use format::Host;
 use settings::Settings;
 
 use super::record::Origin;
 use super::{Account, Diagnosis, Issue, Program, Surroundings, files, shown};
 use crate::git::Repo;
+use crate::hosts::{Host, Moment};
 use crate::model::text;
+
+/// Every host lets the tool run after a timeout, so guard's own deadline must come first.
+const TIMEOUT_SECONDS: u32 = 120;
 
 /// Settings with guard in them, not yet saved.
 pub struct Registration {
-    host: Host,
+    host: &'static Host,
     settings: Settings,
     names_this_machine: bool,
 }
 
-impl Host {
-    fn settings(self, worktree: &Repo) -> Result<Settings> {
-        Settings::read(self.path_in(worktree), self.is_flat())
-    }
+fn settings(host: &'static Host, worktree: &Repo) -> Result<Settings> {
+    Settings::read(path_in(host, worktree), host.is_flat)
+}
 
-    pub(super) fn path_in(self, worktree: &Repo) -> PathBuf {
-        worktree.root().join(self.file())
-    }
+pub fn path_in(host: &'static Host, worktree: &Repo) -> PathBuf {
+    worktree.root().join(host.settings_files[0])
+}
 
-    pub(super) fn origin(self, worktree: &Repo) -> Origin {
-        if files::exists(&self.path_in(worktree)) { Origin::Found } else { Origin::Created }
-    }
+pub fn origin(host: &'static Host, worktree: &Repo) -> Origin {
+    if files::exists(&path_in(host, worktree)) { Origin::Found } else { Origin::Created }
+}
 
-    pub(super) fn registration(self, repo: &Repo, program: &Program) -> Result<Registration> {
-        ensure!(!repo.is_bare(), "a bare repository has no place for {}; run this in a worktree", self.file());
-        // The bare name works on every machine that the settings are committed to.
-        let names_this_machine = program.on_path.as_ref() != Some(&program.path);
-        let start = if names_this_machine { program.path.as_os_str().as_encoded_bytes() } else { b"guard" };
-        let command = text::shell_words([start, b"hook"]);
-        let mut settings = self.settings(repo)?;
-        for event in self.events() {
-            settings.put(event.name, self.entry(&event, &command))?;
+pub fn registration(host: &'static Host, repo: &Repo, program: &Program) -> Result<Registration> {
+    ensure!(!repo.is_bare(), "a bare repository has no place for {}; run this in a worktree", host.settings_files[0]);
+    // The bare name works on every machine that the settings are committed to.
+    let names_this_machine = program.on_path.as_ref() != Some(&program.path);
+    let start = if names_this_machine { program.path.as_os_str().as_encoded_bytes() } else { b"guard" };
+    let command = text::shell_words([start, b"hook"]);
+    let mut settings = settings(host, repo)?;
+    let tools = host.tools.iter().map(|(name, _)| *name).collect::<Vec<_>>().join("|");
+    for &(event, moment) in host.events {
+        let handler = (host.handler)(&command, TIMEOUT_SECONDS);
+        let mut entry = if host.is_flat { handler } else { json!({ "hooks": [handler] }) };
+        if let (Moment::BeforeTool, Some(entry)) = (moment, entry.as_object_mut()) {
+            entry.shift_insert(0, "matcher".into(), tools.as_str().into());
         }
-        Ok(Registration { host: self, settings, names_this_machine })
+        settings.put(event, entry)?;
     }
+    Ok(Registration { host, settings, names_this_machine })
+}
 
-    pub(super) fn unregister(
-        self,
-        repo: &Repo,
-        worktree: &Repo,
-        origin: Option<Origin>,
-        account: &mut Account,
-    ) -> Result<()> {
-        let path = self.path_in(worktree);
-        // Settings that never named guard are no concern, even if they do not parse.
-        if !files::read(&path)?.is_some_and(|text| text.contains_str("guard")) {
-            return Ok(());
-        }
-        let mut settings = self.settings(worktree)?;
-        if !settings.remove_guard() {
-            return Ok(());
-        }
-        if settings.is_blank() && origin != Some(Origin::Found) && !path.is_symlink() {
-            files::remove(&path)?;
-            path.ancestors().skip(1).take_while(|above| *above != worktree.root()).for_each(files::remove_if_empty);
-        } else {
-            settings.save()?;
-        }
-        account.did(format!("removed `guard hook` from {}", shown(repo, &path)));
-        Ok(())
+pub fn unregister(
+    host: &'static Host,
+    repo: &Repo,
+    worktree: &Repo,
+    origin: Option<Origin>,
+    account: &mut Account,
+) -> Result<()> {
+    let path = path_in(host, worktree);
+    // Settings that never named guard are no concern, even if they do not parse.
+    if !files::read(&path)?.is_some_and(|text| text.contains_str("guard")) {
+        return Ok(());
     }
+    let mut settings = settings(host, worktree)?;
+    if !settings.remove_guard() {
+        return Ok(());
+    }
+    if settings.is_blank() && origin != Some(Origin::Found) && !path.is_symlink() {
+        files::remove(&path)?;
+        path.ancestors().skip(1).take_while(|above| *above != worktree.root()).for_each(files::remove_if_empty);
+    } else {
+        settings.save()?;
+    }
+    account.did(format!("removed `guard hook` from {}", shown(repo, &path)));
+    Ok(())
+}
 
-    /// Settings reach other worktrees by being committed, so only having them nowhere is a failure.
-    pub(super) fn diagnose(self, worktrees: &[Repo], surroundings: &Surroundings, diagnosis: &mut Diagnosis) {
-        let register = format!("{} --host {}", surroundings.init, self.argument());
-        let mut lacking = Vec::new();
-        for worktree in worktrees {
-            let name = shown(&worktrees[0], &self.path_in(worktree));
-            let settings = match self.settings(worktree) {
-                Ok(settings) => settings,
-                Err(error) => return diagnosis.fail(Issue::new(format!("{error:#}"), format!("mend {name}"))),
-            };
-            let programs: Option<Vec<_>> = self.events().iter().map(|event| settings.program_for(event.name)).collect();
-            let starts = |program: &PathBuf| match program.to_str() {
-                Some("guard") => surroundings.guard_on_path.is_some(),
-                _ => program.is_relative() || files::is_executable(program),
-            };
-            match programs {
-                None => lacking.push(name),
-                Some(programs) if !programs.iter().all(starts) => {
-                    diagnosis.fail(Issue::new(format!("{name} starts a guard that is not there"), &register));
-                }
-                Some(_) if settings.switches_hooks_off() => {
-                    diagnosis.fail(Issue::new(format!("{name} switches hooks off"), "remove that setting"));
-                }
-                Some(_) => {}
+/// Settings reach other worktrees by being committed, so only having them nowhere is a failure.
+pub fn diagnose(host: &'static Host, worktrees: &[Repo], surroundings: &Surroundings, diagnosis: &mut Diagnosis) {
+    let register = format!("{} --host {}", surroundings.init, host.name);
+    let mut lacking = Vec::new();
+    for worktree in worktrees {
+        let name = shown(&worktrees[0], &path_in(host, worktree));
+        let settings = match settings(host, worktree) {
+            Ok(settings) => settings,
+            Err(error) => return diagnosis.fail(Issue::new(format!("{error:#}"), format!("mend {name}"))),
+        };
+        let programs: Option<Vec<_>> = host.events.iter().map(|(event, _)| settings.program_for(event)).collect();
+        let starts = |program: &PathBuf| match program.to_str() {
+            Some("guard") => surroundings.guard_on_path.is_some(),
+            _ => program.is_relative() || files::is_executable(program),
+        };
+        match programs {
+            None => lacking.push(name),
+            Some(programs) if !programs.iter().all(starts) => {
+                diagnosis.fail(Issue::new(format!("{name} starts a guard that is not there"), &register));
             }
+            Some(_) if settings.switches_hooks_off() => {
+                diagnosis.fail(Issue::new(format!("{name} switches hooks off"), "remove that setting"));
+            }
+            Some(_) => {}
         }
-        let absence = |name| format!("`guard hook` is missing from {name}, so {self}'s commands are not judged");
-        if lacking.len() == worktrees.len() {
-            diagnosis.fail(Issue::new(absence(&lacking[0]), register));
-        } else if let Some(name) = lacking.first() {
-            diagnosis.warn(Issue::new(absence(name), format!("commit {}, and merge it there", self.file())));
-        }
+    }
+    let absence = |name| format!("`guard hook` is missing from {name}, so {}'s commands are not judged", host.title);
+    if lacking.len() == worktrees.len() {
+        diagnosis.fail(Issue::new(absence(&lacking[0]), register));
+    } else if let Some(name) = lacking.first() {
+        diagnosis.warn(Issue::new(absence(name), format!("commit {}, and merge it there", host.settings_files[0])));
     }
 }
 
 impl Registration {
     pub(super) fn save(self, account: &mut Account) -> Result<()> {
-        let (host, file) = (self.host, self.host.file());
+        let (host, file) = (self.host.title, self.host.settings_files[0]);
         if self.settings.save()? {
             account.did(format!("registered `guard hook` for {host} in {file}"));
-            account.note(host.activation());
+            account.note(self.host.activation);
             if self.names_this_machine {
                 account.note(format!("this guard is not on PATH, so {file} names its full path; do not commit that"));
             }

@@ -1,0 +1,39 @@
+//! Copilot CLI.
+
+use serde_json::json;
+
+use super::host::Moment::{BeforeTool, Start, Stop};
+use super::host::{Host, Tool};
+
+inventory::submit!(HOST);
+
+#[rustfmt::skip]
+const SPELLINGS: &[(&str, &str)] = &[
+    ("parentAgentId", "session_id"), ("sessionId", "session_id"),
+    ("agentId", "agent_id"), ("agentType", "agent_type"), ("agentName", "agent_type"),
+    ("toolName", "tool_name"), ("toolArgs", "tool_input"), ("toolResult", "tool_response"), ("tool_result", "tool_response"),
+    ("path", "file_path"), ("file_text", "content"), ("old_str", "old_string"), ("new_str", "new_string"),
+];
+
+const HOST: Host = Host {
+    name: "copilot",
+    title: "Copilot",
+    rank: 40,
+    // To a hook in Claude Code's settings it sends that host's fields, and a timestamp.
+    recognises: |fields| fields.has_any(&["sessionId", "toolName", "timestamp"]),
+    events: &[
+        ("preToolUse", BeforeTool),
+        ("sessionStart", Start),
+        ("subagentStart", Start),
+        ("subagentStop", Stop),
+        ("agentStop", Stop),
+    ],
+    tools: &[("bash", Tool::Shell), ("create", Tool::Write), ("edit", Tool::Edit), ("apply_patch", Tool::Patch)],
+    spellings: SPELLINGS,
+    settings_files: &[".github/hooks/guard.json"],
+    is_flat: true,
+    handler: |command, seconds| json!({ "type": "command", "bash": command, "timeoutSec": seconds }),
+    activation: "commit the file only if guard is installed wherever Copilot runs, or it denies every command",
+    markers: &["COPILOT_CLI"],
+    disables_git_hooks: false,
+};
