@@ -9,7 +9,7 @@ use super::{Context, Report, findings, judge, style};
 use crate::command_check::{Caller, Judgement};
 use crate::git::Repo;
 use crate::history::snapshot;
-use crate::hosts::{Event, Payload};
+use crate::hosts::{Event, Payload, ToolCall};
 use crate::model::{Finding, Severity, text};
 use crate::ownership::stagers;
 use crate::tool_call::Request;
@@ -35,16 +35,16 @@ impl Args {
 
 fn answer(context: &Context) -> Result<Report> {
     ensure!(!io::stdin().is_terminal(), "`guard hook` reads a host's payload; to try a command, use `guard judge`");
-    let Payload { host, event, directory, agent_type, subagent } =
+    let Payload { host, event, directory, agent_type, subagent, .. } =
         Payload::read(io::stdin(), &std::env::current_dir().unwrap_or_default())?;
     let disables_git_hooks = host.disables_git_hooks;
     let caller =
         Caller { agent_type, subagent, disables_git_hooks, in_host: true, ..judge::caller(context, directory) };
     let stops = match event {
-        Event::BeforeTool(request) => return before_tool(context, request, caller),
-        Event::Other => return Ok(Report::passed().out(NO_OPINION)),
+        Event::BeforeTool(ToolCall { request, .. }) => return before_tool(context, request, caller),
+        Event::AfterTool(_) | Event::Prompt | Event::Other => return Ok(Report::passed().out(NO_OPINION)),
         Event::Start => false,
-        Event::Stop => true,
+        Event::Stop | Event::End => true,
     };
     // At a stop, exit code 2 would force the agent into another turn.
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| start_or_stop(context, &caller, stops)));

@@ -1,8 +1,6 @@
 //! Claude Code.
 
-use serde_json::json;
-
-use super::host::Moment::{BeforeTool, Start, Stop};
+use super::host::Moment::{AfterTool, BeforeTool, End, Prompt, Start, Stop};
 use super::host::{Host, Tool};
 
 inventory::submit!(HOST);
@@ -15,10 +13,15 @@ const HOST: Host = Host {
     recognises: |_| true,
     events: &[
         ("PreToolUse", BeforeTool),
+        ("PostToolUse", AfterTool),
+        ("PostToolUseFailure", AfterTool),
         ("SessionStart", Start),
         ("SubagentStart", Start),
+        ("UserPromptSubmit", Prompt),
         ("SubagentStop", Stop),
         ("Stop", Stop),
+        ("StopFailure", Stop),
+        ("SessionEnd", End),
     ],
     tools: &[
         ("Bash", Tool::Shell),
@@ -29,10 +32,9 @@ const HOST: Host = Host {
     ],
     spellings: &[("notebook_path", "file_path")],
     settings_files: &[".claude/settings.json", ".claude/settings.local.json"],
-    is_flat: false,
-    handler: |command, seconds| json!({ "type": "command", "command": command, "timeout": seconds }),
     activation: "start a new Claude Code session to load the hook",
     // Editors set the first in people's terminals too, where taking a person for an agent errs on the side of checking.
     markers: &["CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION"],
-    disables_git_hooks: false,
+    conversation_variables: &["CLAUDE_CODE_SESSION_ID"],
+    ..Host::USUAL
 };

@@ -1,8 +1,6 @@
 //! Codex.
 
-use serde_json::json;
-
-use super::host::Moment::{BeforeTool, Start, Stop};
+use super::host::Moment::{AfterTool, BeforeTool, End, Prompt, Start, Stop};
 use super::host::{Host, Tool};
 
 inventory::submit!(HOST);
@@ -18,17 +16,23 @@ const HOST: Host = Host {
     },
     events: &[
         ("PreToolUse", BeforeTool),
+        ("PostToolUse", AfterTool),
         ("SessionStart", Start),
         ("SubagentStart", Start),
+        ("UserPromptSubmit", Prompt),
         ("SubagentStop", Stop),
         ("Stop", Stop),
+        ("SessionEnd", End),
     ],
     tools: &[("Bash", Tool::Shell), ("apply_patch", Tool::Patch)],
     spellings: &[("input", "command"), ("patch", "command")],
     settings_files: &[".codex/hooks.json"],
-    is_flat: false,
-    handler: |command, seconds| json!({ "type": "command", "command": command, "timeout": seconds }),
     activation: "Codex skips the hook until you trust this project, and the hook in `/hooks`",
     markers: &["CODEX_THREAD_ID"],
-    disables_git_hooks: false,
+    // In a subagent, the second holds the subagent's own id.
+    conversation_variables: &["CODEX_SESSION_ID", "CODEX_THREAD_ID"],
+    call_variable: Some("CODEX_TOOL_CALL_ID"),
+    // It cuts a longer one to this, and complains.
+    end_timeout: 3,
+    ..Host::USUAL
 };

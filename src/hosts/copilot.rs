@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::host::Moment::{BeforeTool, Start, Stop};
+use super::host::Moment::{AfterTool, BeforeTool, End, Prompt, Start, Stop};
 use super::host::{Host, Tool};
 
 inventory::submit!(HOST);
@@ -23,10 +23,14 @@ const HOST: Host = Host {
     recognises: |fields| fields.has_any(&["sessionId", "toolName", "timestamp"]),
     events: &[
         ("preToolUse", BeforeTool),
+        ("postToolUse", AfterTool),
+        ("postToolUseFailure", AfterTool),
         ("sessionStart", Start),
         ("subagentStart", Start),
+        ("userPromptSubmitted", Prompt),
         ("subagentStop", Stop),
         ("agentStop", Stop),
+        ("sessionEnd", End),
     ],
     tools: &[("bash", Tool::Shell), ("create", Tool::Write), ("edit", Tool::Edit), ("apply_patch", Tool::Patch)],
     spellings: SPELLINGS,
@@ -35,5 +39,9 @@ const HOST: Host = Host {
     handler: |command, seconds| json!({ "type": "command", "bash": command, "timeoutSec": seconds }),
     activation: "commit the file only if guard is installed wherever Copilot runs, or it denies every command",
     markers: &["COPILOT_CLI"],
-    disables_git_hooks: false,
+    conversation_variables: &["COPILOT_AGENT_SESSION_ID"],
+    context: |_, text| json!({ "additionalContext": text }),
+    // Without this, the model is told only that a hook failed.
+    denial: Some(|reason| json!({ "permissionDecision": "deny", "permissionDecisionReason": reason })),
+    ..Host::USUAL
 };

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::host::Moment::{BeforeTool, Start, Stop};
+use super::host::Moment::{AfterTool, BeforeTool, End, Prompt, Start, Stop};
 use super::host::{Host, Tool};
 
 inventory::submit!(HOST);
@@ -14,13 +14,20 @@ const HOST: Host = Host {
     recognises: |fields| fields.has_any(&["cursor_version", "conversation_id", "workspace_roots"]),
     events: &[
         ("preToolUse", BeforeTool),
+        ("postToolUse", AfterTool),
+        ("postToolUseFailure", AfterTool),
         ("sessionStart", Start),
         ("subagentStart", Start),
+        ("beforeSubmitPrompt", Prompt),
         ("subagentStop", Stop),
         ("stop", Stop),
+        ("sessionEnd", End),
     ],
     tools: &[("Shell", Tool::Shell), ("Write", Tool::Write), ("Delete", Tool::Delete)],
     spellings: &[
+        ("parent_conversation_id", "session_id"),
+        ("conversation_id", "session_id"),
+        ("duration", "duration_ms"),
         ("subagent_id", "agent_id"),
         ("subagent_type", "agent_type"),
         ("working_directory", "workdir"),
@@ -31,5 +38,7 @@ const HOST: Host = Host {
     handler: |command, seconds| json!({ "command": command, "timeout": seconds }),
     activation: "Cursor runs the hook only in a trusted folder",
     markers: &["CURSOR_AGENT"],
-    disables_git_hooks: false,
+    conversation_variables: &["CURSOR_CONVERSATION_ID"],
+    context: |_, text| json!({ "additional_context": text }),
+    ..Host::USUAL
 };

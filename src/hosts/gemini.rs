@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::host::Moment::{BeforeTool, Start, Stop};
+use super::host::Moment::{AfterTool, BeforeTool, End, Prompt, Start, Stop};
 use super::host::{Host, Tool};
 
 inventory::submit!(HOST);
@@ -15,14 +15,22 @@ const HOST: Host = Host {
         Some("SessionStart" | "SessionEnd") => fields.has_any(&["timestamp"]) && fields.has_any(&["transcript_path"]),
         name => name.is_some_and(|name| name.starts_with("Before") || name.starts_with("After")),
     },
-    events: &[("BeforeTool", BeforeTool), ("SessionStart", Start), ("AfterAgent", Stop)],
+    events: &[
+        ("BeforeTool", BeforeTool),
+        ("AfterTool", AfterTool),
+        ("SessionStart", Start),
+        ("BeforeAgent", Prompt),
+        ("AfterAgent", Stop),
+        ("SessionEnd", End),
+    ],
     tools: &[("run_shell_command", Tool::Shell), ("write_file", Tool::Write), ("replace", Tool::Edit)],
     spellings: &[("dir_path", "workdir"), ("allow_multiple", "replace_all")],
     settings_files: &[".gemini/settings.json"],
-    is_flat: false,
     handler: |command, seconds| json!({ "type": "command", "command": command, "timeout": seconds * 1000 }),
     activation: "Gemini CLI runs the hook only in a trusted folder",
     markers: &["GEMINI_CLI"],
     // It empties `core.hooksPath`.
     disables_git_hooks: true,
+
+    ..Host::USUAL
 };

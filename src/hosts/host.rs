@@ -1,15 +1,21 @@
 //! What guard has to know about a host.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::fields::Fields;
+
+/// Every host lets the tool run after a timeout, so guard's own deadline must come first.
+const TIMEOUT_SECONDS: u32 = 120;
 
 /// When an event comes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Moment {
     BeforeTool,
+    AfterTool,
     Start,
+    Prompt,
     Stop,
+    End,
 }
 
 #[derive(Clone, Copy)]
@@ -37,18 +43,60 @@ pub struct Host {
     /// Whether an event lists handlers directly, in a file with a `version`, rather than in groups.
     pub is_flat: bool,
     /// The handler for a command and a timeout in seconds.
-    pub handler: fn(&str, u32) -> Value,
+    pub(super) handler: fn(&str, u32) -> Value,
+    /// The most seconds that it allows at the end of a conversation.
+    pub(super) end_timeout: u32,
     /// What stands between being registered and being run.
     pub activation: &'static str,
     /// The variables that it sets in its shell.
     pub(super) markers: &'static [&'static str],
     /// Whether its shell runs git without its hooks.
     pub disables_git_hooks: bool,
+    /// The first of these that its shell has holds the conversation's id.
+    pub(super) conversation_variables: &'static [&'static str],
+    pub(super) call_variable: Option<&'static str>,
+    /// What it needs on standard output, beside exit code 2 and the reason on standard error.
+    pub denial: Option<fn(&str) -> Value>,
+    /// The answer to the event of this name that shows the model a text.
+    pub(super) context: fn(&str, &str) -> Value,
 }
 
 inventory::collect!(Host);
 
 impl Host {
+    /// What most hosts have in common, for the rest of a description.
+    pub(super) const USUAL: Self = Self {
+        name: "",
+        title: "",
+        rank: 0,
+        recognises: |_| false,
+        events: &[],
+        tools: &[],
+        spellings: &[],
+        settings_files: &[],
+        is_flat: false,
+        handler: |command, seconds| json!({ "type": "command", "command": command, "timeout": seconds }),
+        end_timeout: TIMEOUT_SECONDS,
+        activation: "",
+        markers: &[],
+        disables_git_hooks: false,
+        conversation_variables: &[],
+        call_variable: None,
+        denial: None,
+        context: |event, text| json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": text } }),
+    };
+
+    /// What goes into the list of an event in its settings.
+    pub fn entry(&self, moment: Moment, command: &str) -> Value {
+        let handler = (self.handler)(command, if moment == Moment::End { self.end_timeout } else { TIMEOUT_SECONDS });
+        let mut entry = if self.is_flat { handler } else { json!({ "hooks": [handler] }) };
+        if let (Moment::BeforeTool | Moment::AfterTool, Some(entry)) = (moment, entry.as_object_mut()) {
+            let tools: Vec<_> = self.tools.iter().map(|(name, _)| *name).collect();
+            entry.shift_insert(0, "matcher".into(), tools.join("|").into());
+        }
+        entry
+    }
+
     /// By rank.
     pub fn all() -> Vec<&'static Self> {
         let mut all: Vec<_> = inventory::iter::<Self>().collect();
@@ -65,12 +113,17 @@ impl Host {
 pub struct Shell {
     /// `None` for a host that guard does not know.
     pub host: Option<&'static Host>,
+    pub conversation: Option<String>,
+    /// The id of the tool call.
+    pub call: Option<String>,
 }
 
 impl Shell {
     /// `None` where no host has marked the process.
     pub fn find(variable: impl Fn(&str) -> Option<String>) -> Option<Self> {
         let host = Host::all().into_iter().find(|host| host.markers.iter().any(|name| variable(name).is_some()));
-        (host.is_some() || variable("AI_AGENT").is_some()).then_some(Self { host })
+        let conversation = host.and_then(|host| host.conversation_variables.iter().find_map(|name| variable(name)));
+        let call = host.and_then(|host| variable(host.call_variable?));
+        (host.is_some() || variable("AI_AGENT").is_some()).then_some(Self { host, conversation, call })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
@@ -15,11 +16,13 @@ use crate::tool_call::{Request, patch};
 
 const SIZE_LIMIT: usize = 64 << 20;
 /// Where a payload names no event, as Copilot's do, the first of these fields that it has tells which it is.
-const TELLTALES: [(&[&str], Option<Moment>); 5] = [
-    (&["tool_response", "error"], None),
+const TELLTALES: [(&[&str], Option<Moment>); 7] = [
+    (&["tool_response", "error"], Some(Moment::AfterTool)),
     (&["tool_name"], Some(Moment::BeforeTool)),
-    (&["stopReason", "reason"], Some(Moment::Stop)),
+    (&["stopReason"], Some(Moment::Stop)),
+    (&["reason"], Some(Moment::End)),
     (&["source", "agentName"], Some(Moment::Start)),
+    (&["prompt"], Some(Moment::Prompt)),
     (&["session_id", "timestamp"], None),
 ];
 
@@ -27,15 +30,33 @@ pub struct Payload {
     pub host: &'static Host,
     pub event: Event,
     pub directory: PathBuf,
-    pub agent_type: Option<String>,
+    /// The root conversation's id, also for a subagent.
+    pub conversation: Option<String>,
     pub subagent: Option<String>,
+    pub agent_type: Option<String>,
+    /// The host's name for the event.
+    event_name: String,
+}
+
+pub struct ToolCall {
+    pub request: Request,
+    /// The same before and after the call. Gemini CLI and Copilot give none.
+    pub id: Option<String>,
+    /// How long the tool ran, without the wait for a permission.
+    pub duration: Option<Duration>,
 }
 
 pub enum Event {
-    BeforeTool(Request),
+    BeforeTool(ToolCall),
+    /// Whether the call succeeded or failed.
+    AfterTool(ToolCall),
     /// An agent or subagent starts.
     Start,
+    Prompt,
+    /// An agent or subagent has finished its turn, or an error has ended it.
     Stop,
+    /// The conversation is over.
+    End,
     /// Another event, or a tool that guard does not know.
     Other,
 }
@@ -51,13 +72,40 @@ impl Payload {
         let host = Host::all().into_iter().find(|host| (host.recognises)(&fields)).context("no host fits")?;
         let workspace = || fields.list("workspace_roots")?.into_iter().next();
         let mut directory = here.join(fields.text("cwd").or_else(workspace).unwrap_or_default());
+        let duration = fields
+            .raw("duration_ms")
+            .and_then(|time| Duration::try_from_secs_f64(time.parse::<f64>().ok()? / 1e3).ok());
+        let call = |request| ToolCall { request, id: fields.text("tool_use_id"), duration };
         let event = match moment(&fields)? {
-            Some(Moment::BeforeTool) => request(&fields, &mut directory)?.map_or(Event::Other, Event::BeforeTool),
+            Some(Moment::BeforeTool) => {
+                request(&fields, &mut directory)?.map(call).map_or(Event::Other, Event::BeforeTool)
+            }
+            // Input that makes no sense was denied before the call, so nothing ran.
+            Some(Moment::AfterTool) => {
+                request(&fields, &mut directory).ok().flatten().map(call).map_or(Event::Other, Event::AfterTool)
+            }
             Some(Moment::Start) => Event::Start,
+            Some(Moment::Prompt) => Event::Prompt,
             Some(Moment::Stop) => Event::Stop,
+            Some(Moment::End) => Event::End,
             None => Event::Other,
         };
-        Ok(Self { host, event, directory, agent_type: fields.text("agent_type"), subagent: fields.text("agent_id") })
+        let [conversation, subagent, agent_type, event_name] =
+            ["session_id", "agent_id", "agent_type", "hook_event_name"].map(|name| fields.text(name));
+        Ok(Self {
+            host,
+            event,
+            directory,
+            conversation,
+            subagent,
+            agent_type,
+            event_name: event_name.unwrap_or_default(),
+        })
+    }
+
+    /// The answer that shows the model a text after a call.
+    pub fn context(&self, text: &str) -> serde_json::Value {
+        (self.host.context)(self.event_name.trim(), text)
     }
 }
 
@@ -77,12 +125,9 @@ fn moment(fields: &Fields) -> Result<Option<Moment>> {
         let told = TELLTALES.iter().find(|(names, _)| names.iter().any(|name| fields.raw(name).is_some()));
         return told.map(|(_, moment)| *moment).context("the hook payload names no event and no tool");
     };
-    Ok(match name.trim().to_lowercase().as_str() {
-        // Guard does not register for these, but a person may have.
-        "beforeshellexecution" => Some(Moment::BeforeTool),
-        "stopfailure" | "sessionend" => Some(Moment::Stop),
-        _ => look_up(|host| host.events, &name),
-    })
+    // Guard does not register for this event of Cursor's, but a person may have.
+    let is_shell = name.trim().eq_ignore_ascii_case("beforeShellExecution");
+    Ok(look_up(|host| host.events, &name).or(is_shell.then_some(Moment::BeforeTool)))
 }
 
 fn request(fields: &Fields, directory: &mut PathBuf) -> Result<Option<Request>> {

@@ -7,7 +7,6 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use bstr::ByteSlice;
-use serde_json::json;
 
 use settings::Settings;
 
@@ -16,9 +15,6 @@ use super::{Account, Diagnosis, Issue, Program, Surroundings, files, shown};
 use crate::git::Repo;
 use crate::hosts::{Host, Moment};
 use crate::model::text;
-
-/// Every host lets the tool run after a timeout, so guard's own deadline must come first.
-const TIMEOUT_SECONDS: u32 = 120;
 
 /// Settings with guard in them, not yet saved.
 pub struct Registration {
@@ -46,14 +42,8 @@ pub fn registration(host: &'static Host, repo: &Repo, program: &Program) -> Resu
     let start = if names_this_machine { program.path.as_os_str().as_encoded_bytes() } else { b"guard" };
     let command = text::shell_words([start, b"hook"]);
     let mut settings = settings(host, repo)?;
-    let tools = host.tools.iter().map(|(name, _)| *name).collect::<Vec<_>>().join("|");
     for &(event, moment) in host.events {
-        let handler = (host.handler)(&command, TIMEOUT_SECONDS);
-        let mut entry = if host.is_flat { handler } else { json!({ "hooks": [handler] }) };
-        if let (Moment::BeforeTool, Some(entry)) = (moment, entry.as_object_mut()) {
-            entry.shift_insert(0, "matcher".into(), tools.as_str().into());
-        }
-        settings.put(event, entry)?;
+        settings.put(event, host.entry(moment, &command))?;
     }
     Ok(Registration { host, settings, names_this_machine })
 }
@@ -94,7 +84,14 @@ pub fn diagnose(host: &'static Host, worktrees: &[Repo], surroundings: &Surround
             Ok(settings) => settings,
             Err(error) => return diagnosis.fail(Issue::new(format!("{error:#}"), format!("mend {name}"))),
         };
-        let programs: Option<Vec<_>> = host.events.iter().map(|(event, _)| settings.program_for(event)).collect();
+        let programs: Option<Vec<_>> = host
+            .events
+            .iter()
+            .filter(|(_, moment)| *moment == Moment::BeforeTool)
+            .map(|(event, _)| settings.program_for(event))
+            .collect();
+        let absent: Vec<_> =
+            host.events.iter().map(|(event, _)| *event).filter(|event| settings.program_for(event).is_none()).collect();
         let starts = |program: &PathBuf| match program.to_str() {
             Some("guard") => surroundings.guard_on_path.is_some(),
             _ => program.is_relative() || files::is_executable(program),
@@ -106,6 +103,14 @@ pub fn diagnose(host: &'static Host, worktrees: &[Repo], surroundings: &Surround
             }
             Some(_) if settings.switches_hooks_off() => {
                 diagnosis.fail(Issue::new(format!("{name} switches hooks off"), "remove that setting"));
+            }
+            Some(_) if !absent.is_empty() => {
+                let message = format!(
+                    "{name} does not call guard at {}, so the history misses what {} does",
+                    absent.join(", "),
+                    host.title
+                );
+                diagnosis.warn(Issue::new(message, &register));
             }
             Some(_) => {}
         }

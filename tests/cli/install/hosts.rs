@@ -13,23 +13,24 @@ fn parsed(repo: &Sandbox, path: &str) -> Value {
 #[test]
 fn each_host_gets_its_own_format_and_uninstall_takes_it_away() {
     let nested = |matcher: &str, timeout: u32| json!({"matcher": matcher, "hooks": [{"type": "command", "command": "guard hook", "timeout": timeout}]});
-    let claudes = "PreToolUse SessionStart SubagentStart SubagentStop Stop";
+    let claudes = "PreToolUse PostToolUse PostToolUseFailure SessionStart SubagentStart UserPromptSubmit SubagentStop Stop StopFailure SessionEnd";
+    let codexs = "PreToolUse PostToolUse SessionStart SubagentStart UserPromptSubmit SubagentStop Stop SessionEnd";
     let expected = [
         (CLAUDE, claudes, nested("Bash|Write|Edit|MultiEdit|NotebookEdit", 120)),
-        (".codex/hooks.json", claudes, nested("Bash|apply_patch", 120)),
+        (".codex/hooks.json", codexs, nested("Bash|apply_patch", 120)),
         (
             ".gemini/settings.json",
-            "BeforeTool SessionStart AfterAgent",
+            "BeforeTool AfterTool SessionStart BeforeAgent AfterAgent SessionEnd",
             nested("run_shell_command|write_file|replace", 120_000),
         ),
         (
             ".cursor/hooks.json",
-            "preToolUse sessionStart subagentStart subagentStop stop",
+            "preToolUse postToolUse postToolUseFailure sessionStart subagentStart beforeSubmitPrompt subagentStop stop sessionEnd",
             json!({"matcher": "Shell|Write|Delete", "command": "guard hook", "timeout": 120}),
         ),
         (
             ".github/hooks/guard.json",
-            "preToolUse sessionStart subagentStart subagentStop agentStop",
+            "preToolUse postToolUse postToolUseFailure sessionStart subagentStart userPromptSubmitted subagentStop agentStop sessionEnd",
             json!({"matcher": "bash|create|edit|apply_patch", "type": "command", "bash": "guard hook", "timeoutSec": 120}),
         ),
     ];
@@ -73,7 +74,7 @@ fn other_handlers_stay_even_in_guards_group() {
     let with = |handlers: Value| json!({"hooks": {"Notification": [], "PreToolUse": [{"hooks": handlers}]}, "a": 1});
     repo.write(CLAUDE, with(json!([old, lint])).to_string());
     repo.sh("guard init --host claude");
-    assert_eq!(repo.read(CLAUDE).matches("\"guard hook").count(), 5);
+    assert_eq!(repo.read(CLAUDE).matches("\"guard hook").count(), 10);
     assert!(!repo.read(CLAUDE).contains("/gone"));
     repo.sh("guard uninstall");
     assert_eq!(parsed(&repo, CLAUDE).to_string(), with(json!([lint])).to_string());
