@@ -30,6 +30,7 @@ impl Format {
     }
 }
 
+#[derive(Clone)]
 pub struct Context {
     pub agent: Option<AgentName>,
     pub format: Format,

@@ -1,111 +1,82 @@
+//! The protocol of `guard hook`: a payload comes in, and the host gets its kind of answer, in time.
+
+mod events;
+
 use std::io::{self, IsTerminal};
-use std::panic::{self, AssertUnwindSafe};
 
 use anyhow::{Result, ensure};
 
 use super::report::Exit;
-use super::snapshot::description;
-use super::{Context, Report, findings, judge, style};
-use crate::command_check::{Caller, Judgement};
-use crate::git::Repo;
-use crate::history::snapshot;
-use crate::hosts::{Event, Payload, ToolCall};
-use crate::model::{Finding, Severity, text};
-use crate::ownership::stagers;
-use crate::tool_call::Request;
-use crate::{log, rules};
+use super::{Context, Report};
+use crate::hosts::{Event, Payload, Reply};
+use crate::model::text;
+use crate::platform::process::{Deadline, outliving_run};
+use events::{Answer, Scope};
 
 /// Every host takes this for "no opinion". Claude Code would take an `allow` for the user's approval.
 const NO_OPINION: &str = "{}";
-const REASON_LIMIT: usize = 80;
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "Denies with exit code 2 and the reason on standard error. `guard init --host HOST` registers it."
-)]
-pub struct Args {}
+#[command(after_help = "Answers in the host's own protocol. `guard init --host HOST` registers it.")]
+pub struct Args {
+    /// Act only in repositories that have a guard.toml or guard's git hooks
+    #[arg(long)]
+    user: bool,
+    /// This is the process that outlives a hook which its host ends early
+    #[arg(long, hide = true)]
+    outliving: bool,
+}
 
 impl Args {
-    #[expect(clippy::unused_self, clippy::unnecessary_wraps, reason = "every subcommand has this signature")]
+    #[expect(clippy::unnecessary_wraps, reason = "every subcommand has this signature")]
     pub fn run(self, context: &Context) -> Result<Report> {
-        // Gemini CLI lets JSON on standard output override the exit code, so a denial has none in any format.
-        Ok(answer(context).unwrap_or_else(|error| Report::failed(&error)).verbatim())
+        // Gemini CLI lets JSON on standard output override the exit code, so `--format` must not add any.
+        Ok(self.answer(context.clone()).unwrap_or_else(|error| Report::failed(&error)).verbatim())
     }
-}
 
-fn answer(context: &Context) -> Result<Report> {
-    ensure!(!io::stdin().is_terminal(), "`guard hook` reads a host's payload; to try a command, use `guard judge`");
-    let Payload { host, event, directory, agent_type, subagent, .. } =
-        Payload::read(io::stdin(), &std::env::current_dir().unwrap_or_default())?;
-    let disables_git_hooks = host.disables_git_hooks;
-    let caller =
-        Caller { agent_type, subagent, disables_git_hooks, in_host: true, ..judge::caller(context, directory) };
-    let stops = match event {
-        Event::BeforeTool(ToolCall { request, .. }) => return before_tool(context, request, caller),
-        Event::AfterTool(_) | Event::Prompt | Event::Other => return Ok(Report::passed().out(NO_OPINION)),
-        Event::Start => false,
-        Event::Stop | Event::End => true,
-    };
-    // At a stop, exit code 2 would force the agent into another turn.
-    let outcome = panic::catch_unwind(AssertUnwindSafe(|| start_or_stop(context, &caller, stops)));
-    let warning = outcome.ok().and_then(Result::err).map(|error| format!("guard: warning: {error:#}"));
-    Ok(Report::passed().out(NO_OPINION).err(text::printable_lines(warning.unwrap_or_default())))
-}
-
-fn start_or_stop(context: &Context, caller: &Caller, stops: bool) -> Result<()> {
-    let Some(repo) = Repo::containing(&caller.shell.directory)?.filter(|repo| !repo.is_bare()) else { return Ok(()) };
-    let who = caller.agent_type.as_deref().unwrap_or("an agent");
-    let reason = format!("{} {}", text::abridged(who, REASON_LIMIT), if stops { "stopped" } else { "started" });
-    let noted = stagers::finish(&repo, caller.subagent.as_deref().filter(|_| stops));
-    snapshot::take(&repo, &description(context, reason)).and(noted)
-}
-
-fn before_tool(context: &Context, request: Request, caller: Caller) -> Result<Report> {
-    let subagent = caller.subagent.clone();
-    let reason = match &request {
-        Request::Shell(line) => format!("before `{}`", text::abridged(line.trim(), REASON_LIMIT)),
-        Request::Files(_) => "before a file was replaced or deleted".to_owned(),
-    };
-    let mut judgements = judge::in_time(request, caller)?;
-    let is_denied =
-        |judgements: &[Judgement]| judgements.iter().flat_map(|judgement| &judgement.findings).any(Finding::refuses);
-    if !is_denied(&judgements) {
-        judgements.iter_mut().try_for_each(|judgement| save(context, judgement, &reason))?;
-    }
-    let found: Vec<_> = judgements.iter().flat_map(|judgement| judgement.findings.clone()).collect();
-    // Neither record is worth stranding an agent for, as in a sandbox where the git directory is read-only.
-    for Judgement { repo, findings, staged, .. } in &judgements {
-        if let Some(first) = findings.iter().find(|finding| finding.refuses()) {
-            let _ = context.log(repo, log::Kind::Refusal, format!("{}: {}", first.rule, first.message));
-        } else if !is_denied(&judgements) {
-            let _ = stagers::note(repo, subagent.as_deref(), staged, context.now);
+    fn answer(self, context: Context) -> Result<Report> {
+        ensure!(!io::stdin().is_terminal(), "`guard hook` reads a host's payload; to try a command, use `guard judge`");
+        let deadline = Deadline::start(Exit::CouldNotCheck as i32)?;
+        let (payload, bytes) = deadline.meet(|| {
+            let bytes = Payload::receive(io::stdin())?;
+            let payload = Payload::parse(&bytes, &std::env::current_dir().unwrap_or_default())?;
+            let bytes = matches!(payload.event, Event::End).then_some(bytes);
+            Ok((payload, bytes))
+        })?;
+        // Only a tool call can be denied. At a stop, exit code 2 would force the agent into another turn.
+        let may_deny = matches!(payload.event, Event::BeforeTool(_));
+        if !may_deny {
+            deadline.fail_open();
         }
+        let reply = payload.reply.clone();
+        let answer = deadline.meet(move || match bytes.filter(|_| !self.outliving) {
+            // Hosts give their last event as little as a second, and saving a large tree takes longer.
+            Some(bytes) => outliving_run(&self.outliving_arguments(&context), &bytes).map(Answer::Pass),
+            None => events::respond(&context, payload, if self.user { Scope::OptedIn } else { Scope::Everywhere }),
+        });
+        Ok(match answer {
+            Ok(Answer::Pass(warnings)) => Report::passed().out(NO_OPINION).err(warnings),
+            Ok(Answer::Tell(text)) => Report::passed().out(reply.context(&plain(&text))),
+            Ok(Answer::Deny(reason)) => denial(&reply, &reason),
+            Err(error) if may_deny => denial(&reply, &Report::explain(&error)),
+            Err(error) => {
+                Report::passed().out(NO_OPINION).err(text::printable_lines(format!("guard: warning: {error:#}")))
+            }
+        })
     }
-    let report = if is_denied(&judgements) {
-        Report::new(Exit::CouldNotCheck).err(style::bad(format!("guard: {}", judge::HEADLINE)))
-    } else {
-        Report::passed().out(NO_OPINION)
-    };
-    Ok(report.err(findings::as_text(&found)))
+
+    fn outliving_arguments<'a>(&self, context: &'a Context) -> Vec<&'a str> {
+        let agent = context.agent.iter().flat_map(|agent| ["--agent", agent.as_str()]);
+        ["hook", "--outliving"].into_iter().chain(self.user.then_some("--user")).chain(agent).collect()
+    }
 }
 
-/// Takes the snapshot that a judgement asks for, and turns it into a denial if a file that is needed does not fit.
-fn save(context: &Context, judgement: &mut Judgement, reason: &str) -> Result<()> {
-    let Some(needed) = &judgement.to_save else { return Ok(()) };
-    let taken = snapshot::take_including(&judgement.repo, &description(context, reason), needed)?;
-    let unsaved = taken.unsaved(needed);
-    if let Some(first) = unsaved.first() {
-        judgement.findings.push(Finding {
-            rule: rules::LOSES_WORK,
-            severity: Severity::Error,
-            paths: unsaved.iter().map(|left| left.path.clone()).collect(),
-            message: format!(
-                "this would destroy work that no snapshot can hold, because it is {}",
-                first.reason.describe()
-            ),
-            fix: format!("{} status", super::context::guard_command(&judgement.repo)),
-            hint: Some("move it out of the repository, or have git ignore it".to_owned()),
-        });
-    }
-    Ok(())
+fn denial(reply: &Reply, reason: &str) -> Report {
+    let Some(denial) = reply.denial else { return Report::new(Exit::CouldNotCheck).err(reason) };
+    let exit = if denial.exits_with_zero { Exit::Passed } else { Exit::CouldNotCheck };
+    Report::new(exit).out((denial.json)(&plain(reason))).err(reason)
+}
+
+fn plain(coloured: &str) -> String {
+    anstream::adapter::strip_str(coloured).to_string()
 }

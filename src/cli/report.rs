@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::{Format, style};
+use super::{Format, environment, style};
 use crate::model::text;
 
 const JSON_VERSION: u32 = 1;
@@ -44,9 +44,12 @@ impl Report {
     }
 
     pub fn failed(error: &anyhow::Error) -> Self {
-        let message = format!("{error:#}");
-        let line = format!("{} {}", style::bad("guard: error:"), text::printable_lines(&message));
-        Self::new(Exit::CouldNotCheck).field("error", message).err(line)
+        Self::new(Exit::CouldNotCheck).field("error", describe(error)).err(Self::explain(error))
+    }
+
+    /// An error as it is printed.
+    pub fn explain(error: &anyhow::Error) -> String {
+        format!("{} {}", style::bad("guard: error:"), text::printable_lines(describe(error)))
     }
 
     /// Prints the text whatever the format, for output whose form someone else defines.
@@ -90,6 +93,19 @@ impl Report {
         let head = [("version", JSON_VERSION.into()), ("ok", (self.exit == Exit::Passed).into())];
         let object = head.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(fields).collect();
         io::stdout().write_all(format!("{}\n", Value::Object(object)).as_bytes())
+    }
+}
+
+fn describe(error: &anyhow::Error) -> String {
+    let message = format!("{error:#}");
+    // Git's errors arrive as text. On macOS a sandbox answers "not permitted".
+    let is_barred = ["Read-only file system", "Operation not permitted"].iter().any(|cause| message.contains(cause));
+    match environment::host_shell().filter(|_| is_barred) {
+        Some(shell) => format!(
+            "{message}\nThe agent's sandbox seems to keep the git directory read-only, and guard must write there. {}",
+            shell.host.and_then(|host| host.sandbox_advice).unwrap_or("Ask to run this command outside the sandbox.")
+        ),
+        None => message,
     }
 }
 

@@ -34,5 +34,6 @@ const HOST: Host = Host {
     call_variable: Some("CODEX_TOOL_CALL_ID"),
     // It cuts a longer one to this, and complains.
     end_timeout: 3,
+    sandbox_advice: Some("Ask to run this command outside the sandbox, or have Codex started with `--add-dir .git`."),
     ..Host::USUAL
 };

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::host::Moment::{AfterTool, BeforeTool, End, Prompt, Start, Stop};
-use super::host::{Host, Tool};
+use super::host::{Denial, Host, Tool};
 
 inventory::submit!(HOST);
 
@@ -42,6 +42,11 @@ const HOST: Host = Host {
     conversation_variables: &["COPILOT_AGENT_SESSION_ID"],
     context: |_, text| json!({ "additionalContext": text }),
     // Without this, the model is told only that a hook failed.
-    denial: Some(|reason| json!({ "permissionDecision": "deny", "permissionDecisionReason": reason })),
+    denial: |_| {
+        Some(Denial {
+            json: |reason| json!({ "permissionDecision": "deny", "permissionDecisionReason": reason }),
+            exits_with_zero: false,
+        })
+    },
     ..Host::USUAL
 };

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::host::Moment::{AfterTool, BeforeTool, End, Prompt, Start, Stop};
-use super::host::{Host, Tool};
+use super::host::{Denial, Host, Tool};
 
 inventory::submit!(HOST);
 
@@ -32,5 +32,10 @@ const HOST: Host = Host {
     // It empties `core.hooksPath`.
     disables_git_hooks: true,
 
+    // It shows any other exit code as a failed hook. But only it would take 0 for a denial, and it always sends the time.
+    denial: |fields| {
+        let denial = Denial { json: |reason| json!({ "decision": "deny", "reason": reason }), exits_with_zero: true };
+        fields.has_any(&["timestamp"]).then_some(denial)
+    },
     ..Host::USUAL
 };

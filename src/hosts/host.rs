@@ -27,6 +27,13 @@ pub enum Tool {
     Delete,
 }
 
+#[derive(Clone, Copy)]
+pub struct Denial {
+    /// What goes to standard output for a reason.
+    pub json: fn(&str) -> Value,
+    pub exits_with_zero: bool,
+}
+
 pub struct Host {
     /// As `--host` takes it.
     pub name: &'static str,
@@ -55,8 +62,10 @@ pub struct Host {
     /// The first of these that its shell has holds the conversation's id.
     pub(super) conversation_variables: &'static [&'static str],
     pub(super) call_variable: Option<&'static str>,
-    /// What it needs on standard output, beside exit code 2 and the reason on standard error.
-    pub denial: Option<fn(&str) -> Value>,
+    /// How it wants this payload denied, where exit code 2 and the reason on standard error will not do.
+    pub(super) denial: fn(&Fields) -> Option<Denial>,
+    /// What to do where its sandbox keeps the git directory read-only.
+    pub sandbox_advice: Option<&'static str>,
     /// The answer to the event of this name that shows the model a text.
     pub(super) context: fn(&str, &str) -> Value,
 }
@@ -82,7 +91,8 @@ impl Host {
         disables_git_hooks: false,
         conversation_variables: &[],
         call_variable: None,
-        denial: None,
+        denial: |_| None,
+        sandbox_advice: None,
         context: |event, text| json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": text } }),
     };
 

@@ -14,4 +14,4 @@ mod payload;
 pub mod result;
 
 pub use host::{Host, Moment, Shell};
-pub use payload::{Event, Payload, ToolCall};
+pub use payload::{Event, Payload, Reply, ToolCall};

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 
 use super::fields::Fields;
-use super::host::{Host, Moment, Tool};
+use super::host::{Denial, Host, Moment, Tool};
 use crate::model::text;
 use crate::shell::{Directory, Location};
 use crate::tool_call::touch::{Edit, Effect, Touch};
@@ -34,8 +34,22 @@ pub struct Payload {
     pub conversation: Option<String>,
     pub subagent: Option<String>,
     pub agent_type: Option<String>,
-    /// The host's name for the event.
-    event_name: String,
+    pub reply: Reply,
+}
+
+/// How to answer a payload.
+#[derive(Clone)]
+pub struct Reply {
+    host: &'static Host,
+    event: String,
+    pub denial: Option<Denial>,
+}
+
+impl Reply {
+    /// The answer that shows the model a text after a call.
+    pub fn context(&self, text: &str) -> serde_json::Value {
+        (self.host.context)(self.event.trim(), text)
+    }
 }
 
 pub struct ToolCall {
@@ -62,12 +76,16 @@ pub enum Event {
 }
 
 impl Payload {
-    /// `here` stands in where the payload names no directory.
-    pub fn read(source: impl Read, here: &Path) -> Result<Self> {
+    pub fn receive(source: impl Read) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         source.take(SIZE_LIMIT as u64 + 1).read_to_end(&mut bytes).context("cannot read the hook payload")?;
         ensure!(bytes.len() <= SIZE_LIMIT, "the hook payload is larger than the limit of 64 MiB");
-        let (json, ..) = encoding_rs::UTF_8.decode(&bytes);
+        Ok(bytes)
+    }
+
+    /// `here` stands in where the payload names no directory.
+    pub fn parse(bytes: &[u8], here: &Path) -> Result<Self> {
+        let (json, ..) = encoding_rs::UTF_8.decode(bytes);
         let fields = parse(&json).context("the hook payload is not a JSON object")?;
         let host = Host::all().into_iter().find(|host| (host.recognises)(&fields)).context("no host fits")?;
         let workspace = || fields.list("workspace_roots")?.into_iter().next();
@@ -92,20 +110,8 @@ impl Payload {
         };
         let [conversation, subagent, agent_type, event_name] =
             ["session_id", "agent_id", "agent_type", "hook_event_name"].map(|name| fields.text(name));
-        Ok(Self {
-            host,
-            event,
-            directory,
-            conversation,
-            subagent,
-            agent_type,
-            event_name: event_name.unwrap_or_default(),
-        })
-    }
-
-    /// The answer that shows the model a text after a call.
-    pub fn context(&self, text: &str) -> serde_json::Value {
-        (self.host.context)(self.event_name.trim(), text)
+        let reply = Reply { host, event: event_name.unwrap_or_default(), denial: (host.denial)(&fields) };
+        Ok(Self { host, event, directory, conversation, subagent, agent_type, reply })
     }
 }
 

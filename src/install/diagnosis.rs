@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -15,6 +14,7 @@ use crate::git::Hook;
 use crate::git::Repo;
 use crate::hosts::Host;
 use crate::model::text;
+use crate::platform::process::version_of;
 
 /// What the environment adds to the files.
 pub struct Surroundings {
@@ -92,7 +92,7 @@ pub fn diagnose(repo: &Repo, surroundings: &Surroundings) -> Result<Diagnosis> {
 
 /// Other programs are called `guard` too.
 fn is_guard(program: &Path) -> bool {
-    Command::new(program).arg("--version").output().is_ok_and(|answer| answer.stdout.starts_with(b"guard "))
+    version_of(program).is_some_and(|version| version.starts_with(b"guard "))
 }
 
 struct Trace<'a> {

@@ -29,6 +29,8 @@ use anyhow::{Context, Result};
 pub use advice::advise;
 pub use diagnosis::{Diagnosis, Issue, Surroundings, diagnose};
 
+pub use hosts::calls::note_call;
+
 use crate::git::Repo;
 use crate::hosts::Host;
 use crate::platform::store::Lock;
@@ -98,6 +100,11 @@ pub fn uninstall(repo: &Repo) -> Result<Account> {
     removal::remove_everything(repo, &record.load_or_reset()?, &mut account)?;
     files::remove(record.path())?;
     Ok(account)
+}
+
+/// Whether the repository has a policy or guard's git hooks. One that cannot be read counts.
+pub fn is_opted_in(repo: &Repo) -> bool {
+    files::exists(record::file(repo).path()) || starter::is_under_policy(repo).unwrap_or(true)
 }
 
 fn lock(repo: &Repo) -> Result<Lock> {

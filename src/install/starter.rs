@@ -26,15 +26,19 @@ const TEXT: &str = r#"# Guard's policy for this repository. Everything is option
 # agents_only = true
 "#;
 
-/// A linked worktree without a policy is under the main worktree's, which a new file would replace.
 pub fn write_if_missing(repo: &Repo, account: &mut Account) -> Result<()> {
-    if repo.is_bare() || has_policy(repo)? || repo.main_worktree()?.map_or(Ok(false), |main| has_policy(&main))? {
+    if repo.is_bare() || is_under_policy(repo)? {
         return Ok(());
     }
     files::save(&repo.root().join(FILE_NAME), TEXT.as_bytes())?;
     account.did(format!("wrote {FILE_NAME}"));
     account.note(format!("list the paths to protect in {FILE_NAME}, then commit it"));
     Ok(())
+}
+
+/// A linked worktree without a policy is under the main worktree's.
+pub fn is_under_policy(repo: &Repo) -> Result<bool> {
+    Ok(has_policy(repo)? || repo.main_worktree()?.map_or(Ok(false), |main| has_policy(&main))?)
 }
 
 fn has_policy(repo: &Repo) -> Result<bool> {

@@ -75,6 +75,11 @@ pub struct RunResult {
 }
 
 impl RunResult {
+    /// Whether the host never names the model that answered.
+    pub fn omits_model(&self) -> bool {
+        self.host == Some(Host::Codex)
+    }
+
     /// Records a failure, unless one of higher precedence stands.
     pub fn fail(&mut self, outcome: Outcome, cause: &str) {
         if outcome < self.outcome {

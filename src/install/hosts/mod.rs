@@ -1,5 +1,6 @@
 //! Registers `guard hook` in an agent host's project settings.
 
+pub mod calls;
 mod json_text;
 mod settings;
 

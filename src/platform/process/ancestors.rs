@@ -12,12 +12,15 @@ pub struct Process {
 impl Process {
     /// The parent first.
     pub fn ancestors() -> impl Iterator<Item = Self> {
-        std::iter::successors(Self::read(std::os::unix::process::parent_id()), |process| Self::read(process.parent))
+        // A sandbox may number its processes otherwise than the `/proc` that it shows.
+        let own = if cfg!(target_os = "linux") { Self::read("self") } else { None };
+        let parent = own.map_or_else(std::os::unix::process::parent_id, |own| own.parent);
+        std::iter::successors(Self::read(&parent.to_string()), |process| Self::read(&process.parent.to_string()))
     }
 
     /// Sysinfo's start-up costs more than a whole check, so Linux reads `/proc` directly.
     #[cfg(target_os = "linux")]
-    fn read(pid: u32) -> Option<Self> {
+    fn read(pid: &str) -> Option<Self> {
         use bstr::ByteSlice;
         use std::io::Read;
         // The fields that matter come first, and one read is enough for them.
@@ -37,9 +40,9 @@ impl Process {
     }
 
     #[cfg(not(target_os = "linux"))]
-    fn read(pid: u32) -> Option<Self> {
+    fn read(pid: &str) -> Option<Self> {
         use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
-        let (pid, mut system) = (Pid::from_u32(pid), System::new());
+        let (pid, mut system) = (Pid::from_u32(pid.parse().ok()?), System::new());
         let wanted = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always).with_cwd(UpdateKind::Always);
         system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, wanted);
         let process = system.process(pid)?;

@@ -3,7 +3,20 @@
 use serde_json::{Value, json};
 
 use super::DIRTY;
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Outcome, Sandbox};
+
+/// Copilot shows its model the reason only if that is also on standard output.
+#[track_caller]
+fn denial(sandbox: &Sandbox, script: &str, payload: &Value) -> Outcome {
+    let outcome = sandbox.run_with_input(script, payload.to_string());
+    if payload["toolName"].is_null() {
+        outcome.is_denial();
+    } else {
+        let wanted = json!({"permissionDecision": "deny", "permissionDecisionReason": outcome.stderr.trim_end()});
+        assert_eq!((outcome.code, serde_json::from_str(&outcome.stdout).ok()), (Some(2), Some(wanted)));
+    }
+    outcome
+}
 
 /// The same shell call from each host, to be run in `src`.
 fn shell_calls(sandbox: &Sandbox, line: &str) -> Vec<Value> {
@@ -53,7 +66,7 @@ fn shell_calls_are_judged_in_their_own_directory() {
     let (denied, allowed) = (shell_calls(&sandbox, "git checkout a.rs"), shell_calls(&sandbox, "git checkout c.rs"));
     sandbox.dir = sandbox.home.clone();
     for (denied, allowed) in denied.iter().zip(&allowed) {
-        sandbox.ask_hook(denied).is_denial().says("src/a.rs");
+        denial(&sandbox, "guard hook", denied).says("src/a.rs");
         sandbox.ask_hook(allowed).is_no_objection();
     }
     sandbox.run_with_input("guard hook --format json", denied[0].to_string()).is_denial();
@@ -64,10 +77,10 @@ fn file_tools_are_held_to_protections_and_claims() {
     let sandbox = Sandbox::new();
     sandbox.sh("guard claim --agent ann src/a.rs");
     for call in file_calls(&sandbox, "contracts/1.txt") {
-        sandbox.ask_hook(&call).is_denial().says("protected-path");
+        denial(&sandbox, "guard hook", &call).says("protected-path");
     }
     for call in file_calls(&sandbox, "src/a.rs") {
-        sandbox.run_with_input("GUARD_AGENT=bob guard hook", call.to_string()).is_denial().says("ann has claimed");
+        denial(&sandbox, "GUARD_AGENT=bob guard hook", &call).says("ann has claimed");
         sandbox.ask_hook(&call).is_no_objection();
     }
 }
