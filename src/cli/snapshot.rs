@@ -1,10 +1,12 @@
+use std::path::PathBuf;
+
 use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::json;
 
 use super::{Context, Report, style};
 use crate::git::Repo;
-use crate::history::snapshot::{self, Description, LeftOut, Snapshot};
+use crate::history::snapshot::{self, Description, Kind, LeftOut, Snapshot};
 use crate::model::{group_by_directory, text, time};
 
 const PATH_LINES: usize = 10;
@@ -18,6 +20,9 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
+    /// Files or directories that it must hold, though large or named and ignored; exit 1 if it cannot
+    #[arg(value_name = "PATH", conflicts_with = "list")]
+    paths: Vec<PathBuf>,
     /// List the snapshots of all worktrees, the latest first
     #[arg(long)]
     list: bool,
@@ -30,10 +35,19 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<Report> {
         let repo = Repo::current()?;
         if self.list {
-            return Ok(listing(&repo, &snapshot::list(&repo)?, context.now));
+            let warning = |name| {
+                format!(
+                    "{} a snapshot is damaged; drop it with `git update-ref -d {name}`",
+                    style::doubtful("guard: warning:")
+                )
+            };
+            let report = listing(&repo, &snapshot::list(&repo)?, context.now);
+            return Ok(snapshot::damaged(&repo)?.iter().map(warning).fold(report, Report::err));
         }
-        let taken = snapshot::take(&repo, &description(context, self.message))?;
-        let report = Report::passed().field("snapshot", &taken.id).field("new", taken.is_new);
+        let paths = repo.path_arguments(&self.paths)?;
+        let taken = snapshot::take_as(Kind::Asked, &repo, &description(context, self.message), &paths, &|_| false)?;
+        let report =
+            Report::passed_if(taken.unsaved(&paths).is_empty()).field("snapshot", &taken.id).field("new", taken.is_new);
         Ok(report.field("left_out", &taken.left_out).out(&taken.id).err(left_out_warning(&taken.left_out)))
     }
 }

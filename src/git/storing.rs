@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 use jiff::Timestamp;
 
@@ -67,14 +67,9 @@ impl Repo {
         Ok(is_own.then(|| OwnCommit { id: id.clone(), message: message.to_vec() }))
     }
 
-    /// The commits that the refs below `prefix` point at. Git passes over broken refs.
-    pub fn own_commits(&self, prefix: &str) -> Result<Vec<OwnCommit>> {
-        let listing = self.git(["for-each-ref", "--format=%(objectname) %(contents)%00", prefix]).output()?;
-        let commit = |record: &[u8]| {
-            let (id, message) = record.split_once_str(" ").context("git listed a ref without its commit")?;
-            Ok(OwnCommit { id: ObjectId::parse(id)?, message: message.to_vec() })
-        };
-        listing.split_str("\0\n").filter(|record| !record.is_empty()).map(commit).collect()
+    /// What the refs below `prefix` point at, whether or not those objects can be read.
+    pub fn ref_targets(&self, prefix: &str) -> Result<Vec<ObjectId>> {
+        self.git(["for-each-ref", "--format=%(objectname)", prefix]).output()?.lines().map(ObjectId::parse).collect()
     }
 
     pub fn set_ref(&self, name: &str, id: &ObjectId) -> Result<()> {

@@ -10,9 +10,23 @@ use super::text;
 #[serde(transparent)]
 pub struct AgentName(String);
 
+#[allow(dead_code)]
 impl AgentName {
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    /// Whether `other` is this agent, or one of its subagents, which are called `PARENT/ID`.
+    pub fn includes(&self, other: &Self) -> bool {
+        other.0.strip_prefix(&self.0).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    }
+
+    pub fn parent(&self) -> Option<Self> {
+        self.0.rsplit_once('/').and_then(|(parent, _)| parent.parse().ok())
+    }
+
+    pub fn subagent(&self, id: &str) -> Self {
+        Self(format!("{}/{}", self.0, id.trim().replace('/', "-")))
     }
 }
 

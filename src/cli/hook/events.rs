@@ -71,7 +71,7 @@ fn start_or_stop(context: &Context, repo: &Repo, caller: &Caller, stops: bool) -
     let who = caller.agent_type.as_deref().unwrap_or("an agent");
     let reason = format!("{} {}", text::abridged(who, REASON_LIMIT), if stops { "stopped" } else { "started" });
     let noted = stagers::finish(repo, caller.subagent.as_deref().filter(|_| stops));
-    snapshot::take(repo, &description(context, reason)).and(noted)
+    snapshot::take_as(snapshot::Kind::Routine, repo, &description(context, reason), &[], &|_| false).and(noted)
 }
 
 fn before_tool(

@@ -9,10 +9,9 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::Description;
 use super::capture::State;
 use crate::git::{OwnCommit, Repo};
-use crate::model::{ObjectId, text};
+use crate::model::{AgentName, ObjectId, text};
 use crate::platform::store::{StateFile, Stored};
 
 const REFS: &str = "refs/guard/snapshots/";
@@ -23,6 +22,26 @@ const REASON_LIMIT: usize = 200;
 const ALWAYS_KEPT: usize = 20;
 const MOST_KEPT: usize = 500;
 const KEPT_FOR: SignedDuration = SignedDuration::from_hours(30 * 24);
+
+/// Why, for whom and when a snapshot is taken.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Description {
+    pub reason: String,
+    pub agent: Option<AgentName>,
+    pub time: Timestamp,
+}
+
+/// Each kind is bounded on its own, so that a flood of one pushes out none that matters more.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    /// At an agent's start or stop.
+    Routine,
+    /// It holds work that has been destroyed since, or was about to be.
+    BeforeLoss,
+    #[default]
+    Asked,
+}
 
 pub struct Snapshot {
     pub id: ObjectId,
@@ -36,6 +55,8 @@ pub struct Taking {
     #[serde(flatten)]
     pub description: Description,
     pub worktree: String,
+    #[serde(default)]
+    kind: Kind,
 }
 
 /// The last line of a snapshot's message.
@@ -71,34 +92,49 @@ pub fn list(repo: &Repo) -> Result<Vec<Snapshot>> {
 /// `None` for a commit that is no snapshot.
 pub fn find(repo: &Repo, id: &ObjectId) -> Result<Option<Snapshot>> {
     let commit = repo.own_commit(id)?.filter(|commit| commit.message.starts_with(SUBJECT.as_bytes()));
-    commit.map(|commit| read(commit, &repeats(repo).load_or_reset()?)).transpose()
+    let Some(commit) = commit else { return Ok(None) };
+    let snapshot = read(commit, &repeats(repo).load_or_reset()?)?;
+    snapshot
+        .with_context(|| format!("snapshot {id} is damaged; drop it with `git update-ref -d {}`", ref_name(id)))
+        .map(Some)
 }
 
-/// The snapshot that holds this state, and whether it had to be made.
-pub fn add(repo: &Repo, state: &State, description: &Description) -> Result<(ObjectId, bool)> {
+/// The snapshot that holds this state, and whether it had to be made. `only_copy` holds a file that has gone.
+pub fn add(
+    repo: &Repo,
+    state: &State,
+    description: &Description,
+    kind: Kind,
+    only_copy: Option<&ObjectId>,
+) -> Result<(ObjectId, bool)> {
     let parts = (&state.head, &state.working_tree, &state.index_tree, &state.extras_tree);
     let digest = hex::encode(Sha256::digest(serde_json::to_vec(&parts)?));
     let description = Description { reason: text::abridged(&description.reason, REASON_LIMIT), ..description.clone() };
-    let taking = Taking { description, worktree: repo.root().display().to_string() };
+    let taking = Taking { description, worktree: repo.root().display().to_string(), kind };
     repeats(repo).update_or_reset(|repeats| {
-        let snapshots = read_all(repo, repeats)?;
+        let mut snapshots = read_all(repo, repeats)?;
+        for snapshot in snapshots.iter_mut().filter(|snapshot| Some(&snapshot.id) == only_copy) {
+            snapshot.last.kind = snapshot.last.kind.max(Kind::BeforeLoss);
+            repeats.0.insert(snapshot.id.clone(), snapshot.last.clone());
+        }
         if let Some(same) = snapshots.iter().find(|snapshot| snapshot.state == digest) {
-            repeats.0.insert(same.id.clone(), taking);
+            repeats.0.insert(same.id.clone(), Taking { kind: kind.max(same.last.kind), ..taking });
             return Ok((same.id.clone(), false));
         }
         let now = taking.description.time;
         let id = write(repo, state, &Label { version: VERSION, state: digest, first: taking })?;
         repo.set_ref(&ref_name(&id), &id)?;
-        let (kept, old) = snapshots.split_at(kept_count(&snapshots, now));
+        snapshots.retain(|snapshot| snapshot.last.kind == kind);
+        let old = &snapshots[kept_count(&snapshots, now)..];
         // What cannot be pruned now, as while `git gc` runs, goes with the next snapshot.
-        if old.is_empty() || repo.delete_refs(old.iter().map(|snapshot| ref_name(&snapshot.id))).is_ok() {
-            repeats.0.retain(|id, _| kept.iter().any(|snapshot| snapshot.id == *id));
+        if !old.is_empty() && repo.delete_refs(old.iter().map(|snapshot| ref_name(&snapshot.id))).is_ok() {
+            repeats.0.retain(|id, _| old.iter().all(|snapshot| snapshot.id != *id));
         }
         Ok((id, true))
     })
 }
 
-/// How many of the earlier snapshots stay beside a new one.
+/// How many of the earlier snapshots of its kind stay beside a new one.
 fn kept_count(latest_first: &[Snapshot], now: Timestamp) -> usize {
     let recent =
         latest_first.partition_point(|snapshot| now.duration_since(snapshot.last.description.time) <= KEPT_FOR);
@@ -115,22 +151,30 @@ fn write(repo: &Repo, state: &State, label: &Label) -> Result<ObjectId> {
     repo.store_commit(&state.working_tree, &parents, *time, &message)
 }
 
+/// The refs whose snapshot cannot be read.
+pub fn damaged(repo: &Repo) -> Result<Vec<String>> {
+    let sound: Vec<_> = list(repo)?.into_iter().map(|snapshot| snapshot.id).collect();
+    Ok(repo.ref_targets(REFS)?.iter().filter(|id| !sound.contains(id)).map(ref_name).collect())
+}
+
+/// One that is damaged is passed over, so that it stops no other.
 fn read_all(repo: &Repo, repeats: &Repeats) -> Result<Vec<Snapshot>> {
-    let commits = repo.own_commits(REFS)?.into_iter().filter(|commit| commit.message.starts_with(SUBJECT.as_bytes()));
-    let mut snapshots = commits.map(|commit| read(commit, repeats)).collect::<Result<Vec<_>>>()?;
+    let commits = repo.ref_targets(REFS)?.into_iter().filter_map(|id| repo.own_commit(&id).ok().flatten());
+    let commits = commits.filter(|commit| commit.message.starts_with(SUBJECT.as_bytes()));
+    let mut snapshots = commits.filter_map(|commit| read(commit, repeats).transpose()).collect::<Result<Vec<_>>>()?;
     snapshots.sort_by_key(|snapshot| Reverse(snapshot.last.description.time));
     Ok(snapshots)
 }
 
-fn read(OwnCommit { id, message }: OwnCommit, repeats: &Repeats) -> Result<Snapshot> {
-    let damaged = || format!("snapshot {id} is damaged; drop it with `git update-ref -d {}`", ref_name(&id));
+/// `None` for a damaged one.
+fn read(OwnCommit { id, message }: OwnCommit, repeats: &Repeats) -> Result<Option<Snapshot>> {
     let line = message.lines().next_back().unwrap_or_default();
-    let label: serde_json::Value = serde_json::from_slice(line).with_context(damaged)?;
-    let version = label["version"].as_u64().with_context(damaged)?;
+    let label: serde_json::Value = serde_json::from_slice(line).unwrap_or_default();
+    let version = label["version"].as_u64().unwrap_or_default();
     ensure!(
         version <= VERSION.into(),
         "snapshot {id} was taken by a newer guard (format {version}; this one reads up to {VERSION}); upgrade guard"
     );
-    let Label { state, first, .. } = serde_json::from_value(label).with_context(damaged)?;
-    Ok(Snapshot { last: repeats.0.get(&id).cloned().unwrap_or(first), id, state })
+    let Ok(Label { state, first, .. }) = serde_json::from_value(label) else { return Ok(None) };
+    Ok(Some(Snapshot { last: repeats.0.get(&id).cloned().unwrap_or(first), id, state }))
 }

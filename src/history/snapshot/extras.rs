@@ -8,7 +8,6 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::LeftOut;
 use crate::git::{Repo, ScratchIndex};
 use crate::model::{Entry, Mode, ObjectId, RepoPath};
 
@@ -30,6 +29,35 @@ pub struct Details {
     pub intent_to_add: BTreeSet<RepoPath>,
     /// Permission bits other than git's two, 644 and 755.
     pub permissions: BTreeMap<RepoPath, u32>,
+}
+
+/// Uncommitted work that a snapshot does not hold.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LeftOut {
+    pub path: RepoPath,
+    pub reason: Omission,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Omission {
+    TooLarge,
+    Unreadable,
+    /// A nested repository or submodule, or something inside one.
+    Repository,
+    /// A name such as `.git`, which no tree may hold.
+    ReservedName,
+}
+
+impl Omission {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::TooLarge => "too large",
+            Self::Unreadable => "unreadable",
+            Self::Repository => "in a repository of its own",
+            Self::ReservedName => "named in a way that git cannot store",
+        }
+    }
 }
 
 impl Extras {

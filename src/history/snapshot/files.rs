@@ -1,24 +1,28 @@
 //! Stores files byte for byte, within the size limits, while others may be changing them.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File, Metadata};
-use std::io::{self, ErrorKind, Read};
-use std::os::unix::ffi::OsStrExt;
+use std::fs::File;
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use bstr::ByteSlice;
+use jiff::Timestamp;
 
-use super::{LeftOut, Omission};
+use super::extras::{LeftOut, Omission};
+use super::memory::Memory;
 use crate::git::Repo;
-use crate::model::{Entry, Mode, RepoPath};
+use crate::history::placing::{is_reserved, open};
+use crate::history::stamp::Stamp;
+use crate::model::{Entry, Mode, ObjectId, RepoPath};
 
 const MIB: u64 = 1 << 20;
 /// Snapshots are taken often and unasked, so a stray dump must not make each one slow.
 const FILE_LIMIT: u64 = 20 * MIB;
 /// For a file that is about to be destroyed. An agent host gives up on a hook that takes much longer than this needs.
 const ENDANGERED_FILE_LIMIT: u64 = 200 * MIB;
+/// Git stores each version whole, so a larger file is better left to the history where that holds it.
+const SHARED_FILE_LIMIT: u64 = MIB;
 const TOTAL_LIMIT: u64 = 500 * MIB;
 
 #[derive(Default)]
@@ -26,14 +30,10 @@ pub struct Saved {
     pub entries: BTreeMap<RepoPath, Entry>,
     pub permissions: BTreeMap<RepoPath, u32>,
     pub left_out: Vec<LeftOut>,
-}
-
-/// Whether git would refuse the path, because on some system it leads out of the working tree or into `.git`.
-pub fn is_reserved(path: &RepoPath) -> bool {
-    path.as_bytes().split(|byte| b"/\\".contains(byte)).any(|name| {
-        let stem = name.split_str(":").next().unwrap_or(name).trim_end_with(|last| matches!(last, '.' | ' '));
-        stem.eq_ignore_ascii_case(b".git") || stem.eq_ignore_ascii_case(b"git~1")
-    }) || path.as_bytes().split_str("/").any(|name| matches!(name, b"" | b"." | b".."))
+    /// Of the files that were old enough to trust.
+    pub stamps: BTreeMap<RepoPath, Stamp>,
+    /// What `git add` made of the files that were not read again.
+    pub added: BTreeMap<RepoPath, Entry>,
 }
 
 /// Paths that are no file or symlink, or no longer, are passed over.
@@ -41,9 +41,11 @@ pub fn save<'a>(
     repo: &Repo,
     paths: impl IntoIterator<Item = &'a RepoPath>,
     endangered: &BTreeSet<RepoPath>,
+    memory: &Memory,
+    is_in_history: &dyn Fn(&RepoPath) -> bool,
     workspace: &Path,
 ) -> Result<Saved> {
-    let mut saved = Saved::default();
+    let (mut saved, now) = (Saved::default(), Timestamp::now());
     let mut queue = Vec::new();
     for path in paths {
         match repo.on_disk(path).symlink_metadata() {
@@ -56,11 +58,24 @@ pub fn save<'a>(
         }
     }
     queue.sort_by_key(|(is_endangered, _, found)| (!is_endangered, found.len()));
+    // New attributes can change what `git add` makes of any file.
+    let has_new_attributes = queue.iter().any(|(_, path, found)| {
+        path.as_path().ends_with(".gitattributes") && memory.recall(repo, path, found.into()).is_none()
+    });
 
     let (mut room, mut copies, mut modes) = (TOTAL_LIMIT, Vec::new(), Vec::new());
     for (is_endangered, path, found) in queue {
-        if found.len() > room.min(if is_endangered { ENDANGERED_FILE_LIMIT } else { FILE_LIMIT }) {
+        let is_too_large = found.len() > room.min(if is_endangered { ENDANGERED_FILE_LIMIT } else { FILE_LIMIT });
+        if is_too_large || found.len() > SHARED_FILE_LIMIT && is_in_history(path) {
             saved.leave_out(path, Omission::TooLarge);
+            continue;
+        }
+        let stamp = Stamp::from(&found);
+        saved.stamps.extend(stamp.predates(now).then(|| (path.clone(), stamp)));
+        if let Some(read) = memory.recall(repo, path, stamp).filter(|_| !has_new_attributes) {
+            room -= found.len();
+            saved.added.insert(path.clone(), read.added.clone());
+            saved.note(path, found.mode(), read.exact.id.clone())?;
             continue;
         }
         // Git gives up on the whole list when one file vanishes, so it gets copies.
@@ -76,25 +91,21 @@ pub fn save<'a>(
         }
     }
     for ((path, bits), id) in modes.into_iter().zip(repo.store_files(&copies)?) {
-        let mode = Mode::from_bits(bits).context("a file has no type")?;
-        if mode.is_file() && !matches!(bits & 0o777, 0o644 | 0o755) {
-            saved.permissions.insert(path.clone(), bits & 0o777);
-        }
-        saved.entries.insert(path.clone(), Entry { mode, id });
+        saved.note(path, bits, id)?;
     }
     Ok(saved)
 }
 
-/// What git stores for a file or symlink.
-pub fn open(path: &Path, found: &Metadata) -> io::Result<Box<dyn Read>> {
-    Ok(if found.is_symlink() {
-        Box::new(io::Cursor::new(fs::read_link(path)?.as_os_str().as_bytes().to_vec()))
-    } else {
-        Box::new(File::open(path)?)
-    })
-}
-
 impl Saved {
+    fn note(&mut self, path: &RepoPath, bits: u32, id: ObjectId) -> Result<()> {
+        let mode = Mode::from_bits(bits).context("a file has no type")?;
+        if mode.is_file() && !matches!(bits & 0o777, 0o644 | 0o755) {
+            self.permissions.insert(path.clone(), bits & 0o777);
+        }
+        self.entries.insert(path.clone(), Entry { mode, id });
+        Ok(())
+    }
+
     pub fn leave_out(&mut self, path: &RepoPath, reason: Omission) {
         self.left_out.push(LeftOut { path: path.clone(), reason });
     }

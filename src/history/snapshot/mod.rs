@@ -7,63 +7,27 @@ mod capture;
 mod catalogue;
 mod extras;
 mod files;
-mod placing;
+mod memory;
 mod restore;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
-pub use catalogue::{Snapshot, list};
+pub use catalogue::{Description, Kind, Snapshot, damaged, list};
+pub use extras::LeftOut;
 pub use restore::{Restored, restore};
 
 use crate::git::Repo;
 use crate::log;
-use crate::model::{AgentName, ObjectId, RepoPath};
+use crate::model::{ObjectId, RepoPath};
 use extras::Extras;
-
-/// Why, for whom and when a snapshot is taken.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Description {
-    pub reason: String,
-    pub agent: Option<AgentName>,
-    pub time: Timestamp,
-}
+use memory::Memory;
 
 pub struct Taken {
     pub id: ObjectId,
     /// False where an earlier snapshot held the same state, and stands for this one too.
     pub is_new: bool,
     pub left_out: Vec<LeftOut>,
-}
-
-/// Uncommitted work that a snapshot does not hold.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct LeftOut {
-    pub path: RepoPath,
-    pub reason: Omission,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Omission {
-    TooLarge,
-    Unreadable,
-    /// A nested repository or submodule, or something inside one.
-    Repository,
-    /// A name such as `.git`, which no tree may hold.
-    ReservedName,
-}
-
-impl Omission {
-    pub fn describe(self) -> &'static str {
-        match self {
-            Self::TooLarge => "too large",
-            Self::Unreadable => "unreadable",
-            Self::Repository => "in a repository of its own",
-            Self::ReservedName => "named in a way that git cannot store",
-        }
-    }
 }
 
 impl Taken {
@@ -76,15 +40,28 @@ impl Taken {
 
 /// Records the index and every file that is not ignored. A new snapshot is added to `guard log`.
 pub fn take(repo: &Repo, description: &Description) -> Result<Taken> {
-    take_including(repo, description, &[])
+    take_as(Kind::Asked, repo, description, &[], &|_| false)
 }
 
 /// Like [`take`], for when `paths` are about to be destroyed: files at or below them may be far larger, and a file
 /// that is named is saved even if ignored. [`Taken::unsaved`] tells what could not be saved all the same.
 pub fn take_including(repo: &Repo, description: &Description, paths: &[RepoPath]) -> Result<Taken> {
+    take_as(Kind::BeforeLoss, repo, description, paths, &|_| false)
+}
+
+/// Large files of which `is_in_history` is true are left out.
+pub fn take_as(
+    kind: Kind,
+    repo: &Repo,
+    description: &Description,
+    paths: &[RepoPath],
+    is_in_history: &dyn Fn(&RepoPath) -> bool,
+) -> Result<Taken> {
     let store = || {
-        let state = capture::capture(repo, paths)?;
-        let (id, is_new) = catalogue::add(repo, &state, description)?;
+        let memory = Memory::load(repo)?;
+        let state = capture::capture(repo, paths, &memory, is_in_history)?;
+        let (id, is_new) = catalogue::add(repo, &state, description, kind, memory.holding_a_deleted_file(repo))?;
+        Memory { snapshot: Some(id.clone()), files: state.read }.save(repo)?;
         anyhow::Ok(Taken { id, is_new, left_out: state.extras.details.left_out })
     };
     let taken = store().context("cannot take a snapshot")?;
@@ -119,9 +96,4 @@ pub fn resolve(repo: &Repo, revision: &str) -> Result<Source> {
     let third_parent = repo.commit(&commit)?.parents.into_iter().nth(2).filter(|_| last_taken.is_some());
     let extras = third_parent.map(|parent| Extras::read(repo, &parent)).transpose()?.unwrap_or_default();
     Ok(Source { commit, last_taken, extras })
-}
-
-/// Under the git directory, from where a file can be renamed into the working tree.
-fn workspace(repo: &Repo) -> Result<tempfile::TempDir> {
-    crate::platform::store::scratch_directory(&repo.worktree_state_dir().join("scratch"))
 }

@@ -9,9 +9,11 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 
-use super::placing::{self, Stamp};
-use super::{Description, Source, Taken, capture, take_including, workspace};
+use super::memory::Memory;
+use super::{Description, Source, Taken, capture, take_including};
 use crate::git::{Repo, ScratchIndex};
+use crate::history::placing;
+use crate::history::stamp::Stamp;
 use crate::model::{Entry, Mode, RepoPath};
 
 pub struct Restored {
@@ -38,7 +40,7 @@ pub fn restore(repo: &Repo, source: &Source, paths: &[RepoPath], description: &D
     }
     entries.retain(|path, _| placing::obstacle(repo, path).map(|why| skipped.insert(path.clone(), why)).is_none());
 
-    let workspace = workspace(repo)?;
+    let workspace = placing::workspace(repo)?;
     let drafts = workspace.path().join("drafts");
     write_drafts(repo, source, &entries, workspace.path(), &drafts)?;
     let mut plan = Vec::new();
@@ -84,7 +86,7 @@ fn ensure_held(repo: &Repo, source: &Source, paths: &[RepoPath]) -> Result<()> {
 
 /// What the source holds at each wanted path where the disk may hold something else.
 fn differing(repo: &Repo, source: &Source, is_wanted: impl Fn(&RepoPath) -> bool) -> Result<BTreeMap<RepoPath, Entry>> {
-    let now = capture::capture(repo, &[])?;
+    let now = capture::capture(repo, &[], &Memory::load(repo)?, &|_| false)?;
     let mut paths = now.edited;
     paths.extend(repo.paths_between(&now.working_tree, &source.commit)?);
     if source.last_taken.is_some() {

@@ -10,9 +10,14 @@ fn list(sandbox: &Sandbox) -> Vec<Value> {
 
 /// Adds snapshots of the empty tree as another guard would have, one a second from `start`.
 fn plant(sandbox: &Sandbox, count: i64, start: jiff::Timestamp, version: u32) {
+    plant_of_kind(sandbox, count, start, version, None);
+}
+
+fn plant_of_kind(sandbox: &Sandbox, count: i64, start: jiff::Timestamp, version: u32, kind: Option<&str>) {
     let commit = |number: i64| {
         let time = start + jiff::SignedDuration::from_secs(number);
-        let first = serde_json::json!({"reason": format!("old {number}"), "time": time, "worktree": "/"});
+        let mut first = serde_json::json!({"reason": format!("old {number}"), "time": time, "worktree": "/"});
+        first.as_object_mut().unwrap().extend(kind.map(|kind| ("kind".to_owned(), kind.into())));
         let label = serde_json::json!({"version": version, "state": time, "first": first});
         let header = format!("reset refs/x\ncommit refs/x\nmark :{number}\ncommitter guard <guard@localhost> 0 +0000");
         format!("{header}\ndata <<END\nguard snapshot: old\n\n{label}\nEND\n\nget-mark :{number}\n")
@@ -93,4 +98,29 @@ fn format_1_still_opens() {
     sandbox.exits(1, &format!("guard restore --from {}", listed[0]["id"])).says("nested: the snapshot left it out");
     assert_eq!(sandbox.read("notes.txt"), "draft\r\n");
     assert_eq!(sandbox.sh("find notes.txt -perm 600"), "notes.txt");
+}
+
+#[test]
+fn routine_snapshots_push_out_none_that_matters_more() {
+    let sandbox = Sandbox::new();
+    let stop = r#"guard hook <<< '{"hook_event_name": "Stop"}'"#;
+    let asked = sandbox.sh(&format!("echo plan > plan.txt; guard snapshot; {stop} > /dev/null"));
+    sandbox.sh(&format!("echo draft > notes.txt; {stop}"));
+    let only_copy = list(&sandbox)[0]["id"].clone();
+    sandbox.sh(&format!("rm notes.txt; echo 1 >> src/a.rs; {stop}"));
+    let routine = list(&sandbox)[0]["id"].clone();
+    plant_of_kind(&sandbox, 500, jiff::Timestamp::now(), 1, Some("routine"));
+    sandbox.sh(&format!("echo 2 >> src/a.rs; {stop}"));
+    let is_kept = |id: &Value| list(&sandbox).iter().any(|snapshot| snapshot["id"] == *id);
+    assert_eq!([asked.into(), only_copy, routine].each_ref().map(is_kept), [true, true, false]);
+}
+
+#[test]
+fn a_damaged_snapshot_stops_no_other() {
+    let sandbox = Sandbox::new();
+    let first = sandbox.sh("echo first > notes.txt; guard snapshot");
+    let second = sandbox.sh("echo second > notes.txt; guard snapshot");
+    sandbox.sh(&format!("rm -f .git/objects/{}/{}; echo third > notes.txt; guard snapshot", &first[..2], &first[2..]));
+    sandbox.exits(0, "guard snapshot --list").says(&second[..10]).says(&format!("-d refs/guard/snapshots/{first}"));
+    assert_eq!(sandbox.sh(&format!("guard restore --from {second} notes.txt > /dev/null; cat notes.txt")), "second");
 }

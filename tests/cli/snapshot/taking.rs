@@ -164,3 +164,23 @@ fn needs_a_working_tree_and_a_sound_index() {
     sandbox.exits(2, "git clone -q --bare . ~/bare; guard -C ~/bare snapshot").says("not in a working tree");
     sandbox.exits(2, "echo junk > .git/index; guard snapshot").says("index");
 }
+
+#[test]
+fn holds_a_file_that_is_named_or_fails() {
+    let sandbox = Sandbox::new();
+    sandbox.write("large", vec![0; (20 << 20) + 1]);
+    sandbox.sh("git cat-file -e $(guard snapshot large):large; dd if=/dev/null of=huge bs=1048576 seek=8192");
+    sandbox.exits(1, "guard snapshot large huge").says("too large:\n    huge");
+}
+
+#[test]
+fn reads_a_file_again_only_if_it_changed_or_git_pruned_it() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("echo '*.txt filter=count' > .gitattributes; git config filter.count.clean 'echo %f >> ~/read; cat'");
+    sandbox.sh("echo one > notes.txt; sleep 0.1; guard snapshot");
+    let reads = |script: &str| sandbox.sh(&format!(": > ~/read; {script} > /dev/null; grep -c notes ~/read || :"));
+    assert_eq!(reads("echo x >> src/a.rs; guard snapshot"), "0");
+    assert_eq!(reads("echo two > notes.txt; sleep 0.1; guard snapshot"), "1");
+    sandbox.sh("git for-each-ref --format='delete %(refname)' refs/guard | git update-ref --stdin; git prune");
+    assert_eq!(sandbox.sh("git show $(guard snapshot):notes.txt"), "two");
+}

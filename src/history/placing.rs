@@ -1,34 +1,46 @@
 //! Moves a finished file into the working tree in one step, deleting nothing and following no symlink.
 
-use std::fs;
-use std::io::{BufReader, ErrorKind, Read};
-use std::os::unix::fs::{MetadataExt, symlink};
+use std::fs::{self, File, Metadata};
+use std::io::{self, BufReader, ErrorKind, Read};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use bstr::ByteSlice;
+use rustix::fs::OFlags;
 
-use super::files;
+use super::stamp::Stamp;
 use crate::git::Repo;
 use crate::model::{Mode, RepoPath};
 
-/// Enough of a file's metadata to notice that someone wrote to it.
-#[derive(PartialEq)]
-pub struct Stamp {
-    inode: u64,
-    size: u64,
-    modified: (i64, i64),
+/// Whether git would refuse the path, because on some system it leads out of the working tree or into `.git`.
+pub fn is_reserved(path: &RepoPath) -> bool {
+    path.as_bytes().split(|byte| b"/\\".contains(byte)).any(|name| {
+        let stem = name.split_str(":").next().unwrap_or(name).trim_end_with(|last| matches!(last, '.' | ' '));
+        stem.eq_ignore_ascii_case(b".git") || stem.eq_ignore_ascii_case(b"git~1")
+    }) || path.as_bytes().split_str("/").any(|name| matches!(name, b"" | b"." | b".."))
 }
 
-impl Stamp {
-    pub fn of(path: &Path) -> Option<Self> {
-        let found = path.symlink_metadata().ok()?;
-        Some(Self { inode: found.ino(), size: found.len(), modified: (found.mtime(), found.mtime_nsec()) })
+/// What git stores for a file or symlink.
+pub fn open(path: &Path, found: &Metadata) -> io::Result<Box<dyn Read>> {
+    if found.is_symlink() {
+        return Ok(Box::new(io::Cursor::new(fs::read_link(path)?.into_os_string().into_encoded_bytes())));
     }
+    // A FIFO or a link may have taken the file's place since it was looked at.
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    Ok(Box::new(File::from(rustix::fs::open(path, flags, rustix::fs::Mode::empty())?)))
+}
+
+/// Under the git directory, from where a file can be renamed into the working tree. Drafts may hold secrets.
+pub fn workspace(repo: &Repo) -> Result<tempfile::TempDir> {
+    let directory = crate::platform::store::scratch_directory(&repo.worktree_state_dir().join("scratch"))?;
+    fs::set_permissions(&directory, fs::Permissions::from_mode(0o700))?;
+    Ok(directory)
 }
 
 /// Why no file can be put at `path` without deleting something or leaving the working tree.
 pub fn obstacle(repo: &Repo, path: &RepoPath) -> Option<String> {
-    if files::is_reserved(path) {
+    if is_reserved(path) {
         return Some("git never checks out such a name".to_owned());
     }
     if let Some(above) = repo.obstacle_above(path) {
@@ -52,15 +64,15 @@ pub fn permissions_in_place_of(target: &Path, mode: Mode) -> Option<u32> {
 
 /// Whether both have the same type, permissions and content.
 pub fn are_alike(one: &Path, other: &Path) -> bool {
-    let open = |path: &Path| {
+    let read = |path: &Path| {
         let found = path.symlink_metadata().ok()?;
-        let content = BufReader::new(files::open(path, &found).ok()?);
+        let content = BufReader::new(open(path, &found).ok()?);
         Some(((found.mode(), found.len()), content.bytes().map_while(Result::ok)))
     };
-    open(one).zip(open(other)).is_some_and(|((shape, one), (other_shape, other))| shape == other_shape && one.eq(other))
+    read(one).zip(read(other)).is_some_and(|((shape, one), (other_shape, other))| shape == other_shape && one.eq(other))
 }
 
-/// `saved` is the file that was there when the snapshot was taken.
+/// `saved` is the file that was there when it was saved.
 pub fn put(repo: &Repo, draft: &Path, path: &RepoPath, saved: Option<&Stamp>) -> Result<()> {
     if let Some(why) = obstacle(repo, path) {
         bail!(why);

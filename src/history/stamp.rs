@@ -1,0 +1,36 @@
+//! Telling that a file is as it was, without reading it.
+
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+/// Enough of a file's metadata to notice that someone wrote to it. No program can set the time of its last change.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stamp {
+    inode: u64,
+    size: u64,
+    changed: (i64, i64),
+}
+
+impl Stamp {
+    pub fn of(path: &Path) -> Option<Self> {
+        path.symlink_metadata().ok().as_ref().map(Self::from)
+    }
+
+    /// Whether the inode surely last changed before `time`. File systems keep a coarse clock, some in whole seconds,
+    /// so a stamp that is no older than the reading of its file could also stand for a later write.
+    pub fn predates(self, time: Timestamp) -> bool {
+        let (seconds, nanoseconds) = self.changed;
+        let tick = SignedDuration::from_millis(if nanoseconds == 0 { 2000 } else { 12 });
+        SignedDuration::from_secs(seconds) + SignedDuration::from_nanos(nanoseconds) + tick < time.as_duration()
+    }
+}
+
+impl From<&Metadata> for Stamp {
+    fn from(found: &Metadata) -> Self {
+        Self { inode: found.ino(), size: found.len(), changed: (found.ctime(), found.ctime_nsec()) }
+    }
+}
