@@ -1,13 +1,39 @@
 //! Everything that a rule may look at.
 
-use super::Check;
+use anyhow::Result;
+use jiff::Timestamp;
+
 use super::carried::{Carried, Origin};
 use crate::git::Repo;
 use crate::git::argv::Method;
-use crate::model::{AgentName, Change, ObjectId};
+use crate::model::{AgentName, Change, Finding, ObjectId};
 use crate::ownership::claims::Claims;
-use crate::ownership::{Journal, Record};
+use crate::ownership::{Declaration, Journal, Record, Stager};
 use crate::policy::Policy;
+
+/// Who asks for a check, and under which policies.
+pub struct Check {
+    /// The strictest result wins.
+    pub policies: Vec<Policy>,
+    /// Whether they came from `guard.toml`, which is then protected.
+    pub from_repository: bool,
+    pub committer: Stager,
+    /// The model that wrote the change.
+    pub author_model: Option<String>,
+    /// `GUARD_REVIEW_MAX_AGE`, unparsed.
+    pub review_max_age: Option<String>,
+    /// What was declared on the command line or with `guard expect`.
+    pub declared: Declaration,
+    /// Whether `--expect` was given, so that nothing else may change.
+    pub exhaustive: bool,
+    /// Whether one of guard's hooks is asking, which shows that they are installed.
+    pub in_own_hook: bool,
+    pub now: Timestamp,
+    /// How a fix starts guard in a worktree. It searches `PATH`, which a check that passes need not.
+    pub guard_command: fn(&Repo) -> String,
+    /// Adds what the rules find under one policy.
+    pub rules: fn(&CommitEvidence, &mut Vec<Finding>) -> Result<()>,
+}
 
 #[derive(Clone, Copy)]
 pub enum Subject<'a> {

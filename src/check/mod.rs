@@ -5,44 +5,18 @@ mod evidence;
 mod remedy;
 
 use anyhow::{Result, ensure};
-use jiff::Timestamp;
 
 use crate::git::{Callers, Repo, Staged};
 use crate::model::{Change, Finding, ObjectId, group_by_directory};
 use crate::ownership::claims::Claims;
-use crate::ownership::{self, Declaration, Journal, Stager};
-use crate::policy::Policy;
+use crate::ownership::{self, Journal};
 use carried::Carried;
 pub use carried::Origin;
-pub use evidence::{CommitEvidence, Subject};
+pub use evidence::{Check, CommitEvidence, Subject};
 pub use remedy::{Declare, Remedy};
 
 /// The last 20 commits, and the state before them.
 pub const HISTORY_READ: usize = 21;
-
-/// Who asks for a check, and under which policies.
-pub struct Check {
-    /// The strictest result wins.
-    pub policies: Vec<Policy>,
-    /// Whether they came from `guard.toml`, which is then protected.
-    pub from_repository: bool,
-    pub committer: Stager,
-    /// The model that wrote the change.
-    pub author_model: Option<String>,
-    /// `GUARD_REVIEW_MAX_AGE`, unparsed.
-    pub review_max_age: Option<String>,
-    /// What was declared on the command line or with `guard expect`.
-    pub declared: Declaration,
-    /// Whether `--expect` was given, so that nothing else may change.
-    pub exhaustive: bool,
-    /// Whether one of guard's hooks is asking, which shows that they are installed.
-    pub in_own_hook: bool,
-    pub now: Timestamp,
-    /// How a fix starts guard in a worktree. It searches `PATH`, which a check that passes need not.
-    pub guard_command: fn(&Repo) -> String,
-    /// Adds what the rules find under one policy.
-    pub rules: fn(&CommitEvidence, &mut Vec<Finding>) -> Result<()>,
-}
 
 #[derive(Debug, Default)]
 pub struct Checked {

@@ -1,6 +1,7 @@
 //! The only door to git: git2 where it is right and fast, git's plumbing for the rest.
 
 pub mod argv;
+mod batch;
 mod callers;
 mod command;
 mod conversion;

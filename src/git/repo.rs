@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 use git2::{ErrorCode, RepositoryOpenFlags};
 
 use super::Git;
-use super::objects::Batch;
+use super::batch::Batch;
 
 pub struct Repo {
     root: PathBuf,

@@ -1,13 +1,6 @@
 use serde::Serialize;
 
-use super::{RepoPath, Rule, text};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Severity {
-    Warn,
-    Error,
-}
+use super::{RepoPath, Rule, Severity, text};
 
 /// What a rule found. Text, JSON and annotations all render this value.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

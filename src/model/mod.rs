@@ -10,6 +10,6 @@ pub mod time;
 
 pub use agent::AgentName;
 pub use change::{Change, ChangeKind, Entry, Mode, ObjectId};
-pub use finding::{Finding, Severity};
+pub use finding::Finding;
 pub use path::{RepoPath, group_by_directory};
-pub use rule::Rule;
+pub use rule::{Rule, Severity};

@@ -4,16 +4,30 @@ use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 
 use anyhow::Result;
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use super::model::is_human;
-use super::{Decision, Question, ReviewVerdict, Vendors};
+use super::{Decision, Name, ReviewVerdict, Subject, Vendors};
 use crate::model::{text, time};
 use crate::policy::ReviewPolicy;
 
 /// No setting makes a pass last longer.
 const LONGEST_AGE: SignedDuration = SignedDuration::from_hours(24);
+
+/// What the gate is asked.
+pub struct Question<'a> {
+    pub subject: &'a Subject,
+    /// Whether a pass must also have been given against the same earlier content.
+    pub is_change: bool,
+    /// `None` for any task.
+    pub task: Option<&'a Name>,
+    pub stage: &'a str,
+    pub author_model: Option<&'a str>,
+    /// Takes the place of the policy's `max_age`.
+    pub max_age: Option<SignedDuration>,
+    pub now: Timestamp,
+}
 
 pub struct Gate {
     /// What keeps it shut, a sentence each.

@@ -9,9 +9,9 @@ mod subject;
 mod verdict;
 
 use anyhow::{Context, Result};
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 
-pub use gate::Gate;
+pub use gate::{Gate, Question};
 pub use ledger::{Recorded, record};
 pub use model::Vendors;
 pub use subject::Subject;
@@ -23,20 +23,6 @@ use crate::policy::ReviewPolicy;
 
 /// The stage at which a commit is reviewed.
 pub const COMMIT_STAGE: &str = "commit";
-
-/// What the gate is asked.
-pub struct Question<'a> {
-    pub subject: &'a Subject,
-    /// Whether a pass must also have been given against the same earlier content.
-    pub is_change: bool,
-    /// `None` for any task.
-    pub task: Option<&'a Name>,
-    pub stage: &'a str,
-    pub author_model: Option<&'a str>,
-    /// Takes the place of the policy's `max_age`.
-    pub max_age: Option<SignedDuration>,
-    pub now: Timestamp,
-}
 
 /// Reads `GUARD_REVIEW_MAX_AGE`.
 pub fn parse_max_age(setting: Option<&str>) -> Result<Option<SignedDuration>> {

@@ -8,8 +8,7 @@ use regex::bytes::Regex;
 
 use crate::check::CommitEvidence;
 use crate::git::Repo;
-use crate::model::Finding;
-use crate::model::ObjectId;
+use crate::model::{Finding, ObjectId};
 
 rule!("gutted-file", rank: 110, severity: Warn; commit: commit);
 

@@ -4,11 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use crate::check::HISTORY_READ;
-use crate::check::{CommitEvidence, Declare};
+use crate::check::{CommitEvidence, Declare, HISTORY_READ};
 use crate::git::PathQuery;
-use crate::model::Finding;
-use crate::model::ObjectId;
+use crate::model::{Finding, ObjectId};
 
 rule!("silent-revert", rank: 90; commit: commit);
 

@@ -3,8 +3,7 @@
 use anyhow::Result;
 
 use crate::check::{CommitEvidence, Declare};
-use crate::model::Finding;
-use crate::model::{Change, Entry, Mode, RepoPath};
+use crate::model::{Change, Entry, Finding, Mode, RepoPath};
 
 rule!("stray-file", rank: 100; commit: commit);
 

@@ -3,8 +3,7 @@
 use anyhow::Result;
 
 use crate::check::{CommitEvidence, Declare};
-use crate::model::Change;
-use crate::model::Finding;
+use crate::model::{Change, Finding};
 
 rule!("unexpected-change", rank: 80; commit: commit);
 

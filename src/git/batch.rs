@@ -1,0 +1,45 @@
+//! One `git cat-file` that answers many requests.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::{Child, ChildStdout};
+
+use anyhow::{Context, Result};
+
+use super::Git;
+use crate::model::ObjectId;
+
+pub(super) struct Batch {
+    child: Child,
+    answers: BufReader<ChildStdout>,
+}
+
+impl Batch {
+    pub fn start(git: Git) -> Result<Self> {
+        let mut child = git.input([]).start()?.child;
+        let answers = BufReader::new(child.stdout.take().context("git cat-file has no output")?);
+        Ok(Self { child, answers })
+    }
+
+    /// Sends one request, and returns the size from the answer's header.
+    pub fn ask(&mut self, request: &str, id: &ObjectId) -> Result<usize> {
+        let requests = self.child.stdin.as_mut().context("git cat-file has no input")?;
+        requests.write_all(format!("{request} {id}\n").as_bytes())?;
+        let mut header = String::new();
+        self.answers.read_line(&mut header)?;
+        header.split_whitespace().nth(2).and_then(|size| size.parse().ok()).context("it is missing or corrupt")
+    }
+
+    pub fn read(&mut self, id: &ObjectId) -> Result<Vec<u8>> {
+        let mut content = vec![0; self.ask("contents", id)? + 1];
+        self.answers.read_exact(&mut content)?;
+        content.pop();
+        Ok(content)
+    }
+}
+
+impl Drop for Batch {
+    fn drop(&mut self) {
+        // Waiting closes the requests, which ends it.
+        let _ = self.child.wait();
+    }
+}
