@@ -40,7 +40,7 @@ impl Check {
             group_by_directory(&staged.unmerged, 3).join(", ")
         );
         let changes = &staged.changes;
-        let mut journal = Journal::load(repo)?;
+        let mut journal = Journal::load(repo, changes, self.now)?;
         if repo.has_temporary_index() && (self.in_own_hook || ownership::hooks_installed(repo)) {
             ownership::preview_commit(&mut journal, repo, callers, &self.committer, changes);
         }

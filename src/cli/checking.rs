@@ -13,7 +13,7 @@ use crate::ownership::{Declaration, Stager};
 use crate::policy::{self, Policy};
 
 pub fn stager(context: &Context) -> Stager {
-    Stager { agent: context.agent.clone(), in_host: environment::is_in_agent_host() }
+    Stager { agent: context.agent.clone(), in_host: environment::is_in_agent_host(), subagent: None }
 }
 
 /// A check under `policies`, or under the repository's own.

@@ -59,7 +59,7 @@ fn observe(context: &Context, hook: Hook) -> Result<()> {
     let repo = Repo::current()?;
     let callers = Callers::of(&repo);
     if hook == Hook::PostIndexChange {
-        return ownership::index_changed(&repo, &callers, &checking::stager(context));
+        return ownership::index_changed(&repo, &callers, &checking::stager(context), context.now);
     }
     let is_own_work = !repo.is_in_private_commit() && callers.find(&["rebase"]).is_none();
     repo.head()?

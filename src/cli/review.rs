@@ -5,7 +5,7 @@ use clap::Subcommand;
 
 use super::{Context, Report, environment, style};
 use crate::git::Repo;
-use crate::hosts::result::{self, Host, RunResult};
+use crate::hosts::result::{self, RunResult};
 use crate::model::text;
 use crate::policy;
 use crate::review::{self, COMMIT_STAGE, Decision, Gate, Name, Question, Recorded, ReviewVerdict, Subject, Vendors};
@@ -155,7 +155,7 @@ impl Record {
 fn answering_model(run: &RunResult, requested: Option<&Name>) -> Option<Name> {
     match run.models.last() {
         Some(model) => model.parse().ok(),
-        None => requested.filter(|_| run.host == Some(Host::Codex) && run.answered).cloned(),
+        None => requested.filter(|_| run.omits_model() && run.answered).cloned(),
     }
 }
 

@@ -28,7 +28,8 @@ impl Args {
     #[expect(clippy::unused_self, reason = "every subcommand is run alike")]
     pub fn run(self, context: &Context) -> Result<Report> {
         let repo = Repo::current()?;
-        let (index, journal) = (repo.staged()?, Journal::load(&repo)?);
+        let index = repo.staged()?;
+        let journal = Journal::load(&repo, &index.changes, context.now)?;
         let staged = index.changes.iter().map(|change| {
             let record = journal.staging_of(change);
             StagedPath {

@@ -38,7 +38,7 @@ pub fn unstage(repo: &Repo, request: &Request, description: &Description) -> Res
     let is_only_in_index = |change: &Change| unstaged.contains(&change.path) && !is_committed(change);
     let snapshot = changes.iter().any(is_only_in_index).then(|| snapshot::take(repo, description)).transpose()?;
     repo.set_index_entries(changes.iter().map(|change| (&change.path, change.old.as_ref())))?;
-    ownership::unstaged(repo)?;
+    ownership::unstaged(repo, description.time)?;
 
     // Where the disk holds just what HEAD does, it can follow the index: undoing a commit or a merge needs that.
     let mut written = Vec::new();

@@ -1,18 +1,25 @@
 //! Who staged each path in this worktree, how, and at which content. It holds only what is staged now, and a
 //! bounded memory of stashes and commits.
+//!
+//! Guard learns of a staging command in two ways: git's hook runs under it, or the agent hook foresees it. Only the
+//! second tells subagents apart, and works where git's hooks are off or cannot see the git process.
 
 use std::collections::BTreeMap;
+use std::fs;
 
 use anyhow::Result;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::git::Repo;
-use crate::git::argv::Method;
-use crate::model::{AgentName, Change, Entry, ObjectId, RepoPath};
-use crate::platform::store::{StateFile, Stored};
+use crate::git::argv::{GitCommand, Method, Staging};
+use crate::model::{AgentName, Change, ChangeKind, Entry, ObjectId, RepoPath, text};
+use crate::platform::store::{Damaged, StateFile, Stored};
 
 const STASHED_PATHS_KEPT: usize = 1000;
 const COMMITS_KEPT: usize = 20;
+/// How long a foreseen command may wait to run, where the host never says that its call has ended.
+const FORESEEN_FOR: SignedDuration = SignedDuration::from_hours(24);
 
 /// Whoever runs a git command.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -20,11 +27,19 @@ pub struct Stager {
     pub agent: Option<AgentName>,
     /// Whether an agent host's marker was in the environment.
     pub in_host: bool,
+    /// The host's id for a subagent, which only the agent hook is told.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subagent: Option<String>,
 }
 
 impl Stager {
     pub fn is_agent(&self) -> bool {
         self.agent.is_some() || self.in_host
+    }
+
+    /// Whether both are one agent or its subagents, which share one environment.
+    pub fn is_kin_of(&self, other: &Self) -> bool {
+        self.agent == other.agent
     }
 }
 
@@ -36,14 +51,39 @@ pub struct Record {
     pub method: Method,
     pub by: Stager,
     pub command: String,
+    /// Whether the subagent has stopped, and so has handed its work to the agent that started it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub handed_over: bool,
 }
 
 impl Record {
     /// A hook runs after git lets go of the index, so it often sees what others staged. Hence the first command
     /// keeps a path, unless a later one tells more. A sweep never takes a path from another agent.
     fn yields_to(&self, later: &Self) -> bool {
-        let is_takeover = later.method == Method::Swept && self.by.agent.is_some() && self.by.agent != later.by.agent;
-        self.content != later.content || later.method > self.method && !is_takeover
+        let is_takeover = later.method == Method::Swept && self.by.agent.is_some() && !self.by.is_kin_of(&later.by);
+        let is_passed_on = later.method == Method::Named && self.by.is_kin_of(&later.by) && self.by != later.by;
+        self.content != later.content || later.method > self.method && !is_takeover || is_passed_on
+    }
+}
+
+/// A git command that the agent hook has let through, and whose staging has not been seen yet.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Foreseen {
+    pub by: Stager,
+    /// The words after `git`, quoted as paths are.
+    pub words: Vec<String>,
+    pub directory: RepoPath,
+    /// A digest of the shell line that holds it.
+    pub line: String,
+    pub time: Timestamp,
+    /// What was staged unseen before it, and so is not its doing.
+    pub before: BTreeMap<RepoPath, Option<Entry>>,
+}
+
+impl Foreseen {
+    pub fn command(&self) -> Option<GitCommand> {
+        let words: Option<Vec<_>> = self.words.iter().map(|word| text::git_unquoted(word.as_bytes())).collect();
+        GitCommand::parse(&words?)
     }
 }
 
@@ -65,21 +105,41 @@ pub struct Journal {
     pub picked: Vec<Picked>,
     /// From where to where the last reset moved HEAD that also rewrote the index, and so was no squash.
     pub index_reset: Option<(ObjectId, ObjectId)>,
+    #[serde(default)]
+    pub(super) foreseen: Vec<Foreseen>,
+    /// Whether the journal was found damaged, and something that it may have known of is still staged.
+    #[serde(default)]
+    pub was_damaged: bool,
 }
 
-/// Losing it only makes paths unknown, and a sync would be most of the cost of `git add`.
+/// Losing it only means staging again, and a sync would be most of the cost of `git add`.
 impl Stored for Journal {
     const VERSION: u32 = 1;
     const DURABLE: bool = false;
 }
 
 impl Journal {
-    pub fn load(repo: &Repo) -> Result<Self> {
-        file(repo).load_or_reset()
+    /// The journal as it bears on these staged changes, which are sorted by path.
+    pub fn load(repo: &Repo, changes: &[Change], now: Timestamp) -> Result<Self> {
+        let mut journal = Self::as_stored(repo)?;
+        journal.settle(repo, changes, now)?;
+        Ok(journal)
     }
 
-    pub(super) fn update(repo: &Repo, edit: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        file(repo).update_or_reset(edit)
+    pub(super) fn as_stored(repo: &Repo) -> Result<Self> {
+        let damaged = |_| Self { was_damaged: true, ..Self::default() };
+        file(repo).load().or_else(|error| error.downcast::<Damaged>().map(damaged))
+    }
+
+    pub(super) fn update(repo: &Repo, edit: impl Fn(&mut Self) -> Result<()>) -> Result<()> {
+        match file(repo).update(&edit) {
+            Err(error) if error.is::<Damaged>() => file(repo).update_or_reset(|journal| {
+                journal.was_damaged = true;
+                // The damage must be on record even if the edit fails.
+                Ok(edit(journal))
+            })?,
+            other => other,
+        }
     }
 
     /// How this very content was staged, if that is known.
@@ -91,14 +151,90 @@ impl Journal {
         self.commits.iter().rfind(|(id, _)| id == commit).map(|(_, agent)| agent)
     }
 
-    pub(super) fn is_idle(&self) -> bool {
-        self.staged.is_empty() && self.picked.is_empty()
+    /// Whether it may know of staging by a subagent.
+    pub fn knows_subagents(repo: &Repo) -> Result<bool> {
+        let journal = Self::as_stored(repo)?;
+        let mut stagers = journal.staged.values().map(|one| &one.by).chain(journal.foreseen.iter().map(|one| &one.by));
+        Ok(stagers.any(|by| by.subagent.is_some()) || old_notes(repo).path().exists())
     }
 
-    pub(super) fn record(&mut self, path: &RepoPath, staged: Record) {
-        if self.staged.get(path).is_none_or(|earlier| earlier.yields_to(&staged)) {
-            self.staged.insert(path.clone(), staged);
+    pub(super) fn is_idle(&self) -> bool {
+        self.staged.is_empty() && self.picked.is_empty() && self.foreseen.is_empty() && !self.was_damaged
+    }
+
+    /// Records those of the changes that a command can have staged, and says whether there were any.
+    pub(super) fn record<'a>(
+        &mut self,
+        staging: &Staging,
+        command: &GitCommand,
+        by: &Stager,
+        changes: impl IntoIterator<Item = &'a Change>,
+    ) -> bool {
+        let (command, mut any) = (command.to_string(), false);
+        for change in changes {
+            let is_known = self.staging_of(change).is_some();
+            // A file that is new since HEAD may have been in the index already, as after `add -N`.
+            let kind = if change.removes_path() { ChangeKind::Delete } else { ChangeKind::Modify };
+            let Some(method) = staging.method(&change.path, kind) else { continue };
+            let is_out_of_reach = method != Method::Named && staging.method(&change.path, change.kind()).is_none();
+            // Picking hunks says nothing about paths that were staged before.
+            if is_known && (is_out_of_reach || matches!(staging, Staging::Interactive)) {
+                continue;
+            }
+            let (content, by, command) = (change.new.clone(), by.clone(), command.clone());
+            let record = Record { content, method, by, command, handed_over: false };
+            if self.staged.get(&change.path).is_none_or(|earlier| earlier.yields_to(&record)) {
+                self.staged.insert(change.path.clone(), record);
+            }
+            any = true;
         }
+        any
+    }
+
+    /// Gives the changes that no git hook saw to the foreseen commands that explain them, which are then spent.
+    pub(super) fn settle(&mut self, repo: &Repo, changes: &[Change], now: Timestamp) -> Result<()> {
+        let mut foreseen = std::mem::take(&mut self.foreseen);
+        let unseen: Vec<_> = changes.iter().filter(|change| self.staging_of(change).is_none()).collect();
+        foreseen.retain(|one| {
+            let Some(command) = one.command().filter(|_| now.duration_since(one.time) < FORESEEN_FOR) else {
+                return false;
+            };
+            let fresh = unseen.iter().copied().filter(|change| one.before.get(&change.path) != Some(&change.new));
+            // A commit stages only into an index of its own.
+            let staging = Staging::of(&command, repo, &one.directory).filter(|_| command.name != "commit");
+            !staging.is_some_and(|staging| self.record(&staging, &command, &one.by, fresh))
+        });
+        self.foreseen = foreseen;
+        for (path, OldNote { subagent, finished, time, base }) in old_notes(repo).load_or_reset()? {
+            let is_live = |change: &&Change| change.old == base && now.duration_since(time) < FORESEEN_FOR;
+            if let Some(change) = Change::find(changes, &path).filter(is_live) {
+                self.record(
+                    &Staging::Unseen,
+                    &GitCommand { name: "add".into(), ..GitCommand::default() },
+                    &Stager::default(),
+                    [change],
+                );
+                self.staged
+                    .entry(path)
+                    .and_modify(|record| (record.by.subagent, record.handed_over) = (Some(subagent), finished));
+            }
+        }
+        Ok(())
+    }
+
+    /// Like [`settle`](Self::settle), for a journal that is about to be saved.
+    pub(super) fn settle_for_good(&mut self, repo: &Repo, changes: &[Change], now: Timestamp) -> Result<()> {
+        self.settle(repo, changes, now)?;
+        let is_doubtful = |change| self.staging_of(change).is_none_or(|record| record.method == Method::Unknown);
+        self.was_damaged = self.was_damaged && changes.iter().any(is_doubtful);
+        // If it stays, it is only taken in again.
+        let _ = fs::remove_file(old_notes(repo).path());
+        Ok(())
+    }
+
+    pub(super) fn hand_over(&mut self, subagent: &str) {
+        let own = self.staged.values_mut().filter(|record| record.by.subagent.as_deref() == Some(subagent));
+        own.for_each(|record| record.handed_over = true);
     }
 
     /// Keeps a path's owner and method under new content. False if the path is not in the journal.
@@ -137,4 +273,21 @@ fn holds(changes: &[Change], path: &RepoPath, staged: &Record) -> bool {
 
 fn file(repo: &Repo) -> StateFile<Journal> {
     StateFile::at(repo.worktree_state_dir().join("journal.json"))
+}
+
+/// What release 0.1 kept apart from the journal: the subagent that staged a path, over this entry of HEAD.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct OldNote {
+    subagent: String,
+    finished: bool,
+    time: Timestamp,
+    base: Option<Entry>,
+}
+
+impl Stored for BTreeMap<RepoPath, OldNote> {
+    const VERSION: u32 = 1;
+}
+
+fn old_notes(repo: &Repo) -> StateFile<BTreeMap<RepoPath, OldNote>> {
+    StateFile::at(repo.worktree_state_dir().join("subagents.json"))
 }

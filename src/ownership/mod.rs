@@ -2,6 +2,7 @@
 
 pub mod claims;
 mod declaration;
+mod foresight;
 mod journal;
 mod observe;
 pub mod stagers;
@@ -9,9 +10,11 @@ pub mod stagers;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 pub use declaration::Declaration;
-pub use journal::{Journal, Picked, Record, Stager};
+pub use foresight::{agent_stopped, line_begins, line_ended};
+pub use journal::{Journal, Record, Stager};
 pub use observe::{index_changed, preview_commit};
 
 use crate::git::Repo;
@@ -27,11 +30,8 @@ pub fn installation_record(repo: &Repo) -> PathBuf {
 }
 
 /// Forgets what guard itself has taken out of the index.
-pub fn unstaged(repo: &Repo) -> Result<()> {
-    Journal::update(repo, |journal| {
-        journal.keep_only(&repo.staged_without_renames(repo.head()?.as_ref())?);
-        Ok(())
-    })
+pub fn unstaged(repo: &Repo, now: Timestamp) -> Result<()> {
+    foresight::update(repo, now, |_, _| ())
 }
 
 /// Spends the agent's declaration, and notes who made the commit.

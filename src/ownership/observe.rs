@@ -2,23 +2,29 @@
 
 use anyhow::Result;
 use bstr::ByteSlice;
+use jiff::Timestamp;
 
-use super::{Journal, Picked, Record, Stager};
-use crate::git::argv::{GitCommand, Method, Staging};
+use super::journal::{Foreseen, Journal, Picked, Stager};
+use crate::git::argv::{GitCommand, Staging};
 use crate::git::{Callers, Repo};
-use crate::model::{Change, ChangeKind, ObjectId};
+use crate::model::{Change, ObjectId};
 
 /// These write the index only to refresh it, or to match a commit that they make.
 const STAGE_NOTHING: [&str; 6] = ["status", "diff", "describe", "commit", "rebase", "write-tree"];
 /// These can stage content without showing whether each path was chosen.
-const STAGE_UNSEEN: [&str; 6] = ["apply", "update-index", "read-tree", "checkout", "restore", "stash"];
+const STAGE_UNSEEN: [&str; 7] = ["apply", "update-index", "read-tree", "checkout", "restore", "reset", "stash"];
 
 /// Brings the journal up to date after git wrote the index.
-pub fn index_changed(repo: &Repo, callers: &Callers, by: &Stager) -> Result<()> {
-    let Some(writer) = callers.nearest().filter(|writer| !writer.is(&STAGE_NOTHING)) else { return Ok(()) };
-    if repo.has_temporary_index() {
+pub fn index_changed(repo: &Repo, callers: &Callers, by: &Stager, now: Timestamp) -> Result<()> {
+    if repo.has_temporary_index() || callers.nearest().is_some_and(|writer| writer.is(&STAGE_NOTHING)) {
         return Ok(());
     }
+    // A sandbox can hide the git process.
+    let Some(writer) = callers.nearest() else {
+        return Journal::update(repo, |journal| {
+            journal.settle_for_good(repo, &repo.staged_without_renames(repo.head()?.as_ref())?, now)
+        });
+    };
     // `add -p` does its writing through `apply --cached`.
     let writer = callers.find(&["add", "stage"]).filter(|_| writer.name == "apply").unwrap_or(writer);
     let staging = Staging::of(writer, repo, &callers.prefix).or(writer.is(&STAGE_UNSEEN).then_some(Staging::Unseen));
@@ -38,37 +44,44 @@ pub fn index_changed(repo: &Repo, callers: &Callers, by: &Stager) -> Result<()> 
                 journal.picked.retain(|pick| Some(&pick.onto) == head.as_ref() && !changes.is_empty());
             }
             if let Some(staging) = &staging {
-                record(journal, staging, writer, by, &changes);
+                let by = Stager { subagent: spend_foreseen(journal, writer, by), ..by.clone() };
+                journal.record(staging, writer, &by, &changes);
             }
+            journal.settle_for_good(repo, &changes, now)?;
         }
         head.map_or(Ok(()), |head| note_sources(journal, repo, writer, head))
     })
 }
 
-/// Adds what `git commit -a` or `git commit PATH` stages for itself, which no index hook sees.
-pub fn preview_commit(journal: &mut Journal, repo: &Repo, callers: &Callers, by: &Stager, changes: &[Change]) {
-    let Some(commit) = callers.find(&["commit"]) else { return };
-    if let Some(staging) = Staging::of(commit, repo, &callers.prefix) {
-        record(journal, &staging, commit, by, changes);
-    }
+/// Drops the agent hook's note of a command that has now been seen to run, and returns the subagent that ran it.
+fn spend_foreseen(journal: &mut Journal, seen: &GitCommand, by: &Stager) -> Option<String> {
+    let is_same = |one: &Foreseen| {
+        one.command().is_some_and(|foreseen| (&foreseen.name, &foreseen.args) == (&seen.name, &seen.args))
+    };
+    let position = journal.foreseen.iter().position(|one| is_same(one) && (one.by.is_kin_of(by) || by.agent.is_none()));
+    // The shell may have expanded the arguments otherwise than was foreseen.
+    let position = position.or_else(|| only_own(journal, &seen.name, by))?;
+    journal.foreseen.remove(position).by.subagent
 }
 
-fn record(journal: &mut Journal, staging: &Staging, command: &GitCommand, by: &Stager, changes: &[Change]) {
-    let command = command.to_string();
-    for change in changes {
-        // Picking hunks says nothing about paths that were staged before.
-        if matches!(staging, Staging::Interactive) && journal.staging_of(change).is_some() {
-            continue;
-        }
-        // A file that is new since HEAD may have been in the index already, as after `add -N`.
-        let kind = if change.removes_path() { ChangeKind::Delete } else { ChangeKind::Modify };
-        let method = staging.method(&change.path, kind);
-        let is_out_of_reach =
-            staging.method(&change.path, change.kind()).is_none() && journal.staging_of(change).is_some();
-        if let Some(method) = method.filter(|&method| method == Method::Named || !is_out_of_reach) {
-            let record = Record { content: change.new.clone(), method, by: by.clone(), command: command.clone() };
-            journal.record(&change.path, record);
-        }
+/// The one foreseen command of this name that the caller or its kin could be running.
+fn only_own(journal: &Journal, name: &str, by: &Stager) -> Option<usize> {
+    let fits =
+        |one: &Foreseen| by.is_agent() && one.by.is_kin_of(by) && one.words.first().is_some_and(|word| word == name);
+    journal.foreseen.iter().position(fits).filter(|&first| journal.foreseen.iter().rposition(fits) == Some(first))
+}
+
+/// Adds what `git commit -a` or `git commit PATH` stages for itself, which no index hook sees.
+pub fn preview_commit(journal: &mut Journal, repo: &Repo, callers: &Callers, by: &Stager, changes: &[Change]) {
+    let seen = callers.find(&["commit"]).map(|commit| (commit.clone(), callers.prefix.clone()));
+    let foreseen = || {
+        let foreseen = &journal.foreseen[only_own(journal, "commit", by)?];
+        Some((foreseen.command()?, foreseen.directory.clone()))
+    };
+    if let Some((commit, directory)) = seen.or_else(foreseen)
+        && let Some(staging) = Staging::of(&commit, repo, &directory)
+    {
+        journal.record(&staging, &commit, by, changes);
     }
 }
 

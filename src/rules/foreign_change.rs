@@ -11,8 +11,8 @@ use crate::check::{CommitEvidence, Subject};
 use crate::command_check::git::{GitCall, Operation};
 use crate::command_check::{CommandEvidence, ToSave};
 use crate::model::{Finding, RepoPath, text, time};
+use crate::ownership::Journal;
 use crate::ownership::claims::Claims;
-use crate::ownership::stagers;
 use crate::tool_call::touch::Effect;
 
 rule!("foreign-change", rank: 40; commit: commit, command: command);
@@ -118,13 +118,20 @@ fn staged_by_others(evidence: &CommandEvidence, call: &GitCall) -> Result<Option
         || call.options.has("include");
     if !takes_index
         || call.options.has("only")
-        || !stagers::exist(&worktree.repo)
+        || !Journal::knows_subagents(&worktree.repo)?
         || worktree.repo.unfinished()?.is_some()
     {
         return Ok(None);
     }
-    let mut notes = stagers::load(&worktree.repo, caller.now)?;
-    notes.retain(|_, note| caller.subagent.as_ref().map_or(!note.finished, |own| *own != note.subagent));
+    let changes = worktree.repo.staged_without_renames(worktree.repo.head()?.as_ref())?;
+    let journal = Journal::load(&worktree.repo, &changes, caller.now)?;
+    let other_subagent = |change| {
+        let record = journal.staging_of(change)?;
+        let subagent = record.by.subagent.as_ref()?;
+        caller.subagent.as_ref().map_or(!record.handed_over, |own| own != subagent).then_some(subagent)
+    };
+    let notes: BTreeMap<_, _> =
+        changes.iter().filter_map(|change| Some((&change.path, other_subagent(change)?))).collect();
     if notes.is_empty() {
         return Ok(None);
     }
@@ -145,7 +152,7 @@ fn staged_by_others(evidence: &CommandEvidence, call: &GitCall) -> Result<Option
                 "{} would also commit {} that another subagent ({}) staged",
                 evidence.action.label,
                 text::count(foreign.len(), "file"),
-                text::printable(&notes[first].subagent)
+                text::printable(notes[first])
             ),
         )
         .with_fix(evidence.commit(&own))
