@@ -133,6 +133,9 @@ impl Judge<'_> {
             if let Some(index) = self.check_of(&path)? {
                 placed.entry(index).or_default().extend(touch.place_at(&self.checks[index].worktree.repo, &path));
             }
+            if let Some((index, touch)) = self.in_superproject(touch, &path)? {
+                placed.entry(index).or_default().push(touch);
+            }
             if touch.effect == Effect::DeleteTree && matches!(touch.target, Location::Exactly(_)) && path.is_dir() {
                 for index in self.worktrees_below(&path)? {
                     placed.entry(index).or_default().push(Placed {
@@ -151,6 +154,15 @@ impl Judge<'_> {
             )?;
         }
         Ok(())
+    }
+
+    /// A submodule's directory is the root of one worktree and a path in another.
+    fn in_superproject(&mut self, touch: &Touch, path: &Path) -> Result<Option<(usize, Placed)>> {
+        let parent = path.parent().filter(|_| touch.effect.removes() && path.join(".git").exists());
+        let Some(index) = parent.map(|parent| self.check_of(parent)).transpose()?.flatten() else { return Ok(None) };
+        let repo = &self.checks[index].worktree.repo;
+        let Some((touch, head)) = touch.place_at(repo, path).zip(repo.head()?) else { return Ok(None) };
+        Ok((touch.exact && repo.entry_at(&head, &touch.path)?.is_some()).then_some((index, touch)))
     }
 
     /// The worktrees of the caller's repository that lie inside a directory.
