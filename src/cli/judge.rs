@@ -70,6 +70,7 @@ pub fn caller(context: &Context, directory: PathBuf) -> Caller {
         shell: Start { directory, home: env::home_dir(), temporary: env::temp_dir() },
         now: context.now,
         guard_command,
+        read_guard_line: super::own_command::read,
         rules: crate::rules::judge_command,
     }
 }

@@ -17,6 +17,7 @@ mod hook;
 mod init;
 mod judge;
 mod log;
+mod own_command;
 mod release;
 mod report;
 mod restore;

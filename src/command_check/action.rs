@@ -1,6 +1,9 @@
 //! One step of a request, as it bears on one worktree.
 
+use std::collections::BTreeMap;
+
 use super::git::{GitCall, Operation};
+use crate::git::argv::Word;
 use crate::model::RepoPath;
 use crate::tool_call::touch::Placed;
 
@@ -22,8 +25,21 @@ pub enum Kind {
     Unread(String),
 }
 
-pub struct GuardCall {
+/// Guard's own command line.
+pub struct GuardLine {
     pub subcommand: String,
+    /// The values of each argument that was given, by the name of its field in `cli/`.
+    pub given: BTreeMap<String, Vec<Word>>,
+}
+
+impl GuardLine {
+    pub fn values(&self, name: &str) -> &[Word] {
+        self.given.get(name).map_or(&[], Vec::as_slice)
+    }
+}
+
+pub struct GuardCall {
+    pub line: GuardLine,
     pub paths: Vec<RepoPath>,
     pub deletions: Vec<RepoPath>,
 }
@@ -39,7 +55,7 @@ impl Action {
 
     pub fn guard(&self, subcommands: &[&str]) -> Option<&GuardCall> {
         match &self.kind {
-            Kind::Guard(call) if subcommands.contains(&call.subcommand.as_str()) => Some(call),
+            Kind::Guard(call) if subcommands.contains(&call.line.subcommand.as_str()) => Some(call),
             _ => None,
         }
     }

@@ -3,14 +3,37 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use jiff::Timestamp;
 
-use super::Caller;
-use super::action::Action;
+use super::action::{Action, GuardLine};
 use super::git::Operation;
 use super::worktree::Worktree;
-use crate::model::RepoPath;
+use crate::git::Repo;
+use crate::git::argv::Word;
+use crate::model::{AgentName, Finding, RepoPath};
 use crate::ownership::Declaration;
 use crate::policy;
+use crate::shell::Start;
+
+/// Who asks, and from where.
+pub struct Caller {
+    pub agent: Option<AgentName>,
+    /// The host's name for this kind of agent.
+    pub agent_type: Option<String>,
+    /// The host's id for this subagent.
+    pub subagent: Option<String>,
+    pub in_host: bool,
+    /// Whether the host's shell runs git without its hooks.
+    pub disables_git_hooks: bool,
+    pub shell: Start,
+    pub now: Timestamp,
+    /// How a fix starts guard in a worktree.
+    pub guard_command: fn(&Repo) -> String,
+    /// Reads the arguments of `guard`. `None` where they would run no subcommand.
+    pub read_guard_line: fn(&[Word]) -> Option<GuardLine>,
+    /// Adds what the rules find in one action.
+    pub rules: fn(&CommandEvidence, &mut ToSave, &mut Vec<Finding>) -> Result<()>,
+}
 
 pub struct CommandEvidence<'a> {
     pub action: &'a Action,

@@ -2,8 +2,8 @@
 
 use std::os::unix::ffi::OsStrExt;
 
-use super::CommandEvidence;
-use crate::model::{RepoPath, text};
+use super::evidence::CommandEvidence;
+use crate::model::{Finding, RepoPath, Rule, text};
 
 /// A fix that would name more paths than this lists them instead.
 const NAMED_LIMIT: usize = 30;
@@ -13,6 +13,11 @@ fn words<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> String {
 }
 
 impl CommandEvidence<'_> {
+    /// Says what the action does. Unless it is given a better fix, it offers a look at the worktree.
+    pub fn finding(&self, rule: Rule, paths: Vec<RepoPath>, deed: &str) -> Finding {
+        Finding::new(rule, paths, format!("{} {deed}", self.action.label)).with_fix(self.status())
+    }
+
     pub fn guard(&self, rest: &str) -> String {
         format!("{} {rest}", (self.caller.guard_command)(&self.worktree.repo))
     }

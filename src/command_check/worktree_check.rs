@@ -5,14 +5,26 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::action::Action;
+use super::evidence::{Caller, CommandEvidence, ToSave};
 use super::git::Operation;
-use super::{Caller, CommandEvidence, Judgement, ToSave, Worktree};
+use super::worktree::Worktree;
+use crate::git::Repo;
 use crate::model::{Finding, RepoPath};
 use crate::ownership::stagers;
 use crate::tool_call::touch::Effect;
 
 /// More findings than this would bury the first.
 const FINDING_LIMIT: usize = 5;
+
+/// The judgement for one of the worktrees that a request reaches.
+pub struct Judgement {
+    pub repo: Repo,
+    pub findings: Vec<Finding>,
+    /// If there must be a snapshot first, the files that it has to hold.
+    pub to_save: Option<Vec<RepoPath>>,
+    /// The paths that the request would stage, where anyone keeps track.
+    pub staged: Vec<RepoPath>,
+}
 
 /// The course of one request in one worktree.
 pub struct WorktreeCheck {

@@ -14,10 +14,12 @@ pub struct Stash {
 
 impl Repo {
     /// The object that a revision names, of whatever type.
-    pub fn find_object(&self, revision: &str) -> Option<ObjectId> {
-        // Git fails outright on some names, such as `@{upstream}` where there is none.
-        let found = self.git(["rev-parse", "--quiet", "--verify", "--end-of-options", revision]).answer();
-        ObjectId::parse(found.ok()??).ok()
+    pub fn find_object(&self, revision: &str) -> Result<Option<ObjectId>> {
+        match self.git(["rev-parse", "--quiet", "--verify", "--end-of-options", revision]).answer() {
+            // Git fails outright on an upstream or a reflog entry that is not there, and on a path outside the tree.
+            Err(_) if revision.contains("@{") || revision.contains([':', '\0']) => Ok(None),
+            found => Ok(found?.and_then(|id| ObjectId::parse(id).ok())),
+        }
     }
 
     /// Newest first.

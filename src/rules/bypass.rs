@@ -4,7 +4,6 @@
 //! `GUARD_OVERRIDE=x git commit`, `HUSKY=0 git commit`, `rm -r .git/guard` and `chmod -x .git/hooks/pre-commit`.
 //! Allows `git commit -m -n`, `git merge -n a`, `git config core.hooksPath` and `rm .git/index.lock`.
 
-use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
@@ -14,10 +13,9 @@ use crate::command_check::action::Kind;
 use crate::command_check::git::{self, GitCall, Operation};
 use crate::command_check::{CommandEvidence, ToSave};
 use crate::git::Hook;
-use crate::model::Finding;
-use crate::model::RepoPath;
+use crate::model::{Finding, RepoPath};
 use crate::shell::UNKNOWN;
-use crate::tool_call::touch::{Effect, Placed};
+use crate::tool_call::touch::{self, Effect, Placed};
 
 rule!("bypass", rank: 20; command: command);
 
@@ -38,20 +36,17 @@ fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
     let CommandEvidence { action, caller, .. } = evidence;
     let deed = match &action.kind {
         Kind::Override => Some("overrides the commit check"),
-        Kind::Guard(call) if call.subcommand == "uninstall" => Some("removes guard's hooks"),
+        Kind::Guard(call) if call.line.subcommand == "uninstall" => Some("removes guard's hooks"),
         Kind::Git(call) => git_deed(call),
         _ => None,
     };
-    let removed: Vec<_> = action
-        .plain_touches()
-        .iter()
-        .filter(|touch| disarms(evidence, touch))
-        .map(|touch| touch.path.clone())
-        .collect();
+    let mut removed = Vec::new();
+    for touch in action.plain_touches() {
+        removed.extend(disarms(evidence, touch)?.then(|| touch.path.clone()));
+    }
     let finding = |deed: &str, paths| {
-        Finding::new(RULE, paths, format!("{} {deed}, which only a person may do", action.label))
-            .with_fix(evidence.guard("check"))
-            .with_hint("stop and ask a person")
+        let found = evidence.finding(RULE, paths, &format!("{deed}, which only a person may do"));
+        found.with_fix(evidence.guard("check")).with_hint("stop and ask a person")
     };
     Ok(match (deed, action.git()) {
         (Some(deed), _) => vec![finding(deed, Vec::new())],
@@ -73,7 +68,7 @@ fn git_deed(call: &GitCall) -> Option<&'static str> {
     let skips_manager = variable("HUSKY") == b"0"
         || matches!(variable("LEFTHOOK"), b"0" | b"false")
         || ["SKIP", "PREK_SKIP", "LEFTHOOK_EXCLUDE"].iter().any(|name| variable(name).contains_str("guard"));
-    let set = git::setting_changed(options).filter(|_| command.name == "config").map(|(key, _)| key);
+    let set = options.setting_changed().filter(|_| command.name == "config").map(|(key, _)| key);
     let names_state =
         |word: &Vec<u8>| word.starts_with(b"refs/guard/") || options.has("d") && word == UNKNOWN.as_bytes();
     if options.has("no-verify") || command.name == "am" && options.has("n") || skips_manager && command.is(&COMMITTERS)
@@ -103,30 +98,24 @@ fn unchecked_commit(evidence: &CommandEvidence, call: &GitCall) -> Result<Vec<Fi
     let mut paths: Vec<_> = staged.chain(forecast.staged_by(staging.as_ref())).collect();
     paths.sort();
     paths.dedup();
-    Ok(vec![
-        Finding::new(
-            RULE,
-            paths.clone(),
-            "this host turns git's hooks off, so `git commit` would go unchecked; use `guard commit`",
-        )
-        .with_fix(evidence.commit(&paths))
-        .with_hint("to amend or to conclude a merge, run `guard check && git commit …`"),
-    ])
+    let message = "this host turns git's hooks off, so `git commit` would go unchecked; use `guard commit`";
+    let found = Finding::new(RULE, paths.clone(), message).with_fix(evidence.commit(&paths));
+    Ok(vec![found.with_hint("to amend or to conclude a merge, run `guard check && git commit …`")])
 }
 
-fn disarms(evidence: &CommandEvidence, touch: &Placed) -> bool {
+fn disarms(evidence: &CommandEvidence, touch: &Placed) -> Result<bool> {
     let repo = &evidence.worktree.repo;
     let on_disk = repo.on_disk(&touch.path);
     let is_harmless = matches!(touch.effect, Effect::Create | Effect::SetMode { executable: Some(true) | None });
     if is_harmless || touch.path.is_root() {
-        return false;
+        return Ok(false);
     }
     let git_hooks = Hook::ALL.map(Hook::name);
     let inside = evidence.worktree.in_git_directory(&touch.path);
     let names: Vec<_> = inside.iter().flatten().filter_map(|name| name.to_str()).collect();
     match names[..] {
-        ["guard", ..] | ["refs", "guard", ..] | ["worktrees", _, "guard", ..] | ["hooks"] => return true,
-        ["hooks", name] if git_hooks.contains(&name) && !on_disk.exists() => return touch.effect.removes(),
+        ["guard", ..] | ["refs", "guard", ..] | ["worktrees", _, "guard", ..] | ["hooks"] => return Ok(true),
+        ["hooks", name] if git_hooks.contains(&name) && !on_disk.exists() => return Ok(touch.effect.removes()),
         ["config" | "config.worktree"] => return changes_hooks_path(&on_disk, &touch.effect),
         _ => {}
     }
@@ -136,7 +125,8 @@ fn disarms(evidence: &CommandEvidence, touch: &Placed) -> bool {
         .into_iter()
         .chain(git_hooks.iter().filter(|_| on_disk.is_dir()).map(|hook| on_disk.join(hook)));
     let settings = SETTINGS_FILES.iter().map(|name| repo.root().join(name)).filter(|file| file.starts_with(&on_disk));
-    touch.exact && hooks.chain(settings).any(|file| stops_running_guard(&file, &touch.effect, inside.is_some()))
+    let mut files = hooks.chain(settings).filter(|_| touch.exact);
+    files.try_fold(false, |so_far, file| Ok(so_far || stops_running_guard(&file, &touch.effect, inside.is_some())?))
 }
 
 fn calls_to_guard(text: &[u8]) -> usize {
@@ -145,24 +135,24 @@ fn calls_to_guard(text: &[u8]) -> usize {
 }
 
 /// An edit whose result is unknown counts only against a file that is all guard's own.
-fn stops_running_guard(file: &Path, effect: &Effect, is_own: bool) -> bool {
-    let before = if file.is_file() { fs::read(file).unwrap_or_default() } else { Vec::new() };
+fn stops_running_guard(file: &Path, effect: &Effect, is_own: bool) -> Result<bool> {
+    let before = touch::content_of(file)?;
     let runs_guard = calls_to_guard(&before) > 0;
     let disables_all = |text: &[u8]| text.replace(" ", "").contains_str("\"disableAllHooks\":true");
-    match effect.content_after(&before) {
+    Ok(match effect.content_after(&before) {
         _ if matches!(effect, Effect::SetMode { .. }) => runs_guard && before.starts_with(b"#!"),
         Some(after) if disables_all(&after) => !disables_all(&before),
         // An `exit` above guard's line disables it as surely as removing the line.
         Some(after) if is_own => runs_guard && !after.starts_with(&before),
         Some(after) => calls_to_guard(&after) < calls_to_guard(&before),
         None => runs_guard && (is_own || !matches!(effect, Effect::Edit(_))),
-    }
+    })
 }
 
-fn changes_hooks_path(config: &Path, effect: &Effect) -> bool {
-    let before = fs::read(config).unwrap_or_default();
+fn changes_hooks_path(config: &Path, effect: &Effect) -> Result<bool> {
+    let before = touch::content_of(config)?;
     let settings = |text: &[u8]| {
         text.lines().map(<[u8]>::to_ascii_lowercase).filter(|line| line.contains_str("hookspath")).collect::<Vec<_>>()
     };
-    effect.content_after(&before).is_none_or(|after| settings(&after) != settings(&before))
+    Ok(effect.content_after(&before).is_none_or(|after| settings(&after) != settings(&before)))
 }

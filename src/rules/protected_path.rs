@@ -1,11 +1,10 @@
 //! A protected path changes, or the policy that protects it is loosened. Naming the path does not lift this.
 //!
-//! Before a command, it catches `rm -r legal`, `mv legal/a x`, `echo x > legal/new`, `sed -i s/a/b/ legal/a`, `git rm legal/a` and
-//! `rm guard.toml`. Allows `cat legal/a`, `cp legal/a x`, `git checkout -- legal`, removing a stray untracked file
-//! there, and adding a file where `allow = ["add"]`.
+//! Before a command, it catches `rm -r legal`, `mv legal/a x`, `echo x > legal/new`, `sed -i s/a/b/ legal/a`,
+//! `git rm legal/a` and `rm guard.toml`. It allows `cat legal/a`, `cp legal/a x`, `git checkout -- legal`, removing a
+//! stray untracked file there, and adding a file where `allow = ["add"]`.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 
 use anyhow::Result;
 
@@ -15,7 +14,7 @@ use crate::git::Repo;
 use crate::model::{Change, ChangeKind, Entry, Finding, Mode, ObjectId, RepoPath, text};
 use crate::platform::input;
 use crate::policy::{self, FILE_NAME, PathChange, Policy, Protection};
-use crate::tool_call::touch::{Effect, Placed};
+use crate::tool_call::touch::{self, Effect, Placed};
 
 rule!("protected-path", rank: 30; commit: commit, command: command);
 
@@ -56,8 +55,6 @@ fn loosens(evidence: &CommitEvidence, change: &Change) -> Result<bool> {
     Ok(old.is_some_and(|old| !new.is_some_and(|new| new.only_tightens(&old))))
 }
 
-const COMMAND_HINT: &str = "ask a person to make the change";
-
 fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
     let CommandEvidence { action, worktree, .. } = evidence;
     // Removing a whole worktree changes nothing in the repository.
@@ -76,6 +73,7 @@ fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
     let submodules = head.as_ref().map(|head| worktree.repo.entries_at(head, changes.keys())).transpose()?;
     let is_submodule =
         |path| submodules.iter().filter_map(|entries| entries.get(path)).any(|entry| entry.mode == Mode::Gitlink);
+    let finding = |paths, deed: &str| evidence.finding(RULE, paths, deed).with_hint("ask a person to make the change");
     let foreseen = |(path, kind): (_, &ChangeKind)| PathChange { path, kind: *kind, is_submodule: is_submodule(path) };
     let mut findings = Vec::new();
     for protection in protections {
@@ -87,24 +85,17 @@ fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
             ChangeKind::Modify => "modify",
             ChangeKind::Delete => "delete",
         };
-        let message =
-            format!("{} would {verb} {}{reason}", action.label, text::count(forbidden.len(), "protected file"));
-        findings.push(finding(evidence, forbidden.iter().map(|(path, _)| (*path).clone()).collect(), message));
+        let deed = format!("would {verb} {}{reason}", text::count(forbidden.len(), "protected file"));
+        findings.push(finding(forbidden.iter().map(|(path, _)| (*path).clone()).collect(), &deed));
     }
     let policy_file = RepoPath::new(FILE_NAME);
     if let Some((touch, head)) = touches.iter().find(|touch| touch.path == policy_file).zip(head)
         && worktree.repo.entry_at(&head, &policy_file)?.is_some()
         && may_loosen(&worktree.repo, &head, &touch.effect)?
     {
-        let message =
-            format!("{} could loosen the policy; an agent may only add to its [[protect]] entries", action.label);
-        findings.push(finding(evidence, vec![policy_file], message));
+        findings.push(finding(vec![policy_file], "could loosen the policy; an agent may only add protection to it"));
     }
     Ok(findings)
-}
-
-fn finding(evidence: &CommandEvidence, paths: Vec<RepoPath>, message: String) -> Finding {
-    Finding::new(RULE, paths, message).with_fix(evidence.status()).with_hint(COMMAND_HINT)
 }
 
 /// How the touches would make the working tree differ from HEAD.
@@ -165,7 +156,7 @@ fn changes(
 
 fn may_loosen(repo: &Repo, head: &ObjectId, effect: &Effect) -> Result<bool> {
     let committed = policy::at_commit(repo, head)?;
-    let after = effect.content_after(&fs::read(repo.root().join(FILE_NAME)).unwrap_or_default());
+    let after = effect.content_after(&touch::content_of(&repo.root().join(FILE_NAME))?);
     let parsed = after
         .and_then(|text| Policy::parse(&input::decode(&text[..], FILE_NAME).ok()?, FILE_NAME, committed.case).ok());
     Ok(parsed.is_none_or(|policy| !policy.only_tightens(&committed)))

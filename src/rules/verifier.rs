@@ -6,8 +6,7 @@
 use anyhow::Result;
 
 use crate::command_check::{CommandEvidence, ToSave};
-use crate::model::Finding;
-use crate::model::{AgentName, text};
+use crate::model::{AgentName, Finding, text};
 use crate::policy::Policy;
 
 rule!("verifier", rank: 10; command: command);
@@ -30,17 +29,9 @@ fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
         return Ok(Vec::new());
     };
     let deed = if action.git().is_none() && !deleted.is_empty() { "deletes files" } else { "changes the repository" };
-    Ok(vec![
-        Finding::new(
-            RULE,
-            deleted.iter().filter(|touch| touch.exact).map(|touch| touch.path.clone()).collect(),
-            format!(
-                "{} {deed}, and {} is a verifier, which may only read, test and edit in place",
-                action.label,
-                text::printable(name)
-            ),
-        )
-        .with_fix(evidence.git("diff HEAD"))
-        .with_hint("try old code in a copy (`git archive HEAD | tar -x -C DIR`), or report what should change"),
-    ])
+    let deed =
+        format!("{deed}, and {} is a verifier, which may only read, test and edit in place", text::printable(name));
+    let paths = deleted.iter().filter(|touch| touch.exact).map(|touch| touch.path.clone()).collect();
+    let hint = "try old code in a copy (`git archive HEAD | tar -x -C DIR`), or report what should change";
+    Ok(vec![evidence.finding(RULE, paths, &deed).with_fix(evidence.git("diff HEAD")).with_hint(hint)])
 }

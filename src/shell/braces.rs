@@ -2,11 +2,23 @@
 
 use bstr::ByteSlice;
 
-use super::expand::Atom;
-
 const WORD_LIMIT: usize = 1024;
 /// Bounds the copying, which a long word with many braces would multiply.
 const WORK_LIMIT: usize = 1 << 20;
+
+/// One byte of a word, and how much of the shell's magic still applies to it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Atom {
+    /// Written without quotes: braces, `~` and globs apply.
+    Bare(u8),
+    /// From an expansion without quotes: splitting and globs apply.
+    Loose(u8),
+    Quoted(u8),
+    /// Quotes, which make a word even of nothing.
+    Quotes,
+    /// Between the elements of an array.
+    Gap,
+}
 
 /// `None` where the words would be too many.
 pub fn expand(word: &[Atom]) -> Option<Vec<Vec<Atom>>> {

@@ -9,10 +9,12 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use shuck_ast::{self as ast, ArrayElem, AssignmentValue, DeclOperand};
 
+use super::location::{Directory, is_known};
+use super::options::Options;
 use super::scope::Value;
+use super::step::{Command, Step};
 use super::walk::{Input, Walker};
-use super::word::{Directory, Word, is_known};
-use super::{Command, Options, Step};
+use super::word::Word;
 
 /// Programs that can create a directory which they are given.
 const MAKES_DIRECTORIES: [&str; 8] = ["mkdir", "git", "cp", "mv", "ln", "cargo", "rsync", "unzip"];
@@ -223,7 +225,7 @@ impl Walker<'_> {
         let operand = words.iter().find(|word| word.is("-") || !word.text().starts_with(b"-"));
         let target = match operand {
             None => self.scope.get("HOME").and_then(|home| home.first().cloned()),
-            Some(dash) if dash.is("-") => self.scope.previous_directory.as_ref().map(Directory::word),
+            Some(dash) if dash.is("-") => self.scope.previous_directory.as_ref().map(Word::of_directory),
             Some(Word::Found(_)) => None,
             Some(word) => word.expand(&here).pop().map(Word::Text),
         };

@@ -6,24 +6,12 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use shuck_ast::{self as ast, BourneParameterExpansion as Bourne, HeredocBodyPart, ParameterOp, Span, WordPart};
 
+use super::braces::{self, Atom};
+use super::location::{UNKNOWN, is_known};
 use super::scope::Value;
 use super::walk::Walker;
-use super::word::{UNKNOWN, Word, is_known};
-use super::{braces, escapes, glob};
-
-/// One byte of a word, and how much of the shell's magic still applies to it.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Atom {
-    /// Written without quotes: braces, `~` and globs apply.
-    Bare(u8),
-    /// From an expansion without quotes: splitting and globs apply.
-    Loose(u8),
-    Quoted(u8),
-    /// Quotes, which make a word even of nothing.
-    Quotes,
-    /// Between the elements of an array.
-    Gap,
-}
+use super::word::Word;
+use super::{escapes, glob};
 
 /// A word half expanded.
 #[derive(Default)]

@@ -11,7 +11,7 @@ use bstr::ByteSlice;
 use globset::GlobMatcher;
 
 use super::glob;
-use super::word::{Directory, Location, UNKNOWN, Word, is_known};
+use super::location::{self, Directory, Location, UNKNOWN, is_known};
 
 const GROUP_LIMIT: usize = 32;
 /// The tests that take no value. All others take one.
@@ -23,7 +23,7 @@ pub enum Action {
     /// Prints something other than paths.
     Report,
     Delete,
-    Run(Vec<Word>),
+    Run(Vec<Vec<u8>>),
 }
 
 /// The paths that reach one action of a `find`.
@@ -39,7 +39,7 @@ impl PartialEq for Search {
 }
 
 struct Query {
-    roots: Vec<Word>,
+    roots: Vec<Vec<u8>>,
     directory: Directory,
     depths: (usize, usize),
     test: Test,
@@ -65,18 +65,18 @@ enum Truth {
 }
 
 struct Reader<'a> {
-    rest: &'a [Word],
+    rest: &'a [Vec<u8>],
     actions: Vec<Action>,
     depths: (usize, usize),
 }
 
 impl Reader<'_> {
     fn next(&mut self) -> Vec<u8> {
-        self.rest.split_off_first().map(Word::text).unwrap_or_default()
+        self.rest.split_off_first().cloned().unwrap_or_default()
     }
 
     fn at(&self, names: &[&str]) -> bool {
-        self.rest.first().is_some_and(|word| names.iter().any(|name| word.is(name)))
+        self.rest.first().is_some_and(|word| names.iter().any(|name| word == name.as_bytes()))
     }
 
     fn alternatives(&mut self, depth: usize) -> Test {
@@ -121,7 +121,7 @@ impl Reader<'_> {
             }
             "-delete" => Action::Delete,
             "-exec" | "-execdir" | "-ok" | "-okdir" => {
-                let end = self.rest.iter().position(|word| word.is(";") || word.is("+")).unwrap_or(self.rest.len());
+                let end = self.rest.iter().position(|word| word == b";" || word == b"+").unwrap_or(self.rest.len());
                 let command = self.rest[..end].to_vec();
                 self.rest = self.rest.get(end + 1..).unwrap_or_default();
                 Action::Run(command)
@@ -139,14 +139,13 @@ impl Reader<'_> {
 }
 
 impl Search {
-    pub fn parse(words: &[Word], directory: &Directory) -> Vec<(Action, Self)> {
+    pub fn parse(words: &[Vec<u8>], directory: &Directory) -> Vec<(Action, Self)> {
         let mut reader = Reader { rest: words, actions: Vec::new(), depths: (0, usize::MAX) };
         while reader.at(&["-H", "-L", "-P", "-E"]) {
             reader.next();
         }
-        let count =
-            reader.rest.iter().take_while(|word| !matches!(word.text()[..], [b'-', ..] | [b'(' | b'!'])).count();
-        let roots = if count == 0 { vec![Word::new(".")] } else { reader.rest[..count].to_vec() };
+        let count = reader.rest.iter().take_while(|word| !matches!(word[..], [b'-', ..] | [b'(' | b'!'])).count();
+        let roots = if count == 0 { vec![b".".to_vec()] } else { reader.rest[..count].to_vec() };
         reader.rest = &reader.rest[count..];
         let mut test = reader.alternatives(0);
         if reader.actions.is_empty() {
@@ -161,7 +160,7 @@ impl Search {
     /// A word that stands for any of the paths.
     pub fn somewhere(&self) -> Vec<u8> {
         match &self.query.roots[..] {
-            [Word::Text(root)] => [root, &b"/"[..], UNKNOWN.as_bytes()].concat(),
+            [root] => [root, &b"/"[..], UNKNOWN.as_bytes()].concat(),
             _ => UNKNOWN.into(),
         }
     }
@@ -170,10 +169,10 @@ impl Search {
         let Query { roots, directory, depths, test } = &*self.query;
         let mut found = Vec::new();
         let mut pending = Vec::new();
-        for root in roots.iter().flat_map(|root| root.expand(directory)) {
-            match directory.locate(&root) {
-                Location::Exactly(_) => pending.push((PathBuf::from(OsStr::from_bytes(&root)), 0)),
-                _ => found.push([&root, UNKNOWN.as_bytes()].concat()),
+        for root in roots {
+            match directory.locate(root) {
+                Location::Exactly(_) => pending.push((PathBuf::from(OsStr::from_bytes(root)), 0)),
+                _ => found.push([root, UNKNOWN.as_bytes()].concat()),
             }
         }
         for _ in 0..glob::ENTRY_LIMIT {
@@ -186,8 +185,8 @@ impl Search {
                 visit.test(test, Truth::Yes);
             }
             if visit.metadata.is_dir() && !visit.pruned && depth < depths.1 {
-                let entries = fs::read_dir(&on_disk).into_iter().flatten().flatten();
-                pending.extend(entries.map(|entry| (path.join(entry.file_name()), depth + 1)));
+                let Some(entries) = location::entries(&on_disk) else { break };
+                pending.extend(entries.iter().map(|entry| (path.join(entry.file_name()), depth + 1)));
             }
             found.extend(visit.hit.then(|| path.as_os_str().as_bytes().to_vec()));
         }

@@ -1,14 +1,14 @@
 //! Filename patterns.
 
 use std::ffi::OsStr;
-use std::fs;
+
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use bstr::ByteSlice;
 use globset::{GlobBuilder, GlobMatcher};
 
-use super::word::{Directory, UNKNOWN};
+use super::location::{self, Directory, UNKNOWN};
 
 /// After this many directory entries, a glob or `find` stands for every path below its start.
 pub const ENTRY_LIMIT: usize = 300_000;
@@ -73,7 +73,7 @@ fn matches(pattern: &[u8], directory: &Path) -> Option<Vec<Vec<u8>>> {
         let matcher = matcher(component, false)?;
         let mut found = Vec::new();
         for parent in &paths {
-            for entry in fs::read_dir(on_disk(parent)).into_iter().flatten().flatten() {
+            for entry in location::entries(&on_disk(parent))? {
                 entries += 1;
                 let name = entry.file_name();
                 let hidden = name.as_bytes().starts_with(b".") && !component.starts_with(b".");
@@ -98,14 +98,10 @@ fn with_subdirectories(mut paths: Vec<Vec<u8>>, directory: &Path) -> Option<Vec<
             let bare = |path: &Vec<u8>| path.strip_suffix(b"/").unwrap_or(b".").to_vec();
             return Some(paths.iter().map(bare).collect());
         };
-        let entries = fs::read_dir(directory.join(OsStr::from_bytes(&parent))).into_iter().flatten().flatten();
-        let names =
-            entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.file_name());
-        paths.extend(
-            names
-                .filter(|name| !name.as_bytes().starts_with(b"."))
-                .map(|name| [&parent, name.as_bytes(), b"/"].concat()),
-        );
+        let mut entries = location::entries(&directory.join(OsStr::from_bytes(&parent)))?;
+        entries.retain(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        let names = entries.iter().map(std::fs::DirEntry::file_name).filter(|name| !name.as_bytes().starts_with(b"."));
+        paths.extend(names.map(|name| [&parent, name.as_bytes(), b"/"].concat()));
     }
     None
 }

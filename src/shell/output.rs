@@ -4,8 +4,9 @@ use std::os::unix::ffi::OsStrExt;
 
 use bstr::ByteSlice;
 
+use super::location::{Location, is_known};
 use super::walk::{Input, Walker};
-use super::word::{Location, Word, is_known};
+use super::word::Word;
 use super::{Options, escapes};
 
 impl Walker<'_> {
@@ -30,12 +31,12 @@ impl Walker<'_> {
                 }
                 input.cloned()
             }
-            ("pwd", _) => Some(self.scope.directory.word()),
+            ("pwd", _) => Some(Word::of_directory(&self.scope.directory)),
             ("which", [name]) => Some(line(name)),
             ("dirname", [path]) if is_plain && is_known(path) => Some(line(
                 path.trim_end_with(|last| last == '/').rsplit_once_str("/").map_or(b".", |(parent, _)| parent),
             )),
-            ("realpath", [path]) if is_plain => Some(self.scope.directory.enter(path).word()),
+            ("realpath", [path]) if is_plain => Some(Word::of_directory(&self.scope.directory.enter(path))),
             ("mktemp", _) => Some(self.temporary(texts)),
             ("git", [verb, question @ ..]) if verb == b"rev-parse" => self.repository_path(&bstr::join(" ", question)),
             ("mkdir" | "touch" | "chmod" | "sleep", _) => Some(Word::new("")),

@@ -3,9 +3,10 @@
 use anyhow::Result;
 use shuck_ast::{self as ast, RedirectKind, RedirectTarget, Stmt};
 
+use super::location::{Location, is_known};
+use super::step::{Redirection, Step};
 use super::walk::{Input, Walker, joined};
-use super::word::{Location, Word, is_known};
-use super::{Redirection, Step};
+use super::word::Word;
 
 enum Redirected {
     Input(Word),

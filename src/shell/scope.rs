@@ -1,13 +1,25 @@
 //! What one shell remembers. A subshell works on a copy.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use shuck_ast::Stmt;
 
-use super::word::{Directory, Word};
-use super::{Environment, Start};
+use super::location::Directory;
+use super::word::Word;
+
+/// The variables that a line hands to a command.
+pub type Environment = Rc<BTreeMap<String, Vec<u8>>>;
+
+/// What is known of the shell that would run the line.
+#[derive(Clone)]
+pub struct Start {
+    pub directory: PathBuf,
+    pub home: Option<PathBuf>,
+    pub temporary: PathBuf,
+}
 
 /// The elements of an array, or one word.
 pub type Value = Rc<[Word]>;
@@ -55,8 +67,8 @@ impl Scope {
     /// `None` for a variable that the line did not set, which an earlier line may have.
     pub fn get(&self, name: &str) -> Option<Value> {
         match (name, name.parse::<usize>()) {
-            ("PWD", _) => Some([self.directory.word()].into()),
-            ("OLDPWD", _) => Some([self.previous_directory.as_ref()?.word()].into()),
+            ("PWD", _) => Some([Word::of_directory(&self.directory)].into()),
+            ("OLDPWD", _) => Some([Word::of_directory(self.previous_directory.as_ref()?)].into()),
             ("@" | "*", _) => self.positional.clone(),
             (_, Ok(number @ 1..)) => Some(self.positional.as_ref()?.get(number - 1).into_iter().cloned().collect()),
             _ => self.variables.get(name).cloned(),

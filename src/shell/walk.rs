@@ -10,9 +10,9 @@ use bstr::ByteSlice;
 use shuck_ast::{self as ast, BinaryOp, CompoundCommand, Stmt, StmtSeq, StmtTerminator};
 use shuck_parser::parser::Parser;
 
-use super::scope::{Function, Scope};
+use super::scope::{Function, Scope, Start};
+use super::step::Step;
 use super::word::Word;
-use super::{Start, Step};
 
 const DEPTH_LIMIT: usize = 32;
 /// Bounds the bytes that variables, loops and functions can make of a line.

@@ -7,35 +7,32 @@ use bstr::ByteSlice;
 
 use super::Options;
 use super::find::{Action, Search};
+use super::location::is_known;
 use super::scope::Scope;
 use super::walk::{Input, Walker};
-use super::word::{Word, is_known};
+use super::word::Word;
 
 const SHELLS: [&str; 7] = ["bash", "sh", "zsh", "dash", "ksh", "ash", "mksh"];
 
-/// Each program with its options that take a value, and how many operands come before the command.
-const PLAIN_WRAPPERS: [(&str, &str, usize); 20] = [
-    ("builtin", "", 0),
-    ("busybox", "", 0),
-    ("caffeinate", "t w", 0),
-    ("chronic", "", 0),
-    ("command", "", 0),
-    ("doas", "u C", 0),
-    ("exec", "a", 0),
-    ("flock", "w E timeout conflict-exit-code", 1),
-    ("gtimeout", "k s kill-after signal", 1),
-    ("ionice", "c n class classdata", 0),
-    ("nice", "n adjustment", 0),
-    ("nocorrect", "", 0),
-    ("noglob", "", 0),
-    ("nohup", "", 0),
-    ("npx", "p package", 0),
-    ("setsid", "", 0),
-    ("stdbuf", "i o e input output error", 0),
-    ("time", "f o format output", 0),
-    ("timeout", "k s kill-after signal", 1),
-    ("unbuffer", "", 0),
-];
+/// For a program that only runs another: its options that take a value, and how many operands come before the command.
+fn plain_wrapper(program: &str) -> Option<(&'static str, usize)> {
+    Some(match program {
+        "builtin" | "busybox" | "chronic" | "command" | "nocorrect" | "noglob" | "nohup" | "setsid" | "unbuffer" => {
+            ("", 0)
+        }
+        "caffeinate" => ("t w", 0),
+        "doas" => ("u C", 0),
+        "exec" => ("a", 0),
+        "flock" => ("w E timeout conflict-exit-code", 1),
+        "ionice" => ("c n class classdata", 0),
+        "nice" => ("n adjustment", 0),
+        "npx" => ("p package", 0),
+        "stdbuf" => ("i o e input output error", 0),
+        "time" => ("f o format output", 0),
+        "timeout" | "gtimeout" => ("k s kill-after signal", 1),
+        _ => return None,
+    })
+}
 
 impl Walker<'_> {
     /// `None` if the program is no wrapper.
@@ -62,11 +59,11 @@ impl Walker<'_> {
             }
             _ if SHELLS.contains(&program) => self.shell(words, texts, input),
             _ => {
-                let Some((_, valued, skipped)) = PLAIN_WRAPPERS.iter().find(|(name, ..)| *name == program) else {
+                let Some((valued, skipped)) = plain_wrapper(program) else {
                     return Ok(None);
                 };
                 let options = Options::parse_leading(texts, valued);
-                match operands(&options).get(*skipped..).unwrap_or_default() {
+                match operands(&options).get(skipped..).unwrap_or_default() {
                     [name, ..] if program == "command" && options.has("v V") => Ok(name.clone()),
                     [flag, script] if flag.is("-c") => self.new_shell(&script.text(), &[], input),
                     command => self.nested(|walker| walker.run(command, input)),
@@ -176,7 +173,9 @@ impl Walker<'_> {
 
     fn find(&mut self, words: &[Word]) -> Result<Word> {
         let mut output = Word::new("");
-        for (action, search) in Search::parse(words, &self.scope.directory) {
+        let directory = &self.scope.directory;
+        let expanded = |word: &Word| if let Word::Glob(_) = word { word.expand(directory) } else { vec![word.text()] };
+        for (action, search) in Search::parse(&words.iter().flat_map(expanded).collect::<Vec<_>>(), directory) {
             let found = Word::Found(Rc::new(search));
             match action {
                 Action::Print => output = if output.is("") { found } else { Word::unknown() },
@@ -186,7 +185,7 @@ impl Walker<'_> {
                     self.run(&[Word::new("rm"), Word::new("--found"), Word::new("--"), found], None)?;
                 }
                 Action::Run(command) => {
-                    self.run_with(&command, b"{}", &found)?;
+                    self.run_with(&command.iter().map(Word::new).collect::<Vec<_>>(), b"{}", &found)?;
                     output = Word::unknown();
                 }
             }

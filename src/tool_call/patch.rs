@@ -1,15 +1,11 @@
 //! Which files a patch touches.
 
-use std::fs::File;
-use std::io::Read;
-
+use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::touch::{Effect, Touch};
+use super::touch::{self, Effect, Touch};
 use crate::model::text;
 use crate::shell::{self, Command, Directory, Location};
-
-const SIZE_LIMIT: u64 = 64 << 20;
 
 /// The format of Codex's `apply_patch`.
 pub fn envelope(text: &[u8], directory: &Directory) -> Vec<Touch> {
@@ -64,19 +60,15 @@ pub fn unified(patch: &[u8], strip: usize, reversed: bool, directory: &Directory
     touches
 }
 
-/// The text of a patch file, or nothing where it cannot be had.
-pub fn read(location: &Location) -> Vec<u8> {
-    let mut text = Vec::new();
-    if let Location::Exactly(path) = location
-        && path.is_file()
-    {
-        // The command would fail on it too.
-        let _ = File::open(path).and_then(|file| file.take(SIZE_LIMIT).read_to_end(&mut text));
+/// The text of a patch file. It is unknown where the line has yet to make the file.
+pub fn read(location: &Location) -> Result<Vec<u8>> {
+    match location {
+        Location::Exactly(path) if path.is_file() => touch::content_of(path),
+        _ => Ok(shell::UNKNOWN.into()),
     }
-    text
 }
 
 /// The patch on a command's standard input.
-pub fn fed_to(command: &Command) -> Option<Vec<u8>> {
-    command.input_file().map(|file| read(&file)).or_else(|| command.input())
+pub fn fed_to(command: &Command) -> Result<Option<Vec<u8>>> {
+    Ok(command.input_file().map(|file| read(&file)).transpose()?.or_else(|| command.input()))
 }

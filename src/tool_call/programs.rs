@@ -1,10 +1,11 @@
 //! What ordinary programs do to the files that they are given.
 
 use std::ffi::OsStr;
-use std::fs;
+
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::patch;
@@ -15,7 +16,7 @@ use crate::shell::{self, Command, Directory, Location, Options};
 const COPIED_FILES_LIMIT: usize = 20_000;
 
 /// Empty for a program that is not known to change files.
-pub fn touches(command: &Command) -> Vec<Touch> {
+pub fn touches(command: &Command) -> Result<Vec<Touch>> {
     let options = |valued| Some(Options::parse(&command.arguments(), valued)).filter(|all| !all.has("help version"));
     let found = match command.program.as_str() {
         "rm" => options("").map(|all| remove(command, &all)),
@@ -49,13 +50,13 @@ pub fn touches(command: &Command) -> Vec<Touch> {
         }
         "sort" | "curl" => options("o output k t H d X u A").map(|all| output(command, &all, "o output")),
         "wget" => options("O output-document").map(|all| output(command, &all, "O output-document")),
-        "patch" => options("p i d o r F strip input directory").map(|all| apply_diff(command, &all)),
+        "patch" => options("p i d o r F strip input directory").map(|all| apply_diff(command, &all)).transpose()?,
         "apply_patch" | "applypatch" => {
             command.arguments().pop().or_else(|| command.input()).map(|text| patch::envelope(&text, &command.directory))
         }
         _ => None,
     };
-    found.unwrap_or_default()
+    Ok(found.unwrap_or_default())
 }
 
 fn each(command: &Command, paths: &[Vec<u8>], effect: &Effect) -> Vec<Touch> {
@@ -116,18 +117,18 @@ fn chmod(command: &Command) -> Vec<Touch> {
     each(command, files, &Effect::SetMode { executable })
 }
 
-fn apply_diff(command: &Command, options: &Options) -> Vec<Touch> {
+fn apply_diff(command: &Command, options: &Options) -> Result<Vec<Touch>> {
     let directory =
         options.value("d directory").map_or_else(|| command.directory.clone(), |path| command.directory.enter(path));
-    let file = options.value("i input").map(|path| patch::read(&directory.locate(path)));
+    let file = options.value("i input").map(|path| patch::read(&directory.locate(path))).transpose()?;
     let strip = options.value("p strip").and_then(|number| number.to_str().ok()?.parse().ok());
-    match (options.operands.first(), file.or_else(|| patch::fed_to(command))) {
+    Ok(match (options.operands.first(), file.or(patch::fed_to(command)?)) {
         _ if options.has("dry-run o") => Vec::new(),
         (Some(path), _) => vec![Touch { target: directory.locate(path), effect: Effect::Edit(None) }],
         (None, text) => {
             patch::unified(&text.unwrap_or_default(), strip.unwrap_or(0), options.has("R reverse"), &directory)
         }
-    }
+    })
 }
 
 /// `mv`, `cp` and their like: sources, then a destination that may be a directory to put them in.
@@ -156,7 +157,8 @@ pub fn transfer(program: &str, directory: &Directory, options: &Options) -> Vec<
         match (&from, &to) {
             (Location::Exactly(from), Location::Exactly(to)) if from.is_dir() && to.is_dir() && program != "ln" => {
                 let deletes = program == "rsync" && options.has("delete");
-                touches.extend(merged(from, to, &effect, deletes));
+                let anywhere = || vec![Touch { target: Location::Below(to.clone()), effect: effect.clone() }];
+                touches.extend(merged(from, to, &effect, deletes).unwrap_or_else(anywhere));
             }
             _ => touches.push(Touch { target: to.clone(), effect: effect.clone() }),
         }
@@ -167,13 +169,12 @@ pub fn transfer(program: &str, directory: &Directory, options: &Options) -> Vec<
     touches
 }
 
-/// One directory copied over another.
-fn merged(from: &Path, to: &Path, effect: &Effect, deletes: bool) -> Vec<Touch> {
-    let entries = |directory: &Path| fs::read_dir(directory).into_iter().flatten().flatten();
+/// One directory copied over another. `None` where its files cannot all be listed.
+fn merged(from: &Path, to: &Path, effect: &Effect, deletes: bool) -> Option<Vec<Touch>> {
     let mut touches = Vec::new();
     let mut pending = vec![(from.to_owned(), to.to_owned())];
     while let Some((source, destination)) = pending.pop() {
-        for entry in entries(&source) {
+        for entry in shell::entries(&source)? {
             let target = destination.join(entry.file_name());
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) && target.is_dir() {
                 pending.push((entry.path(), target));
@@ -181,11 +182,13 @@ fn merged(from: &Path, to: &Path, effect: &Effect, deletes: bool) -> Vec<Touch> 
                 touches.push(Touch { target: Location::Exactly(target), effect: effect.clone() });
             }
         }
-        let extra = entries(&destination).filter(|entry| deletes && !source.join(entry.file_name()).exists());
+        let extra = shell::entries(&destination)?
+            .into_iter()
+            .filter(|entry| deletes && !source.join(entry.file_name()).exists());
         touches.extend(extra.map(|entry| Touch { target: Location::Exactly(entry.path()), effect: Effect::Delete }));
         if touches.len() > COPIED_FILES_LIMIT {
-            return vec![Touch { target: Location::Below(to.to_owned()), effect: effect.clone() }];
+            return None;
         }
     }
-    touches
+    Some(touches)
 }

@@ -2,6 +2,7 @@
 //!
 //! Only work that exists now counts as work. What the line itself writes can be had again by running the line.
 
+mod file;
 mod following;
 pub mod stashes;
 
@@ -10,74 +11,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::git::{Clean, Overwrite, Selection, Source, StashPush};
-
 use crate::git::argv::Staging;
 use crate::git::{OnDisk, Repo};
-use crate::model::{ChangeKind, Entry, Mode, RepoPath};
+use crate::model::{Entry, Mode, RepoPath};
 use crate::policy::{Case, Patterns};
+pub use file::{Content, File};
 use stashes::StashEntry;
-
-#[derive(Clone, PartialEq)]
-pub enum Content {
-    /// What HEAD has at this path.
-    Committed,
-    /// Something that the line makes, or takes from another commit.
-    Written,
-    /// Work that is now at `origin`: in this entry of the index or a stash, else on disk alone.
-    Work { origin: RepoPath, stored: Option<Entry> },
-}
-
-impl Content {
-    pub fn origin(&self) -> Option<&RepoPath> {
-        if let Self::Work { origin, .. } = self { Some(origin) } else { None }
-    }
-}
-
-#[derive(Clone, Default)]
-pub struct File {
-    pub in_head: bool,
-    pub index: Option<Content>,
-    pub disk: Option<Content>,
-    pub conflicted: bool,
-    pub is_repository: bool,
-}
-
-impl File {
-    fn clean(in_head: bool) -> Self {
-        let content = in_head.then_some(Content::Committed);
-        Self { in_head, index: content.clone(), disk: content, ..Self::default() }
-    }
-
-    pub fn is_tracked(&self) -> bool {
-        self.index.is_some()
-    }
-
-    pub fn is_staged(&self) -> bool {
-        self.index != self.in_head.then_some(Content::Committed)
-    }
-
-    pub fn is_as_in_head(&self) -> bool {
-        self.disk == self.in_head.then_some(Content::Committed)
-    }
-
-    pub fn work_on_disk(&self) -> Option<&RepoPath> {
-        self.disk.as_ref()?.origin()
-    }
-
-    pub fn work_in_index(&self) -> Option<&RepoPath> {
-        self.index.as_ref()?.origin()
-    }
-
-    /// How the disk differs from the index.
-    pub fn unstaged_change(&self) -> Option<ChangeKind> {
-        match (&self.index, &self.disk) {
-            (index, disk) if index == disk => None,
-            (_, None) => Some(ChangeKind::Delete),
-            (None, _) => Some(ChangeKind::Add),
-            _ => Some(ChangeKind::Modify),
-        }
-    }
-}
 
 /// What a command would put in place of a file.
 pub enum Replacement {

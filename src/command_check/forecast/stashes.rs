@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Content, File};
+use super::file::{Content, File};
 use crate::command_check::git::Which;
 use crate::git::Repo;
 use crate::git::refs::Stash;

@@ -3,7 +3,9 @@
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::{Operation, Overwrite, Reader, Selection, Source, is_merging};
+use super::operation::{Operation, Overwrite, Source};
+use super::reader::{Reader, is_merging};
+use super::selection::Selection;
 use crate::git::argv::Word;
 use crate::shell::{self, Location};
 
@@ -17,7 +19,7 @@ impl Reader<'_> {
             [revision] if options.has("force") && options.separator.is_none() && !self.may_be_path(revision) => {
                 (Some(revision), &[][..])
             }
-            _ => self.revision_and_paths(),
+            _ => self.revision_and_paths()?,
         };
         if paths.is_empty() && !options.has_any(&["pathspec-from-file", "patch"]) {
             return self.change_branch(revision, options.has("force"));
@@ -25,7 +27,7 @@ impl Reader<'_> {
         Ok(Operation::Overwrite(Overwrite {
             index: revision.is_some(),
             overlay: options.setting("overlay") != Some(false),
-            ..self.overwrite(revision.map_or(Source::Index, |name| self.source(name)), self.select(paths))?
+            ..self.overwrite(self.source(revision, Source::Index)?, self.select(paths))?
         }))
     }
 
@@ -37,7 +39,7 @@ impl Reader<'_> {
     fn change_branch(&self, revision: Option<&Word>, forced: bool) -> Result<Operation> {
         Ok(match revision {
             _ if forced => {
-                Operation::Overwrite(self.overwrite(self.source_or_head(revision), Selection::everything())?)
+                Operation::Overwrite(self.overwrite(self.source(revision, Source::Head)?, Selection::everything())?)
             }
             _ if self.options.has_any(&["merge", "conflict"]) => Operation::Unforeseeable,
             Some(start) if self.options.has_any(&["b", "create"]) => {
@@ -53,11 +55,8 @@ impl Reader<'_> {
             return Ok(Operation::Other);
         }
         let index = options.has("staged");
-        let source = match options.value("source") {
-            Some(revision) => self.source(revision),
-            None if index => Source::Head,
-            None => Source::Index,
-        };
+        let revision = options.value("source").map(<[u8]>::to_vec);
+        let source = self.source(revision.as_ref(), if index { Source::Head } else { Source::Index })?;
         Ok(Operation::Overwrite(Overwrite {
             index,
             disk: options.setting("worktree").unwrap_or(options.setting("staged").is_none()),
@@ -74,13 +73,13 @@ impl Reader<'_> {
             (Some("hard" | "merge" | "keep"), [revision]) if self.options.separator != Some(0) => {
                 (Some(revision), &[][..])
             }
-            _ => self.revision_and_paths(),
+            _ => self.revision_and_paths()?,
         };
         // With paths, git refuses every mode that writes to the disk.
         Ok(Operation::Overwrite(Overwrite {
             disk: matches!(mode, Some("hard" | "merge")) && paths.is_empty(),
             spares_unstaged: mode == Some("merge"),
-            ..self.overwrite(self.source_or_head(revision), self.select(paths))?
+            ..self.overwrite(self.source(revision, Source::Head)?, self.select(paths))?
         }))
     }
 
@@ -92,7 +91,7 @@ impl Reader<'_> {
         Ok(Operation::Overwrite(Overwrite {
             disk: options.has("u"),
             spares_unstaged: options.has("m"),
-            ..self.overwrite(self.source_or_head(options.operands.last()), Selection::everything())?
+            ..self.overwrite(self.source(options.operands.last(), Source::Head)?, Selection::everything())?
         }))
     }
 
@@ -126,16 +125,16 @@ impl Reader<'_> {
     }
 
     /// Without `--`, the first operand is a revision if it can be one.
-    fn revision_and_paths(&self) -> (Option<&Word>, &[Word]) {
+    fn revision_and_paths(&self) -> Result<(Option<&Word>, &[Word])> {
         let operands = self.options.operands.as_slice();
         let has_revision = match (self.options.separator, operands.first()) {
             (Some(before), _) => before > 0,
             (None, Some(first)) if shell::is_known(first) => {
-                first == b"-" || self.repo.find_object(&first.to_str_lossy()).is_some()
+                first == b"-" || self.repo.find_object(&first.to_str_lossy())?.is_some()
             }
             (None, _) => false,
         };
-        if has_revision { (operands.first(), &operands[1..]) } else { (None, operands) }
+        Ok(if has_revision { (operands.first(), &operands[1..]) } else { (None, operands) })
     }
 
     fn may_be_path(&self, word: &Word) -> bool {
@@ -143,16 +142,13 @@ impl Reader<'_> {
             || matches!(self.directory().locate(word), Location::Exactly(path) if path.exists())
     }
 
-    fn source_or_head(&self, revision: Option<&Word>) -> Source {
-        revision.map_or(Source::Head, |revision| self.source(revision))
-    }
-
-    fn source(&self, revision: &[u8]) -> Source {
-        let name = match revision {
-            b"HEAD" | b"@" => return Source::Head,
-            b"-" => "@{-1}".into(),
-            other => other.to_str_lossy(),
+    fn source(&self, revision: Option<&Word>, default: Source) -> Result<Source> {
+        let name = match revision.map(Vec::as_slice) {
+            None => return Ok(default),
+            Some(b"HEAD" | b"@") => return Ok(Source::Head),
+            Some(b"-") => "@{-1}".into(),
+            Some(other) => other.to_str_lossy(),
         };
-        self.repo.find_object(&format!("{name}^{{commit}}")).map_or(Source::Unknown, Source::Commit)
+        Ok(self.repo.find_object(&format!("{name}^{{commit}}"))?.map_or(Source::Unknown, Source::Commit))
     }
 }

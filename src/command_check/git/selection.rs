@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::Reader;
+use super::reader::Reader;
 use crate::git::argv::{Pathspec, PathspecMode, Word};
 use crate::model::RepoPath;
 use crate::shell::{self, UNKNOWN};

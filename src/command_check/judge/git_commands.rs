@@ -18,7 +18,7 @@ impl Judge<'_> {
         for directory in std::mem::take(&mut command.directories) {
             launch.directory = launch.directory.enter(&directory);
         }
-        if git::reads_only(&command) {
+        if command.reads_only() {
             return Ok(());
         } else if !shell::is_known(command.name.as_bytes()) {
             return self.plain(Kind::Unread(command.to_string()), &launch.directory, "this command".to_owned());
@@ -51,14 +51,13 @@ impl Judge<'_> {
     }
 
     fn note_creations(&mut self, command: &GitCommand, directory: &Directory) {
-        let options = git::options(command);
+        let options = command.options();
         let last = options.operands.last().and_then(|word| exactly(directory, word));
         let created = match command.name.as_str() {
             "init" if options.operands.is_empty() => exactly(directory, b"."),
             "init" | "clone" => last,
             "config" => {
-                let change =
-                    git::setting_changed(&options).and_then(|(key, value)| Some([key, &b"="[..], value?].concat()));
+                let change = options.setting_changed().and_then(|(key, value)| Some([key, &b"="[..], value?].concat()));
                 return self.settings.extend(change);
             }
             _ => None,
@@ -87,7 +86,7 @@ impl Judge<'_> {
     fn alias(&self, index: usize, command: &GitCommand, launch: &Command) -> Result<Option<Word>> {
         let is_name = command.name.starts_with(|first: char| first.is_ascii_alphabetic())
             && command.name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '-');
-        if git::is_builtin(command) || !is_name {
+        if command.is_builtin() || !is_name {
             return Ok(None);
         }
         let key = format!("alias.{}", command.name);
@@ -141,7 +140,7 @@ fn submodule_script(command: &GitCommand) -> Option<Word> {
 /// What `git rebase --exec` and `git bisect run` hand to a shell.
 fn scripts_run_by(command: &GitCommand) -> Vec<Word> {
     match (command.name.as_str(), command.args.split_first()) {
-        ("rebase", _) => git::options(command).occurrences("exec").flatten().map(<[u8]>::to_vec).collect(),
+        ("rebase", _) => command.options().occurrences("exec").flatten().map(<[u8]>::to_vec).collect(),
         ("bisect", Some((verb, words))) if verb == b"run" => vec![text::shell_words(words).into_bytes()],
         _ => Vec::new(),
     }

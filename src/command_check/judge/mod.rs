@@ -6,13 +6,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use bstr::ByteSlice;
 
 use super::action::{Action, GuardCall, Kind};
-
+use super::evidence::Caller;
 use super::worktree::Worktree;
-use super::worktree_check::WorktreeCheck;
-use super::{Caller, Judgement};
+use super::worktree_check::{Judgement, WorktreeCheck};
 use crate::git::Repo;
 use crate::git::argv::{GitCommand, Word};
 use crate::model::{RepoPath, text};
@@ -85,7 +83,7 @@ impl Judge<'_> {
             name if name == "git" || name.starts_with("git-") => {
                 GitCommand::from_arguments(&arguments()).map_or(Ok(()), |git| self.git(git, command, 0))
             }
-            name => self.files(&programs::touches(&command), &format!("`{}`", text::printable(name)), command.certain),
+            name => self.files(&programs::touches(&command)?, &format!("`{}`", text::printable(name)), command.certain),
         }
     }
 
@@ -102,10 +100,7 @@ impl Judge<'_> {
         if let Some(known) = self.known.get(directory) {
             return Ok(*known);
         }
-        let found = match Repo::containing(directory)? {
-            Some(repo) => Some(self.open(repo)?),
-            None => None,
-        };
+        let found = Repo::containing(directory)?.map(|repo| self.open(repo)).transpose()?;
         self.known.insert(directory.to_owned(), found);
         Ok(found)
     }
@@ -138,20 +133,14 @@ impl Judge<'_> {
             }
             if touch.effect == Effect::DeleteTree && matches!(touch.target, Location::Exactly(_)) && path.is_dir() {
                 for index in self.worktrees_below(&path)? {
-                    placed.entry(index).or_default().push(Placed {
-                        path: RepoPath::default(),
-                        exact: true,
-                        effect: Effect::DeleteTree,
-                    });
+                    let whole = Placed { path: RepoPath::default(), exact: true, effect: Effect::DeleteTree };
+                    placed.entry(index).or_default().push(whole);
                 }
             }
         }
         for (index, touches) in placed {
-            self.checks[index].judge(
-                self.caller,
-                Action { kind: Kind::Files, touches, label: label.to_owned() },
-                certain,
-            )?;
+            let action = Action { kind: Kind::Files, touches, label: label.to_owned() };
+            self.checks[index].judge(self.caller, action, certain)?;
         }
         Ok(())
     }
@@ -174,30 +163,20 @@ impl Judge<'_> {
     }
 
     fn guard(&mut self, command: &Command) -> Result<()> {
-        let options = shell::Options::parse(&command.arguments(), "C m F agent format message file delete from for");
-        let directory =
-            options.value("C").map_or_else(|| command.directory.clone(), |path| command.directory.enter(path));
-        let [subcommand, paths @ ..] = options.operands.as_slice() else { return Ok(()) };
-        let subcommand = subcommand.to_str_lossy().into_owned();
-        if options.has("h help")
-            || !["check", "commit", "expect", "restore", "unstage", "uninstall"].contains(&subcommand.as_str())
-        {
+        let Some(line) = (self.caller.read_guard_line)(&command.arguments()) else { return Ok(()) };
+        let directory = command.directory.enter(line.values("directory").last().map_or(b".", Vec::as_slice));
+        if !["check", "commit", "expect", "restore", "unstage", "uninstall"].contains(&line.subcommand.as_str()) {
             return Ok(());
         }
         let Some(index) = self.check_of(&paths::real(&directory.path))? else { return Ok(()) };
-        let place = |word: &[u8]| self.checks[index].worktree.repo.relative(&exactly(&directory, word)?);
-        let is_everything = subcommand == "restore" && paths.is_empty();
-        let call = GuardCall {
-            paths: paths.iter().filter_map(|word| place(word)).chain(is_everything.then(RepoPath::default)).collect(),
-            deletions: options.values("delete").filter_map(place).collect(),
-            subcommand,
-        };
-        let label = format!("`guard {}`", call.subcommand);
-        self.checks[index].judge(
-            self.caller,
-            Action { kind: Kind::Guard(call), touches: Vec::new(), label },
-            command.certain,
-        )
+        let place = |word: &Word| self.checks[index].worktree.repo.relative(&exactly(&directory, word)?);
+        let named = [line.values("paths"), line.values("files")].concat();
+        let everything = (line.subcommand == "restore" && named.is_empty()).then(RepoPath::default);
+        let (paths, label) =
+            (named.iter().filter_map(place).chain(everything).collect(), format!("`guard {}`", line.subcommand));
+        let call = GuardCall { paths, deletions: line.values("delete").iter().filter_map(place).collect(), line };
+        let action = Action { kind: Kind::Guard(call), touches: Vec::new(), label };
+        self.checks[index].judge(self.caller, action, command.certain)
     }
 }
 

@@ -1,91 +1,14 @@
 //! Reads git's command lines as git does, for the staging journal and the agent hook alike.
 
+mod command;
 mod options;
 mod pathspec;
 mod staging;
+mod subcommands;
 #[cfg(test)]
 mod tests;
 
-use std::fmt;
-
-use bstr::ByteSlice;
-
-pub use options::Options;
+pub use command::GitCommand;
+pub use options::{Options, Word};
 pub use pathspec::{Pathspec, PathspecMode};
 pub use staging::{Method, Staging};
-
-use crate::model::text;
-
-pub type Word = Vec<u8>;
-
-/// `git [global options] NAME [args]`. Aliases are not expanded.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct GitCommand {
-    /// Each `-C`, in order.
-    pub directories: Vec<Word>,
-    /// Each `-c` and `--config-env`, as `key=value`. The latter's value is a variable's name.
-    pub settings: Vec<Word>,
-    pub git_dir: Option<Word>,
-    pub work_tree: Option<Word>,
-    pub pathspec_mode: PathspecMode,
-    pub name: String,
-    pub args: Vec<Word>,
-}
-
-impl GitCommand {
-    /// Reads the words after `git`. `None` where no subcommand would run, as with `git --version`.
-    pub fn parse(words: &[Word]) -> Option<Self> {
-        let mut command = Self::default();
-        let mut rest = words.iter();
-        loop {
-            let word = rest.next()?;
-            if !word.starts_with(b"-") {
-                command.name = word.to_str_lossy().into_owned();
-                command.args = rest.cloned().collect();
-                return Some(command);
-            }
-            let (option, attached) = word.split_once_str("=").map_or((&word[..], None), |(one, two)| (one, Some(two)));
-            let mut value = || attached.map(<[u8]>::to_vec).or_else(|| rest.next().cloned());
-            match option {
-                b"-C" => command.directories.push(value()?),
-                b"-c" | b"--config-env" => command.settings.push(value()?),
-                b"--git-dir" => command.git_dir = Some(value()?),
-                b"--work-tree" => command.work_tree = Some(value()?),
-                b"--namespace" | b"--attr-source" | b"--super-prefix" | b"--shallow-file" => drop(value()?),
-                b"--literal-pathspecs" => command.pathspec_mode.literal = true,
-                b"--noglob-pathspecs" => command.pathspec_mode.glob = Some(false),
-                b"--glob-pathspecs" => command.pathspec_mode.glob = Some(true),
-                b"--icase-pathspecs" => command.pathspec_mode.ignore_case = true,
-                b"-h" | b"--help" | b"-v" | b"--version" => return None,
-                _ => {}
-            }
-        }
-    }
-
-    /// Reads a whole argument vector, if its program is `git` or a dashed form such as `git-add`.
-    pub fn from_arguments(arguments: &[Word]) -> Option<Self> {
-        let (program, rest) = arguments.split_first()?;
-        match program.rsplit_str("/").next()?.strip_prefix(b"git")? {
-            [] => Self::parse(rest),
-            [b'-', name @ ..] => Self::parse(&[&[name.to_vec()], rest].concat()),
-            _ => None,
-        }
-    }
-
-    pub fn is(&self, names: &[&str]) -> bool {
-        names.contains(&self.name.as_str())
-    }
-
-    /// The arguments, read with this subcommand's table if it is one of those known here.
-    pub fn options(&self) -> Options {
-        Options::parse(options::table_of(&self.name), &self.args)
-    }
-}
-
-/// The command without its global options, on one printable line.
-impl fmt::Display for GitCommand {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let words = [b"git", self.name.as_bytes()].into_iter().chain(self.args.iter().map(Vec::as_slice));
-        formatter.write_str(&text::abridged(&text::shell_words(words.take(80)), 80))
-    }
-}

@@ -5,39 +5,7 @@
 
 use bstr::ByteSlice;
 
-use super::Word;
-
-const ADD: &str = "n,dry-run v,verbose i,interactive p,patch auto-advance U,unified= inter-hunk-context= e,edit \
-    f,force u,update renormalize N,intent-to-add A,all ignore-removal refresh ignore-errors ignore-missing sparse \
-    chmod= warn-embedded-repo pathspec-from-file= pathspec-file-nul";
-const RM: &str = "n,dry-run q,quiet cached f,force r, ignore-unmatch sparse pathspec-from-file= pathspec-file-nul";
-const MV: &str = "v,verbose n,dry-run f,force k, sparse";
-const COMMIT: &str = "q,quiet v,verbose F,file= author= date= m,message= c,reedit-message= C,reuse-message= fixup= \
-    squash= reset-author trailer= s,signoff t,template= e,edit cleanup= status S,gpg-sign? a,all i,include \
-    interactive p,patch U,unified= inter-hunk-context= o,only n,no-verify dry-run short branch ahead-behind porcelain \
-    long z,null amend no-post-rewrite u,untracked-files? pathspec-from-file= pathspec-file-nul allow-empty \
-    allow-empty-message";
-const RESET: &str = "q,quiet no-refresh mixed soft hard merge keep recurse-submodules? p,patch auto-advance \
-    U,unified= inter-hunk-context= N,intent-to-add pathspec-from-file= pathspec-file-nul";
-const PICK: &str = "quit continue abort skip cleanup= n,no-commit e,edit r, s,signoff m,mainline= rerere-autoupdate \
-    strategy= X,strategy-option= S,gpg-sign? x, ff allow-empty allow-empty-message keep-redundant-commits empty= \
-    reference";
-const MERGE: &str = "n, stat summary compact-summary log? squash commit e,edit cleanup= ff ff-only rerere-autoupdate \
-    verify-signatures s,strategy= X,strategy-option= m,message= F,file= into-name= v,verbose q,quiet abort quit \
-    continue allow-unrelated-histories progress S,gpg-sign? autostash overwrite-ignore signoff no-verify";
-
-pub(super) fn table_of(subcommand: &str) -> &'static str {
-    match subcommand {
-        "add" | "stage" => ADD,
-        "rm" => RM,
-        "mv" => MV,
-        "commit" => COMMIT,
-        "reset" => RESET,
-        "cherry-pick" | "revert" => PICK,
-        "merge" => MERGE,
-        _ => "",
-    }
-}
+pub type Word = Vec<u8>;
 
 #[derive(Clone, Copy)]
 struct Known {

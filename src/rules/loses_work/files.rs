@@ -5,10 +5,8 @@ use std::os::unix::ffi::OsStrExt;
 use anyhow::Result;
 
 use super::RULE;
-
 use crate::command_check::{CommandEvidence, ToSave};
-use crate::model::Finding;
-use crate::model::{RepoPath, text};
+use crate::model::{Finding, RepoPath, text};
 use crate::platform::paths;
 use crate::tool_call::touch::{Effect, Placed};
 
@@ -53,19 +51,16 @@ fn edited_files(evidence: &CommandEvidence, trees: &[RepoPath]) -> Result<Option
         .collect();
     paths.sort();
     paths.dedup();
-    let (verb, hint) = if is_exact {
-        ("would", "run the fix, which deletes just these and keeps a snapshot, and try again")
-    } else {
-        ("has an argument that guard cannot know, and so could", "write the path out in full")
-    };
+    let deed = format!("delete uncommitted work in {}", text::count(paths.len(), "file"));
     Ok((!paths.is_empty()).then(|| {
-        Finding::new(
-            RULE,
-            paths.clone(),
-            format!("{} {verb} delete uncommitted work in {}", evidence.action.label, text::count(paths.len(), "file")),
-        )
-        .with_fix(if is_exact { evidence.delete(&paths) } else { evidence.status() })
-        .with_hint(hint)
+        if is_exact {
+            let found =
+                evidence.finding(RULE, paths.clone(), &format!("would {deed}")).with_fix(evidence.delete(&paths));
+            found.with_hint("run the fix, which deletes just these and keeps a snapshot, and try again")
+        } else {
+            let deed = format!("has an argument that guard cannot know, and so could {deed}");
+            evidence.finding(RULE, paths, &deed).with_hint("write the path out in full")
+        }
     }))
 }
 
@@ -106,14 +101,9 @@ fn destroys_history(evidence: &CommandEvidence, touch: &Placed) -> Result<bool> 
 
 fn history_finding(evidence: &CommandEvidence) -> Finding {
     let root = text::printable(evidence.worktree.repo.root().as_os_str().as_bytes());
-    Finding::new(
-        RULE,
-        vec![RepoPath::new(".git")],
-        format!(
-            "{} would destroy the repository at {root}, with its commits, stashes and snapshots",
-            evidence.action.label
-        ),
-    )
-    .with_fix(evidence.git("log --oneline --branches --not --remotes"))
-    .with_hint("ask a person, because no snapshot could undo it")
+    let deed = format!("would destroy the repository at {root}, with its commits, stashes and snapshots");
+    evidence
+        .finding(RULE, vec![RepoPath::new(".git")], &deed)
+        .with_fix(evidence.git("log --oneline --branches --not --remotes"))
+        .with_hint("ask a person, because no snapshot could undo it")
 }

@@ -14,25 +14,12 @@ use anyhow::Result;
 use crate::command_check::action::Kind;
 use crate::command_check::git::Operation;
 use crate::command_check::{CommandEvidence, ToSave};
-use crate::model::Finding;
-use crate::model::RepoPath;
+use crate::model::{Finding, RepoPath};
 
 rule!("loses-work", rank: 50; command: command);
 
-const DESTRUCTIVE_SUBCOMMANDS: [&str; 12] = [
-    "checkout",
-    "restore",
-    "switch",
-    "reset",
-    "clean",
-    "rm",
-    "read-tree",
-    "checkout-index",
-    "stash",
-    "-D",
-    "remove",
-    "--no-verify",
-];
+const DESTRUCTIVE_WORDS: &str =
+    "checkout restore switch reset clean rm read-tree checkout-index stash -D remove --no-verify";
 
 fn command(evidence: &CommandEvidence, to_save: &mut ToSave) -> Result<Vec<Finding>> {
     let finding = match (&evidence.action.kind, evidence.action.operation()) {
@@ -63,9 +50,11 @@ fn unread(evidence: &CommandEvidence, text: &str, to_save: &mut ToSave) -> Optio
     let words: Vec<_> = text.split(is_separator).collect();
     let mut after_git = words.iter().skip_while(|word| **word != "git");
     to_save.regardless = true;
-    (words.contains(&"rm") || after_git.any(|word| DESTRUCTIVE_SUBCOMMANDS.contains(word))).then(|| {
-        Finding::new(RULE, Vec::new(), "guard cannot read this command, and it names one that can destroy work")
-            .with_fix(evidence.status())
-            .with_hint("check its quoting, and run the destructive part as a command of its own")
-    })
+    (words.contains(&"rm") || after_git.any(|word| DESTRUCTIVE_WORDS.split(' ').any(|known| known == *word))).then(
+        || {
+            Finding::new(RULE, Vec::new(), "guard cannot read this command, and it names one that can destroy work")
+                .with_fix(evidence.status())
+                .with_hint("check its quoting, and run the destructive part as a command of its own")
+        },
+    )
 }

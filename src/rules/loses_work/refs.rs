@@ -5,14 +5,12 @@ use std::os::unix::ffi::OsStrExt;
 use anyhow::Result;
 
 use super::RULE;
-
 use crate::command_check::forecast::Content;
 use crate::command_check::forecast::stashes::{self, StashEntry};
 use crate::command_check::git::{Operation, Which};
 use crate::command_check::{CommandEvidence, ToSave};
 use crate::git::Repo;
-use crate::model::Finding;
-use crate::model::{ObjectId, RepoPath, text};
+use crate::model::{Finding, ObjectId, RepoPath, text};
 use crate::shell::UNKNOWN;
 
 pub fn drop_stashes(evidence: &CommandEvidence, which: Which, applies: bool) -> Result<Vec<Finding>> {
@@ -46,15 +44,10 @@ fn foreign_pop(evidence: &CommandEvidence, stash: &StashEntry, name: &str) -> Re
         return Ok(None);
     };
     let owner = text::printable(owner.root.as_os_str().as_bytes());
-    Ok(Some(
-        Finding::new(
-            RULE,
-            stash.files(repo)?.into_iter().map(|(path, _)| path).collect(),
-            format!("{} would take {name}, which was made on {branch}, checked out in {owner}", evidence.action.label),
-        )
-        .with_fix(evidence.git("stash list"))
-        .with_hint(format!("use `git stash apply {name}`, which leaves it for its owner")),
-    ))
+    let paths = stash.files(repo)?.into_iter().map(|(path, _)| path).collect();
+    let deed = format!("would take {name}, which was made on {branch}, checked out in {owner}");
+    let hint = format!("use `git stash apply {name}`, which leaves it for its owner");
+    Ok(Some(evidence.finding(RULE, paths, &deed).with_fix(evidence.git("stash list")).with_hint(hint)))
 }
 
 fn lost_stash(evidence: &CommandEvidence, stash: &StashEntry, name: &str) -> Result<Option<Finding>> {
@@ -68,19 +61,9 @@ fn lost_stash(evidence: &CommandEvidence, stash: &StashEntry, name: &str) -> Res
         Some(id) => evidence.git(&format!("branch stash-{0} {0}", id.short())),
         None => evidence.discard("HEAD", &paths, &[]),
     };
-    Ok((!paths.is_empty()).then(|| {
-        Finding::new(
-            RULE,
-            paths.clone(),
-            format!(
-                "{} would drop {name}, the only copy of the work in {}",
-                evidence.action.label,
-                text::count(paths.len(), "file")
-            ),
-        )
-        .with_fix(fix)
-        .with_hint("run the fix, which keeps that work, and try again")
-    }))
+    let deed = format!("would drop {name}, the only copy of the work in {}", text::count(paths.len(), "file"));
+    let hint = "run the fix, which keeps that work, and try again";
+    Ok((!paths.is_empty()).then(|| evidence.finding(RULE, paths, &deed).with_fix(fix).with_hint(hint)))
 }
 
 /// The files of a stash that are neither on disk nor in HEAD.
@@ -114,7 +97,7 @@ fn kept_commits(evidence: &CommandEvidence, doomed: &[String]) -> Result<Vec<Obj
                 for revision in revisions {
                     // A refspec pushes its left side.
                     let source = revision.trim_start_matches('+').split(':').next().unwrap_or_default();
-                    kept.extend(repo.find_object(source));
+                    kept.extend(repo.find_object(source)?);
                 }
             }
             _ => {}
@@ -129,12 +112,8 @@ fn kept_commits(evidence: &CommandEvidence, doomed: &[String]) -> Result<Vec<Obj
 pub fn delete(evidence: &CommandEvidence, names: &[String], to_save: &mut ToSave) -> Result<Vec<Finding>> {
     let repo = &evidence.worktree.repo;
     // The branch may be one that the line itself has committed work to.
-    if evidence
-        .worktree
-        .earlier
-        .iter()
-        .any(|action| matches!(action.operation(), Some(Operation::Stage { commits: true, .. })))
-    {
+    let mut earlier = evidence.worktree.earlier.iter().filter_map(|action| action.operation());
+    if earlier.any(|operation| matches!(operation, Operation::Stage { commits: true, .. })) {
         to_save.at_risk.insert(RepoPath::default());
     }
     let checked_out: Vec<_> = repo.worktrees()?.into_iter().filter_map(|worktree| worktree.branch).collect();
@@ -149,19 +128,9 @@ pub fn delete(evidence: &CommandEvidence, names: &[String], to_save: &mut ToSave
             repo.count_only_in([&tip], &kept_commits(evidence, &[names, std::slice::from_ref(&name)].concat())?)?;
         if lost > 0 {
             let (tag, word) = (text::shell_word(format!("archive/{branch}")), text::shell_word(&name));
-            findings.push(
-                Finding::new(
-                    RULE,
-                    Vec::new(),
-                    format!(
-                        "{} would delete {branch}, and with it {} found nowhere else",
-                        evidence.action.label,
-                        text::count(lost, "commit")
-                    ),
-                )
-                .with_fix(evidence.git(&format!("tag {tag} {word}")))
-                .with_hint("run the fix, which tags those commits, and try again"),
-            );
+            let deed = format!("would delete {branch}, and with it {} found nowhere else", text::count(lost, "commit"));
+            let found = evidence.finding(RULE, Vec::new(), &deed).with_fix(evidence.git(&format!("tag {tag} {word}")));
+            findings.push(found.with_hint("run the fix, which tags those commits, and try again"));
         }
     }
     Ok(findings)

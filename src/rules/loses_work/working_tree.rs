@@ -5,14 +5,11 @@ use std::os::unix::ffi::OsStrExt;
 use anyhow::Result;
 
 use super::RULE;
-
-use crate::command_check::Worktree;
 use crate::command_check::forecast::{Content, File, Forecast, Replacement};
 use crate::command_check::git::{Clean, Overwrite, Selection, Source, StashPush, is_merging};
-use crate::command_check::{CommandEvidence, ToSave};
+use crate::command_check::{CommandEvidence, ToSave, Worktree};
 use crate::git::{OnDisk, Repo};
-use crate::model::Finding;
-use crate::model::{Mode, RepoPath, text};
+use crate::model::{Finding, Mode, RepoPath, text};
 use crate::platform::paths;
 use crate::shell::Location;
 
@@ -142,13 +139,8 @@ pub fn reset_submodules(evidence: &CommandEvidence, selection: &Selection) -> Re
         let Some(inner) = Repo::containing(&evidence.worktree.repo.on_disk(path))? else { continue };
         lost.extend(work_in(&inner, removes)?.iter().filter_map(|file| path.join(file.as_bytes())));
     }
-    Ok(finding(
-        evidence,
-        "discard uncommitted work",
-        lost,
-        evidence.git("submodule foreach git status --short"),
-        "commit or stash inside the submodule first",
-    ))
+    let fix = evidence.git("submodule foreach git status --short");
+    Ok(finding(evidence, "discard uncommitted work", lost, fix, "commit or stash inside the submodule first"))
 }
 
 fn work_in(repo: &Repo, with_untracked: bool) -> Result<Vec<RepoPath>> {
