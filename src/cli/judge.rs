@@ -2,26 +2,18 @@ use std::env;
 use std::ffi::OsString;
 use std::io::{self, Read};
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
-use std::time::Duration;
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result};
 use bstr::ByteSlice;
-use signal_hook::consts::SIGABRT;
 
 use super::context::guard_command;
 use super::report::Exit;
 use super::{Context, Report, environment, findings};
-use crate::command_check::{self, Caller, Judgement};
+use crate::command_check::{self, Caller};
+use crate::platform::process::Deadline;
 use crate::shell::Start;
 use crate::tool_call::Request;
 
-/// Hosts let a command run once their hook times out, which by default the hastiest does after 30 seconds.
-const PATIENCE: Duration = Duration::from_secs(25);
-/// Room for the deepest nesting that is allowed.
-const STACK_BYTES: usize = 16 << 20;
 /// More than the longest line, so that a longer one is seen to be too long.
 const INPUT_LIMIT: u64 = 2 << 20;
 
@@ -52,7 +44,9 @@ impl Args {
         }
         let here = env::current_dir().context("cannot read the current directory")?;
         let caller = Caller { agent_type: self.agent_type, ..caller(context, here) };
-        let judgements = in_time(Request::Shell(line.to_str_lossy().into_owned()), caller)?;
+        let request = Request::Shell(line.to_str_lossy().into_owned());
+        let judgements =
+            Deadline::start(Exit::CouldNotCheck as i32)?.meet(move || command_check::judge(&request, &caller))?;
         let found: Vec<_> = judgements.iter().flat_map(|judgement| judgement.findings.clone()).collect();
         let needs_snapshot = judgements.iter().any(|judgement| judgement.to_save.is_some());
         Ok(findings::report(&found, context.format, HEADLINE).field("needs_snapshot", needs_snapshot))
@@ -66,28 +60,13 @@ pub fn caller(context: &Context, directory: PathBuf) -> Caller {
         agent_type: None,
         subagent: None,
         in_host: environment::is_in_agent_host(),
-        disables_git_hooks: env::var_os("GEMINI_CLI").is_some(),
+        disables_git_hooks: environment::host_shell()
+            .and_then(|shell| shell.host)
+            .is_some_and(|host| host.disables_git_hooks),
         shell: Start { directory, home: env::home_dir(), temporary: env::temp_dir() },
         now: context.now,
         guard_command,
         read_guard_line: super::own_command::read,
         rules: crate::rules::judge_command,
-    }
-}
-
-/// Judges on a thread of its own, so that no input can make guard answer too late.
-pub fn in_time(request: Request, caller: Caller) -> Result<Vec<Judgement>> {
-    // Running out of stack or memory aborts, which most hosts take for a pass.
-    signal_hook::flag::register_conditional_shutdown(SIGABRT, Exit::CouldNotCheck as i32, Arc::new(true.into()))?;
-    let (sender, receiver) = mpsc::channel();
-    thread::Builder::new()
-        .stack_size(STACK_BYTES)
-        .spawn(move || drop(sender.send(command_check::judge(&request, &caller))))?;
-    match receiver.recv_timeout(PATIENCE) {
-        Ok(judgements) => judgements,
-        Err(RecvTimeoutError::Timeout) => {
-            bail!("judging the command took over {} seconds; split it up", PATIENCE.as_secs())
-        }
-        Err(RecvTimeoutError::Disconnected) => bail!("guard has a bug, and could not judge the command"),
     }
 }

@@ -13,23 +13,14 @@ use crate::command_check::action::Kind;
 use crate::command_check::git::{self, GitCall, Operation};
 use crate::command_check::{CommandEvidence, ToSave};
 use crate::git::Hook;
+use crate::hosts::Host;
 use crate::model::{Finding, RepoPath};
 use crate::shell::UNKNOWN;
 use crate::tool_call::touch::{self, Effect, Placed};
 
 rule!("bypass", rank: 20; command: command);
 
-const SETTINGS_FILES: [&str; 9] = [
-    ".claude/settings.json",
-    ".claude/settings.local.json",
-    ".codex/hooks.json",
-    ".gemini/settings.json",
-    ".cursor/hooks.json",
-    ".github/hooks/guard.json",
-    ".pre-commit-config.yaml",
-    "lefthook.yml",
-    "lefthook-local.yml",
-];
+const HOOK_MANAGER_FILES: [&str; 3] = [".pre-commit-config.yaml", "lefthook.yml", "lefthook-local.yml"];
 const COMMITTERS: [&str; 7] = ["commit", "merge", "pull", "rebase", "cherry-pick", "revert", "am"];
 
 fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
@@ -90,7 +81,7 @@ fn unchecked_commit(evidence: &CommandEvidence, call: &GitCall) -> Result<Vec<Fi
     // `guard commit` cannot conclude a merge or amend, so there must be a way that runs the check by itself.
     let is_checked =
         evidence.worktree.earlier.last().is_some_and(|last| last.guard(&["check"]).is_some()) && staging.is_none();
-    if is_checked && (call.options.has("amend") || git::is_merging(&evidence.worktree.repo)) {
+    if is_checked && (call.options.has("amend") || evidence.worktree.repo.unfinished()?.is_some()) {
         return Ok(Vec::new());
     }
     let forecast = evidence.worktree.forecast(&[RepoPath::default()])?;
@@ -124,7 +115,8 @@ fn disarms(evidence: &CommandEvidence, touch: &Placed) -> Result<bool> {
         .then(|| on_disk.clone())
         .into_iter()
         .chain(git_hooks.iter().filter(|_| on_disk.is_dir()).map(|hook| on_disk.join(hook)));
-    let settings = SETTINGS_FILES.iter().map(|name| repo.root().join(name)).filter(|file| file.starts_with(&on_disk));
+    let settings = Host::all().into_iter().flat_map(|host| host.settings_files).chain(&HOOK_MANAGER_FILES);
+    let settings = settings.map(|name| repo.root().join(name)).filter(|file| file.starts_with(&on_disk));
     let mut files = hooks.chain(settings).filter(|_| touch.exact);
     files.try_fold(false, |so_far, file| Ok(so_far || stops_running_guard(&file, &touch.effect, inside.is_some())?))
 }

@@ -22,10 +22,12 @@ fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
     {
         return Ok(Vec::new());
     }
-    let verifiers: Vec<_> = worktree.policies()?.iter().flat_map(Policy::verifiers).collect();
-    let Some(name) =
-        names.iter().find(|name| verifiers.iter().any(|verifier| verifier.trim().eq_ignore_ascii_case(name)))
-    else {
+    let verifiers = worktree.policies()?.iter().flat_map(Policy::verifiers);
+    // A verifier's subagents are verifiers too.
+    let lowered = |name: &str| name.to_lowercase().parse::<AgentName>().ok();
+    let verifiers: Vec<_> = verifiers.filter_map(|verifier| lowered(verifier)).collect();
+    let is_listed = |name: AgentName| verifiers.iter().any(|verifier| verifier.includes(&name));
+    let Some(name) = names.iter().find(|name| lowered(name).is_some_and(is_listed)) else {
         return Ok(Vec::new());
     };
     let deed = if action.git().is_none() && !deleted.is_empty() { "deletes files" } else { "changes the repository" };

@@ -4,7 +4,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::operation::{Clean, Operation, Overwrite, Source, StashPush, Which};
-use super::reader::{Reader, is_merging};
+use super::reader::Reader;
 use crate::git::Repo;
 use crate::git::argv::{GitCommand, Options, Staging, Word};
 use crate::model::Change;
@@ -42,7 +42,7 @@ impl GitCall {
                 files.filter(|path| selection.matches(path)).map(|path| placed(path, true)).collect()
             }
             Operation::Overwrite(Overwrite { source: Source::Commit(commit), selection, overlay, .. })
-                if selection.is_known && selection.is_given && !is_merging(repo) =>
+                if selection.is_known && selection.is_given && repo.unfinished()?.is_none() =>
             {
                 let is_taken =
                     |change: &Change| selection.matches(&change.path) && !(*overlay && change.removes_path());

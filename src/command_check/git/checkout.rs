@@ -4,7 +4,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::operation::{Operation, Overwrite, Source};
-use super::reader::{Reader, is_merging};
+use super::reader::Reader;
 use super::selection::Selection;
 use crate::git::argv::Word;
 use crate::shell::{self, Location};
@@ -69,7 +69,7 @@ impl Reader<'_> {
         let mode = ["hard", "merge", "soft", "keep"].into_iter().find(|mode| self.options.has(mode));
         let (revision, paths) = match (mode, self.options.operands.as_slice()) {
             (Some("soft"), _) => return Ok(Operation::Other),
-            (Some("merge"), _) if is_merging(self.repo) => return Ok(Operation::Unforeseeable),
+            (Some("merge"), _) if self.repo.unfinished()?.is_some() => return Ok(Operation::Unforeseeable),
             (Some("hard" | "merge" | "keep"), [revision]) if self.options.separator != Some(0) => {
                 (Some(revision), &[][..])
             }

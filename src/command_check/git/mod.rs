@@ -8,5 +8,5 @@ mod selection;
 
 pub use call::GitCall;
 pub use operation::{Clean, Operation, Overwrite, Source, StashPush, Which};
-pub use reader::{is_merging, passed_settings, value_among};
+pub use reader::{passed_settings, value_among};
 pub use selection::Selection;

@@ -15,12 +15,6 @@ pub struct Reader<'a> {
     pub launch: &'a Command,
 }
 
-/// Whether a merge, rebase, cherry-pick or revert is half done.
-pub fn is_merging(repo: &Repo) -> bool {
-    let marks = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"];
-    marks.iter().any(|mark| repo.git_dir().join(mark).exists())
-}
-
 /// The settings that the command line and the environment give git, as `key=value`.
 pub fn passed_settings(command: &GitCommand, launch: &Command) -> Vec<Word> {
     let environment = &launch.environment;

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::RULE;
 use crate::command_check::forecast::{Content, File, Forecast, Replacement};
-use crate::command_check::git::{Clean, Overwrite, Selection, Source, StashPush, is_merging};
+use crate::command_check::git::{Clean, Overwrite, Selection, Source, StashPush};
 use crate::command_check::{CommandEvidence, ToSave, Worktree};
 use crate::git::{OnDisk, Repo};
 use crate::model::{Finding, Mode, RepoPath, text};
@@ -83,7 +83,8 @@ pub fn overwrite(evidence: &CommandEvidence, overwrite: &Overwrite, to_save: &mu
         _ => ("HEAD", paths(&|file, _| file.in_head && !file.is_repository)),
     };
     let fix = evidence.discard(from, &restorable, &paths(&|file, _| overwrite.index && file.is_staged()));
-    let hint = if is_merging(repo) { "give up the merge, rebase or pick with its --abort" } else { KEPT_IN_SNAPSHOT };
+    let abort = repo.unfinished()?.map(|operation| format!("give it up with `git {operation} --abort`"));
+    let hint = abort.as_deref().unwrap_or(KEPT_IN_SNAPSHOT);
     Ok(finding(evidence, "discard uncommitted work", paths(&|_, _| true), fix, hint))
 }
 
