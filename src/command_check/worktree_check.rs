@@ -6,10 +6,11 @@ use anyhow::Result;
 
 use super::action::Action;
 use super::evidence::{Caller, CommandEvidence, ToSave};
-use super::git::Operation;
+use super::git::{GitCall, Operation};
 use super::worktree::Worktree;
 use crate::git::Repo;
-use crate::model::{Finding, RepoPath};
+use crate::git::argv::GitCommand;
+use crate::model::{Finding, RepoPath, Severity};
 use crate::ownership::stagers;
 use crate::tool_call::touch::Effect;
 
@@ -24,6 +25,12 @@ pub struct Judgement {
     pub to_save: Option<Vec<RepoPath>>,
     /// The paths that the request would stage, where anyone keeps track.
     pub staged: Vec<RepoPath>,
+    /// The git commands that may run, each with the directory that it runs in.
+    #[allow(dead_code, reason = "the journal has yet to be told")]
+    pub git_commands: Vec<(GitCommand, RepoPath)>,
+    /// How bad it is if the snapshot cannot hold one of those files.
+    #[allow(dead_code, reason = "the hook has yet to ask")]
+    pub if_unsaved: Severity,
 }
 
 /// The course of one request in one worktree.
@@ -31,11 +38,12 @@ pub struct WorktreeCheck {
     pub worktree: Worktree,
     findings: Vec<Finding>,
     to_save: ToSave,
+    git_commands: Vec<(GitCommand, RepoPath)>,
 }
 
 impl WorktreeCheck {
     pub fn new(worktree: Worktree) -> Self {
-        Self { worktree, findings: Vec::new(), to_save: ToSave::default() }
+        Self { worktree, findings: Vec::new(), to_save: ToSave::default(), git_commands: Vec::new() }
     }
 
     pub fn judge(&mut self, caller: &Caller, action: Action, certain: bool) -> Result<()> {
@@ -43,6 +51,9 @@ impl WorktreeCheck {
         if self.findings.iter().filter(|finding| finding.refuses()).count() < FINDING_LIMIT {
             (caller.rules)(&evidence, &mut self.to_save, &mut self.findings)?;
         }
+        let placed =
+            |call: &GitCall| Some((call.command.clone(), self.worktree.repo.relative(&call.launch.directory.path)?));
+        self.git_commands.extend(action.git().and_then(placed));
         if certain || moves_work_into_harm(&action) {
             self.worktree.earlier.push(action);
         }
@@ -53,7 +64,14 @@ impl WorktreeCheck {
         self.findings.sort_by_key(|finding| !finding.refuses());
         self.findings.truncate(FINDING_LIMIT);
         let is_denied = self.findings.iter().any(Finding::refuses);
-        let to_save = if is_denied { None } else { self.to_save()? };
+        let mut to_save = if is_denied { None } else { self.to_save()? };
+        let mut if_unsaved = Severity::Error;
+        if let Some(needed) = to_save.as_mut().filter(|needed| !needed.is_empty()) {
+            match (caller.loss_severity)(&self.worktree) {
+                Some(severity) => if_unsaved = severity,
+                None => needed.clear(),
+            }
+        }
         let changes_index = |action: &Action| {
             matches!(
                 action.operation(),
@@ -66,7 +84,14 @@ impl WorktreeCheck {
         } else {
             Vec::new()
         };
-        Ok(Judgement { repo: self.worktree.repo, findings: self.findings, to_save, staged })
+        Ok(Judgement {
+            repo: self.worktree.repo,
+            findings: self.findings,
+            to_save,
+            staged,
+            git_commands: self.git_commands,
+            if_unsaved,
+        })
     }
 
     fn to_save(&self) -> Result<Option<Vec<RepoPath>>> {

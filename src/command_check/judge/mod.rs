@@ -31,6 +31,7 @@ pub fn judge(request: &Request, caller: &Caller) -> Result<Vec<Judgement>> {
     };
     match request {
         Request::Shell(line) => judge.steps(shell::read(line, &caller.shell)?)?,
+        Request::Opaque(_) => judge.steps(vec![Step::Unread(String::new(), Directory::at(&caller.shell.directory))])?,
         Request::Files(touches) => judge.files(touches, "this edit", true)?,
     }
     judge.checks.into_iter().map(|check| check.judgement(caller)).collect()
