@@ -116,3 +116,10 @@ fn replace(path: &Path, make: impl FnOnce(&Path) -> io::Result<()>) -> Result<()
         Err(error).with_context(|| format!("cannot write {}", path.display()))
     })
 }
+
+/// The guard binary that hooks are to start.
+pub struct Program {
+    pub path: PathBuf,
+    /// What the bare name `guard` starts here.
+    pub on_path: Option<PathBuf>,
+}

@@ -7,30 +7,33 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::site::{Kind, Site};
-use super::slot::{Occupant, Slot};
-use super::{Account, chain, config_hook, exclude, files, husky, lefthook, redirect, relay, script, shown};
-use crate::git::Hook;
-use crate::git::Repo;
+use super::account::{Account, shown};
+use super::hooks::directory::{HooksDirectory, Kind};
+use super::hooks::slot::{Occupant, Slot};
+use super::hooks::{chain, config_hook, exclude, redirect, relay};
+use super::managers::{husky, lefthook};
+use super::{files, script};
+use crate::git::{Hook, Repo};
 
 pub struct Plan<'a> {
     repo: &'a Repo,
     worktrees: &'a [Repo],
-    sites: Vec<Site<'a>>,
+    dirs: Vec<HooksDirectory<'a>>,
     by_config: Vec<Hook>,
     by_file: Vec<Hook>,
-    /// The site that has no room for an essential hook.
+    /// The directory that has no room for an essential hook.
     redirected: Option<usize>,
 }
 
 impl<'a> Plan<'a> {
     pub fn make(repo: &'a Repo, worktrees: &'a [Repo]) -> Result<Self> {
-        let mut sites = worktrees.iter().map(|one| Site::configured(one, worktrees)).collect::<Result<Vec<_>>>()?;
+        let mut dirs =
+            worktrees.iter().map(|one| HooksDirectory::configured(one, worktrees)).collect::<Result<Vec<_>>>()?;
         // In a fresh clone, husky has yet to set the path that it is going to use.
-        if sites[0].setting.is_none() && husky::is_used_in(worktrees[0].root()) {
-            sites.push(Site::at(&worktrees[0], worktrees, Some(husky::STUBS.into())));
+        if dirs[0].setting.is_none() && husky::is_used_in(worktrees[0].root()) {
+            dirs.push(HooksDirectory::at(&worktrees[0], worktrees, Some(husky::STUBS.into())));
         }
-        let mut plan = Self { repo, worktrees, sites, by_config: Vec::new(), by_file: Vec::new(), redirected: None };
+        let mut plan = Self { repo, worktrees, dirs, by_config: Vec::new(), by_file: Vec::new(), redirected: None };
         let has_config_hooks = repo.runs_config_hooks()?;
         Hook::ALL.into_iter().try_for_each(|hook| plan.route(hook, has_config_hooks))?;
         Ok(plan)
@@ -38,13 +41,13 @@ impl<'a> Plan<'a> {
 
     fn route(&mut self, hook: Hook, has_config_hooks: bool) -> Result<()> {
         let (mut is_contested, mut full) = (false, None);
-        for (index, site) in self.sites.iter().enumerate() {
-            is_contested |= site.kind != Kind::Private;
+        for (index, dir) in self.dirs.iter().enumerate() {
+            is_contested |= dir.kind != Kind::Private;
             if hook.is_essential() {
-                let slot = Slot::find(&site.directory, hook.name())?;
-                let has_room = site.has_room(&slot)?;
-                is_contested |= !has_room || lefthook::wants(site.worktree, &slot, hook)?;
-                full = full.or((!has_room && site.can_be_redirected).then_some(index));
+                let slot = Slot::find(&dir.path, hook.name())?;
+                let has_room = dir.has_room(&slot)?;
+                is_contested |= !has_room || lefthook::wants(dir.worktree, &slot, hook)?;
+                full = full.or((!has_room && dir.can_be_redirected).then_some(index));
             }
         }
         if has_config_hooks && is_contested {
@@ -57,7 +60,7 @@ impl<'a> Plan<'a> {
     }
 
     pub fn hooks_paths(&self) -> impl Iterator<Item = PathBuf> {
-        self.sites.iter().filter_map(|site| site.setting.clone())
+        self.dirs.iter().filter_map(|dir| dir.setting.clone())
     }
 
     /// What is new goes in before what is old comes out, so that commits are checked throughout.
@@ -68,10 +71,10 @@ impl<'a> Plan<'a> {
         }
         report_installed(&registered, "git's configuration", account);
         if let Some(index) = self.redirected {
-            redirect::install(&self.sites[index], &self.by_file, program, account)?;
+            redirect::install(&self.dirs[index], &self.by_file, program, account)?;
         }
-        for site in self.sites.iter().filter(|site| !self.is_redirected(site)) {
-            self.fill(site, program, account)?;
+        for dir in self.dirs.iter().filter(|dir| !self.is_redirected(dir)) {
+            self.fill(dir, program, account)?;
         }
         if self.redirected.is_none() {
             redirect::undo(self.repo, account)?;
@@ -79,40 +82,40 @@ impl<'a> Plan<'a> {
         Hook::ALL.into_iter().try_for_each(|hook| self.retire_doubles(hook, account))
     }
 
-    fn is_redirected(&self, site: &Site) -> bool {
-        self.redirected.is_some() && site.can_be_redirected
+    fn is_redirected(&self, dir: &HooksDirectory) -> bool {
+        self.redirected.is_some() && dir.can_be_redirected
     }
 
-    fn fill(&self, site: &Site, program: &Path, account: &mut Account) -> Result<()> {
+    fn fill(&self, dir: &HooksDirectory, program: &Path, account: &mut Account) -> Result<()> {
         let mut written = Vec::new();
         for &hook in &self.by_file {
-            written.extend(self.place(site, hook, program, account)?.then_some(hook));
+            written.extend(self.place(dir, hook, program, account)?.then_some(hook));
         }
-        report_installed(&written, &shown(self.repo, &site.directory), account);
+        report_installed(&written, &shown(self.repo, &dir.path), account);
         Ok(())
     }
 
     /// Says whether it wrote guard's script into the slot.
-    fn place(&self, site: &Site, hook: Hook, program: &Path, account: &mut Account) -> Result<bool> {
-        let slot = Slot::find(&site.directory, hook.name())?;
-        let is_lefthooks = lefthook::wants(site.worktree, &slot, hook)?;
-        if !site.has_room(&slot)? || !hook.is_essential() && !slot.is_guards() && (slot.is_managers() || is_lefthooks) {
+    fn place(&self, dir: &HooksDirectory, hook: Hook, program: &Path, account: &mut Account) -> Result<bool> {
+        let slot = Slot::find(&dir.path, hook.name())?;
+        let is_lefthooks = lefthook::wants(dir.worktree, &slot, hook)?;
+        if !dir.has_room(&slot)? || !hook.is_essential() && !slot.is_guards() && (slot.is_managers() || is_lefthooks) {
             return Ok(false);
         }
         let is_stub = matches!(slot.occupant, Occupant::Husky);
         // Other worktrees' projects are touched only where husky is already at work.
-        let awaits_husky = site.directory == self.repo.root().join(husky::STUBS) && husky::HOOKS.contains(&hook);
+        let awaits_husky = dir.path == self.repo.root().join(husky::STUBS) && husky::HOOKS.contains(&hook);
         if is_stub || awaits_husky || is_lefthooks {
             files::write_script(&relay::script(self.repo, hook), &script::render(hook, program, None))?;
         }
         if is_stub || awaits_husky {
-            husky::add_line(self.repo, &husky::script(&site.directory, hook), hook, account)?;
+            husky::add_line(self.repo, &husky::script(&dir.path, hook), hook, account)?;
         }
         lefthook::clear_backup(self.repo, &slot, account)?;
-        if is_stub || matches!(slot.occupant, Occupant::Lefthook) && lefthook::calls_guard(site.worktree, hook)? {
+        if is_stub || matches!(slot.occupant, Occupant::Lefthook) && lefthook::calls_guard(dir.worktree, hook)? {
             return Ok(false);
         }
-        if site.kind == Kind::InWorktree {
+        if dir.kind == Kind::InWorktree {
             exclude::add(self.worktrees, &slot.path)?;
         }
         chain::take(self.repo, &slot, hook, program, account)
@@ -125,14 +128,14 @@ impl<'a> Plan<'a> {
             config_hook::remove(self.repo, hook)?;
         }
         let (idle, in_use): (Vec<_>, Vec<_>) =
-            self.sites.iter().partition(|site| is_by_config || self.is_redirected(site));
+            self.dirs.iter().partition(|dir| is_by_config || self.is_redirected(dir));
         if in_use.is_empty() {
             files::remove(&relay::script(self.repo, hook))?;
         }
-        for site in idle.iter().filter(|site| site.kind != Kind::Shared) {
-            let slot = Slot::find(&site.directory, hook.name())?;
+        for dir in idle.iter().filter(|dir| dir.kind != Kind::Shared) {
+            let slot = Slot::find(&dir.path, hook.name())?;
             if let Occupant::Guard(script) = &slot.occupant
-                && in_use.iter().all(|other| other.directory != site.directory)
+                && in_use.iter().all(|other| other.path != dir.path)
             {
                 chain::give_back(self.repo, &slot.path, script, account)?;
             }

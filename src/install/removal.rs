@@ -5,16 +5,18 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::account::{Account, shown};
+use super::hooks::directory::{self, HooksDirectory, Kind};
+use super::hooks::slot::Occupant;
+use super::hooks::{chain, config_hook, exclude, redirect, relay};
+use super::managers::{husky, lefthook};
 use super::record::Record;
-use super::site::{self, Kind, Site};
-use super::slot::Occupant;
-use super::{Account, chain, config_hook, exclude, files, hosts, husky, lefthook, redirect, relay, shown};
-use crate::git::Hook;
-use crate::git::Repo;
+use super::{files, hosts};
+use crate::git::{Hook, Repo};
 use crate::hosts::Host;
 
 pub fn remove_everything(repo: &Repo, record: &Record, account: &mut Account) -> Result<()> {
-    let worktrees = site::worktrees(repo)?;
+    let worktrees = directory::worktrees(repo)?;
     redirect::undo(repo, account)?;
     for hook in Hook::ALL {
         if config_hook::remove(repo, hook)? {
@@ -24,8 +26,8 @@ pub fn remove_everything(repo: &Repo, record: &Record, account: &mut Account) ->
             account.note(format!("guard's {hook} command in lefthook's configuration now does nothing, and can go"));
         }
     }
-    for site in sites(&worktrees, record)? {
-        clear_site(repo, &site, account)?;
+    for dir in dirs(&worktrees, record)? {
+        clear_directory(repo, &dir, account)?;
     }
     for directory in [relay::directory(repo), config_hook::directory(repo), redirect::directory(repo)] {
         remove_scripts(repo, &directory, account)?;
@@ -50,16 +52,16 @@ pub fn remove_everything(repo: &Repo, record: &Record, account: &mut Account) ->
 }
 
 /// Every place of this repository's own where guard may have written, once each.
-fn sites<'a>(worktrees: &'a [Repo], record: &Record) -> Result<Vec<Site<'a>>> {
-    let mut sites = Vec::new();
+fn dirs<'a>(worktrees: &'a [Repo], record: &Record) -> Result<Vec<HooksDirectory<'a>>> {
+    let mut dirs = Vec::new();
     for worktree in worktrees {
-        sites.push(Site::configured(worktree, worktrees)?);
+        dirs.push(HooksDirectory::configured(worktree, worktrees)?);
         let earlier = record.hooks_paths.iter().map(|setting| Some(setting.0.clone()));
-        sites.extend(earlier.chain([None]).map(|setting| Site::at(worktree, worktrees, setting)));
+        dirs.extend(earlier.chain([None]).map(|setting| HooksDirectory::at(worktree, worktrees, setting)));
     }
     let mut seen = BTreeSet::new();
-    sites.retain(|site| seen.insert(site.directory.clone()) && site.kind != Kind::Shared);
-    Ok(sites)
+    dirs.retain(|dir| seen.insert(dir.path.clone()) && dir.kind != Kind::Shared);
+    Ok(dirs)
 }
 
 /// What another worktree has committed is left for a merge to remove, rather than handed to its agent as an edit.
@@ -72,19 +74,19 @@ fn may_edit(repo: &Repo, worktree: &Repo, file: &Path) -> Result<bool> {
     Ok(Some(worktree.blob(&entry.id)?) != files::read(file)?)
 }
 
-fn clear_site(repo: &Repo, site: &Site, account: &mut Account) -> Result<()> {
-    let directory = &site.directory;
+fn clear_directory(repo: &Repo, dir: &HooksDirectory, account: &mut Account) -> Result<()> {
+    let directory = &dir.path;
     let had_scripts = remove_scripts(repo, directory, account)?;
     if had_scripts {
         account.did(format!("removed guard's hooks from {}", shown(repo, directory)));
     }
-    if site.kind == Kind::Private {
+    if dir.kind == Kind::Private {
         chain::clear_siblings(repo, directory, account)?;
     } else if had_scripts {
         files::remove_if_empty(directory);
     }
     for script in Hook::ESSENTIAL.map(|hook| husky::script(directory, hook)) {
-        if directory.ends_with("_") && may_edit(repo, site.worktree, &script)? && husky::remove_line(&script)? {
+        if directory.ends_with("_") && may_edit(repo, dir.worktree, &script)? && husky::remove_line(&script)? {
             account.did(format!("removed guard's line from {}", shown(repo, &script)));
         }
     }

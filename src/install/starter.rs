@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 
-use super::{Account, files};
+use super::account::Account;
+use super::files;
 use crate::git::Repo;
 use crate::model::RepoPath;
 use crate::policy::FILE_NAME;

@@ -1,7 +1,6 @@
 //! Registers `guard hook` in an agent host's project settings.
 
 pub mod calls;
-mod json_text;
 mod settings;
 
 use std::path::PathBuf;
@@ -11,10 +10,11 @@ use bstr::ByteSlice;
 
 use settings::Settings;
 
+use super::account::{Account, shown};
+use super::files::{self, Program};
 use super::record::Origin;
-use super::{Account, Diagnosis, Issue, Program, Surroundings, files, shown};
 use crate::git::Repo;
-use crate::hosts::{Host, Moment};
+use crate::hosts::Host;
 use crate::model::text;
 
 /// Settings with guard in them, not yet saved.
@@ -24,7 +24,7 @@ pub struct Registration {
     names_this_machine: bool,
 }
 
-fn settings(host: &'static Host, worktree: &Repo) -> Result<Settings> {
+pub fn settings(host: &'static Host, worktree: &Repo) -> Result<Settings> {
     Settings::read(path_in(host, worktree), host.is_flat)
 }
 
@@ -44,7 +44,7 @@ pub fn registration(host: &'static Host, repo: &Repo, program: &Program) -> Resu
     let command = text::shell_words([start, b"hook"]);
     let mut settings = settings(host, repo)?;
     for &(event, moment) in host.events {
-        settings.put(event, host.entry(moment, &command))?;
+        settings.put(event, &host.entry(moment, &command))?;
     }
     Ok(Registration { host, settings, names_this_machine })
 }
@@ -61,7 +61,7 @@ pub fn unregister(
     if !files::read(&path)?.is_some_and(|text| text.contains_str("guard")) {
         return Ok(());
     }
-    let mut settings = settings(host, worktree)?;
+    let settings = settings(host, worktree)?;
     if !settings.remove_guard() {
         return Ok(());
     }
@@ -73,55 +73,6 @@ pub fn unregister(
     }
     account.did(format!("removed `guard hook` from {}", shown(repo, &path)));
     Ok(())
-}
-
-/// Settings reach other worktrees by being committed, so only having them nowhere is a failure.
-pub fn diagnose(host: &'static Host, worktrees: &[Repo], surroundings: &Surroundings, diagnosis: &mut Diagnosis) {
-    let register = format!("{} --host {}", surroundings.init, host.name);
-    let mut lacking = Vec::new();
-    for worktree in worktrees {
-        let name = shown(&worktrees[0], &path_in(host, worktree));
-        let settings = match settings(host, worktree) {
-            Ok(settings) => settings,
-            Err(error) => return diagnosis.fail(Issue::new(format!("{error:#}"), format!("mend {name}"))),
-        };
-        let programs: Option<Vec<_>> = host
-            .events
-            .iter()
-            .filter(|(_, moment)| *moment == Moment::BeforeTool)
-            .map(|(event, _)| settings.program_for(event))
-            .collect();
-        let absent: Vec<_> =
-            host.events.iter().map(|(event, _)| *event).filter(|event| settings.program_for(event).is_none()).collect();
-        let starts = |program: &PathBuf| match program.to_str() {
-            Some("guard") => surroundings.guard_on_path.is_some(),
-            _ => program.is_relative() || files::is_executable(program),
-        };
-        match programs {
-            None => lacking.push(name),
-            Some(programs) if !programs.iter().all(starts) => {
-                diagnosis.fail(Issue::new(format!("{name} starts a guard that is not there"), &register));
-            }
-            Some(_) if settings.switches_hooks_off() => {
-                diagnosis.fail(Issue::new(format!("{name} switches hooks off"), "remove that setting"));
-            }
-            Some(_) if !absent.is_empty() => {
-                let message = format!(
-                    "{name} does not call guard at {}, so the history misses what {} does",
-                    absent.join(", "),
-                    host.title
-                );
-                diagnosis.warn(Issue::new(message, &register));
-            }
-            Some(_) => {}
-        }
-    }
-    let absence = |name| format!("`guard hook` is missing from {name}, so {}'s commands are not judged", host.title);
-    if lacking.len() == worktrees.len() {
-        diagnosis.fail(Issue::new(absence(&lacking[0]), register));
-    } else if let Some(name) = lacking.first() {
-        diagnosis.warn(Issue::new(absence(name), format!("commit {}, and merge it there", host.settings_files[0])));
-    }
 }
 
 impl Registration {

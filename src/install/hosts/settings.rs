@@ -1,21 +1,35 @@
-//! A host's settings file, and guard's handlers among other people's.
+//! A host's settings file, and guard's handlers among other people's. Everything else keeps its text.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use serde_json::{Map, Value, json};
+use anyhow::{Context, Result, ensure};
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
+use serde_json::{Value, json};
 
-use super::json_text::with_member;
 use crate::install::files;
 use crate::platform::input;
 
+/// What hosts would not read is not edited.
+const SYNTAX: ParseOptions = ParseOptions {
+    allow_comments: true,
+    allow_loose_object_property_names: false,
+    allow_trailing_commas: false,
+    allow_missing_commas: false,
+    allow_single_quoted_strings: false,
+    allow_hexadecimal_numbers: false,
+    allow_unary_plus_numbers: false,
+    allow_bare_decimal_point_numbers: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+};
+
 pub struct Settings {
     path: PathBuf,
-    text: String,
     /// The file as it was read.
-    saved: Value,
-    /// Each event's list of handlers, or of groups of them.
-    hooks: Map<String, Value>,
+    saved: String,
+    root: CstRootNode,
+    top: CstObject,
     is_versioned: bool,
 }
 
@@ -23,76 +37,116 @@ impl Settings {
     /// A missing or blank file has no settings. `is_versioned` says whether the format needs that member.
     pub fn read(path: PathBuf, is_versioned: bool) -> Result<Self> {
         let text = if files::exists(&path) { input::read_text(&path)? } else { String::new() };
-        let text = if text.trim().is_empty() { "{}".to_owned() } else { text };
+        let saved = if text.trim().is_empty() { "{}\n".to_owned() } else { text };
         let untouched = |fault: &str| format!("{} {fault}, and was left untouched", path.display());
-        let saved: Map<String, Value> =
-            serde_json::from_str(&text).with_context(|| untouched("is not a plain JSON object (no comments)"))?;
-        let hooks = saved
-            .get("hooks")
-            .filter(|hooks| !hooks.is_null())
-            .map_or(Some(Map::new()), |hooks| hooks.as_object().cloned());
-        let hooks = hooks.with_context(|| untouched("has \"hooks\" that are not an object"))?;
-        Ok(Self { path, text, saved: Value::Object(saved), hooks, is_versioned })
+        let root = CstRootNode::parse(&saved, &SYNTAX).with_context(|| untouched("is not valid JSON"))?;
+        let top = root.object_value_or_create().with_context(|| untouched("is not a JSON object"))?;
+        let hooks = value(member(&top, "hooks").and_then(|hooks| hooks.value()).as_ref());
+        ensure!(hooks.is_null() || hooks.is_object(), untouched("has \"hooks\" that are not an object"));
+        Ok(Self { path, saved, root, top, is_versioned })
+    }
+
+    /// Each event's list of handlers, or of groups of them.
+    fn hooks(&self) -> Option<CstObject> {
+        member(&self.top, "hooks")?.object_value()
+    }
+
+    fn list(&self, event: &str) -> Option<CstArray> {
+        member(&self.hooks()?, event)?.array_value()
     }
 
     /// The program that guard's handler for this event starts.
     pub fn program_for(&self, event: &str) -> Option<PathBuf> {
-        self.hooks.get(event)?.as_array()?.iter().flat_map(handlers).find_map(guard_program)
+        self.list(event)?.elements().iter().find_map(|entry| guard_program(&value(Some(entry))))
     }
 
     /// Adds `entry` to the event's list. A handler that already starts the same program stays as its owner tuned it.
-    pub fn put(&mut self, event: &str, entry: Value) -> Result<()> {
-        if self.program_for(event) != handlers(&entry).iter().find_map(guard_program) {
-            let list = self.hooks.entry(event).or_insert_with(|| json!([])).as_array_mut();
-            let list = list
-                .with_context(|| format!("{event} in {} is not a list, and was left untouched", self.path.display()))?;
-            remove_guard_from(list);
-            list.push(entry);
+    pub fn put(&mut self, event: &str, entry: &Value) -> Result<()> {
+        if self.program_for(event) == guard_program(entry) {
+            return Ok(());
         }
+        if self.is_versioned && member(&self.top, "version").is_none() {
+            self.set("version", &json!(1))?;
+        }
+        let Some(hooks) = self.hooks() else { return self.set("hooks", &json!({ event: [entry] })) };
+        let list = member(&hooks, event).map_or_else(|| hooks.array_value_or_create(event), |list| list.array_value());
+        let list =
+            list.with_context(|| format!("{event} in {} is not a list, and was left untouched", self.path.display()))?;
+        remove_guard_from(&list);
+        list.append(input_value(entry));
+        Ok(())
+    }
+
+    fn set(&mut self, name: &str, value: &Value) -> Result<()> {
+        let before = self.top.to_string();
+        // Appending would spread the members of a one-line file over many.
+        if member(&self.top, name).is_none() && !before.contains('\n') && !self.top.properties().is_empty() {
+            let (members, end) = before.split_at(before[..before.len() - 1].trim_end().len());
+            let text = self.root.to_string().replace(&before, &format!("{members},\"{name}\": null{end}"));
+            self.root = CstRootNode::parse(&text, &SYNTAX)?;
+            self.top = self.root.object_value_or_set();
+        }
+        let member = member(&self.top, name).unwrap_or_else(|| self.top.append(name, CstInputValue::Null));
+        member.set_value(input_value(value));
         Ok(())
     }
 
     /// Says whether guard was there.
-    pub fn remove_guard(&mut self) -> bool {
-        self.hooks.retain(|_, list| !list.as_array_mut().is_some_and(remove_guard_from));
-        self.is_changed()
-    }
-
-    fn is_changed(&self) -> bool {
-        self.saved["hooks"].as_object().map_or(!self.hooks.is_empty(), |saved| *saved != self.hooks)
+    pub fn remove_guard(&self) -> bool {
+        let Some(hooks) = self.hooks() else { return false };
+        let before = self.root.to_string();
+        let is_emptied = |event: &CstObjectProp| event.array_value().as_ref().is_some_and(remove_guard_from);
+        hooks.properties().into_iter().filter(is_emptied).for_each(CstObjectProp::remove);
+        let was_there = self.root.to_string() != before;
+        if was_there && hooks.properties().is_empty() {
+            member(&self.top, "hooks").into_iter().for_each(CstObjectProp::remove);
+        }
+        was_there
     }
 
     pub fn is_blank(&self) -> bool {
-        let is_boilerplate = |name: &String| name == "hooks" || self.is_versioned && name == "version";
-        self.hooks.is_empty() && self.saved.as_object().is_some_and(|saved| saved.keys().all(is_boilerplate))
+        let text: String = self.root.to_string().split_whitespace().collect();
+        text == "{}" || self.is_versioned && text == r#"{"version":1}"#
     }
 
     pub fn switches_hooks_off(&self) -> bool {
-        self.saved["disableAllHooks"] == true || self.saved["hooksConfig"]["enabled"] == false
+        let all = self.top.to_serde_value().unwrap_or_default();
+        all["disableAllHooks"] == true || all["hooksConfig"]["enabled"] == false
     }
 
     /// Says whether there was anything to save.
     pub fn save(self) -> Result<bool> {
-        if !self.is_changed() {
-            return Ok(false);
-        }
-        let mut text = self.text;
-        if self.is_versioned && self.saved.get("version").is_none() {
-            text = with_member(&text, "version", Some(&json!(1)));
-        }
-        let hooks = (!self.hooks.is_empty()).then_some(Value::Object(self.hooks));
-        files::save(&self.path, with_member(&text, "hooks", hooks.as_ref()).as_bytes())?;
-        Ok(true)
+        let text = self.root.to_string();
+        (text != self.saved).then(|| files::save(&self.path, text.as_bytes())).transpose().map(|saved| saved.is_some())
     }
 }
 
-/// The members of a group, or else the entry itself.
-fn handlers(entry: &Value) -> &[Value] {
-    entry["hooks"].as_array().map_or(std::slice::from_ref(entry), Vec::as_slice)
+/// Of two with one name, hosts read the last.
+fn member(object: &CstObject, name: &str) -> Option<CstObjectProp> {
+    object.properties().into_iter().rfind(|member| member.decoded_name().as_deref() == Some(name))
 }
 
-fn guard_program(handler: &Value) -> Option<PathBuf> {
-    let command = ["command", "bash"].iter().find_map(|field| handler[field].as_str())?;
+fn value(node: Option<&CstNode>) -> Value {
+    node.and_then(CstNode::to_serde_value).unwrap_or_default()
+}
+
+fn input_value(value: &Value) -> CstInputValue {
+    match value {
+        Value::String(text) => text.as_str().into(),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(input_value).collect()),
+        Value::Object(all) => {
+            CstInputValue::Object(all.iter().map(|(name, one)| (name.clone(), input_value(one))).collect())
+        }
+        literal => CstInputValue::Number(literal.to_string()),
+    }
+}
+
+/// The guard that a handler, or any in a group, starts.
+fn guard_program(entry: &Value) -> Option<PathBuf> {
+    if let Some(handlers) = entry["hooks"].as_array() {
+        return handlers.iter().find_map(guard_program);
+    }
+    let command = ["command", "bash"].iter().find_map(|field| entry[field].as_str())?;
     match shlex::split(command)?.as_slice() {
         [program, subcommand, ..] if Path::new(program).ends_with("guard") && subcommand == "hook" => {
             Some(program.into())
@@ -102,11 +156,13 @@ fn guard_program(handler: &Value) -> Option<PathBuf> {
 }
 
 /// Says whether that emptied the list.
-fn remove_guard_from(list: &mut Vec<Value>) -> bool {
-    let was_empty = list.is_empty();
-    list.retain_mut(|entry| {
-        guard_program(entry).is_none()
-            && !entry.get_mut("hooks").and_then(Value::as_array_mut).is_some_and(remove_guard_from)
-    });
-    list.is_empty() && !was_empty
+fn remove_guard_from(list: &CstArray) -> bool {
+    let entries = list.elements();
+    for entry in &entries {
+        let group = entry.as_object().and_then(|group| member(&group, "hooks")?.array_value());
+        if group.map_or_else(|| guard_program(&value(Some(entry))).is_some(), |group| remove_guard_from(&group)) {
+            entry.clone().remove();
+        }
+    }
+    list.elements().is_empty() && !entries.is_empty()
 }

@@ -53,6 +53,9 @@ fn other_settings_keep_their_text() {
     let repo = Sandbox::new();
     for original in [
         "{}\n",
+        "// mine\n{}",
+        "{ \"a\": 1 }",
+        "{\n  /* mine */\n  \"a\": 1\n}\n",
         "{\"z\":1.50,\"a\":[\"\\u00e9\",12345678901234567890123]}",
         "{\r\n\t\"z\": [1, 2],\r\n\t\"a\": {\"hooks\": \"guard hook\"}\r\n}\r\n",
     ] {
@@ -93,7 +96,7 @@ fn settings_that_make_no_sense_stop_init_before_it_changes_anything() {
     let repo = Sandbox::new();
     let deep = "[".repeat(100_000);
     let huge = format!("{}{{}}", " ".repeat((1 << 20) - 1));
-    for text in ["{\"a\": 1,}", "// mine\n{}", "[]", "{\"hooks\": []}", "{\"hooks\": {\"Stop\": 1}}", &deep, &huge] {
+    for text in ["{\"a\": 1,}", "[]", "{\"hooks\": []}", "{\"hooks\": {\"Stop\": 1}}", &deep, &huge] {
         repo.write(CLAUDE, text);
         repo.exits(2, "guard init --host codex,claude").says(CLAUDE);
         assert_eq!(repo.read(CLAUDE), text);

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::script::{Condition, Script};
-use super::{Account, files, relay, shown};
-use crate::git::Hook;
-use crate::git::Repo;
+use crate::git::{Hook, Repo};
+use crate::install::account::{Account, shown};
+use crate::install::files;
+use crate::install::hooks::relay;
+use crate::install::script::{Condition, Script};
 
 /// What husky sets `core.hooksPath` to, unless told otherwise.
 pub const STUBS: &str = ".husky/_";
@@ -17,10 +18,6 @@ pub const HOOKS: [Hook; 2] = [Hook::PrepareCommitMsg, Hook::PostCommit];
 
 pub fn is_used_in(root: &Path) -> bool {
     root.join(".husky").is_dir()
-}
-
-pub fn is_stub(path: &Path, text: &[u8]) -> bool {
-    path.parent().is_some_and(|stubs| stubs.ends_with("_")) && text.trim_end().ends_with(b"/h\"")
 }
 
 /// The project's script that the stub for `hook` runs.

@@ -6,9 +6,8 @@ use std::path::PathBuf;
 
 use bstr::ByteSlice;
 
-use super::script::COMMON_DIR;
-use crate::git::Hook;
-use crate::git::Repo;
+use crate::git::{Hook, Repo};
+use crate::install::script::COMMON_DIR;
 
 pub const MARK: &str = "# added by guard init";
 

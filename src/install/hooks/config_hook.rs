@@ -5,10 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::files;
-use super::script::{self, COMMON_DIR};
-use crate::git::Hook;
-use crate::git::Repo;
+use crate::git::{Hook, Repo};
+use crate::install::files;
+use crate::install::script::{self, COMMON_DIR};
 
 pub fn directory(repo: &Repo) -> PathBuf {
     repo.shared_state_dir().join("config-hooks")

@@ -1,109 +1,30 @@
-//! Follows each hook from git to guard, in every worktree. It runs none, since people's hooks push and deploy.
+//! Follows each hook from git to guard, in every worktree.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde::Serialize;
 
-use super::script::{Condition, Script};
-use super::site::{self, HOOKS_PATH, Site};
-use super::slot::{Occupant, Slot};
-use super::{config_hook, files, hosts, husky, lefthook, record, relay, shown};
-use crate::git::Hook;
-use crate::git::Repo;
-use crate::hosts::Host;
+use super::diagnosis::{Diagnosis, Issue, Surroundings};
+use crate::git::{Hook, Repo};
+use crate::install::account::shown;
+use crate::install::files;
+use crate::install::hooks::directory::HOOKS_PATH;
+use crate::install::hooks::slot::{Occupant, Slot};
+use crate::install::hooks::{config_hook, relay};
+use crate::install::managers::{husky, lefthook};
+use crate::install::script::{Condition, Script};
 use crate::model::text;
-use crate::platform::process::version_of;
 
-/// What the environment adds to the files.
-pub struct Surroundings {
-    /// The command that repairs most things.
-    pub init: String,
-    /// What the bare name `guard` starts.
-    pub guard_on_path: Option<PathBuf>,
-    pub husky_is_off: bool,
-    pub lefthook_is_off: bool,
-}
-
-#[derive(Clone, PartialEq, Serialize)]
-pub struct Issue {
-    pub message: String,
-    pub fix: String,
-}
-
-impl Issue {
-    pub fn new(message: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { message: message.into(), fix: fix.into() }
-    }
-}
-
-#[derive(Default)]
-pub struct Diagnosis {
-    pub worktrees: usize,
-    /// Why guard is not in force.
-    pub problems: Vec<Issue>,
-    pub warnings: Vec<Issue>,
-}
-
-impl Diagnosis {
-    /// Worktrees mostly share their hooks, and so their troubles.
-    pub fn fail(&mut self, issue: Issue) {
-        super::add_once(&mut self.problems, issue);
-    }
-
-    pub fn warn(&mut self, issue: Issue) {
-        super::add_once(&mut self.warnings, issue);
-    }
-}
-
-pub fn diagnose(repo: &Repo, surroundings: &Surroundings) -> Result<Diagnosis> {
-    let worktrees = site::worktrees(repo)?;
-    let mut diagnosis = Diagnosis { worktrees: worktrees.len(), ..Diagnosis::default() };
-    let record = record::file(repo).load_or_reset()?;
-    if !record.installed {
-        diagnosis.fail(Issue::new("guard is not installed in this repository", &surroundings.init));
-        return Ok(diagnosis);
-    }
-    let programs = &mut BTreeSet::new();
-    for worktree in &worktrees {
-        let (directory, scope) = &Site::in_use(worktree)?;
-        Trace { repo, worktree, surroundings, directory, diagnosis: &mut diagnosis, programs }
-            .follow_all(scope.as_deref())?;
-    }
-    for program in programs.iter().filter(|program| !is_guard(program)) {
-        let fault = if program.exists() { "not this guard" } else { "gone" };
-        let message = format!("the hooks start {}, which is {fault}, so no commit is checked", shown(repo, program));
-        diagnosis.fail(Issue::new(message, &surroundings.init));
-    }
-    let site = Site::configured(&worktrees[0], &worktrees)?;
-    if site.is_per_worktree()
-        && site.directory == Site::in_use(site.worktree)?.0
-        && !config_hook::is_active(site.worktree, Hook::PrepareCommitMsg)?
-    {
-        let message = format!("{HOOKS_PATH} is relative, so a new worktree has none of guard's hooks");
-        diagnosis.warn(Issue::new(message, "run `guard init` after `git worktree add`, or with git 2.54 or later"));
-    }
-    for host in record.hosts.keys().filter_map(|name| Host::named(name)) {
-        hosts::diagnose(host, &worktrees, surroundings, &mut diagnosis);
-    }
-    Ok(diagnosis)
-}
-
-/// Other programs are called `guard` too.
-fn is_guard(program: &Path) -> bool {
-    version_of(program).is_some_and(|version| version.starts_with(b"guard "))
-}
-
-struct Trace<'a> {
-    repo: &'a Repo,
-    worktree: &'a Repo,
-    surroundings: &'a Surroundings,
+pub struct Trace<'a> {
+    pub repo: &'a Repo,
+    pub worktree: &'a Repo,
+    pub surroundings: &'a Surroundings,
     /// Where this worktree's git looks for hooks.
-    directory: &'a Path,
-    diagnosis: &'a mut Diagnosis,
+    pub directory: &'a Path,
+    pub diagnosis: &'a mut Diagnosis,
     /// What the hooks that are reached would start.
-    programs: &'a mut BTreeSet<PathBuf>,
+    pub programs: &'a mut BTreeSet<PathBuf>,
 }
 
 /// What stops a hook on its way to guard, if anything.
@@ -111,7 +32,7 @@ type Obstacle = Option<Issue>;
 
 impl Trace<'_> {
     /// `scope` is that of `core.hooksPath`.
-    fn follow_all(&mut self, scope: Option<&str>) -> Result<()> {
+    pub fn follow_all(&mut self, scope: Option<&str>) -> Result<()> {
         let mut broken = Vec::new();
         for hook in Hook::ESSENTIAL {
             broken.extend(self.follow(hook)?.map(|obstacle| (hook, obstacle)));

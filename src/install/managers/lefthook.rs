@@ -6,11 +6,12 @@ use std::process::Command;
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::script::Script;
-use super::slot::{Occupant, Slot};
-use super::{Account, chain, files, relay};
-use crate::git::Hook;
-use crate::git::Repo;
+use crate::git::{Hook, Repo};
+use crate::install::account::Account;
+use crate::install::files;
+use crate::install::hooks::slot::{Occupant, Slot, is_lefthooks};
+use crate::install::hooks::{chain, relay};
+use crate::install::script::Script;
 
 /// The text of all of a worktree's lefthook configuration, whatever its language.
 fn configuration(worktree: &Repo) -> Result<Vec<u8>> {
@@ -28,7 +29,7 @@ fn configuration(worktree: &Repo) -> Result<Vec<u8>> {
 /// Whether lefthook has the slot, had it before guard, or may take it at its next install.
 pub fn wants(worktree: &Repo, slot: &Slot, hook: Hook) -> Result<bool> {
     let kept = slot.script().and_then(Script::kept).map(|kept| worktree.common_dir().join(kept));
-    if is_script(&slot.path) || kept.as_deref().is_some_and(is_script) {
+    if is_lefthooks(&slot.path) || kept.as_deref().is_some_and(is_lefthooks) {
         return Ok(true);
     }
     let configuration = configuration(worktree)?;
@@ -36,12 +37,8 @@ pub fn wants(worktree: &Repo, slot: &Slot, hook: Hook) -> Result<bool> {
     // Older versions take this one unasked, and only an install shows which version is in use.
     let may_take_unasked = hook == Hook::PrepareCommitMsg
         && !configuration.is_empty()
-        && !files::entries(files::directory_of(&slot.path))?.iter().any(|path| is_script(path));
+        && !files::entries(files::directory_of(&slot.path))?.iter().any(|path| is_lefthooks(path));
     Ok(may_take_unasked || configuration.lines().any(names_hook))
-}
-
-pub fn is_script(path: &Path) -> bool {
-    matches!(Occupant::of(path), Ok(Occupant::Lefthook))
 }
 
 /// Lefthook renames what it finds to NAME.old, and fails to install when that name is taken.

@@ -5,13 +5,16 @@ use std::path::Path;
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::{Diagnosis, Issue, files, shown, site};
+use super::diagnosis::{Diagnosis, Issue};
 use crate::git::Repo;
+use crate::install::account::shown;
+use crate::install::files;
+use crate::install::hooks::directory;
 use crate::model::{Rule, Severity};
 use crate::policy::{self, FILE_NAME, Patterns, Policy};
 
 pub fn advise(repo: &Repo, diagnosis: &mut Diagnosis) -> Result<()> {
-    for worktree in site::worktrees(repo)?.iter().filter(|worktree| !worktree.is_bare()) {
+    for worktree in directory::worktrees(repo)?.iter().filter(|worktree| !worktree.is_bare()) {
         match policy::in_force(worktree) {
             Ok(policies) if worktree.root() == repo.root() => advise_on_policy(repo, &policies, diagnosis)?,
             Ok(_) => {}

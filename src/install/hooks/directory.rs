@@ -1,15 +1,26 @@
 //! Where each worktree's git looks for hooks, and whether guard may write there.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::slot::{Occupant, Slot};
-use super::{files, redirect};
 use crate::git::Repo;
+use crate::install::files;
 use crate::platform::paths::real;
 
 pub const HOOKS_PATH: &str = "core.hooksPath";
+
+/// Where guard redirects git, from the common git directory.
+pub const FORWARDERS: &str = "guard/forwarders";
+/// Holds the repository's own value from before. It lives beside the setting, so the two are never parted.
+pub const REPLACED: &str = "guard.replacedHooksPath";
+
+/// Also true of the value in a repository that has since been moved or copied.
+pub fn is_ours(setting: &OsStr) -> bool {
+    Path::new(setting).ends_with(FORWARDERS)
+}
 
 /// Every worktree that is on disk, the current one first. For a bare repository without any, itself.
 pub fn worktrees(repo: &Repo) -> Result<Vec<Repo>> {
@@ -35,17 +46,17 @@ pub enum Kind {
     Shared,
 }
 
-pub struct Site<'a> {
+pub struct HooksDirectory<'a> {
     pub worktree: &'a Repo,
     /// The value of `core.hooksPath`.
     pub setting: Option<PathBuf>,
-    pub directory: PathBuf,
+    pub path: PathBuf,
     pub kind: Kind,
     /// False where the worktree's own configuration outranks the repository's.
     pub can_be_redirected: bool,
 }
 
-impl<'a> Site<'a> {
+impl<'a> HooksDirectory<'a> {
     /// Where git looks at this moment, and the scope of the setting that says so.
     pub fn in_use(worktree: &Repo) -> Result<(PathBuf, Option<String>)> {
         let (scope, setting) = worktree.path_settings(HOOKS_PATH)?.pop().unzip();
@@ -56,17 +67,17 @@ impl<'a> Site<'a> {
     pub fn configured(worktree: &'a Repo, all: &[Repo]) -> Result<Self> {
         let mut settings = worktree.path_settings(HOOKS_PATH)?;
         settings.retain(|(scope, _)| scope != "command");
-        if settings.pop_if(|(_, value)| redirect::is_ours(value)).is_some() {
-            settings.extend(worktree.path_settings(redirect::REPLACED)?);
+        if settings.pop_if(|(_, value)| is_ours(value)).is_some() {
+            settings.extend(worktree.path_settings(REPLACED)?);
         }
         let (scope, setting) = settings.pop().map(|(scope, value)| (scope, PathBuf::from(value))).unzip();
         let is_absolute = setting.as_ref().is_some_and(|setting| setting.is_absolute());
-        let site = Self::at(worktree, all, setting);
+        let dir = Self::at(worktree, all, setting);
         Ok(match scope.as_deref() {
             // A home directory can be a worktree, and hold the hooks of every repository.
-            Some("global" | "system") if is_absolute => Self { kind: Kind::Shared, ..site },
-            Some("worktree") => Self { can_be_redirected: false, ..site },
-            _ => site,
+            Some("global" | "system") if is_absolute => Self { kind: Kind::Shared, ..dir },
+            Some("worktree") => Self { can_be_redirected: false, ..dir },
+            _ => dir,
         })
     }
 
@@ -79,7 +90,7 @@ impl<'a> Site<'a> {
         } else {
             Kind::Shared
         };
-        Self { worktree, setting, directory, kind, can_be_redirected: true }
+        Self { worktree, setting, path: directory, kind, can_be_redirected: true }
     }
 
     /// Whether each worktree has a directory of its own, so that a new one starts without guard's hooks.
@@ -92,7 +103,7 @@ impl<'a> Site<'a> {
         Ok(match (self.kind, &slot.occupant) {
             (Kind::Shared, _) => false,
             // In a linked worktree, `.git/hooks` leads into a file.
-            _ if self.directory.ancestors().any(Path::is_file) => false,
+            _ if self.path.ancestors().any(Path::is_file) => false,
             (_, Occupant::Guard(_) | Occupant::Husky) => true,
             (Kind::InWorktree, Occupant::Nobody) => match self.worktree.relative(&slot.path) {
                 Some(path) => !self.worktree.tracks(&path)?,
@@ -107,10 +118,10 @@ impl<'a> Site<'a> {
     /// A symlink to the slot, under another hook's name, would start guard in place of what it means to.
     fn has_alias_of(&self, slot: &Path) -> Result<bool> {
         let leads_to_slot = |link: PathBuf| {
-            let target = self.directory.join(link);
-            target.file_name() == slot.file_name() && target.parent().map(real) == Some(self.directory.clone())
+            let target = self.path.join(link);
+            target.file_name() == slot.file_name() && target.parent().map(real) == Some(self.path.clone())
         };
-        Ok(files::entries(&self.directory)?.iter().filter_map(|entry| entry.read_link().ok()).any(leads_to_slot))
+        Ok(files::entries(&self.path)?.iter().filter_map(|entry| entry.read_link().ok()).any(leads_to_slot))
     }
 }
 

@@ -8,12 +8,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::files::directory_of;
-use super::script::{self, Condition, Next, Script};
-use super::slot::{Occupant, Slot};
-use super::{Account, files, lefthook, shown};
-use crate::git::Hook;
-use crate::git::Repo;
+use super::slot::{Occupant, Slot, is_lefthooks};
+use crate::git::{Hook, Repo};
+use crate::install::account::{Account, shown};
+use crate::install::files::{self, directory_of};
+use crate::install::script::{self, Condition, Next, Script};
 
 const SUFFIX: &str = ".before-guard";
 
@@ -42,7 +41,7 @@ pub fn give_back(repo: &Repo, path: &Path, script: &Script, account: &mut Accoun
     save_edits(repo, path, script, account)?;
     match script.kept().map(|kept| repo.common_dir().join(kept)).filter(|kept| files::exists(kept)) {
         // Lefthook has written its script again, and made a backup of guard's.
-        Some(kept) if lefthook::is_script(&kept) && kept.file_name() != path.file_name() => {
+        Some(kept) if is_lefthooks(&kept) && kept.file_name() != path.file_name() => {
             files::remove(path).and_then(|_| files::remove(&kept)).map(drop)
         }
         Some(kept) => restore(repo, &kept, path, account),
@@ -69,7 +68,7 @@ pub fn clear_siblings(repo: &Repo, directory: &Path, account: &mut Account) -> R
                 files::remove(&kept)?;
             } else if !files::exists(&home) {
                 restore(repo, &kept, &home, account)?;
-            } else if lefthook::is_script(&kept) {
+            } else if is_lefthooks(&kept) {
                 files::remove(&kept)?;
             } else {
                 account.note(format!("left {}, as another hook has taken its place", shown(repo, &kept)));

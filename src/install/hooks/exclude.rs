@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::files;
 use crate::git::Repo;
+use crate::install::files;
 
 /// Stands on the line above each of guard's patterns.
 const MARK: &[u8] = b"# guard's hook:\n";

@@ -1,16 +1,15 @@
 //! For a hooks directory that guard may not write: `core.hooksPath` points at scripts that pass every hook on to it.
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::script::{self, Next};
-use super::site::{HOOKS_PATH, Site};
+use super::directory::{FORWARDERS, HOOKS_PATH, HooksDirectory, REPLACED, is_ours};
 use super::slot::{Occupant, Slot};
-use super::{Account, files, shown};
-use crate::git::Hook;
-use crate::git::Repo;
+use crate::git::{Hook, Repo};
+use crate::install::account::{Account, shown};
+use crate::install::files;
+use crate::install::script::{self, Next};
 
 /// Passed on whether or not they exist yet.
 const USUAL: [&str; 12] = [
@@ -43,24 +42,15 @@ const RARE: [&str; 11] = [
     "update",
 ];
 
-const DIRECTORY: &str = "guard/forwarders";
-/// Holds the repository's own value from before. It lives beside the setting, so the two are never parted.
-pub const REPLACED: &str = "guard.replacedHooksPath";
-
 pub fn directory(repo: &Repo) -> PathBuf {
-    repo.common_dir().join(DIRECTORY)
+    repo.common_dir().join(FORWARDERS)
 }
 
-/// Also true of the value in a repository that has since been moved or copied.
-pub fn is_ours(setting: &OsStr) -> bool {
-    Path::new(setting).ends_with(DIRECTORY)
-}
-
-pub fn install(site: &Site, hooks: &[Hook], program: &Path, account: &mut Account) -> Result<()> {
-    let repo = site.worktree;
+pub fn install(dir: &HooksDirectory, hooks: &[Hook], program: &Path, account: &mut Account) -> Result<()> {
+    let repo = dir.worktree;
     // A relative path stays relative, so that each worktree runs its own hooks as before.
-    let target = site.setting.as_ref().filter(|setting| !setting.as_os_str().is_empty()).unwrap_or(&site.directory);
-    let present = RARE.into_iter().filter(|name| files::is_executable(&site.directory.join(name)));
+    let target = dir.setting.as_ref().filter(|setting| !setting.as_os_str().is_empty()).unwrap_or(&dir.path);
+    let present = RARE.into_iter().filter(|name| files::is_executable(&dir.path.join(name)));
     let mut changed = false;
     for name in Hook::ALL.map(Hook::name).into_iter().chain(USUAL).chain(present) {
         let next = Next::Forwarded(Path::new(".").join(target).join(name));
@@ -81,7 +71,7 @@ pub fn install(site: &Site, hooks: &[Hook], program: &Path, account: &mut Accoun
     }
     if changed || before.as_ref() != Some(&setting) {
         repo.set_local_setting(HOOKS_PATH, Some(&setting))?;
-        let (ours, theirs) = (shown(repo, &directory(repo)), shown(repo, &site.directory));
+        let (ours, theirs) = (shown(repo, &directory(repo)), shown(repo, &dir.path));
         account.did(format!("pointed {HOOKS_PATH} at {ours}, whose hooks run guard and then those in {theirs}"));
     }
     Ok(())

@@ -1,0 +1,48 @@
+//! What `doctor` is told, and what it finds.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use crate::install::account::add_once;
+
+/// What the environment adds to the files.
+pub struct Surroundings {
+    /// The command that repairs most things.
+    pub init: String,
+    /// What the bare name `guard` starts.
+    pub guard_on_path: Option<PathBuf>,
+    pub husky_is_off: bool,
+    pub lefthook_is_off: bool,
+}
+
+#[derive(Clone, PartialEq, Serialize)]
+pub struct Issue {
+    pub message: String,
+    pub fix: String,
+}
+
+impl Issue {
+    pub fn new(message: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { message: message.into(), fix: fix.into() }
+    }
+}
+
+#[derive(Default)]
+pub struct Diagnosis {
+    pub worktrees: usize,
+    /// Why guard is not in force.
+    pub problems: Vec<Issue>,
+    pub warnings: Vec<Issue>,
+}
+
+impl Diagnosis {
+    /// Worktrees mostly share their hooks, and so their troubles.
+    pub fn fail(&mut self, issue: Issue) {
+        add_once(&mut self.problems, issue);
+    }
+
+    pub fn warn(&mut self, issue: Issue) {
+        add_once(&mut self.warnings, issue);
+    }
+}
