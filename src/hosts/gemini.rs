@@ -1,7 +1,8 @@
 //! Gemini CLI.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::account::{Account, entries, first_said, items, text};
 use super::host::Moment::{AfterTool, BeforeTool, End, Prompt, Start, Stop};
 use super::host::{Denial, Host, Tool};
 
@@ -37,5 +38,103 @@ const HOST: Host = Host {
         let denial = Denial { json: |reason| json!({ "decision": "deny", "reason": reason }), exits_with_zero: true };
         fields.has_any(&["timestamp"]).then_some(denial)
     },
+    read_result: note,
+    result_openings: &[r#""type":"init""#, r#""response":""#, r#""stats":{"models""#, r#""error":{"type""#],
     ..Host::USUAL
 };
+
+/// Words in the warnings of runs that a hook, a loop or a turn limit ended, and that still report success.
+const STOPS: [&str; 4] = ["loop", "stop", "execution blocked", "maximum session turns"];
+
+/// Gemini CLI with `--output-format json` or `stream-json`.
+fn note(account: &mut Account, event: &Value) -> bool {
+    let is_known = account.host.is_some();
+    match text(&event["type"]) {
+        "" if is_summary(event) => {
+            account.say(text(&event["response"]));
+            for warning in items(&event["warnings"]) {
+                note_warning(account, warning.as_str().unwrap_or(text(&warning["message"])));
+            }
+            note_end(account, event);
+        }
+        "init" if event["session_id"].is_string() || event["model"].is_string() => account.finished = false,
+        "message" if event["role"] == "assistant" && event["content"].is_string() => {
+            if std::mem::take(&mut account.message_closed) {
+                account.message = None;
+            }
+            account.say_more(text(&event["content"]));
+        }
+        "tool_use" if is_known => {
+            account.saw_tool(true);
+            account.message_closed = true;
+        }
+        "error" if event["severity"] == "error" => {
+            let message = first_said([text(&event["message"])]);
+            account.limit = super::quota::quota_message(&message).map(str::to_owned);
+            account.cut_off = Some(message);
+        }
+        "error" if event["severity"] == "warning" => note_warning(account, text(&event["message"])),
+        "result" if event["status"].is_string() && (is_known || event["stats"].is_object() || has_error(event)) => {
+            note_end(account, event);
+            if event["status"] != "success" && account.error.is_none() {
+                account.error = Some(first_said(account.cut_off.as_deref()));
+            }
+        }
+        _ => return false,
+    }
+    true
+}
+
+fn is_summary(event: &Value) -> bool {
+    let stats = &event["stats"];
+    event["response"].is_string() || stats["models"].is_object() || stats["tools"].is_object() || has_error(event)
+}
+
+fn has_error(event: &Value) -> bool {
+    event["error"]["type"].is_string() && event["error"]["message"].is_string()
+}
+
+fn note_warning(account: &mut Account, warning: &str) {
+    let lowered = warning.to_lowercase();
+    if STOPS.iter().any(|stop| lowered.contains(stop)) {
+        account.cut_off = Some(warning.to_owned());
+    }
+}
+
+fn note_end(account: &mut Account, event: &Value) {
+    let (error, stats) = (&event["error"], &event["stats"]);
+    account.finished = true;
+    account.error = (!error.is_null()).then(|| first_said([&error["message"], &error["type"], error].map(text)));
+    if error["code"] == 429 || error["code"] == "429" || text(&error["type"]).contains("Quota") {
+        account.limit = account.error.clone();
+    }
+    if let Some(calls) = stats["tools"]["totalCalls"].as_u64().or(stats["tool_calls"].as_u64()) {
+        account.saw_tool(calls > 0);
+    }
+    let by_model = entries(&stats["models"]).filter_map(|(_, totals)| written(totals));
+    account.output_tokens = stats["output_tokens"].as_u64().or(by_model.reduce(u64::saturating_add));
+    note_models(account, &stats["models"]);
+}
+
+fn written(totals: &Value) -> Option<u64> {
+    totals["tokens"]["candidates"].as_u64().or(totals["output_tokens"].as_u64())
+}
+
+fn note_models(account: &mut Account, models: &Value) {
+    let count = |totals: &Value, name: &str| totals["roles"]["main"][name].as_u64().unwrap_or_default();
+    if entries(models).all(|(_, totals)| totals["roles"].is_null()) {
+        // Nothing tells a router's model from the main one, except that it writes less.
+        let writers = entries(models).filter(|(_, totals)| written(totals) != Some(0));
+        if let Some((model, _)) = writers.max_by_key(|(_, totals)| written(totals)) {
+            account.answered_by(model);
+        }
+        return;
+    }
+    let mut main: Vec<_> = entries(models).filter(|(_, totals)| count(totals, "totalRequests") > 0).collect();
+    main.sort_by_key(|(_, totals)| count(totals, "totalErrors") == 0);
+    for (model, _) in main.iter().filter(|(_, totals)| count(totals, "totalRequests") > count(totals, "totalErrors")) {
+        account.answered_by(model);
+    }
+    let troubled = main.iter().map(|&(model, _)| model).find(|&model| Some(model) != account.models.last());
+    account.fell_back_from = troubled.filter(|_| !account.models.is_empty()).cloned();
+}

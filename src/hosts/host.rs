@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::account::Account;
 use super::fields::Fields;
 
 /// Every host lets the tool run after a timeout, so guard's own deadline must come first.
@@ -68,6 +69,10 @@ pub struct Host {
     pub sandbox_advice: Option<&'static str>,
     /// The answer to the event of this name that shows the model a text.
     pub(super) context: fn(&str, &str) -> Value,
+    /// Notes one event of a run's JSON output, and says whether it is this host's.
+    pub(super) read_result: fn(&mut Account, &Value) -> bool,
+    /// How those events begin, without white space, so that a truncated one is known for what it is.
+    pub(super) result_openings: &'static [&'static str],
 }
 
 inventory::collect!(Host);
@@ -93,6 +98,8 @@ impl Host {
         call_variable: None,
         denial: |_| None,
         sandbox_advice: None,
+        read_result: |_, _| false,
+        result_openings: &[],
         context: |event, text| json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": text } }),
     };
 

@@ -8,9 +8,12 @@ mod copilot;
 mod cursor;
 mod gemini;
 
+mod account;
 mod fields;
 mod host;
+mod outcome;
 mod payload;
+mod quota;
 pub mod result;
 
 pub use host::{Host, Moment, Shell};

@@ -5,17 +5,9 @@ use std::fmt;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-/// Every top-level field that a host's reader looks at.
-#[rustfmt::skip]
-const FIELDS: [&str; 37] = [
-    "aborted", "agentId", "api_error_status", "content", "error", "errors", "fallback_model", "hook_event_name",
-    "is_error", "item", "message", "model", "modelUsage", "modelsUsed", "original_model", "parent_tool_use_id",
-    "rate_limit_info", "resolvedModel", "response", "result", "role", "session_id", "severity", "stats", "status",
-    "stop_reason", "structured_output", "subtype", "summary", "terminal_reason", "tool_response", "tool_use_result",
-    "totalTokens", "totalToolUseCount", "type", "usage", "warnings",
-];
 /// Tools' input and output, at any depth.
 const BULK: [&str; 5] = ["input", "aggregated_output", "originalFile", "structuredPatch", "prompt"];
+const FIELDS_PER_EVENT: usize = 100;
 const VALUES_PER_FIELD: usize = 5000;
 
 /// Calls back with each event.
@@ -44,7 +36,7 @@ impl<'de> Visitor<'de> for Events<'_> {
     fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
         let mut event = Map::new();
         while let Some(name) = fields.next_key::<String>()? {
-            if FIELDS.contains(&name.as_str()) {
+            if event.len() < FIELDS_PER_EVENT && !BULK.contains(&name.as_str()) {
                 event.insert(name, fields.next_value_seed(Pruned(&mut { VALUES_PER_FIELD }))?);
             } else {
                 fields.next_value::<IgnoredAny>()?;

@@ -5,35 +5,14 @@ use std::io::{self, BufRead, BufReader, Read};
 use serde::de::DeserializeSeed;
 use serde_json::{Deserializer, Value};
 
-use super::account::MESSAGE_LIMIT;
 use super::events::Events;
 use super::excerpt::{Excerpt, LINE_LIMIT};
+use crate::hosts::account::MESSAGE_LIMIT;
+use crate::hosts::host::Host;
 
 /// Longer lines are parsed as they arrive, which is slower but does not hold them.
 const BUFFERED_LINE: u64 = 1 << 20;
 const FRAGMENT_LIMIT: usize = 2048;
-
-/// How the hosts' JSON begins, without white space.
-const OPENINGS: [&str; 18] = [
-    r#""type":"result""#,
-    r#""type":"system""#,
-    r#""type":"assistant""#,
-    r#""type":"rate_limit_event""#,
-    r#""type":"thread.started""#,
-    r#""type":"turn."#,
-    r#""type":"item."#,
-    r#""type":"init""#,
-    r#""session_id":"#,
-    r#""is_error":"#,
-    r#""num_turns":"#,
-    r#""duration_api_ms":"#,
-    r#""api_error_status":"#,
-    r#""status":"async_launched","agentId""#,
-    r#""response":""#,
-    r#""stats":{"models""#,
-    r#""error":{"type""#,
-    r#""status":"completed","agentId""#,
-];
 
 pub struct Scan {
     pub text: Excerpt,
@@ -52,7 +31,9 @@ impl Fragment {
     pub fn spoils(&self, is_expected: bool) -> bool {
         let Some(fields) = self.start.strip_prefix('{') else { return self.start.is_empty() };
         let begins = |opening: &&str| opening.starts_with(fields) || fields.contains(opening);
-        (is_expected && fields.starts_with('"')) || fields.contains("\"agentId\"") || OPENINGS.iter().any(begins)
+        (is_expected && fields.starts_with('"'))
+            || fields.contains("\"agentId\"")
+            || Host::all().iter().flat_map(|host| host.result_openings).any(begins)
     }
 }
 

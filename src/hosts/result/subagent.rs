@@ -2,10 +2,9 @@
 
 use serde_json::Value;
 
-use super::Host;
-use super::account::{Account, first_said, items, text};
-use super::claude::{TERMINATED, note_answer, words};
 use super::excerpt::Excerpt;
+use crate::hosts::account::{Account, first_said, items, text};
+use crate::hosts::claude::{TERMINATED, note_answer, words};
 
 pub fn note(account: &mut Account, event: &Value) -> bool {
     let is_result = |value: &&Value| {
@@ -34,7 +33,7 @@ pub fn note(account: &mut Account, event: &Value) -> bool {
 }
 
 fn note_status(account: &mut Account, status: &str, answer: &str) {
-    account.host = Some(Host::ClaudeSubagent);
+    account.host = Some("claude-subagent");
     account.finished = true;
     (account.error, account.cut_off) = (None, None);
     note_answer(account, answer);

@@ -15,7 +15,7 @@ use anyhow::{Context, Result};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::git::{Repo, forget_repository};
-use crate::hosts::result::{self, Host, Outcome, RunResult};
+use crate::hosts::result::{self, Outcome, RunResult};
 use crate::model::AgentName;
 use crate::platform::process::{Ending, Group, Interrupts, Pipe, Tail};
 use kept::{KeptFile, RunDirectory};
@@ -88,9 +88,7 @@ fn weigh(result: &mut RunResult, ending: Ending, complaints: &Tail, log: Option<
         return Ok(());
     }
     let fatal = result::read(complaints.text().as_bytes())?;
-    if let (Some(Host::Gemini), Outcome::Quota | Outcome::ApiError, Some(cause)) =
-        (fatal.host, fatal.outcome, fatal.cause)
-    {
+    if let (Some(_), Outcome::Quota | Outcome::ApiError, Some(cause)) = (fatal.host, fatal.outcome, fatal.cause) {
         result.fail(fatal.outcome, &cause);
     }
     for said in [complaints.last_lines(LAST_WORDS).join("\n"), log.map(LogFile::appended).unwrap_or_default()] {

@@ -2,14 +2,16 @@
 
 use serde_json::Value;
 
-use super::{Host, Outcome, RunResult, quota};
+use super::outcome::{Outcome, RunResult};
+use super::quota;
 
 pub const MESSAGE_LIMIT: usize = 1 << 20;
 const MODEL_LIMIT: usize = 16;
 
 #[derive(Default)]
 pub struct Account {
-    pub host: Option<Host>,
+    pub host: Option<&'static str>,
+    pub omits_model: bool,
     /// Whether the host's closing event came, with no more work after it.
     pub finished: bool,
     /// The error that ended the run.
@@ -69,6 +71,7 @@ impl Account {
             models: self.models,
             message: self.message.unwrap_or_default(),
             answered: true,
+            omits_model: self.omits_model,
         };
         if let Some((outcome, cause)) = failure {
             result.fail(outcome, &cause);
