@@ -2,12 +2,13 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use anyhow::Result;
+use jiff::SignedDuration;
 
 use super::context::guard_command;
 use super::{Context, Report, environment, style};
 use crate::git::Repo;
 use crate::install::{self, Diagnosis, Issue, Surroundings};
-use crate::model::text;
+use crate::model::{text, time};
 use crate::platform::paths::find_program;
 
 #[derive(clap::Args)]
@@ -15,14 +16,18 @@ pub struct Args {}
 
 impl Args {
     #[expect(clippy::unused_self, reason = "every subcommand is run alike")]
-    pub fn run(self, _context: &Context) -> Result<Report> {
+    pub fn run(self, context: &Context) -> Result<Report> {
         let repo = Repo::current()?;
-        let mut diagnosis = install::diagnose(&repo, &surroundings(&repo))?;
-        install::advise(&repo, &mut diagnosis)?;
+        let mut diagnosis = install::diagnose_fully(&repo, &surroundings(&repo), context.now)?;
         if environment::override_reason().is_some() {
             diagnosis.fail(Issue::new("GUARD_OVERRIDE is set, so every commit passes", "unset GUARD_OVERRIDE"));
         }
-        Ok(tell(Report::passed_if(diagnosis.problems.is_empty()), &diagnosis))
+        let calls = diagnosis.hosts.iter().filter_map(|one| {
+            let age = time::rounded(context.now.duration_since(one.last_called?).max(SignedDuration::ZERO));
+            Some(format!("{} last called guard {age} ago.", one.host.title))
+        });
+        let report = calls.fold(Report::passed_if(diagnosis.problems.is_empty()), Report::out);
+        Ok(tell(report.field("hosts", &diagnosis.hosts), &diagnosis))
     }
 }
 
@@ -32,6 +37,8 @@ pub fn surroundings(repo: &Repo) -> Surroundings {
         guard_on_path: find_program("guard"),
         husky_is_off: env::var("HUSKY").is_ok_and(|value| value == "0") || husky_starts_off(),
         lefthook_is_off: env::var("LEFTHOOK").is_ok_and(|value| value == "0" || value == "false"),
+        names_lefthook: env::var_os("LEFTHOOK_BIN").is_some_and(|value| !value.is_empty()),
+        user_settings: environment::user_settings,
     }
 }
 

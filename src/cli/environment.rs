@@ -1,7 +1,10 @@
 //! Guard's environment variables, and those by which agent hosts mark their shells. Blank means unset.
 
-use crate::hosts::Shell;
+use std::path::PathBuf;
+
+use crate::hosts::{Host, Shell};
 use crate::model::AgentName;
+use crate::platform::process::Process;
 
 fn variable(name: &str) -> Option<String> {
     let value = std::env::var_os(name)?;
@@ -27,9 +30,19 @@ pub fn review_max_age() -> Option<String> {
     variable("GUARD_REVIEW_MAX_AGE")
 }
 
+/// Where the `guard run` around this process lists the calls that guard denies.
+pub fn run_denials() -> Option<PathBuf> {
+    std::env::var_os(crate::task::run::denials::VARIABLE).map(PathBuf::from)
+}
+
 /// The agent's shell that this process runs in, if any.
 pub fn host_shell() -> Option<Shell> {
-    Shell::find(variable)
+    Shell::find(variable, Process::ancestors_variables)
+}
+
+/// The file in which a host keeps the user's own hooks. `None` without a home directory.
+pub fn user_settings(host: &Host) -> Option<PathBuf> {
+    host.user_settings(|name| std::env::var_os(name))
 }
 
 pub fn is_in_agent_host() -> bool {

@@ -7,10 +7,11 @@ use std::io::{self, IsTerminal};
 use anyhow::{Result, ensure};
 
 use super::report::Exit;
-use super::{Context, Report};
+use super::{Context, Report, environment};
 use crate::hosts::{Event, Payload, Reply};
 use crate::model::text;
 use crate::platform::process::{Deadline, outliving_run};
+use crate::task::run::denials;
 use events::{Answer, Scope};
 
 /// Every host takes this for "no opinion". Claude Code would take an `allow` for the user's approval.
@@ -44,7 +45,10 @@ impl Args {
             Ok((payload, bytes))
         })?;
         // Only a tool call can be denied. At a stop, exit code 2 would force the agent into another turn.
-        let may_deny = matches!(payload.event, Event::BeforeTool(_));
+        let (may_deny, call) = match &payload.event {
+            Event::BeforeTool(call) => (true, call.id.clone()),
+            _ => (false, None),
+        };
         if !may_deny {
             deadline.fail_open();
         }
@@ -57,8 +61,8 @@ impl Args {
         Ok(match answer {
             Ok(Answer::Pass(warnings)) => Report::passed().out(NO_OPINION).err(warnings),
             Ok(Answer::Tell(text)) => Report::passed().out(reply.context(&plain(&text))),
-            Ok(Answer::Deny(reason)) => denial(&reply, &reason),
-            Err(error) if may_deny => denial(&reply, &Report::explain(&error)),
+            Ok(Answer::Deny(reason)) => denial(&reply, call, &reason),
+            Err(error) if may_deny => denial(&reply, call, &Report::explain(&error)),
             Err(error) => {
                 Report::passed().out(NO_OPINION).err(text::printable_lines(format!("guard: warning: {error:#}")))
             }
@@ -71,7 +75,10 @@ impl Args {
     }
 }
 
-fn denial(reply: &Reply, reason: &str) -> Report {
+fn denial(reply: &Reply, call: Option<String>, reason: &str) -> Report {
+    if let Some((list, call)) = environment::run_denials().zip(call) {
+        denials::note(&list, &call);
+    }
     let Some(denial) = reply.denial else { return Report::new(Exit::CouldNotCheck).err(reason) };
     let exit = if denial.exits_with_zero { Exit::Passed } else { Exit::CouldNotCheck };
     Report::new(exit).out((denial.json)(&plain(reason))).err(reason)

@@ -3,12 +3,13 @@ use std::env;
 use anyhow::{Context as _, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::{Context, Report, doctor, style};
+use super::context::guard_command;
+use super::{Context, Report, doctor, environment, style};
 use crate::git::Repo;
 use crate::hosts::Host;
-use crate::install::{self, Account, Issue, Program};
+use crate::install::{self, Account, Issue, Program, SettingsFile};
 use crate::model::text;
-use crate::platform::paths::find_program;
+use crate::platform::paths::{find_program, real};
 use crate::policy;
 
 #[derive(clap::Args)]
@@ -16,9 +17,12 @@ pub struct Args {
     /// Also have this agent host ask guard before each command and file edit
     #[arg(long = "host", value_parser = host_names(), value_delimiter = ',', value_name = "HOST")]
     hosts: Vec<&'static Host>,
+    /// Register in your own settings for the host, which it reads in any directory, and leave this repository alone
+    #[arg(long, requires = "hosts")]
+    user: bool,
 }
 
-pub fn host_names() -> impl TypedValueParser<Value = &'static Host> {
+fn host_names() -> impl TypedValueParser<Value = &'static Host> {
     let mut names: Vec<_> = Host::all().iter().map(|host| host.name).collect();
     names.sort_unstable();
     PossibleValuesParser::new(names).try_map(|name| Host::named(&name).ok_or("no such host"))
@@ -26,8 +30,13 @@ pub fn host_names() -> impl TypedValueParser<Value = &'static Host> {
 
 impl Args {
     pub fn run(self, _context: &Context) -> Result<Report> {
+        if self.user {
+            let account = install::init_user(&this_program()?, &user_settings(&self.hosts)?)?;
+            return Ok(next_steps(tell(Report::passed(), &account, "Already installed."), &account, "next:"));
+        }
         let repo = Repo::current()?;
-        let account = install::init(&repo, &this_program()?, &self.hosts)?;
+        let mut account = install::init(&repo, &this_program()?, &self.hosts)?;
+        account.notes.extend(first_commit(&repo, &account)?);
         let mut diagnosis = install::diagnose(&repo, &doctor::surroundings(&repo))?;
         if let Err(error) = policy::in_force(&repo) {
             diagnosis.warn(Issue::new(format!("every commit will be refused: {error:#}"), "mend the policy"));
@@ -37,8 +46,25 @@ impl Args {
     }
 }
 
+/// Git shows a new directory as one entry, and staging that would be a sweep, so the files are named.
+fn first_commit(repo: &Repo, account: &Account) -> Result<Option<String>> {
+    let mut names = Vec::new();
+    for path in account.to_commit.iter().filter_map(|path| repo.relative(&real(path))) {
+        if !repo.is_ignored(&path)? {
+            names.push(text::shell_word(path.as_bytes()));
+        }
+    }
+    let command = || format!("{} commit -m 'Set up guard' {}", guard_command(repo), names.join(" "));
+    Ok((!names.is_empty()).then(|| format!("commit what was written: {}", command())))
+}
+
+pub fn user_settings(hosts: &[&'static Host]) -> Result<Vec<SettingsFile>> {
+    let file = |&host| Some(SettingsFile { host, path: environment::user_settings(host)? });
+    hosts.iter().map(file).collect::<Option<_>>().context("cannot find your settings, because HOME is not set")
+}
+
 /// Prefers the name on `PATH`, which outlives an upgrade where a package manager's versioned directory does not.
-fn this_program() -> Result<Program> {
+pub fn this_program() -> Result<Program> {
     let running = env::current_exe().and_then(|path| path.canonicalize()).context("cannot find guard's own program")?;
     let on_path = find_program("guard");
     let alias = on_path.clone().filter(|path| path.canonicalize().is_ok_and(|target| target == running));

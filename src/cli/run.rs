@@ -10,7 +10,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{Context, Format, Report, style, verify};
 use crate::git::Repo;
 use crate::history::snapshot::{self, Description, Taken};
-use crate::hosts::result::Outcome;
+use crate::hosts::result::{Outcome, RunResult};
 use crate::model::{AgentName, text, time};
 use crate::ownership::claims::{self, Claims};
 use crate::platform::process::{Ending, Interrupts};
@@ -19,10 +19,10 @@ use crate::task::verify::{Base, Contract, Task, Verification};
 
 const EXAMPLES: &str = "\
 Examples:
-  guard run -- claude -p 'Fix the login test' --output-format json
+  guard run -- claude -p 'Fix the login test' --permission-mode acceptEdits --output-format json
   guard run --agent ui --task task.toml --stdin prompt.md -- codex exec --json -
 
-Outcomes: ok, timeout, quota, api-error, failed, empty-output, cut-off, zero-work.
+Outcomes: ok, timeout, quota, api-error, failed, empty-output, cut-off, refused, zero-work.
 Only ok exits with 0. With --task, the verdict decides instead.";
 
 #[derive(clap::Args)]
@@ -63,6 +63,7 @@ impl Args {
         let released = claims::release(&repo, &agent, Timestamp::now(), |claim| claim.since >= context.now);
         let mut run = run?;
         released.with_context(|| account(&run))?;
+        weigh_refusals(&repo, &agent, &snapshot, &mut run.result).with_context(|| account(&run))?;
 
         let mut verification = None;
         if let Some((contract, base)) = contract.zip(base).filter(|_| !matches!(run.ending, Ending::Interrupted(_))) {
@@ -106,6 +107,19 @@ impl Args {
         let (command, log, timeout) = (&self.command, self.log.as_deref(), self.timeout);
         run::supervise(repo, Job { command, agent, stdin, log, timeout, started: context.now, echo }, interrupts)
     }
+}
+
+/// An agent that was refused one write may have found another way, so the repository decides.
+fn weigh_refusals(repo: &Repo, agent: &AgentName, before: &Taken, result: &mut RunResult) -> Result<()> {
+    let description = Description { reason: "after a run".into(), agent: Some(agent.clone()), time: Timestamp::now() };
+    if !result.refused_writes.is_empty() && snapshot::take(repo, &description)?.id == before.id {
+        let writes = text::count(result.refused_writes.len(), "write");
+        let cause = format!(
+            "the host refused {writes} and nothing changed; allow edits, as with `--permission-mode acceptEdits`"
+        );
+        result.fail(Outcome::Refused, &cause);
+    }
+    Ok(())
 }
 
 fn open_input(path: &Path) -> Result<File> {

@@ -2,18 +2,32 @@ use anyhow::Result;
 
 use super::{Context, Report, init};
 use crate::git::Repo;
+use crate::hosts::Host;
 use crate::install;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Remove the hook from your own settings for every host, and leave this repository alone
+    #[arg(long)]
+    user: bool,
+}
 
 impl Args {
-    #[expect(clippy::unused_self, reason = "every subcommand is run alike")]
     pub fn run(self, _context: &Context) -> Result<Report> {
+        if self.user {
+            let account = install::uninstall_user(&init::user_settings(&Host::all())?)?;
+            return Ok(init::next_steps(
+                init::tell(Report::passed(), &account, "Your settings do not name guard."),
+                &account,
+                "note:",
+            ));
+        }
         let account = install::uninstall(&Repo::current()?)?;
         let mut report = init::tell(Report::passed(), &account, "Guard has no hooks here.");
         if !account.done.is_empty() {
-            report = report.out("Commits are no longer checked. guard.toml, snapshots, verdicts and the log are kept.");
+            report = report.out(
+                "Commits are no longer checked. guard.toml, the history, snapshots, verdicts and the log are kept.",
+            );
         }
         Ok(init::next_steps(report, &account, "note:"))
     }

@@ -26,6 +26,7 @@ pub struct Account {
     /// `None` where the format does not tell.
     pub used_tools: Option<bool>,
     pub output_tokens: Option<u64>,
+    pub refused_writes: Vec<String>,
     pub models: Vec<String>,
     pub fell_back_from: Option<String>,
 }
@@ -43,6 +44,11 @@ impl Account {
 
     pub fn saw_tool(&mut self, used: bool) {
         self.used_tools = Some(used || self.used_tools == Some(true));
+    }
+
+    /// Some providers report no usage at all, which shows as no input either. Tool calls then prove the work.
+    pub fn note_usage(&mut self, input: Option<u64>, output: Option<u64>) {
+        self.output_tokens = output.filter(|&output| output > 0 || input != Some(0) || self.used_tools != Some(true));
     }
 
     pub fn answered_by(&mut self, model: &str) {
@@ -71,6 +77,7 @@ impl Account {
             models: self.models,
             message: self.message.unwrap_or_default(),
             answered: true,
+            refused_writes: self.refused_writes,
             omits_model: self.omits_model,
         };
         if let Some((outcome, cause)) = failure {

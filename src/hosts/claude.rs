@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::account::{Account, entries, first_said, items, text};
 use super::host::Moment::{AfterTool, BeforeTool, End, Prompt, Start, Stop};
-use super::host::{Host, Tool};
+use super::host::{Host, Tool, UserFile};
 
 inventory::submit!(HOST);
 
@@ -32,10 +32,13 @@ const HOST: Host = Host {
         ("Edit", Tool::Edit),
         ("MultiEdit", Tool::Edit),
         ("NotebookEdit", Tool::Edit),
+        ("PowerShell", Tool::PowerShell),
     ],
     spellings: &[("notebook_path", "file_path")],
     settings_files: &[".claude/settings.json", ".claude/settings.local.json"],
-    activation: "start a new Claude Code session to load the hook",
+    user_file: UserFile { variable: "CLAUDE_CONFIG_DIR", under_home: ".claude", file: "settings.json" },
+    activation: "start a new Claude Code session, and trust the folder if it asks; `claude --bare` loads no hooks",
+    project_gap: Some("Claude Code does not read the project's hooks when it starts in a subdirectory"),
     // Editors set the first in people's terminals too, where taking a person for an agent errs on the side of checking.
     markers: &["CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION"],
     conversation_variables: &["CLAUDE_CODE_SESSION_ID"],
@@ -62,6 +65,8 @@ fn note(account: &mut Account, event: &Value) -> bool {
         ("result", subtype) if !subtype.is_empty() || event["is_error"].is_boolean() => note_result(account, event),
         ("assistant", _) if event["message"].is_object() => note_assistant(account, event),
         ("system", "init" | "api_retry") => {}
+        // Cursor prints this format too, but keeps its tool calls out of the messages.
+        ("tool_call", "started" | "completed") => account.saw_tool(true),
         ("system", "model_refusal_fallback") => {
             account.fell_back(text(&event["original_model"]), text(&event["fallback_model"]));
         }
@@ -100,7 +105,11 @@ fn note_assistant(account: &mut Account, event: &Value) {
 
 fn note_result(account: &mut Account, event: &Value) {
     account.finished = true;
-    account.output_tokens = event["usage"]["output_tokens"].as_u64();
+    account.note_usage(event["usage"]["input_tokens"].as_u64(), event["usage"]["output_tokens"].as_u64());
+    let is_file_tool =
+        |name: &str| HOST.tools.iter().any(|(known, tool)| *known == name && matches!(tool, Tool::Write | Tool::Edit));
+    let refused = items(&event["permission_denials"]).iter().filter(|call| is_file_tool(text(&call["tool_name"])));
+    account.refused_writes = refused.map(|call| text(&call["tool_use_id"]).to_owned()).collect();
     let (answer, structured) = (text(&event["result"]), &event["structured_output"]);
     let (subtype, reason, stop) =
         (text(&event["subtype"]), text(&event["terminal_reason"]), text(&event["stop_reason"]));
@@ -146,9 +155,12 @@ fn note_main_model(account: &mut Account, usage: &Value) {
 /// Takes the text of a run that is said to have succeeded. Some failures show nowhere else.
 pub fn note_answer(account: &mut Account, answer: &str) {
     account.say(answer);
-    if answer.trim_start().starts_with("API Error:") || answer.contains(TERMINATED) {
+    // The host's own notices stand at either end. A model may use their words too.
+    let (first, last) =
+        (answer.trim().lines().next().unwrap_or_default(), answer.trim().lines().last().unwrap_or_default());
+    if first.starts_with("API Error:") || first.contains(TERMINATED) || last.contains(TERMINATED) {
         account.error = Some(answer.to_owned());
-    } else if answer.contains("may be incomplete") {
+    } else if last.trim_end_matches(|end: char| !end.is_alphabetic()).ends_with("above may be incomplete") {
         account.cut_off = Some("the answer says that it may be incomplete".to_owned());
     }
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::account::{Account, first_said, text};
 use super::host::Moment::{AfterTool, BeforeTool, End, Prompt, Start, Stop};
-use super::host::{Host, Tool};
+use super::host::{Host, Tool, UserFile};
 use super::quota::quota_message;
 
 inventory::submit!(HOST);
@@ -31,7 +31,8 @@ const HOST: Host = Host {
     tools: &[("Bash", Tool::Shell), ("apply_patch", Tool::Patch)],
     spellings: &[("input", "command"), ("patch", "command")],
     settings_files: &[".codex/hooks.json"],
-    activation: "Codex skips the hook until you trust this project, and the hook in `/hooks`",
+    user_file: UserFile { variable: "CODEX_HOME", under_home: ".codex", file: "hooks.json" },
+    activation: "start Codex, trust this project, and trust guard's hooks in `/hooks`; Codex skips them until then",
     markers: &["CODEX_THREAD_ID"],
     // In a subagent, the second holds the subagent's own id.
     conversation_variables: &["CODEX_SESSION_ID", "CODEX_THREAD_ID"],
@@ -51,7 +52,7 @@ fn note(account: &mut Account, event: &Value) -> bool {
         "item.started" | "item.updated" | "item.completed" => note_item(account, &event["item"]),
         "turn.completed" => {
             (account.finished, account.error, account.limit) = (true, None, None);
-            account.output_tokens = event["usage"]["output_tokens"].as_u64();
+            account.note_usage(event["usage"]["input_tokens"].as_u64(), event["usage"]["output_tokens"].as_u64());
             account.saw_tool(false);
         }
         "turn.failed" => account.error = Some(first_said([text(&event["error"]["message"])])),

@@ -1,9 +1,11 @@
 //! Copilot CLI.
 
-use serde_json::json;
+use serde_json::{Value, json};
+
+use super::account::{Account, first_said, items, text};
 
 use super::host::Moment::{AfterTool, BeforeTool, End, Prompt, Start, Stop};
-use super::host::{Denial, Host, Tool};
+use super::host::{Denial, Host, Tool, UserFile};
 
 inventory::submit!(HOST);
 
@@ -32,12 +34,23 @@ const HOST: Host = Host {
         ("agentStop", Stop),
         ("sessionEnd", End),
     ],
-    tools: &[("bash", Tool::Shell), ("create", Tool::Write), ("edit", Tool::Edit), ("apply_patch", Tool::Patch)],
+    tools: &[
+        ("bash", Tool::Shell),
+        ("create", Tool::Write),
+        ("edit", Tool::Edit),
+        ("apply_patch", Tool::Patch),
+        ("powershell", Tool::PowerShell),
+    ],
     spellings: SPELLINGS,
     settings_files: &[".github/hooks/guard.json"],
+    user_file: UserFile { variable: "COPILOT_HOME", under_home: ".copilot", file: "hooks/guard.json" },
     is_flat: true,
     handler: |command, seconds| json!({ "type": "command", "bash": command, "timeoutSec": seconds }),
-    activation: "commit the file only if guard is installed wherever Copilot runs, or it denies every command",
+    activation: "start a new Copilot session, and trust the repository's top folder if it asks",
+    project_gap: Some("Copilot does not read the project's hooks unless the repository's top folder is trusted"),
+    commit_warning: Some(
+        "Copilot denies every command where guard is not installed, and that includes its cloud agent",
+    ),
     markers: &["COPILOT_CLI"],
     conversation_variables: &["COPILOT_AGENT_SESSION_ID"],
     context: |_, text| json!({ "additionalContext": text }),
@@ -48,5 +61,39 @@ const HOST: Host = Host {
             exits_with_zero: false,
         })
     },
+    read_result: note,
+    result_openings: &[r#""type":"session."#, r#""type":"user.message""#],
     ..Host::USUAL
 };
+
+/// `copilot -p` with `--output-format json`.
+fn note(account: &mut Account, event: &Value) -> bool {
+    let (kind, data) = (text(&event["type"]), &event["data"]);
+    match kind {
+        "result" if event["exitCode"].is_number() => {
+            account.finished = true;
+            if event["exitCode"] != 0 {
+                account.error.get_or_insert_with(|| format!("Copilot ended with exit code {}", event["exitCode"]));
+            }
+        }
+        _ if !(data.is_object() && event["id"].is_string() && event["timestamp"].is_string()) => return false,
+        // A subagent's.
+        _ if !event["agentId"].is_null() || !data["parentToolCallId"].is_null() => account.saw_tool(true),
+        "assistant.message" => {
+            (account.finished, account.error, account.limit) = (false, None, None);
+            account.saw_tool(!items(&data["toolRequests"]).is_empty());
+            account.answered_by(text(&data["model"]));
+            if !text(&data["content"]).is_empty() {
+                account.say(text(&data["content"]));
+            }
+        }
+        "session.error" => {
+            account.error = Some(first_said([text(&data["message"]), text(&data["errorType"])]));
+            let is_limit = matches!(text(&data["errorType"]), "quota" | "rate_limit") || data["statusCode"] == 429;
+            account.limit = account.error.clone().filter(|_| is_limit);
+        }
+        "abort" => account.cut_off = Some("the run was aborted".to_owned()),
+        _ => {}
+    }
+    true
+}

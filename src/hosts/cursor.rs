@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::host::Moment::{AfterTool, BeforeTool, End, Prompt, Start, Stop};
-use super::host::{Host, Tool};
+use super::host::{Host, Tool, UserFile};
 
 inventory::submit!(HOST);
 
@@ -34,9 +34,10 @@ const HOST: Host = Host {
         ("contents", "content"),
     ],
     settings_files: &[".cursor/hooks.json"],
+    user_file: UserFile { variable: "HOME", under_home: "", file: ".cursor/hooks.json" },
     is_flat: true,
     handler: |command, seconds| json!({ "command": command, "timeout": seconds }),
-    activation: "Cursor runs the hook only in a trusted folder",
+    activation: "open the folder in Cursor, and trust it",
     markers: &["CURSOR_AGENT"],
     conversation_variables: &["CURSOR_CONVERSATION_ID"],
     context: |_, text| json!({ "additional_context": text }),

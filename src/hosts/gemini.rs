@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::account::{Account, entries, first_said, items, text};
 use super::host::Moment::{AfterTool, BeforeTool, End, Prompt, Start, Stop};
-use super::host::{Denial, Host, Tool};
+use super::host::{Denial, Host, Tool, UserFile};
 
 inventory::submit!(HOST);
 
@@ -27,8 +27,10 @@ const HOST: Host = Host {
     tools: &[("run_shell_command", Tool::Shell), ("write_file", Tool::Write), ("replace", Tool::Edit)],
     spellings: &[("dir_path", "workdir"), ("allow_multiple", "replace_all")],
     settings_files: &[".gemini/settings.json"],
+    user_file: UserFile { variable: "GEMINI_CLI_HOME", under_home: "", file: ".gemini/settings.json" },
     handler: |command, seconds| json!({ "type": "command", "command": command, "timeout": seconds * 1000 }),
-    activation: "Gemini CLI runs the hook only in a trusted folder",
+    activation: "start a new Gemini CLI session, and trust the folder if it asks",
+    project_gap: Some("Gemini CLI does not read the project's hooks in a subdirectory or under `--skip-trust`"),
     markers: &["GEMINI_CLI"],
     // It empties `core.hooksPath`.
     disables_git_hooks: true,
@@ -43,8 +45,10 @@ const HOST: Host = Host {
     ..Host::USUAL
 };
 
-/// Words in the warnings of runs that a hook, a loop or a turn limit ended, and that still report success.
-const STOPS: [&str; 4] = ["loop", "stop", "execution blocked", "maximum session turns"];
+/// How the warnings begin when a hook, a loop or a turn limit has ended a run that still reports success.
+const STOPS: [&str; 3] = ["loop detected", "agent execution stopped", "maximum session turns"];
+/// A hook has sent the agent back to work. That ends a run only if no more work follows.
+const BLOCKED: &str = "Agent execution blocked";
 
 /// Gemini CLI with `--output-format json` or `stream-json`.
 fn note(account: &mut Account, event: &Value) -> bool {
@@ -59,6 +63,7 @@ fn note(account: &mut Account, event: &Value) -> bool {
         }
         "init" if event["session_id"].is_string() || event["model"].is_string() => account.finished = false,
         "message" if event["role"] == "assistant" && event["content"].is_string() => {
+            (account.cut_off, account.limit) = (None, None);
             if std::mem::take(&mut account.message_closed) {
                 account.message = None;
             }
@@ -72,6 +77,9 @@ fn note(account: &mut Account, event: &Value) -> bool {
             let message = first_said([text(&event["message"])]);
             account.limit = super::quota::quota_message(&message).map(str::to_owned);
             account.cut_off = Some(message);
+        }
+        "error" if text(&event["message"]).starts_with(BLOCKED) => {
+            (account.cut_off, account.message_closed) = (Some(text(&event["message"]).to_owned()), true);
         }
         "error" if event["severity"] == "warning" => note_warning(account, text(&event["message"])),
         "result" if event["status"].is_string() && (is_known || event["stats"].is_object() || has_error(event)) => {
@@ -96,7 +104,7 @@ fn has_error(event: &Value) -> bool {
 
 fn note_warning(account: &mut Account, warning: &str) {
     let lowered = warning.to_lowercase();
-    if STOPS.iter().any(|stop| lowered.contains(stop)) {
+    if STOPS.iter().any(|stop| lowered.starts_with(stop)) {
         account.cut_off = Some(warning.to_owned());
     }
 }
@@ -112,7 +120,11 @@ fn note_end(account: &mut Account, event: &Value) {
         account.saw_tool(calls > 0);
     }
     let by_model = entries(&stats["models"]).filter_map(|(_, totals)| written(totals));
-    account.output_tokens = stats["output_tokens"].as_u64().or(by_model.reduce(u64::saturating_add));
+    let read = entries(&stats["models"]).filter_map(|(_, totals)| totals["tokens"]["prompt"].as_u64()).max();
+    account.note_usage(
+        stats["input_tokens"].as_u64().or(read),
+        stats["output_tokens"].as_u64().or(by_model.reduce(u64::saturating_add)),
+    );
     note_models(account, &stats["models"]);
 }
 

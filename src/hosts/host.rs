@@ -1,5 +1,8 @@
 //! What guard has to know about a host.
 
+use std::ffi::OsString;
+use std::path::PathBuf;
+
 use serde_json::{Value, json};
 
 use super::account::Account;
@@ -22,6 +25,8 @@ pub enum Moment {
 #[derive(Clone, Copy)]
 pub enum Tool {
     Shell,
+    /// A shell whose language guard cannot read.
+    PowerShell,
     Write,
     Edit,
     Patch,
@@ -33,6 +38,13 @@ pub struct Denial {
     /// What goes to standard output for a reason.
     pub json: fn(&str) -> Value,
     pub exits_with_zero: bool,
+}
+
+/// The user's settings are `file` in the directory that `variable` names, or else in `under_home`.
+pub struct UserFile {
+    pub variable: &'static str,
+    pub under_home: &'static str,
+    pub file: &'static str,
 }
 
 pub struct Host {
@@ -48,14 +60,21 @@ pub struct Host {
     pub(super) spellings: &'static [(&'static str, &'static str)],
     /// From a worktree's root. `init` writes the first.
     pub settings_files: &'static [&'static str],
+    pub(super) user_file: UserFile,
+    /// The text of its plugin, if it takes one in place of handlers.
+    pub plugin: Option<&'static str>,
     /// Whether an event lists handlers directly, in a file with a `version`, rather than in groups.
     pub is_flat: bool,
     /// The handler for a command and a timeout in seconds.
     pub(super) handler: fn(&str, u32) -> Value,
     /// The most seconds that it allows at the end of a conversation.
     pub(super) end_timeout: u32,
-    /// What stands between being registered and being run.
+    /// What a person must do before it runs a hook that is registered.
     pub activation: &'static str,
+    /// Where it reads the user's hooks but not the project's.
+    pub project_gap: Option<&'static str>,
+    /// Why its settings are not for every project to commit.
+    pub commit_warning: Option<&'static str>,
     /// The variables that it sets in its shell.
     pub(super) markers: &'static [&'static str],
     /// Whether its shell runs git without its hooks.
@@ -92,6 +111,10 @@ impl Host {
         handler: |command, seconds| json!({ "type": "command", "command": command, "timeout": seconds }),
         end_timeout: TIMEOUT_SECONDS,
         activation: "",
+        project_gap: None,
+        commit_warning: None,
+        plugin: None,
+        user_file: UserFile { variable: "", under_home: "", file: "" },
         markers: &[],
         disables_git_hooks: false,
         conversation_variables: &[],
@@ -112,6 +135,18 @@ impl Host {
             entry.shift_insert(0, "matcher".into(), tools.join("|").into());
         }
         entry
+    }
+
+    /// The tools that the first release registered for, which `init` upgrades.
+    pub fn earlier_matcher(&self) -> String {
+        let tools = self.tools.iter().filter(|(_, tool)| !matches!(tool, Tool::PowerShell));
+        tools.map(|(name, _)| *name).collect::<Vec<_>>().join("|")
+    }
+
+    pub fn user_settings(&self, variable: impl Fn(&str) -> Option<OsString>) -> Option<PathBuf> {
+        let directory = |name| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
+        let usual = || Some(directory("HOME")?.join(self.user_file.under_home));
+        Some(directory(self.user_file.variable).or_else(usual)?.join(self.user_file.file))
     }
 
     /// By rank.
@@ -136,9 +171,19 @@ pub struct Shell {
 }
 
 impl Shell {
-    /// `None` where no host has marked the process.
-    pub fn find(variable: impl Fn(&str) -> Option<String>) -> Option<Self> {
-        let host = Host::all().into_iter().find(|host| host.markers.iter().any(|name| variable(name).is_some()));
+    /// `None` where no host has marked the process. `inherited` gives the names of each ancestor's variables, the
+    /// parent's first.
+    pub fn find<I: Iterator<Item = Vec<String>>>(
+        variable: impl Fn(&str) -> Option<String>,
+        inherited: impl FnOnce() -> I,
+    ) -> Option<Self> {
+        let mut marked = Host::all();
+        marked.retain(|host| host.markers.iter().any(|name| variable(name).is_some()));
+        // Where one agent has started another, the inner host's markers were set last, so they are the first to be missing.
+        let is_missing =
+            |host: &Host, names: &[String]| names.iter().all(|name| !host.markers.contains(&name.as_str()));
+        let inner = || inherited().find_map(|names| marked.iter().copied().find(|host| is_missing(host, &names)));
+        let host = (marked.len() > 1).then(inner).flatten().or(marked.first().copied());
         let conversation = host.and_then(|host| host.conversation_variables.iter().find_map(|name| variable(name)));
         let call = host.and_then(|host| variable(host.call_variable?));
         (host.is_some() || variable("AI_AGENT").is_some()).then_some(Self { host, conversation, call })

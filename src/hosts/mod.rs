@@ -7,6 +7,7 @@ mod codex;
 mod copilot;
 mod cursor;
 mod gemini;
+mod opencode;
 
 mod account;
 mod fields;
@@ -15,6 +16,8 @@ mod outcome;
 mod payload;
 mod quota;
 pub mod result;
+#[cfg(test)]
+mod tests;
 
 pub use host::{Host, Moment, Shell};
 pub use payload::{Event, Payload, Reply, ToolCall};

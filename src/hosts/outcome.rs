@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-/// In order of precedence. A result alone never shows `Timeout` or `Failed`, which only a supervisor sees.
+/// In order of precedence. A result alone never shows `Timeout`, `Failed` or `Refused`, which only a supervisor sees.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
@@ -14,6 +14,7 @@ pub enum Outcome {
     Failed,
     EmptyOutput,
     CutOff,
+    Refused,
     ZeroWork,
     Ok,
 }
@@ -43,6 +44,9 @@ pub struct RunResult {
     /// as a reviewer who is handed the diff may.
     #[serde(skip)]
     pub answered: bool,
+    /// The ids of the calls to file tools that the host or a hook refused.
+    #[serde(skip)]
+    pub refused_writes: Vec<String>,
     #[serde(skip)]
     pub(super) omits_model: bool,
 }

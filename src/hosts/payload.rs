@@ -138,17 +138,17 @@ fn moment(fields: &Fields) -> Result<Option<Moment>> {
 
 fn request(fields: &Fields, directory: &mut PathBuf) -> Result<Option<Request>> {
     let name = match fields.text("tool_name") {
-        None if fields.has_any(&["command"]) => return shell(fields, directory).map(Some),
+        None if fields.has_any(&["command"]) => return Ok(Some(Request::Shell(line(fields, directory)?))),
         name => name.context("the hook payload names no tool")?,
     };
     // Copilot may send the arguments as JSON in a string, and a patch as the string itself.
     let unwrapped = fields.text("tool_input");
     let input = unwrapped.as_deref().or(fields.raw("tool_input")).unwrap_or_default();
     let arguments = || parse(input).with_context(|| format!("the input of {name} is not a JSON object"));
-    let powershell = name.trim().eq_ignore_ascii_case("powershell").then_some(Tool::Shell);
-    let Some(tool) = look_up(|host| host.tools, &name).or(powershell) else { return Ok(None) };
+    let Some(tool) = look_up(|host| host.tools, &name) else { return Ok(None) };
     let effect: fn(&Fields) -> Effect = match tool {
-        Tool::Shell => return shell(&arguments()?, directory).map(Some),
+        Tool::Shell => return Ok(Some(Request::Shell(line(&arguments()?, directory)?))),
+        Tool::PowerShell => return Ok(Some(Request::Opaque(line(&arguments()?, directory)?))),
         Tool::Write => |arguments| Effect::Overwrite(arguments.bytes("content")),
         Tool::Delete => |_| Effect::Delete,
         Tool::Edit if !input.trim_start().starts_with("*** Begin Patch") => edit,
@@ -170,9 +170,10 @@ fn edit(arguments: &Fields) -> Effect {
     Effect::Edit(texts.map(|(old, new)| Edit::Replace { old, new, everywhere }))
 }
 
-fn shell(arguments: &Fields, directory: &mut PathBuf) -> Result<Request> {
+/// Also moves `directory` to where the line is to run.
+fn line(arguments: &Fields, directory: &mut PathBuf) -> Result<String> {
     directory.extend(arguments.text("workdir").or_else(|| arguments.text("cwd")));
     let line = arguments.bytes("command").map(|line| line.to_str_lossy().into_owned());
     let line = line.or_else(|| arguments.list("command").map(text::shell_words));
-    line.map(Request::Shell).context("the hook payload holds no command")
+    line.context("the hook payload holds no command")
 }

@@ -1,6 +1,6 @@
 //! What is said of the changes made.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::git::Repo;
 
@@ -11,6 +11,8 @@ pub struct Account {
     pub done: Vec<String>,
     /// What is left for the user to know or do.
     pub notes: Vec<String>,
+    /// The project's files that were written and are meant to be committed.
+    pub to_commit: Vec<PathBuf>,
 }
 
 impl Account {

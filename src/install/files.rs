@@ -123,3 +123,9 @@ pub struct Program {
     /// What the bare name `guard` starts here.
     pub on_path: Option<PathBuf>,
 }
+
+impl Program {
+    pub fn is_on_path(&self) -> bool {
+        self.on_path.as_ref() == Some(&self.path)
+    }
+}

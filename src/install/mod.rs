@@ -16,12 +16,13 @@ mod starter;
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 pub use account::Account;
-pub use doctor::{Diagnosis, Issue, Surroundings, advise, diagnose};
+pub use doctor::{Diagnosis, Issue, Surroundings, diagnose, diagnose_fully};
 pub use files::Program;
 
+pub use hosts::SettingsFile;
 pub use hosts::calls::note_call;
 
 use crate::git::Repo;
@@ -34,24 +35,77 @@ pub fn init(repo: &Repo, program: &Program, hosts: &[&'static Host]) -> Result<A
     let _lock = lock(repo)?;
     let mut account = Account::default();
     // Settings that cannot be parsed stop the run before it has changed anything.
-    let registrations =
-        hosts.iter().map(|&host| hosts::registration(host, repo, program)).collect::<Result<Vec<_>>>()?;
+    ensure!(
+        hosts.is_empty() || !repo.is_bare(),
+        "a bare repository has no place for a host's settings; run this in a worktree"
+    );
+    let settings: Vec<_> = hosts.iter().map(|host| SettingsFile::of_project(host, repo.root())).collect();
+    let texts = settings.iter().map(|file| file.with_guard(program, &[])).collect::<Result<Vec<_>>>()?;
     let worktrees = hooks::directory::worktrees(repo)?;
     let plan = placement::Plan::make(repo, &worktrees)?;
     record::file(repo).update_or_reset(|record| {
         record.installed = true;
         record.hooks_paths.extend(plan.hooks_paths().map(record::Setting));
-        for &host in hosts {
-            record.hosts.entry(host.name.into()).or_insert_with(|| hosts::origin(host, repo));
+        for file in &settings {
+            record.hosts.entry(file.host.name.into()).or_insert_with(|| file.origin());
         }
         Ok(())
     })?;
     starter::write_if_missing(repo, &mut account)?;
     plan.carry_out(&program.path, &mut account)?;
-    for registration in registrations {
-        registration.save(&mut account)?;
+    for (SettingsFile { host, path }, text) in settings.into_iter().zip(texts) {
+        let Some(text) = text else { continue };
+        let name = host.settings_files[0];
+        files::save(&path, text.as_bytes())?;
+        account.did(format!("registered `guard hook` for {} in {name}", host.title));
+        account.note(host.activation);
+        if let Some(gap) = host.project_gap {
+            account.note(format!("{gap}; `guard init --host {} --user` covers that", host.name));
+        }
+        match host.commit_warning {
+            _ if !program.is_on_path() => {
+                account.note(format!("this guard is not on PATH, so {name} names its full path; do not commit that"));
+            }
+            Some(warning) => account.note(format!("think before you commit {name}: {warning}")),
+            None => account.to_commit.push(path),
+        }
     }
     Ok(account)
+}
+
+/// Registers the hook in these settings of the user's, for every repository that has opted in.
+pub fn init_user(program: &Program, settings: &[SettingsFile]) -> Result<Account> {
+    let mut account = Account::default();
+    let texts = settings.iter().map(|file| file.with_guard(program, &["--user"])).collect::<Result<Vec<_>>>()?;
+    for (SettingsFile { host, path }, text) in settings.iter().zip(texts) {
+        let Some(text) = text else { continue };
+        files::save(path, text.as_bytes())?;
+        account.did(format!("registered `guard hook` for {} in {}", host.title, path.display()));
+        account.note(host.activation);
+    }
+    account.note("the hook acts in each repository that has a guard.toml, or in which you run `guard init`");
+    Ok(account)
+}
+
+pub fn uninstall_user(settings: &[SettingsFile]) -> Result<Account> {
+    let mut account = Account::default();
+    for file in settings {
+        if file.unregister(None, files::directory_of(&file.path))? {
+            account.did(format!("removed `guard hook` from {}", file.path.display()));
+        }
+    }
+    Ok(account)
+}
+
+/// `lefthook install` may have displaced guard's hooks, and lets its next sync do so. This puts that right.
+#[allow(dead_code, reason = "git's hooks have yet to call it")]
+pub fn keep_place(repo: &Repo, program: impl FnOnce() -> Result<Program>) -> Result<()> {
+    if managers::lefthook_sync::is_unrestrained(repo)? && record::file(repo).load()?.installed {
+        let _lock = lock(repo)?;
+        let worktrees = hooks::directory::worktrees(repo)?;
+        placement::Plan::make(repo, &worktrees)?.carry_out(&program()?.path, &mut Account::default())?;
+    }
+    Ok(())
 }
 
 pub fn uninstall(repo: &Repo) -> Result<Account> {

@@ -11,7 +11,7 @@ use super::account::{Account, shown};
 use super::hooks::directory::{HooksDirectory, Kind};
 use super::hooks::slot::{Occupant, Slot};
 use super::hooks::{chain, config_hook, exclude, redirect, relay};
-use super::managers::{husky, lefthook};
+use super::managers::{husky, lefthook, lefthook_sync};
 use super::{files, script};
 use crate::git::{Hook, Repo};
 
@@ -46,7 +46,8 @@ impl<'a> Plan<'a> {
             if hook.is_essential() {
                 let slot = Slot::find(&dir.path, hook.name())?;
                 let has_room = dir.has_room(&slot)?;
-                is_contested |= !has_room || lefthook::wants(dir.worktree, &slot, hook)?;
+                is_contested |=
+                    !has_room || lefthook::wants(dir.worktree, &slot, hook)? || lefthook::is_used_in(dir.worktree)?;
                 full = full.or((!has_room && dir.can_be_redirected).then_some(index));
             }
         }
@@ -79,7 +80,12 @@ impl<'a> Plan<'a> {
         if self.redirected.is_none() {
             redirect::undo(self.repo, account)?;
         }
-        Hook::ALL.into_iter().try_for_each(|hook| self.retire_doubles(hook, account))
+        Hook::ALL.into_iter().try_for_each(|hook| self.retire_doubles(hook, account))?;
+        let mut held = Vec::new();
+        for hook in Hook::ESSENTIAL {
+            held.extend(Slot::find(&self.dirs[0].path, hook.name())?.is_guards().then_some(hook));
+        }
+        lefthook_sync::restrain(self.repo, &held)
     }
 
     fn is_redirected(&self, dir: &HooksDirectory) -> bool {
@@ -118,7 +124,8 @@ impl<'a> Plan<'a> {
         if dir.kind == Kind::InWorktree {
             exclude::add(self.worktrees, &slot.path)?;
         }
-        chain::take(self.repo, &slot, hook, program, account)
+        let stand_in = lefthook_sync::stand_in(self.repo, &dir.path, hook)?;
+        chain::take(self.repo, &slot, hook, program, stand_in, account)
     }
 
     /// After a change of git or of hook manager, a hook could be reached in two ways and run twice.

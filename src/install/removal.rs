@@ -6,12 +6,13 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::account::{Account, shown};
+use super::files;
 use super::hooks::directory::{self, HooksDirectory, Kind};
 use super::hooks::slot::Occupant;
 use super::hooks::{chain, config_hook, exclude, redirect, relay};
-use super::managers::{husky, lefthook};
+use super::hosts::{SettingsFile, calls};
+use super::managers::{husky, lefthook, lefthook_sync};
 use super::record::Record;
-use super::{files, hosts};
 use crate::git::{Hook, Repo};
 use crate::hosts::Host;
 
@@ -40,11 +41,15 @@ pub fn remove_everything(repo: &Repo, record: &Record, account: &mut Account) ->
         ));
     }
     exclude::remove_all(repo)?;
+    lefthook_sync::release(repo)?;
+    calls::forget(repo);
     for worktree in &worktrees {
         files::remove(&worktree.worktree_state_dir().join("journal.json"))?;
         for host in Host::all() {
-            if may_edit(repo, worktree, &hosts::path_in(host, worktree))? {
-                hosts::unregister(host, repo, worktree, record.hosts.get(host.name).copied(), account)?;
+            let (file, origin) =
+                (SettingsFile::of_project(host, worktree.root()), record.hosts.get(host.name).copied());
+            if may_edit(repo, worktree, &file.path)? && file.unregister(origin, worktree.root())? {
+                account.did(format!("removed `guard hook` from {}", shown(repo, &file.path)));
             }
         }
     }

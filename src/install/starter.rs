@@ -33,7 +33,8 @@ pub fn write_if_missing(repo: &Repo, account: &mut Account) -> Result<()> {
     }
     files::save(&repo.root().join(FILE_NAME), TEXT.as_bytes())?;
     account.did(format!("wrote {FILE_NAME}"));
-    account.note(format!("list the paths to protect in {FILE_NAME}, then commit it"));
+    account.note(format!("list the paths to protect in {FILE_NAME}"));
+    account.to_commit.push(repo.root().join(FILE_NAME));
     Ok(())
 }
 

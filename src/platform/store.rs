@@ -38,6 +38,12 @@ pub struct Damaged {
     cause: serde_json::Error,
 }
 
+impl Damaged {
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+}
+
 impl fmt::Display for Damaged {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{} is damaged ({})", self.path.display(), self.cause)
@@ -127,6 +133,13 @@ impl<T: Stored> StateFile<T> {
         }
         Ok(fs::rename(draft, &self.path)?)
     }
+}
+
+/// Fails with [`Damaged`] unless the file is whole, whatever it holds.
+pub fn examine(path: &Path) -> Result<()> {
+    let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let parsed = serde_json::from_slice::<Envelope<serde::de::IgnoredAny>>(&bytes);
+    Ok(parsed.map(drop).map_err(|cause| Damaged { path: path.to_owned(), cause })?)
 }
 
 /// A temporary directory in `parent`. Those that killed processes left there long ago are cleared away.

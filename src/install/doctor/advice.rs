@@ -9,12 +9,12 @@ use super::diagnosis::{Diagnosis, Issue};
 use crate::git::Repo;
 use crate::install::account::shown;
 use crate::install::files;
-use crate::install::hooks::directory;
+
 use crate::model::{Rule, Severity};
 use crate::policy::{self, FILE_NAME, Patterns, Policy};
 
-pub fn advise(repo: &Repo, diagnosis: &mut Diagnosis) -> Result<()> {
-    for worktree in directory::worktrees(repo)?.iter().filter(|worktree| !worktree.is_bare()) {
+pub fn advise(repo: &Repo, worktrees: &[Repo], diagnosis: &mut Diagnosis) -> Result<()> {
+    for worktree in worktrees.iter().filter(|worktree| !worktree.is_bare()) {
         match policy::in_force(worktree) {
             Ok(policies) if worktree.root() == repo.root() => advise_on_policy(repo, &policies, diagnosis)?,
             Ok(_) => {}

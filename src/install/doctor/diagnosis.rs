@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
+use jiff::Timestamp;
 use serde::Serialize;
 
+use crate::hosts::Host;
 use crate::install::account::add_once;
 
 /// What the environment adds to the files.
@@ -14,6 +16,19 @@ pub struct Surroundings {
     pub guard_on_path: Option<PathBuf>,
     pub husky_is_off: bool,
     pub lefthook_is_off: bool,
+    /// Whether `LEFTHOOK_BIN` is set.
+    pub names_lefthook: bool,
+    pub user_settings: fn(&Host) -> Option<PathBuf>,
+}
+
+/// A host for which guard is registered.
+#[derive(Clone, Serialize)]
+pub struct HostInUse {
+    #[serde(skip)]
+    pub host: &'static Host,
+    pub name: &'static str,
+    pub in_user_settings: bool,
+    pub last_called: Option<Timestamp>,
 }
 
 #[derive(Clone, PartialEq, Serialize)]
@@ -34,6 +49,7 @@ pub struct Diagnosis {
     /// Why guard is not in force.
     pub problems: Vec<Issue>,
     pub warnings: Vec<Issue>,
+    pub hosts: Vec<HostInUse>,
 }
 
 impl Diagnosis {

@@ -1,59 +1,106 @@
-//! Whether each host will call guard.
+//! Whether each host will call guard, and whether it ever has.
 
-use std::path::PathBuf;
+use std::path::Path;
 
-use super::diagnosis::{Diagnosis, Issue, Surroundings};
+use anyhow::Result;
+
+use super::diagnosis::{Diagnosis, HostInUse, Issue, Surroundings};
 use crate::git::Repo;
-use crate::hosts::{Host, Moment};
+use crate::hosts::Host;
 use crate::install::account::shown;
 use crate::install::files;
-use crate::install::hosts::{path_in, settings};
+use crate::install::hosts::{Registration, SettingsFile, calls};
 
-/// Settings reach other worktrees by being committed, so only having them nowhere is a failure.
-pub fn diagnose(host: &'static Host, worktrees: &[Repo], surroundings: &Surroundings, diagnosis: &mut Diagnosis) {
-    let register = format!("{} --host {}", surroundings.init, host.name);
-    let mut lacking = Vec::new();
-    for worktree in worktrees {
-        let name = shown(&worktrees[0], &path_in(host, worktree));
-        let settings = match settings(host, worktree) {
-            Ok(settings) => settings,
-            Err(error) => return diagnosis.fail(Issue::new(format!("{error:#}"), format!("mend {name}"))),
-        };
-        let programs: Option<Vec<_>> = host
-            .events
-            .iter()
-            .filter(|(_, moment)| *moment == Moment::BeforeTool)
-            .map(|(event, _)| settings.program_for(event))
-            .collect();
-        let absent: Vec<_> =
-            host.events.iter().map(|(event, _)| *event).filter(|event| settings.program_for(event).is_none()).collect();
-        let starts = |program: &PathBuf| match program.to_str() {
-            Some("guard") => surroundings.guard_on_path.is_some(),
-            _ => program.is_relative() || files::is_executable(program),
-        };
-        match programs {
-            None => lacking.push(name),
-            Some(programs) if !programs.iter().all(starts) => {
-                diagnosis.fail(Issue::new(format!("{name} starts a guard that is not there"), &register));
+/// One settings file, as far as it can be read.
+struct Examined {
+    name: String,
+    /// The command that registers guard there.
+    fix: String,
+    registration: Result<Registration>,
+}
+
+impl Examined {
+    fn program(&self) -> Option<&Path> {
+        self.registration.as_ref().ok()?.program.as_deref()
+    }
+}
+
+/// `was_registered` says that `init` did so in this clone. Otherwise the settings may be for a teammate's host.
+pub fn diagnose(
+    host: &'static Host,
+    was_registered: bool,
+    worktrees: &[Repo],
+    surroundings: &Surroundings,
+    diagnosis: &mut Diagnosis,
+) {
+    let (repo, title) = (&worktrees[0], host.title);
+    let examine = |path, option| {
+        let file = SettingsFile { host, path };
+        let fix = format!("{} --host {}{option}", surroundings.init, host.name);
+        Examined { name: shown(repo, &file.path), fix, registration: file.registration() }
+    };
+    let projects: Vec<_> =
+        worktrees.iter().map(|one| examine(SettingsFile::of_project(host, one.root()).path, "")).collect();
+    let user = (surroundings.user_settings)(host).map(|path| examine(path, " --user"));
+    let is_everywhere = user.as_ref().is_some_and(|user| user.program().is_some());
+    let lacking: Vec<_> = projects.iter().filter(|file| file.program().is_none()).collect();
+    let is_nowhere = !is_everywhere && lacking.len() == projects.len();
+    if is_nowhere && !was_registered {
+        return;
+    }
+    let report = if was_registered || is_everywhere { Diagnosis::fail } else { Diagnosis::warn };
+    for file in projects.iter().chain(user.iter().filter(|_| is_everywhere)) {
+        let Examined { name, fix, registration } = file;
+        match (registration, file.program()) {
+            (Err(error), _) => return report(diagnosis, Issue::new(format!("{error:#}"), format!("mend {name}"))),
+            (_, Some(program)) if !starts(program, surroundings) => {
+                report(diagnosis, Issue::new(format!("{name} starts a guard that is not there"), fix));
             }
-            Some(_) if settings.switches_hooks_off() => {
-                diagnosis.fail(Issue::new(format!("{name} switches hooks off"), "remove that setting"));
+            (Ok(Registration { lacks, .. }), Some(_)) if !lacks.is_empty() => {
+                let message =
+                    format!("{name} lacks {}, so the history can miss what {title} changes", lacks.join(", "));
+                diagnosis.warn(Issue::new(message, fix));
             }
-            Some(_) if !absent.is_empty() => {
-                let message = format!(
-                    "{name} does not call guard at {}, so the history misses what {} does",
-                    absent.join(", "),
-                    host.title
-                );
-                diagnosis.warn(Issue::new(message, &register));
-            }
-            Some(_) => {}
+            _ => {}
         }
     }
-    let absence = |name| format!("`guard hook` is missing from {name}, so {}'s commands are not judged", host.title);
-    if lacking.len() == worktrees.len() {
-        diagnosis.fail(Issue::new(absence(&lacking[0]), register));
-    } else if let Some(name) = lacking.first() {
-        diagnosis.warn(Issue::new(absence(name), format!("commit {}, and merge it there", host.settings_files[0])));
+    // The most specific file that has a say decides.
+    let locals: Vec<_> = host.settings_files[1..].iter().map(|file| examine(repo.root().join(file), "")).collect();
+    let mut files = locals.iter().chain(&projects[..1]).chain(&user);
+    let switch = files.find_map(|file| Some((&file.name, file.registration.as_ref().ok()?.enables_hooks?)));
+    if let Some((name, false)) = switch {
+        report(diagnosis, Issue::new(format!("{name} switches hooks off"), "remove that setting"));
+    }
+    // Settings reach other worktrees by being committed, so only having them nowhere is a failure.
+    if let Some(Examined { name, fix, .. }) = lacking.first().filter(|_| !is_everywhere) {
+        let absence = format!("`guard hook` is missing from {name}, so {title}'s commands are not judged");
+        if is_nowhere {
+            return diagnosis.fail(Issue::new(absence, fix));
+        }
+        diagnosis.warn(Issue::new(absence, format!("commit {}, and merge it there", host.settings_files[0])));
+    }
+    let (name, last_called) = (host.name, calls::last_call(repo, host));
+    diagnosis.hosts.push(HostInUse { host, name, in_user_settings: is_everywhere, last_called });
+}
+
+fn starts(program: &Path, surroundings: &Surroundings) -> bool {
+    match program.to_str() {
+        Some("guard") => surroundings.guard_on_path.is_some(),
+        _ => program.is_relative() || files::is_executable(program),
+    }
+}
+
+/// Apart from the rest, since it is true right after every `init`.
+pub fn warn_of_silence(surroundings: &Surroundings, diagnosis: &mut Diagnosis) {
+    for HostInUse { host, in_user_settings, .. } in
+        diagnosis.hosts.clone().iter().filter(|one| one.last_called.is_none())
+    {
+        let message =
+            format!("{} has never called guard in this repository, so none of its commands was judged", host.title);
+        let mut fix = host.activation.to_owned();
+        if let Some(gap) = host.project_gap.filter(|_| !in_user_settings) {
+            fix = format!("{fix}\n  {gap}; to cover that, run: {} --host {} --user", surroundings.init, host.name);
+        }
+        diagnosis.warn(Issue::new(message, fix));
     }
 }

@@ -3,25 +3,37 @@
 mod advice;
 mod diagnosis;
 mod hosts;
+mod state;
 mod trace;
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
+use bstr::ByteSlice;
+use jiff::Timestamp;
 
-pub use advice::advise;
 pub use diagnosis::{Diagnosis, Issue, Surroundings};
 use trace::Trace;
 
 use super::account::shown;
 use super::hooks::config_hook;
 use super::hooks::directory::{self, HOOKS_PATH, HooksDirectory};
-use super::record;
+use super::{files, record};
 use crate::git::{Hook, Repo};
 use crate::hosts::Host;
 use crate::platform::process::version_of;
 
+/// All that `doctor` looks at.
+pub fn diagnose_fully(repo: &Repo, surroundings: &Surroundings, now: Timestamp) -> Result<Diagnosis> {
+    let (mut diagnosis, worktrees) = (diagnose(repo, surroundings)?, directory::worktrees(repo)?);
+    state::diagnose(&worktrees, now, &mut diagnosis)?;
+    advice::advise(repo, &worktrees, &mut diagnosis)?;
+    hosts::warn_of_silence(surroundings, &mut diagnosis);
+    Ok(diagnosis)
+}
+
+/// Whether git and the hosts reach guard.
 pub fn diagnose(repo: &Repo, surroundings: &Surroundings) -> Result<Diagnosis> {
     let worktrees = directory::worktrees(repo)?;
     let mut diagnosis = Diagnosis { worktrees: worktrees.len(), ..Diagnosis::default() };
@@ -36,7 +48,7 @@ pub fn diagnose(repo: &Repo, surroundings: &Surroundings) -> Result<Diagnosis> {
         Trace { repo, worktree, surroundings, directory, diagnosis: &mut diagnosis, programs }
             .follow_all(scope.as_deref())?;
     }
-    for program in programs.iter().filter(|program| !is_guard(program)) {
+    for program in programs.iter().filter(|program| !is_guard(program, surroundings)) {
         let fault = if program.exists() { "not this guard" } else { "gone" };
         let message = format!("the hooks start {}, which is {fault}, so no commit is checked", shown(repo, program));
         diagnosis.fail(Issue::new(message, &surroundings.init));
@@ -49,13 +61,17 @@ pub fn diagnose(repo: &Repo, surroundings: &Surroundings) -> Result<Diagnosis> {
         let message = format!("{HOOKS_PATH} is relative, so a new worktree has none of guard's hooks");
         diagnosis.warn(Issue::new(message, "run `guard init` after `git worktree add`, or with git 2.54 or later"));
     }
-    for host in record.hosts.keys().filter_map(|name| Host::named(name)) {
-        hosts::diagnose(host, &worktrees, surroundings, &mut diagnosis);
+    for host in Host::all() {
+        hosts::diagnose(host, record.hosts.contains_key(host.name), &worktrees, surroundings, &mut diagnosis);
     }
     Ok(diagnosis)
 }
 
-/// Other programs are called `guard` too.
-fn is_guard(program: &Path) -> bool {
-    version_of(program).is_some_and(|version| version.starts_with(b"guard "))
+/// Other programs are called `guard` too. A hook can name any, so only the user's own, on `PATH`, is run and asked.
+fn is_guard(program: &Path, surroundings: &Surroundings) -> bool {
+    if surroundings.guard_on_path.as_deref() == Some(program) {
+        return version_of(program).is_some_and(|version| version.starts_with(b"guard "));
+    }
+    let is_in_every_release = |bytes: Vec<u8>| bytes.contains_str("# Written by `guard init` for ");
+    files::is_executable(program) && std::fs::read(program).is_ok_and(is_in_every_release)
 }

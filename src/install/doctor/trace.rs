@@ -118,8 +118,12 @@ impl Trace<'_> {
         if self.surroundings.lefthook_is_off {
             return Ok(Some(Issue::new("LEFTHOOK=0 switches lefthook's hooks off", "unset LEFTHOOK")));
         }
-        if !lefthook::is_found_by(script, self.worktree) {
-            return Ok(Some(Issue::new("lefthook's scripts cannot find lefthook", "install lefthook")));
+        if !self.surroundings.names_lefthook && !lefthook::is_found_by(script, self.worktree)? {
+            if !lefthook::is_provided_in(self.worktree)? {
+                return Ok(Some(Issue::new("lefthook's scripts cannot find lefthook", "install lefthook")));
+            }
+            let message = "lefthook is not on PATH, and commits go unchecked unless the project's own tools provide it";
+            self.diagnosis.warn(Issue::new(message, "install lefthook, or see that a commit prints its summary"));
         }
         self.reach(&relay::script(self.repo, hook), hook)
     }

@@ -16,8 +16,16 @@ use crate::install::script::{self, Condition, Next, Script};
 
 const SUFFIX: &str = ".before-guard";
 
-/// Writes guard's script into the slot. Says whether that changed anything.
-pub fn take(repo: &Repo, slot: &Slot, hook: Hook, program: &Path, account: &mut Account) -> Result<bool> {
+/// Writes guard's script into the slot. `otherwise` runs after it if no hook was displaced. Says whether that changed
+/// anything.
+pub fn take(
+    repo: &Repo,
+    slot: &Slot,
+    hook: Hook,
+    program: &Path,
+    otherwise: Option<PathBuf>,
+    account: &mut Account,
+) -> Result<bool> {
     let kept = match &slot.occupant {
         Occupant::Nobody => None,
         Occupant::Guard(script) => {
@@ -33,7 +41,10 @@ pub fn take(repo: &Repo, slot: &Slot, hook: Hook, program: &Path, account: &mut 
     if let Some(kept) = &kept {
         link_neighbours(directory_of(&slot.path), directory_of(&repo.common_dir().join(kept)))?;
     }
-    files::write_script(&slot.path, &script::render(hook, program, kept.map(Next::Kept).as_ref()))
+    files::write_script(
+        &slot.path,
+        &script::render(hook, program, kept.map(Next::Kept).or(otherwise.map(Next::Forwarded)).as_ref()),
+    )
 }
 
 /// Replaces guard's script at `path` with what it displaced, if anything.

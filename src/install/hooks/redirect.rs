@@ -12,7 +12,7 @@ use crate::install::files;
 use crate::install::script::{self, Next};
 
 /// Passed on whether or not they exist yet.
-const USUAL: [&str; 12] = [
+pub const USUAL: [&str; 12] = [
     "applypatch-msg",
     "commit-msg",
     "post-applypatch",
@@ -28,7 +28,7 @@ const USUAL: [&str; 12] = [
 ];
 
 /// Passed on only if they exist, since merely having one costs time or changes what git does.
-const RARE: [&str; 11] = [
+pub const RARE: [&str; 11] = [
     "p4-changelist",
     "p4-post-changelist",
     "p4-pre-submit",

@@ -1,90 +1,106 @@
-//! Registers `guard hook` in an agent host's project settings.
+//! Registers `guard hook` in an agent host's settings.
 
 pub mod calls;
+mod plugin;
 mod settings;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use bstr::ByteSlice;
 
-use settings::Settings;
-
-use super::account::{Account, shown};
 use super::files::{self, Program};
 use super::record::Origin;
-use crate::git::Repo;
-use crate::hosts::Host;
+use crate::hosts::{Host, Moment};
 use crate::model::text;
+use settings::Settings;
 
-/// Settings with guard in them, not yet saved.
+/// The file in which a host finds guard, or would.
+pub struct SettingsFile {
+    pub host: &'static Host,
+    pub path: PathBuf,
+}
+
+#[derive(Default)]
 pub struct Registration {
-    host: &'static Host,
-    settings: Settings,
-    names_this_machine: bool,
+    /// What the host starts before a tool call.
+    pub program: Option<PathBuf>,
+    /// What this guard would add to it.
+    pub lacks: Vec<&'static str>,
+    /// Whether the file switches the host's hooks on or off.
+    pub enables_hooks: Option<bool>,
 }
 
-pub fn settings(host: &'static Host, worktree: &Repo) -> Result<Settings> {
-    Settings::read(path_in(host, worktree), host.is_flat)
-}
-
-pub fn path_in(host: &'static Host, worktree: &Repo) -> PathBuf {
-    worktree.root().join(host.settings_files[0])
-}
-
-pub fn origin(host: &'static Host, worktree: &Repo) -> Origin {
-    if files::exists(&path_in(host, worktree)) { Origin::Found } else { Origin::Created }
-}
-
-pub fn registration(host: &'static Host, repo: &Repo, program: &Program) -> Result<Registration> {
-    ensure!(!repo.is_bare(), "a bare repository has no place for {}; run this in a worktree", host.settings_files[0]);
-    // The bare name works on every machine that the settings are committed to.
-    let names_this_machine = program.on_path.as_ref() != Some(&program.path);
-    let start = if names_this_machine { program.path.as_os_str().as_encoded_bytes() } else { b"guard" };
-    let command = text::shell_words([start, b"hook"]);
-    let mut settings = settings(host, repo)?;
-    for &(event, moment) in host.events {
-        settings.put(event, &host.entry(moment, &command))?;
+impl SettingsFile {
+    pub fn of_project(host: &'static Host, root: &Path) -> Self {
+        Self { host, path: root.join(host.settings_files[0]) }
     }
-    Ok(Registration { host, settings, names_this_machine })
-}
 
-pub fn unregister(
-    host: &'static Host,
-    repo: &Repo,
-    worktree: &Repo,
-    origin: Option<Origin>,
-    account: &mut Account,
-) -> Result<()> {
-    let path = path_in(host, worktree);
-    // Settings that never named guard are no concern, even if they do not parse.
-    if !files::read(&path)?.is_some_and(|text| text.contains_str("guard")) {
-        return Ok(());
+    pub fn origin(&self) -> Origin {
+        if files::exists(&self.path) { Origin::Found } else { Origin::Created }
     }
-    let settings = settings(host, worktree)?;
-    if !settings.remove_guard() {
-        return Ok(());
-    }
-    if settings.is_blank() && origin != Some(Origin::Found) && !path.is_symlink() {
-        files::remove(&path)?;
-        path.ancestors().skip(1).take_while(|above| *above != worktree.root()).for_each(files::remove_if_empty);
-    } else {
-        settings.save()?;
-    }
-    account.did(format!("removed `guard hook` from {}", shown(repo, &path)));
-    Ok(())
-}
 
-impl Registration {
-    pub(super) fn save(self, account: &mut Account) -> Result<()> {
-        let (host, file) = (self.host.title, self.host.settings_files[0]);
-        if self.settings.save()? {
-            account.did(format!("registered `guard hook` for {host} in {file}"));
-            account.note(self.host.activation);
-            if self.names_this_machine {
-                account.note(format!("this guard is not on PATH, so {file} names its full path; do not commit that"));
-            }
+    pub fn registration(&self) -> Result<Registration> {
+        let host = self.host;
+        if let Some(template) = host.plugin {
+            let Some((text, command)) = plugin::read(&self.path)? else { return Ok(Registration::default()) };
+            let lacks = (text != plugin::render(host, template, &command)).then_some("the latest plugin");
+            let program = command.first().map(PathBuf::from);
+            return Ok(Registration { program, lacks: lacks.into_iter().collect(), enables_hooks: None });
         }
-        Ok(())
+        let settings = self.settings()?;
+        let before_tool = host.events.iter().find(|(_, moment)| *moment == Moment::BeforeTool);
+        Ok(Registration {
+            program: before_tool.and_then(|(event, _)| settings.program_for(event)),
+            lacks: host
+                .events
+                .iter()
+                .map(|(event, _)| *event)
+                .filter(|event| settings.program_for(event).is_none())
+                .collect(),
+            enables_hooks: settings.enables_hooks(),
+        })
+    }
+
+    /// The text with guard registered, unless the file is that already. `options` follow `guard hook`.
+    pub fn with_guard(&self, program: &Program, options: &[&str]) -> Result<Option<String>> {
+        // The bare name works on every machine that the settings are committed to.
+        let start = if program.is_on_path() { b"guard" } else { program.path.as_os_str().as_encoded_bytes() };
+        let words = [start, b"hook"].into_iter().chain(options.iter().map(|option| option.as_bytes()));
+        if let Some(template) = self.host.plugin {
+            let command: Vec<_> = words.map(|word| word.to_str_lossy().into_owned()).collect();
+            return plugin::update(&self.path, plugin::render(self.host, template, &command));
+        }
+        let (mut settings, command) = (self.settings()?, text::shell_words(words));
+        for &(event, moment) in self.host.events {
+            settings.put(event, &self.host.entry(moment, &command), &self.host.earlier_matcher())?;
+        }
+        Ok(settings.changed_text())
+    }
+
+    /// Says whether guard was there. A file that held nothing else goes, with its empty directories below `top`.
+    pub fn unregister(&self, origin: Option<Origin>, top: &Path) -> Result<bool> {
+        // Settings that never named guard are no concern, even if they do not parse.
+        if !files::read(&self.path)?.is_some_and(|text| text.contains_str("guard")) {
+            return Ok(false);
+        }
+        if self.host.plugin.is_none() {
+            let settings = self.settings()?;
+            settings.remove_guard();
+            let Some(text) = settings.changed_text() else { return Ok(false) };
+            if !settings.is_blank() || origin == Some(Origin::Found) || self.path.is_symlink() {
+                return files::save(&self.path, text.as_bytes()).map(|()| true);
+            }
+        } else if plugin::read(&self.path)?.is_none() {
+            return Ok(false);
+        }
+        files::remove(&self.path)?;
+        let is_below_top = |above: &&Path| above.starts_with(top) && *above != top;
+        self.path.ancestors().skip(1).take_while(is_below_top).for_each(files::remove_if_empty);
+        Ok(true)
+    }
+
+    fn settings(&self) -> Result<Settings> {
+        Settings::read(self.path.clone(), self.host.is_flat)
     }
 }

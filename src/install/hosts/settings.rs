@@ -37,7 +37,8 @@ impl Settings {
     /// A missing or blank file has no settings. `is_versioned` says whether the format needs that member.
     pub fn read(path: PathBuf, is_versioned: bool) -> Result<Self> {
         let text = if files::exists(&path) { input::read_text(&path)? } else { String::new() };
-        let saved = if text.trim().is_empty() { "{}\n".to_owned() } else { text };
+        let saved =
+            if matches!(&*text.split_whitespace().collect::<String>(), "" | "{}") { "{}\n".to_owned() } else { text };
         let untouched = |fault: &str| format!("{} {fault}, and was left untouched", path.display());
         let root = CstRootNode::parse(&saved, &SYNTAX).with_context(|| untouched("is not valid JSON"))?;
         let top = root.object_value_or_create().with_context(|| untouched("is not a JSON object"))?;
@@ -60,9 +61,20 @@ impl Settings {
         self.list(event)?.elements().iter().find_map(|entry| guard_program(&value(Some(entry))))
     }
 
-    /// Adds `entry` to the event's list. A handler that already starts the same program stays as its owner tuned it.
-    pub fn put(&mut self, event: &str, entry: &Value) -> Result<()> {
+    /// Adds `entry` to the event's list. A handler that already starts the same program stays as its owner tuned it,
+    /// unless it still has the `outdated` matcher.
+    pub fn put(&mut self, event: &str, entry: &Value, outdated: &str) -> Result<()> {
         if self.program_for(event) == guard_program(entry) {
+            for found in self.list(event).iter().flat_map(CstArray::elements) {
+                let written = value(Some(&found));
+                let is_alone = written["hooks"].as_array().is_none_or(|group| group.len() == 1);
+                let is_outdated = written["matcher"] == outdated && is_alone && guard_program(&written).is_some();
+                if let Some(matcher) =
+                    found.as_object().filter(|_| is_outdated).and_then(|found| member(&found, "matcher"))
+                {
+                    matcher.set_value(entry["matcher"].as_str().unwrap_or(outdated).into());
+                }
+            }
             return Ok(());
         }
         if self.is_versioned && member(&self.top, "version").is_none() {
@@ -91,17 +103,13 @@ impl Settings {
         Ok(())
     }
 
-    /// Says whether guard was there.
-    pub fn remove_guard(&self) -> bool {
-        let Some(hooks) = self.hooks() else { return false };
-        let before = self.root.to_string();
+    pub fn remove_guard(&self) {
+        let Some(hooks) = self.hooks().filter(|hooks| !hooks.properties().is_empty()) else { return };
         let is_emptied = |event: &CstObjectProp| event.array_value().as_ref().is_some_and(remove_guard_from);
         hooks.properties().into_iter().filter(is_emptied).for_each(CstObjectProp::remove);
-        let was_there = self.root.to_string() != before;
-        if was_there && hooks.properties().is_empty() {
+        if hooks.properties().is_empty() {
             member(&self.top, "hooks").into_iter().for_each(CstObjectProp::remove);
         }
-        was_there
     }
 
     pub fn is_blank(&self) -> bool {
@@ -109,15 +117,14 @@ impl Settings {
         text == "{}" || self.is_versioned && text == r#"{"version":1}"#
     }
 
-    pub fn switches_hooks_off(&self) -> bool {
+    /// `None` where the file does not say.
+    pub fn enables_hooks(&self) -> Option<bool> {
         let all = self.top.to_serde_value().unwrap_or_default();
-        all["disableAllHooks"] == true || all["hooksConfig"]["enabled"] == false
+        all["disableAllHooks"].as_bool().map(|off| !off).or(all["hooksConfig"]["enabled"].as_bool())
     }
 
-    /// Says whether there was anything to save.
-    pub fn save(self) -> Result<bool> {
-        let text = self.root.to_string();
-        (text != self.saved).then(|| files::save(&self.path, text.as_bytes())).transpose().map(|saved| saved.is_some())
+    pub fn changed_text(&self) -> Option<String> {
+        Some(self.root.to_string()).filter(|text| *text != self.saved)
     }
 }
 

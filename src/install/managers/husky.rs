@@ -38,7 +38,8 @@ pub fn add_line(repo: &Repo, script: &Path, hook: Hook, account: &mut Account) -
     if after != before {
         files::save(script, &after)?;
         account.did(format!("added a line to {}", shown(repo, script)));
-        account.note("commit the lines in husky's scripts; they do nothing where `guard init` has not run");
+        account.note("the lines in husky's scripts can be committed; they do nothing where `guard init` has not run");
+        account.to_commit.push(script.to_owned());
     }
     Ok(())
 }

@@ -1,7 +1,6 @@
 //! Lefthook takes the slot of every hook in its configuration, and does not run what was there.
 
 use std::path::Path;
-use std::process::Command;
 
 use anyhow::Result;
 use bstr::ByteSlice;
@@ -12,6 +11,7 @@ use crate::install::files;
 use crate::install::hooks::slot::{Occupant, Slot, is_lefthooks};
 use crate::install::hooks::{chain, relay};
 use crate::install::script::Script;
+use crate::platform::paths::find_program;
 
 /// The text of all of a worktree's lefthook configuration, whatever its language.
 fn configuration(worktree: &Repo) -> Result<Vec<u8>> {
@@ -24,6 +24,10 @@ fn configuration(worktree: &Repo) -> Result<Vec<u8>> {
         }
     }
     Ok(bstr::join("\n", texts))
+}
+
+pub fn is_used_in(worktree: &Repo) -> Result<bool> {
+    Ok(!configuration(worktree)?.is_empty())
 }
 
 /// Whether lefthook has the slot, had it before guard, or may take it at its next install.
@@ -52,10 +56,29 @@ pub fn clear_backup(repo: &Repo, slot: &Slot, account: &mut Account) -> Result<(
     Ok(())
 }
 
-/// Its script passes the commit when it cannot find lefthook. Asked for help, it looks and runs no hook.
-pub fn is_found_by(script: &Path, worktree: &Repo) -> bool {
-    let answer = Command::new(script).arg("--help").current_dir(worktree.root()).output();
-    answer.is_ok_and(|answer| !answer.stdout.contains_str("Can't find lefthook"))
+/// Whether its script finds lefthook in a place that can be seen without running anything. If not, the commit passes.
+pub fn is_found_by(script: &Path, worktree: &Repo) -> Result<bool> {
+    let text = files::read(script)?.unwrap_or_default();
+    let words = text.fields().filter_map(|word| word.trim_with(|edge| edge == '"').to_path().ok());
+    let mut named = words.filter(|word| word.ends_with("lefthook") && word.components().count() > 1);
+    let root = worktree.root();
+    Ok(find_program("lefthook").is_some()
+        || named.any(|program| files::is_executable(&root.join(program)))
+        || ["lefthook", "@evilmartians/lefthook", "@evilmartians/lefthook-installer"]
+            .iter()
+            .any(|package| root.join("node_modules").join(package).is_dir()))
+}
+
+/// Whether the project gets lefthook from a tool that the script asks, such as `go tool` or `bundle exec`.
+pub fn is_provided_in(worktree: &Repo) -> Result<bool> {
+    for manifest in
+        ["go.mod", "Gemfile", "pyproject.toml", "mise.toml", ".mise.toml", "devbox.json", "Package.swift", ".pnp.cjs"]
+    {
+        if files::read(&worktree.root().join(manifest))?.is_some_and(|text| text.contains_str("lefthook")) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 pub fn calls_guard(worktree: &Repo, hook: Hook) -> Result<bool> {

@@ -2,3 +2,4 @@
 
 pub mod husky;
 pub mod lefthook;
+pub mod lefthook_sync;

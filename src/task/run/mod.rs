@@ -1,5 +1,6 @@
 //! Runs an agent, keeps what it prints, and says how the run really ended.
 
+pub mod denials;
 mod kept;
 mod log_file;
 
@@ -52,11 +53,16 @@ pub fn supervise(repo: &Repo, job: Job, interrupts: &Interrupts) -> Result<Run> 
     let directory = RunDirectory::create(repo, job.started)?;
     let (stdout, stderr) = (directory.path().join("stdout"), directory.path().join("stderr"));
     let (kept_out, kept_err) = (KeptFile::create(&stdout)?, KeptFile::create(&stderr)?);
+    let denied = directory.path().join("denied");
+    denials::start(&denied)?;
     let log = job.log.map(LogFile::watch).transpose()?;
 
     let ((out_reader, out_writer), (err_reader, err_writer)) = (io::pipe()?, io::pipe()?);
     let mut command = Command::new(program);
-    forget_repository(&mut command).args(arguments).env("GUARD_AGENT", job.agent.as_str());
+    forget_repository(&mut command)
+        .args(arguments)
+        .env("GUARD_AGENT", job.agent.as_str())
+        .env(denials::VARIABLE, &denied);
     command.stdin(job.stdin.map_or_else(Stdio::null, Stdio::from)).stdout(out_writer).stderr(err_writer);
     interrupts.hold();
     let group = Group::spawn(command)?;
@@ -75,6 +81,7 @@ pub fn supervise(repo: &Repo, job: Job, interrupts: &Interrupts) -> Result<Run> 
     });
     let (ending, mut result) = (ending?, result.context("cannot read the agent's output")?);
     weigh(&mut result, ending, &complaints, log.as_ref())?;
+    denials::subtract(&denied, &mut result.refused_writes);
     Ok(Run { result, ending, stdout, stderr, lost_output: out.finish().and(err.finish()).err() })
 }
 

@@ -122,3 +122,27 @@ fn no_damaged_payload_makes_it_crash() {
         prop_assert!(matches!(outcome.code, Some(0 | 2)) && !outcome.stderr.contains("panic"), "{:?}", outcome);
     });
 }
+
+#[test]
+fn a_limit_on_file_size_or_memory_ends_in_an_answer() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(DIRTY);
+    let limited = |payload: serde_json::Value| sandbox.run_with_input("ulimit -f 0; guard hook", payload.to_string());
+    limited(sandbox.shell_call("git reset --hard")).is_denial().says("loses-work");
+    limited(sandbox.shell_call("rm notes.txt")).is_denial();
+    limited(json!({"hook_event_name": "Stop"})).is_no_objection().says("warning");
+    let large = sandbox.tool_call("Write", json!({"file_path": "contracts/1.txt", "content": "x".repeat(60 * MIB)}));
+    sandbox.run_with_input("ulimit -v 150000 2> /dev/null || true; guard hook", large.to_string()).is_denial();
+}
+
+#[test]
+fn a_snapshot_that_hangs_denies_a_call_and_lets_a_stop_pass() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(r"echo draft > notes.txt && echo 'notes.txt filter=slow' > ~/attributes && touch ~/hang
+        git config core.attributesFile ~/attributes
+        git config filter.slow.clean 'while [ -e ~/hang ]; do sleep 1; done; cat'");
+    std::thread::scope(|scope| {
+        scope.spawn(|| sandbox.ask_hook(&json!({"hook_event_name": "Stop"})).is_no_objection().says("25 seconds").code);
+        sandbox.ask_hook(&sandbox.shell_call("rm notes.txt")).is_denial().says("25 seconds");
+    });
+}

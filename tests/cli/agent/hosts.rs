@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::DIRTY;
-use crate::sandbox::{Outcome, Sandbox};
+use crate::sandbox::{Outcome, Sandbox, project_file};
 
 /// Copilot shows its model the reason only if that is also on standard output.
 #[track_caller]
@@ -193,4 +193,59 @@ fn formats_that_only_git_can_read_are_judged_alike() {
             );
         }
     }
+}
+
+fn recorded(sandbox: &Sandbox, name: &str) -> Value {
+    let text = std::fs::read_to_string(project_file(&format!("fixtures/payloads/{name}.json"))).unwrap();
+    serde_json::from_str(
+        &text.replace("/repo", sandbox.dir.to_str().unwrap()).replace("echo hello", "git reset --hard"),
+    )
+    .unwrap()
+}
+
+#[test]
+fn gemini_gets_a_denial_that_it_does_not_show_as_a_failed_hook() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(DIRTY);
+    for cause in ["loses-work", "guard: error:"] {
+        let outcome = sandbox.ask_hook(&recorded(&sandbox, "gemini/BeforeTool-run_shell_command"));
+        let answer: Value = serde_json::from_str(&outcome.stdout).unwrap();
+        assert!(outcome.code == Some(0) && answer["decision"] == "deny", "{outcome:?}");
+        assert!(answer["reason"].as_str().is_some_and(|reason| reason.contains(cause) && !reason.contains('\x1b')));
+        sandbox.sh("echo broken > .git/index");
+    }
+}
+
+#[test]
+fn powershell_is_not_read_as_bash_but_is_saved_first() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(DIRTY);
+    let line = "if (Test-Path notes.txt) { Remove-Item notes.txt }; echo 'it''s' `\"";
+    sandbox.ask_hook(&sandbox.tool_call("PowerShell", json!({"command": line}))).is_no_objection();
+    sandbox.sh("git log -p -m --glob='refs/guard/*' | grep -x +draft");
+}
+
+#[test]
+fn the_last_event_is_saved_even_if_the_host_ends_the_hook() {
+    let sandbox = Sandbox::new();
+    sandbox.write("../end.json", recorded(&sandbox, "codex/SessionEnd-api-error").to_string());
+    sandbox.sh(r#"echo draft > notes.txt && echo 'notes.txt filter=slow' > ~/attributes
+        git config core.attributesFile ~/attributes
+        git config filter.slow.clean 'touch ~/saving; until [ -e ~/killed ]; do sleep 0.1; done; cat'
+        soon() { for _ in $(seq 600); do eval "$1" && return; sleep 0.1; done; false; }
+        set -m; guard hook < ../end.json > /dev/null 2>&1 &
+        soon 'test -e ~/saving'; kill -s KILL -- -$!; touch ~/killed
+        soon "git log -p -m --glob='refs/guard/*' | grep -qx +draft""#);
+}
+
+#[test]
+fn a_read_only_git_directory_is_explained_to_an_agent() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "../bin/git",
+        "#!/bin/sh\necho 'fatal: Unable to create index.lock: Read-only file system' >&2; exit 128",
+    );
+    let restore = "chmod +x ~/bin/git && echo x >> src/a.rs && guard restore --from HEAD src/a.rs";
+    sandbox.exits(2, &format!("export CODEX_THREAD_ID=t; {restore}")).says("sandbox").says("--add-dir .git");
+    sandbox.exits(2, restore).omits("sandbox");
 }

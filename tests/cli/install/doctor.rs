@@ -106,3 +106,30 @@ fn warnings_do_not_fail() {
         .exits(0, "guard init; guard doctor")
         .says("refuses nothing");
 }
+
+#[test]
+fn damaged_state_is_noticed_and_its_fix_works() {
+    let repo = guarded();
+    repo.sh("git worktree add -q ../wt && mkdir -p .git/guard/reviews .git/worktrees/wt/guard");
+    let files = ["claims", "declarations", "journal", "log", "reviews/1", "../worktrees/wt/guard/declarations"];
+    let cases = files.map(|file| (file, "{\"vers")).into_iter().chain([("claims", r#"{"version":1,"data":7}"#)]);
+    for (file, text) in cases {
+        repo.write(&format!(".git/guard/{file}.json"), text);
+        let problems = repo.json(1, "guard doctor --format json")["problems"].clone();
+        assert_eq!(problems.as_array().unwrap().len(), 1, "{problems}");
+        repo.sh(&format!("{} && guard doctor", problems[0]["fix"].as_str().unwrap()));
+    }
+    repo.write(".git/guard/claims.json", r#"{"version":99,"data":[]}"#);
+    repo.exits(1, "guard doctor").says("newer guard");
+}
+
+#[test]
+fn it_runs_nothing_that_the_repository_names() {
+    let repo = guarded();
+    repo.write("lefthook.yml", "post-commit:\n  commands:\n    guard:\n      run: .git/guard/hooks/post-commit\n");
+    repo.script(".git/hooks/post-commit", "call_lefthook() { echo lefthook >> ~/ran; }; call_lefthook");
+    repo.sh("mkdir ~/other && cp ~/bin/guard ~/other/ && ~/other/guard init; rm ~/other/guard");
+    repo.noting_hook("../other/guard", "program");
+    repo.exits(1, "guard doctor").says("not this guard");
+    assert_eq!(repo.ran(), "");
+}

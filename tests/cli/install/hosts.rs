@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, project_file};
 
 const CLAUDE: &str = ".claude/settings.json";
 
@@ -16,7 +16,7 @@ fn each_host_gets_its_own_format_and_uninstall_takes_it_away() {
     let claudes = "PreToolUse PostToolUse PostToolUseFailure SessionStart SubagentStart UserPromptSubmit SubagentStop Stop StopFailure SessionEnd";
     let codexs = "PreToolUse PostToolUse SessionStart SubagentStart UserPromptSubmit SubagentStop Stop SessionEnd";
     let expected = [
-        (CLAUDE, claudes, nested("Bash|Write|Edit|MultiEdit|NotebookEdit", 120)),
+        (CLAUDE, claudes, nested("Bash|Write|Edit|MultiEdit|NotebookEdit|PowerShell", 120)),
         (".codex/hooks.json", codexs, nested("Bash|apply_patch", 120)),
         (
             ".gemini/settings.json",
@@ -31,7 +31,7 @@ fn each_host_gets_its_own_format_and_uninstall_takes_it_away() {
         (
             ".github/hooks/guard.json",
             "preToolUse postToolUse postToolUseFailure sessionStart subagentStart userPromptSubmitted subagentStop agentStop sessionEnd",
-            json!({"matcher": "bash|create|edit|apply_patch", "type": "command", "bash": "guard hook", "timeoutSec": 120}),
+            json!({"matcher": "bash|create|edit|apply_patch|powershell", "type": "command", "bash": "guard hook", "timeoutSec": 120}),
         ),
     ];
     let repo = Sandbox::new();
@@ -140,4 +140,127 @@ fn uninstall_hands_no_edit_to_another_worktree() {
     repo.sh("git worktree add -q ../wt && guard -C ../wt init --host codex && guard uninstall");
     assert_eq!(repo.sh("git -C ../wt status --short"), "");
     assert_eq!(repo.sh("git status --short"), " D .claude/settings.json");
+}
+
+#[test]
+fn a_registration_from_the_first_release_is_warned_of_and_upgraded() {
+    let (repo, fresh) = (Sandbox::new(), Sandbox::new());
+    let files = [
+        ("claude", CLAUDE),
+        ("codex", ".codex/hooks.json"),
+        ("gemini", ".gemini/settings.json"),
+        ("cursor", ".cursor/hooks.json"),
+        ("copilot", ".github/hooks/guard.json"),
+    ];
+    repo.sh("guard init");
+    for (name, file) in files.into_iter().chain([("install", ".git/guard/install.json")]) {
+        repo.write(file, std::fs::read(project_file(&format!("fixtures/formats/hosts-1/{name}.json"))).unwrap());
+    }
+    repo.exits(0, "guard doctor").says("lacks PostToolUse, PostToolUseFailure").says("lacks AfterTool");
+    for (host, file) in files {
+        for sandbox in [&repo, &fresh] {
+            sandbox.sh(&format!("guard init --host {host}"));
+        }
+        assert_eq!(parsed(&repo, file), parsed(&fresh, file));
+    }
+    repo.exits(0, "guard doctor").omits("lacks");
+}
+
+#[test]
+fn comments_among_the_hooks_and_a_tuned_handler_are_kept() {
+    let repo = Sandbox::new();
+    let lint = "{\n  \"hooks\": {\n    // the linter\n    \"Stop\": [\n      /* fast */ {\"hooks\": [{\"command\": \"lint\"}]}\n    ]\n  }\n}\n";
+    repo.write(CLAUDE, lint);
+    repo.sh("guard init --host claude && guard doctor && grep 'the linter' .claude/settings.json && guard uninstall");
+    assert_eq!(repo.read(CLAUDE), lint);
+    let tuned = json!([{"matcher": "Bash", "hooks": [{"command": "guard hook", "timeout": 5}]}]);
+    repo.write(CLAUDE, json!({"hooks": {"PreToolUse": tuned}}).to_string());
+    repo.sh("guard init --host claude");
+    assert_eq!(parsed(&repo, CLAUDE)["hooks"]["PreToolUse"], tuned);
+}
+
+#[test]
+fn the_first_commit_is_the_one_that_init_prints() {
+    for (start, committed) in [
+        ("git commit -q --allow-empty -m start", ".claude/settings.json .opencode/plugins/guard.js guard.toml"),
+        ("echo .claude/ > .git/info/exclude", ".opencode/plugins/guard.js guard.toml"),
+    ] {
+        let repo = Sandbox::empty();
+        let told =
+            repo.sh(&format!("git init -q && {start} && mkdir sub && cd sub && guard init --host claude,opencode"));
+        repo.lands(told.split_once("commit what was written: ").unwrap().1);
+        assert_eq!(repo.sh("git ls-files | xargs"), committed);
+    }
+}
+
+#[test]
+fn opencodes_plugin_is_written_repaired_and_removed_but_a_strangers_is_left() {
+    let (repo, plugin) = (Sandbox::new(), ".opencode/plugins/guard.js");
+    let before = repo.listing();
+    repo.sh("guard init --host opencode");
+    assert!(repo.read(plugin).contains(r#"const command = ["guard","hook"];"#));
+    repo.exits(0, &format!("echo '// old' >> {plugin} && guard doctor")).says("lacks the latest plugin");
+    repo.exits(0, "guard init --host opencode && guard doctor").omits("lacks");
+    repo.sh("guard uninstall");
+    assert_eq!(repo.listing(), before);
+    repo.write(plugin, "export const guard = 1;\n");
+    repo.exits(2, "guard init --host opencode").says("is not guard's plugin");
+    repo.sh(&format!("guard uninstall && grep 'guard = 1' {plugin}"));
+}
+
+#[test]
+fn the_users_settings_are_registered_from_anywhere_and_put_back() {
+    let repo = Sandbox::new();
+    let mine = "{\n  \"model\": \"x\" // mine\n}\n";
+    repo.write("../.claude/settings.json", mine);
+    let moved = "export CODEX_HOME=~/elsewhere; cd /";
+    repo.sh(&format!("{moved}; guard init --user --host claude,codex,gemini,cursor,copilot,opencode"));
+    let registered = "cd ~ && grep -rlE 'hook.{1,3}--user' .c* .gemini elsewhere | LC_ALL=C sort | xargs";
+    let files = ".claude/settings.json .config/opencode/plugins/guard.js .copilot/hooks/guard.json .cursor/hooks.json \
+        .gemini/settings.json elsewhere/hooks.json";
+    assert_eq!(repo.sh(registered), files);
+    repo.exits(0, "guard init --user --host claude").says("Already installed");
+    assert_eq!(repo.sh("git status --short; ls .git/hooks"), "");
+    repo.exits(0, "guard init && guard doctor").says("Cursor has never").omits("missing");
+    repo.sh(&format!("guard uninstall && {moved}; guard uninstall --user"));
+    assert_eq!((repo.sh(registered), repo.read("../.claude/settings.json")), (String::new(), mine.into()));
+    repo.exits(2, "guard init --user").says("--host");
+    repo.exits(2, "HOME= guard init --user --host claude").says("HOME is not set");
+}
+
+#[test]
+fn the_users_hook_acts_only_where_guard_is_wanted() {
+    let repo = Sandbox::new();
+    repo.sh("echo x >> src/a.rs && git init -q ../plain && cd ../plain && echo draft > notes.txt");
+    let ask = |code, event, line: &str| {
+        let payload =
+            json!({"hook_event_name": event, "session_id": "s", "tool_name": "Bash", "tool_input": {"command": line}});
+        let outcome = repo.run_with_input("cd ../plain && guard hook --user", payload.to_string());
+        assert_eq!(outcome.code, Some(code), "{event} {line}: {}", outcome.text());
+    };
+    for event in ["SessionStart", "PreToolUse", "PostToolUse", "Stop", "SessionEnd"] {
+        ask(0, event, "git clean -f");
+    }
+    ask(0, "PreToolUse", &"$(".repeat(100));
+    assert_eq!(repo.sh("cd ../plain && git for-each-ref && find .git -name guard"), "");
+    ask(2, "PreToolUse", "git -C ../repo reset --hard");
+    repo.sh("cd ../plain && touch guard.toml");
+    ask(2, "PreToolUse", "git clean -f");
+    repo.sh("cd ../plain && guard init && rm guard.toml");
+    ask(2, "PreToolUse", "git clean -f");
+}
+
+#[test]
+fn doctor_says_when_each_host_last_called() {
+    let repo = Sandbox::new();
+    repo.exits(0, "guard init --host claude,codex").omits("never");
+    repo.exits(0, "guard doctor").says("Claude Code has never").says("--host claude --user").says("`/hooks`");
+    repo.run_with_input("cd src && guard hook", r#"{"hook_event_name": "UserPromptSubmit", "turn_id": "t"}"#);
+    repo.exits(0, "guard doctor").says("Codex last called guard").says("Claude Code has never").omits("Codex has");
+    let hosts = &repo.json(0, "guard doctor --format json")["hosts"];
+    assert!(hosts[0]["name"] == "codex" && hosts[0]["last_called"].is_string() && hosts[1]["last_called"].is_null());
+    repo.write("../.claude/settings.json", r#"{"disableAllHooks": true}"#);
+    repo.exits(1, "guard doctor").says("switches hooks off");
+    repo.write(".claude/settings.local.json", r#"{"disableAllHooks": false}"#);
+    repo.sh("guard doctor");
 }

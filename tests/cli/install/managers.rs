@@ -103,7 +103,7 @@ fn lefthook_on_guards_hooks_survives_or_init_prints_the_lines() {
     assert_runs(&repo, ALL);
     let warnings = report["warnings"].as_array().unwrap();
     repo.sh("lefthook install");
-    assert_eq!(repo.is_in_force(), warnings.is_empty());
+    assert_eq!(repo.run("guard doctor").code == Some(0), warnings.is_empty());
     for warning in warnings {
         let lines = warning["fix"].as_str().unwrap().split_once('\n').unwrap().1;
         let heading = lines.split_once("    guard:").unwrap().0;
@@ -169,5 +169,24 @@ fn the_published_hook_sees_a_commit_that_only_deletes() {
         repo.write(".pre-commit-config.yaml", config);
         repo.lands(&format!("{tool} install && git add .pre-commit-config.yaml && git commit -qm hooks"));
         repo.refused("protected-path", "git rm -qr contracts && git commit -m tidy");
+    }
+}
+
+#[test]
+#[ignore = "needs lefthook on PATH"]
+fn lefthook_syncing_itself_displaces_nothing_and_runs_its_new_hooks() {
+    for order in
+        ["lefthook install && guard init", "guard init && lefthook install && echo >> README.md && git add README.md"]
+    {
+        let repo = lefthook(EARLY).project();
+        repo.sh(order);
+        repo.write("lefthook.yml", &lefthook(ALL).files[0].1);
+        // The sync comes in the very commit that must be refused, and only for a file with another time.
+        repo.sh("touch -t 202001010000 lefthook.yml");
+        repo.refused("protected-path", "git rm -qr contracts && git commit -m tidy");
+        repo.sh("git restore --staged --worktree contracts README.md");
+        repo.assert_guarded();
+        assert_runs(&repo, ALL);
+        repo.sh("guard uninstall && test $(wc -w < .git/info/lefthook.checksum) = 2");
     }
 }

@@ -223,3 +223,23 @@ fn with_a_task_the_verdict_against_the_snapshot_decides() {
         assert_eq!([&report["outcome"], &report["verdict"]], [outcome, verdict], "{script}");
     }
 }
+
+#[test]
+fn writes_that_the_host_refused_fail_a_run_that_changed_nothing() {
+    let repo = Sandbox::new();
+    let result = std::fs::read(crate::sandbox::project_file("fixtures/payloads/claude/result-refused.stdout")).unwrap();
+    repo.write("../result.json", result);
+    let write = r#"{"tool_name": "Write", "tool_input": {"file_path": "contracts/1.txt"}, "tool_use_id": "call_1"}"#;
+    repo.write("../denied.json", write);
+    repo.write("../another.json", write.replace("call_1", "call_2"));
+    for (code, outcome, work) in [
+        (1, "refused", "true"),
+        (1, "refused", "guard hook < ../another.json"),
+        (0, "ok", "guard hook < ../denied.json"),
+        (0, "ok", "echo x >> src/a.rs"),
+        (0, "ok", "git commit -qam x"),
+    ] {
+        let run = format!("guard run --format json -- sh -c '({work}) > /dev/null; cat ../result.json'");
+        assert_eq!(repo.json(code, &run)["outcome"], outcome, "{work}");
+    }
+}
