@@ -1,5 +1,5 @@
 //! What the working tree has held.
 
-mod placing;
+pub mod placing;
 pub mod snapshot;
-mod stamp;
+pub mod stamp;
