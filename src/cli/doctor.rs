@@ -47,7 +47,7 @@ fn husky_starts_off() -> bool {
     let home = || env::home_dir().unwrap_or_default().join(".config");
     let script = env::var_os("XDG_CONFIG_HOME").map_or_else(home, PathBuf::from).join("husky/init.sh");
     let switches_off = |line: &str| line.trim_start_matches("export ").starts_with("HUSKY=0");
-    fs::read_to_string(script).is_ok_and(|text| text.lines().any(switches_off))
+    fs::read(script).is_ok_and(|text| String::from_utf8_lossy(&text).lines().any(switches_off))
 }
 
 /// Lists the issues, and ends with the verdict.

@@ -113,11 +113,8 @@ impl Args {
 fn weigh_refusals(repo: &Repo, agent: &AgentName, before: &Taken, result: &mut RunResult) -> Result<()> {
     let description = Description { reason: "after a run".into(), agent: Some(agent.clone()), time: Timestamp::now() };
     if !result.refused_writes.is_empty() && snapshot::take(repo, &description)?.id == before.id {
-        let writes = text::count(result.refused_writes.len(), "write");
-        let cause = format!(
-            "the host refused {writes} and nothing changed; allow edits, as with `--permission-mode acceptEdits`"
-        );
-        result.fail(Outcome::Refused, &cause);
+        let cause = "the host refused the agent's writes, and nothing changed; start it with permission to edit files";
+        result.fail(Outcome::Refused, cause);
     }
     Ok(())
 }

@@ -26,6 +26,8 @@ pub struct Account {
     /// `None` where the format does not tell.
     pub used_tools: Option<bool>,
     pub output_tokens: Option<u64>,
+    /// The ids of the calls to file tools that have begun and not ended.
+    pub open_writes: Vec<String>,
     pub refused_writes: Vec<String>,
     pub models: Vec<String>,
     pub fell_back_from: Option<String>,
@@ -49,6 +51,10 @@ impl Account {
     /// Some providers report no usage at all, which shows as no input either. Tool calls then prove the work.
     pub fn note_usage(&mut self, input: Option<u64>, output: Option<u64>) {
         self.output_tokens = output.filter(|&output| output > 0 || input != Some(0) || self.used_tools != Some(true));
+    }
+
+    pub fn call_ended(&mut self, id: &str, was_refused: bool) {
+        self.refused_writes.extend(self.open_writes.extract_if(.., |open| open == id).filter(|_| was_refused));
     }
 
     pub fn answered_by(&mut self, model: &str) {

@@ -106,9 +106,7 @@ fn note_assistant(account: &mut Account, event: &Value) {
 fn note_result(account: &mut Account, event: &Value) {
     account.finished = true;
     account.note_usage(event["usage"]["input_tokens"].as_u64(), event["usage"]["output_tokens"].as_u64());
-    let is_file_tool =
-        |name: &str| HOST.tools.iter().any(|(known, tool)| *known == name && matches!(tool, Tool::Write | Tool::Edit));
-    let refused = items(&event["permission_denials"]).iter().filter(|call| is_file_tool(text(&call["tool_name"])));
+    let refused = items(&event["permission_denials"]).iter().filter(|call| HOST.writes_with(text(&call["tool_name"])));
     account.refused_writes = refused.map(|call| text(&call["tool_use_id"]).to_owned()).collect();
     let (answer, structured) = (text(&event["result"]), &event["structured_output"]);
     let (subtype, reason, stop) =

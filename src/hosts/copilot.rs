@@ -87,6 +87,14 @@ fn note(account: &mut Account, event: &Value) -> bool {
                 account.say(text(&data["content"]));
             }
         }
+        "tool.execution_start" if HOST.writes_with(text(&data["toolName"])) => {
+            account.open_writes.push(text(&data["toolCallId"]).to_owned());
+        }
+        "tool.execution_complete" => {
+            // Hooks are told no id, so only these words show that the denial was guard's.
+            let is_guards = text(&data["error"]["message"]).contains("guard: ");
+            account.call_ended(text(&data["toolCallId"]), data["error"]["code"] == "denied" && !is_guards);
+        }
         "session.error" => {
             account.error = Some(first_said([text(&data["message"]), text(&data["errorType"])]));
             let is_limit = matches!(text(&data["errorType"]), "quota" | "rate_limit") || data["statusCode"] == 429;

@@ -72,6 +72,13 @@ fn note(account: &mut Account, event: &Value) -> bool {
         "tool_use" if is_known => {
             account.saw_tool(true);
             account.message_closed = true;
+            account
+                .open_writes
+                .extend(HOST.writes_with(text(&event["tool_name"])).then(|| text(&event["tool_id"]).to_owned()));
+        }
+        "tool_result" if is_known => {
+            let was_refused = matches!(text(&event["error"]["type"]), "tool_not_registered" | "policy_violation");
+            account.call_ended(text(&event["tool_id"]), was_refused);
         }
         "error" if event["severity"] == "error" => {
             let message = first_said([text(&event["message"])]);
@@ -118,6 +125,12 @@ fn note_end(account: &mut Account, event: &Value) {
     }
     if let Some(calls) = stats["tools"]["totalCalls"].as_u64().or(stats["tool_calls"].as_u64()) {
         account.saw_tool(calls > 0);
+    }
+    // A tool that was not allowed fails in no time. One that guard denied has at least waited for guard.
+    for (name, totals) in entries(&stats["tools"]["byName"]) {
+        if HOST.writes_with(name) && totals["success"] == 0 && totals["durationMs"] == 0 {
+            account.refused_writes.push(name.clone());
+        }
     }
     let by_model = entries(&stats["models"]).filter_map(|(_, totals)| written(totals));
     let read = entries(&stats["models"]).filter_map(|(_, totals)| totals["tokens"]["prompt"].as_u64()).max();

@@ -137,6 +137,10 @@ impl Host {
         entry
     }
 
+    pub(super) fn writes_with(&self, name: &str) -> bool {
+        self.tools.iter().any(|(known, tool)| *known == name && !matches!(tool, Tool::Shell | Tool::PowerShell))
+    }
+
     /// The tools that the first release registered for, which `init` upgrades.
     pub fn earlier_matcher(&self) -> String {
         let tools = self.tools.iter().filter(|(_, tool)| !matches!(tool, Tool::PowerShell));

@@ -53,7 +53,12 @@ fn note(account: &mut Account, event: &Value) -> bool {
         _ if !event["sessionID"].is_string() => return false,
         "step_start" => (account.finished, account.error, account.limit, account.cut_off) = (false, None, None, None),
         "text" => account.say(text(&part["text"])),
-        "tool_use" => account.saw_tool(true),
+        "tool_use" => {
+            account.saw_tool(true);
+            if HOST.writes_with(text(&part["tool"])) && text(&part["state"]["error"]).contains("rejected permission") {
+                account.refused_writes.push(text(&part["callID"]).to_owned());
+            }
+        }
         "step_finish" => {
             let reason = text(&part["reason"]);
             account.finished = reason != "tool-calls";

@@ -12,9 +12,9 @@ pub enum Outcome {
     Quota,
     ApiError,
     Failed,
+    Refused,
     EmptyOutput,
     CutOff,
-    Refused,
     ZeroWork,
     Ok,
 }

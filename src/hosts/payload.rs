@@ -110,6 +110,8 @@ impl Payload {
         };
         let [conversation, subagent, agent_type, event_name] =
             ["session_id", "agent_id", "agent_type", "hook_event_name"].map(|name| fields.text(name));
+        let is_placed = directory.is_absolute() || !matches!(event, Event::BeforeTool(_));
+        ensure!(is_placed, "the hook payload names no directory, and guard's own is gone");
         let reply = Reply { host, event: event_name.unwrap_or_default(), denial: (host.denial)(&fields) };
         Ok(Self { host, event, directory, conversation, subagent, agent_type, reply })
     }

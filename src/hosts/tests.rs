@@ -77,6 +77,7 @@ fn every_payload_is_read_as_its_file_is_named() {
                 ("stop" | "stopfailure" | "subagentstop" | "agentstop" | "afteragent" | "session.idle", _) => {
                     "stop".into()
                 }
+                ("userpromptsubmit" | "userpromptsubmitted" | "beforeagent", _) => "prompt".into(),
                 ("sessionend", _) => "end".into(),
                 _ => "other".into(),
             };
@@ -145,6 +146,14 @@ fn every_result_has_its_outcome() {
         let bad = read(if host == "gemini" { "result-api-error.stderr" } else { "result-api-error.stdout" });
         assert_eq!((bad.outcome, bad.host), (Outcome::ApiError, Some(host)));
         assert!(bad.cause.unwrap().contains("the scripted model is out of order"), "{host}");
+    }
+}
+
+#[test]
+fn refused_writes_are_found() {
+    for host in ["claude", "copilot", "gemini", "opencode"] {
+        let refused = |name| result::read_file(&recorded(host).join(name)).unwrap().refused_writes;
+        assert!(!refused("result-refused.stdout").is_empty() && refused("result.stdout").is_empty(), "{host}");
     }
 }
 

@@ -26,6 +26,11 @@ pub fn exists(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
 }
 
+/// Whether nothing is there, as against something that cannot be looked at.
+pub fn is_absent(path: &Path) -> bool {
+    matches!(unless_absent(path.symlink_metadata()), Ok(None))
+}
+
 pub fn is_executable(path: &Path) -> bool {
     path.is_file() && access(path, Access::EXEC_OK).is_ok()
 }
@@ -50,11 +55,12 @@ pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     name.into()
 }
 
-/// Whether two paths hold the same link, or the same bytes with the same mode.
+/// Whether two paths hold the same link, or the same bytes with the same mode. What cannot be read is like nothing.
 pub fn are_alike(one: &Path, other: &Path) -> bool {
     let essence = |path: &Path| {
         let mode = path.symlink_metadata().ok()?.permissions();
-        Some((mode, fs::read_link(path).ok(), fs::read(path).ok().filter(|_| !path.is_symlink())))
+        let content = if path.is_symlink() { Vec::new() } else { fs::read(path).ok()? };
+        Some((mode, fs::read_link(path).ok(), content))
     };
     essence(one).is_some_and(|one| Some(one) == essence(other))
 }

@@ -36,7 +36,7 @@ pub struct Settings {
 impl Settings {
     /// A missing or blank file has no settings. `is_versioned` says whether the format needs that member.
     pub fn read(path: PathBuf, is_versioned: bool) -> Result<Self> {
-        let text = if files::exists(&path) { input::read_text(&path)? } else { String::new() };
+        let text = if files::is_absent(&path) { String::new() } else { input::read_text(&path)? };
         let saved =
             if matches!(&*text.split_whitespace().collect::<String>(), "" | "{}") { "{}\n".to_owned() } else { text };
         let untouched = |fault: &str| format!("{} {fault}, and was left untouched", path.display());

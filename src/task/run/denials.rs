@@ -6,6 +6,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use crate::hosts::result::{Outcome, RunResult};
+
 /// Tells the hooks inside a run where its list is.
 pub const VARIABLE: &str = "GUARD_RUN_DENIALS";
 
@@ -18,8 +20,12 @@ pub(super) fn start(list: &Path) -> Result<()> {
     fs::write(list, "").with_context(|| format!("cannot write {}", list.display()))
 }
 
-/// Takes guard's own out of `refused`. If the list is gone, they all count against the run.
-pub(super) fn subtract(list: &Path, refused: &mut Vec<String>) {
+/// Keeps guard's own denials from failing a run. If the list is gone, they all count against it.
+pub(super) fn excuse(list: &Path, result: &mut RunResult) {
     let denied = fs::read_to_string(list).unwrap_or_default();
-    refused.retain(|call| denied.lines().all(|own| own != call));
+    result.refused_writes.retain(|call| denied.lines().all(|own| own != call));
+    // Codex leaves a denied call out of its output.
+    if !denied.is_empty() && result.outcome == Outcome::ZeroWork && result.answered {
+        (result.outcome, result.cause) = (Outcome::Ok, None);
+    }
 }

@@ -81,7 +81,7 @@ pub fn supervise(repo: &Repo, job: Job, interrupts: &Interrupts) -> Result<Run> 
     });
     let (ending, mut result) = (ending?, result.context("cannot read the agent's output")?);
     weigh(&mut result, ending, &complaints, log.as_ref())?;
-    denials::subtract(&denied, &mut result.refused_writes);
+    denials::excuse(&denied, &mut result);
     Ok(Run { result, ending, stdout, stderr, lost_output: out.finish().and(err.finish()).err() })
 }
 

@@ -7,6 +7,7 @@ mod generate;
 mod hooks_path;
 mod hosts;
 mod managers;
+mod manual;
 mod plain;
 mod scripts;
 
