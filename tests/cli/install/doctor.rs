@@ -128,7 +128,7 @@ fn it_runs_nothing_that_the_repository_names() {
     let repo = guarded();
     repo.write("lefthook.yml", "post-commit:\n  commands:\n    guard:\n      run: .git/guard/hooks/post-commit\n");
     repo.script(".git/hooks/post-commit", "call_lefthook() { echo lefthook >> ~/ran; }; call_lefthook");
-    repo.sh("mkdir ~/other && cp ~/bin/guard ~/other/ && ~/other/guard init; rm ~/other/guard");
+    repo.sh("mkdir ~/other && cp ~/bin/guard ~/other/ && ~/other/guard init || true; rm ~/other/guard");
     repo.noting_hook("../other/guard", "program");
     repo.exits(1, "guard doctor").says("not this guard");
     assert_eq!(repo.ran(), "");
