@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::carried::{Carried, Origin};
 use crate::git::Repo;
 use crate::git::argv::Method;
-use crate::model::{AgentName, Change, Finding, ObjectId};
+use crate::model::{AgentName, Change, Finding, ObjectId, text};
 use crate::ownership::claims::Claims;
 use crate::ownership::{Declaration, Journal, Record, Stager};
 use crate::policy::Policy;
@@ -26,6 +26,8 @@ pub struct Check {
     pub declared: Declaration,
     /// Whether `--expect` was given, so that nothing else may change.
     pub exhaustive: bool,
+    /// The options that repeat this check from the root, each after a space.
+    pub options: String,
     /// Whether one of guard's hooks is asking, which shows that they are installed.
     pub in_own_hook: bool,
     pub now: Timestamp,
@@ -37,8 +39,15 @@ pub struct Check {
 
 #[derive(Clone, Copy)]
 pub enum Subject<'a> {
-    Commit { journal: &'a Journal, amends: bool },
-    Range { tip: &'a ObjectId },
+    /// `is_watched` says that guard's hooks have seen whatever the committer staged.
+    Commit {
+        journal: &'a Journal,
+        amends: bool,
+        is_watched: bool,
+    },
+    Range {
+        tip: &'a ObjectId,
+    },
 }
 
 pub struct CommitEvidence<'a> {
@@ -85,6 +94,11 @@ impl<'a> CommitEvidence<'a> {
             Subject::Commit { journal, .. } => journal.staging_of(change),
             Subject::Range { .. } => None,
         }
+    }
+
+    /// ` --agent=NAME` for a command that guard prints, if the committer has a name.
+    pub fn agent_option(&self) -> String {
+        self.agent().map(|agent| format!(" --agent={}", text::shell_word(agent.as_str()))).unwrap_or_default()
     }
 
     pub fn method(&self, change: &Change) -> Method {

@@ -23,6 +23,8 @@ pub struct Checked {
     pub findings: Vec<Finding>,
     /// How to finish or undo an operation that a refusal leaves half done.
     pub way_out: Option<&'static str>,
+    /// One of the changes, by which to know the commit later.
+    pub sample: Option<Change>,
 }
 
 impl Checked {
@@ -45,9 +47,11 @@ impl Check {
             ownership::preview_commit(&mut journal, repo, callers, &self.committer, changes);
         }
         let claims = Claims::load(repo, self.now)?;
-        let is_amend = callers.find(&["commit"]).is_some_and(|commit| commit.options().has("amend"));
-        let amends = is_amend && callers.find(&["rebase"]).is_none();
-        let subject = Subject::Commit { journal: &journal, amends };
+        // Under a plain commit that runs guard's hooks, the committer's own staging has been recorded by now.
+        let is_watched = self.in_own_hook
+            && callers.nearest().is_some_and(|git| git.name == "commit")
+            && repo.unfinished()?.is_none();
+        let subject = Subject::Commit { journal: &journal, amends: callers.amends(), is_watched };
         let judge = |carried: &Carried| self.judge(repo, head, changes, subject, &claims, carried);
 
         // Replaying costs several git processes, which a commit that passes anyway need not pay.
@@ -59,7 +63,17 @@ impl Check {
             _ => Carried::default(),
         };
         let findings = plain.filter(|_| carried.is_empty()).map_or_else(|| judge(&carried), Ok)?;
-        Ok(Checked { findings, way_out: carried.way_out })
+        Ok(Checked { findings, way_out: carried.way_out, sample: changes.first().cloned() })
+    }
+
+    /// Judges the index together with the deletions that `git commit -a` would add to it.
+    pub fn with_missing_files(&self, repo: &Repo) -> Result<Checked> {
+        let mut staged = repo.staged()?;
+        let mut missing = repo.missing_files()?;
+        missing.retain(|file| Change::find(&staged.changes, &file.path).is_none());
+        staged.changes.extend(missing);
+        staged.changes.sort_by(|one, other| one.path.cmp(&other.path));
+        self.staged(repo, repo.head()?.as_ref(), &staged, &Callers::default())
     }
 
     /// Judges the net change from `base` to `tip`.
@@ -68,7 +82,7 @@ impl Check {
         let claims = if self.committer.agent.is_some() { Claims::load(repo, self.now)? } else { Claims::none() };
         let changes = repo.changes_between(base, tip)?;
         let findings = self.judge(repo, Some(base), &changes, Subject::Range { tip }, &claims, &Carried::default())?;
-        Ok(Checked { findings, way_out: None })
+        Ok(Checked { findings, ..Checked::default() })
     }
 
     fn judge(
@@ -80,10 +94,17 @@ impl Check {
         claims: &Claims,
         carried: &Carried,
     ) -> Result<Vec<Finding>> {
+        let evidence = |policy| CommitEvidence { check: self, repo, policy, base, changes, subject, claims, carried };
         let mut findings = Vec::new();
         for policy in &self.policies {
-            let evidence = CommitEvidence { check: self, repo, policy, base, changes, subject, claims, carried };
-            (self.rules)(&evidence, &mut findings)?;
+            (self.rules)(&evidence(policy), &mut findings)?;
+        }
+        if let Some(policy) = self.policies.first().filter(|_| findings.iter().any(|finding| finding.fix.is_empty())) {
+            let remedy = Remedy::new(&evidence(policy))?;
+            findings
+                .iter_mut()
+                .filter(|finding| finding.fix.is_empty())
+                .for_each(|finding| finding.fix = remedy.fix(finding));
         }
         findings.sort_by_key(|finding| (!finding.refuses(), finding.rule));
         Ok(findings)

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use anyhow::Result;
 
 use super::evidence::{CommitEvidence, Subject};
-use crate::model::{Finding, RepoPath, text};
+use crate::model::{Finding, RepoPath};
 
 /// Up to this many paths are spelt out, which reads best and touches least.
 const FEW: usize = 4;
@@ -13,8 +13,13 @@ const FEW: usize = 4;
 /// Beyond this many characters, a less plain form is worth it if it is shorter.
 const SHORT_ENOUGH: usize = 100;
 
+/// Beyond this many, a fix is unfit to paste and may be too long to run, so it has guard find the paths again.
+const LONGEST: usize = 1000;
+
 pub struct Remedy {
     command: String,
+    /// What the command needs to repeat the check.
+    options: String,
     /// Every path that `guard unstage` could touch, and whether it is a deletion.
     staged: HashMap<RepoPath, bool>,
 }
@@ -35,7 +40,14 @@ impl Remedy {
         };
         staged.extend(evidence.changes.iter().map(|change| (change.path.clone(), change.removes_path())));
         staged.extend(evidence.carried.dropped.iter().map(|change| (change.path.clone(), change.old.is_none())));
-        Ok(Self { command: format!("{} unstage{option}", (evidence.check.guard_command)(evidence.repo)), staged })
+        let command = format!("{} unstage{option}", (evidence.check.guard_command)(evidence.repo));
+        Ok(Self { command, options: evidence.agent_option() + &evidence.check.options, staged })
+    }
+
+    pub fn fix(&self, Finding { rule, paths, .. }: &Finding) -> String {
+        let listing = self.unstage(paths);
+        let is_short = listing.len() <= self.command.len() + LONGEST || paths.len() <= FEW;
+        if is_short { listing } else { format!("{} --rule {rule}{}", self.command, self.options) }
     }
 
     /// The shortest command that unstages these paths and no others.
@@ -81,9 +93,8 @@ fn declare(evidence: &CommitEvidence, declaration: Declare, paths: &[RepoPath]) 
     let (lead, flag) = if evidence.is_range() {
         ("add".to_owned(), ["--expect ", "--expect-delete "][declaration as usize])
     } else {
-        let agent = evidence.agent().map(|agent| format!(" --agent={}", text::shell_word(agent.as_str())));
         (
-            format!("{}{} expect", (evidence.check.guard_command)(evidence.repo), agent.unwrap_or_default()),
+            format!("{}{} expect", (evidence.check.guard_command)(evidence.repo), evidence.agent_option()),
             ["", "--delete "][declaration as usize],
         )
     };

@@ -5,7 +5,7 @@ use anyhow::{Context as _, Result, bail};
 use super::{Context, Format, Report, checking, environment, style};
 use crate::check::{Check, Checked};
 use crate::git::{Callers, Repo};
-use crate::model::ObjectId;
+use crate::model::{ObjectId, text};
 use crate::ownership::{self, Declaration};
 use crate::policy;
 
@@ -16,6 +16,13 @@ Examples:
   guard check --expect src/ --expect-delete src/old.rs
   guard check --range origin/main..HEAD --format github")]
 pub struct Args {
+    #[command(flatten)]
+    scope: Scope,
+}
+
+/// What a check judges, and against what. `guard unstage --rule` repeats it.
+#[derive(clap::Args)]
+pub struct Scope {
     /// A file or directory that is meant to change; anything else is then unexpected
     #[arg(long, value_name = "PATH")]
     expect: Vec<PathBuf>,
@@ -24,7 +31,7 @@ pub struct Args {
     expect_delete: Vec<PathBuf>,
     /// Judge the net change from the merge base of A and B to B, under A's policy
     #[arg(long, value_name = "A..B")]
-    range: Option<String>,
+    pub range: Option<String>,
     /// Use this policy in place of the repository's
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -33,10 +40,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<Report> {
         let repo = Repo::current()?;
-        let (checked, subject) = match &self.range {
-            Some(range) => (self.judge_range(context, &repo, range)?, "these commits"),
-            None => (self.judge_index(context, &repo)?, "the staged change"),
-        };
+        let checked = self.scope.judge(context, &repo)?;
+        let subject = if self.scope.range.is_some() { "these commits" } else { "the staged change" };
         let report = checking::report(&checked, context, &format!("refused {subject}"));
         let is_watched = context.format == Format::Text && std::io::IsTerminal::is_terminal(&std::io::stdout());
         Ok(if is_watched && !checked.refuses() {
@@ -44,6 +49,15 @@ impl Args {
         } else {
             report
         })
+    }
+}
+
+impl Scope {
+    pub fn judge(&self, context: &Context, repo: &Repo) -> Result<Checked> {
+        match &self.range {
+            Some(range) => self.judge_range(context, repo, range),
+            None => self.judge_index(context, repo),
+        }
     }
 
     fn judge_index(&self, context: &Context, repo: &Repo) -> Result<Checked> {
@@ -60,11 +74,7 @@ impl Args {
             }
             return Ok(Checked::default());
         }
-        let mut checked = checking::judge_index(repo, &callers, || {
-            let mut check = self.prepare(context, repo, None)?;
-            check.declared = check.declared.and(Declaration::load(repo, context.agent.as_ref())?);
-            Ok(check)
-        })?;
+        let mut checked = checking::judge_index(repo, &callers, || self.prepare(context, repo, None))?;
         if hooks_follow && !checked.refuses() && self.config.is_none() {
             checked.findings.clear();
         }
@@ -76,16 +86,24 @@ impl Args {
         self.prepare(context, repo, Some(&range.start))?.range(repo, &range.base, &range.tip)
     }
 
-    fn prepare(&self, context: &Context, repo: &Repo, policy_commit: Option<&ObjectId>) -> Result<Check> {
+    pub fn prepare(&self, context: &Context, repo: &Repo, policy_commit: Option<&ObjectId>) -> Result<Check> {
         let policy = match (&self.config, policy_commit) {
             (Some(file), _) => Some(policy::from_file(repo, file)?),
             (None, Some(commit)) => Some(policy::at_commit(repo, commit)?),
             (None, None) => None,
         };
         let (paths, deletions) = (repo.path_arguments(&self.expect)?, repo.path_arguments(&self.expect_delete)?);
-        let declared = Declaration::new(context.agent.as_ref(), paths, deletions)?;
+        let config = self.config.as_deref().map(std::path::absolute).transpose()?;
+        let options = (paths.iter().map(|path| format!(" --expect {}", path.shell_word())))
+            .chain(deletions.iter().map(|path| format!(" --expect-delete {}", path.shell_word())))
+            .chain(config.map(|file| format!(" --config {}", text::shell_word(file.as_os_str().as_encoded_bytes()))))
+            .collect();
+        let mut declared = Declaration::new(context.agent.as_ref(), paths, deletions)?;
+        if policy_commit.is_none() {
+            declared = declared.and(Declaration::load(repo, context.agent.as_ref())?);
+        }
         let check = checking::prepare(context, repo, policy.map(|policy| vec![policy]), declared)?;
-        Ok(Check { from_repository: self.config.is_none(), exhaustive: !self.expect.is_empty(), ..check })
+        Ok(Check { from_repository: self.config.is_none(), exhaustive: !self.expect.is_empty(), options, ..check })
     }
 }
 

@@ -26,6 +26,7 @@ pub fn prepare(context: &Context, repo: &Repo, policies: Option<Vec<Policy>>, de
         review_max_age: environment::review_max_age(),
         declared,
         exhaustive: false,
+        options: String::new(),
         in_own_hook: false,
         now: context.now,
         guard_command: super::context::guard_command,

@@ -62,8 +62,10 @@ impl Args {
                 let report = findings::report(&warnings, context.format, "").err(notice.unwrap_or_default());
                 report.field("commit", id).field("paths", paths).out(line)
             }
-            Outcome::Refused(findings) => checking::refuse_commit(&Checked { findings, way_out: None }, context, &repo)
-                .field("reason", "findings"),
+            Outcome::Refused(findings) => {
+                checking::refuse_commit(&Checked { findings, ..Checked::default() }, context, &repo)
+                    .field("reason", "findings")
+            }
             Outcome::StoppedByGit => stopped("hook", "a hook refused, or git could not commit"),
             Outcome::Empty => stopped("empty", "these paths are the same as in the last commit"),
             Outcome::Busy(why) => stopped("busy", &why),

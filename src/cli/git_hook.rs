@@ -3,13 +3,16 @@ use std::ffi::OsString;
 use anyhow::Result;
 
 use super::{Context, Report, checking, environment};
-use crate::check::Check;
+use crate::check::{Check, Checked};
 use crate::git::{Callers, Hook, Repo};
-use crate::ownership::{self, Declaration};
+use crate::ownership::{self, CommitMark, Declaration};
 
 #[derive(clap::Args)]
 pub struct Args {
     hook: Hook,
+    /// Print a word after the check, which shows the script that guard really ran
+    #[arg(long)]
+    confirm: bool,
     /// What git passes to the hook
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     arguments: Vec<OsString>,
@@ -20,6 +23,7 @@ impl Args {
         match self.hook {
             Hook::PreCommit | Hook::PrepareCommitMsg => {
                 let checked = check_commit(context, self.hook == Hook::PrepareCommitMsg);
+                let checked = checked.map(|report| report.out(if self.confirm { Hook::CONFIRMATION } else { "" }));
                 checked.unwrap_or_else(|error| checking::mention_override(Report::failed(&error), context))
             }
             Hook::PostIndexChange | Hook::PostCommit => {
@@ -35,24 +39,38 @@ impl Args {
 fn check_commit(context: &Context, is_last: bool) -> Result<Report> {
     let repo = Repo::current()?;
     let callers = Callers::of(&repo);
-    if repo.is_in_private_commit() || callers.commit_only_replays(&repo)? {
+    if repo.is_in_private_commit() {
         return Ok(Report::passed());
     }
-    if let Some(reason) = environment::override_reason() {
-        let notice = is_last.then(|| checking::log_override(context, &repo, &reason)).transpose()?;
-        return Ok(Report::passed().err(notice.unwrap_or_default()));
-    }
-    let verdict = checking::judge_index(&repo, &callers, || {
-        let declared = Declaration::load(&repo, context.agent.as_ref())?;
-        Ok(Check { in_own_hook: true, ..checking::prepare(context, &repo, None, declared)? })
-    })?;
-    Ok(if verdict.refuses() {
-        checking::refuse_commit(&verdict, context, &repo)
-    } else if is_last {
-        checking::report(&verdict, context, "")
+    let mut notice = None;
+    let checked = if callers.commit_only_replays(&repo)? {
+        Checked::default()
+    } else if let Some(reason) = environment::override_reason() {
+        notice = is_last.then(|| checking::log_override(context, &repo, &reason)).transpose()?;
+        Checked::default()
     } else {
-        Report::passed()
-    })
+        checking::judge_index(&repo, &callers, || {
+            let declared = Declaration::load(&repo, context.agent.as_ref())?;
+            Ok(Check { in_own_hook: true, ..checking::prepare(context, &repo, None, declared)? })
+        })?
+    };
+    if checked.refuses() {
+        // Without this, the fix still works.
+        let _ = ownership::await_naming(
+            &repo,
+            &checked.findings.iter().flat_map(|found| &found.paths).collect(),
+            context.now,
+        );
+        return Ok(checking::refuse_commit(&checked, context, &repo));
+    } else if !is_last {
+        return Ok(Report::passed());
+    }
+    if callers.find(&["rebase"]).is_none() {
+        // State that cannot be written is no reason to stop a commit that has passed.
+        let mark = CommitMark::new(&repo, callers.amends(), checked.sample.as_ref());
+        let _ = mark.and_then(|mark| ownership::committing(&repo, context.agent.as_ref(), &mark));
+    }
+    Ok(checking::report(&checked, context, "").err(notice.unwrap_or_default()))
 }
 
 fn observe(context: &Context, hook: Hook) -> Result<()> {

@@ -2,18 +2,29 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use super::check::Range;
+use super::check::{Range, Scope};
 use super::snapshot::description;
 use super::{Context, Report};
 use crate::commit::unstage::{self, Request};
 use crate::git::Repo;
+use crate::model::Rule;
 use crate::model::text::count;
 
 #[derive(clap::Args)]
+#[command(
+    mut_arg("range", |range| range.help("Stage the undoing of what these commits did to the paths; B must be checked out")),
+    mut_args(|arg| match arg.get_id().as_str() {
+        "expect" | "expect_delete" | "config" => arg.conflicts_with("paths").help("With --rule: as for `guard check`"),
+        _ => arg,
+    })
+)]
 pub struct Args {
     /// Files or directories
-    #[arg(required = true, value_name = "PATH")]
+    #[arg(required_unless_present = "rule", value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// In place of paths: all that `guard check`, given the same options, finds under this rule
+    #[arg(long, conflicts_with = "paths", value_parser = |name: &str| Rule::named(name).ok_or("there is no such rule"))]
+    rule: Option<Rule>,
     /// Leave this file or directory as it is
     #[arg(long, value_name = "PATH")]
     except: Vec<PathBuf>,
@@ -23,22 +34,29 @@ pub struct Args {
     /// Also put back deleted files whose deletion is not staged
     #[arg(long)]
     missing: bool,
-    /// Stage the undoing of what these commits did to the paths; B must be checked out
-    #[arg(long, value_name = "A..B")]
-    range: Option<String>,
+    #[command(flatten)]
+    scope: Scope,
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> Result<Report> {
         let repo = Repo::current()?;
-        let range = self.range.as_ref().map(|range| Range::resolve(&repo, range)).transpose()?;
+        let range = self.scope.range.as_ref().map(|range| Range::resolve(&repo, range)).transpose()?;
         if let Some(Range { tip, .. }) = &range {
             let has_tip = repo.merge_base(tip, &repo.resolve_commit("HEAD")?)?.as_ref() == Some(tip);
             ensure!(has_tip, "run this where the branch with {} is checked out", repo.commit(tip)?);
         }
+        let mut paths = repo.path_arguments(&self.paths)?;
+        if let Some(rule) = self.rule {
+            let checked = match range {
+                None if self.missing => self.scope.prepare(context, &repo, None)?.with_missing_files(&repo)?,
+                _ => self.scope.judge(context, &repo)?,
+            };
+            paths.extend(checked.findings.into_iter().filter(|found| found.rule == rule).flat_map(|found| found.paths));
+        }
         let request = Request {
-            paths: repo.path_arguments(&self.paths)?,
-            except: repo.path_arguments(&self.except)?,
+            paths: paths.into_iter().collect(),
+            except: repo.path_arguments(&self.except)?.into_iter().collect(),
             only_deletions: self.deleted,
             missing: self.missing,
             base: range.map(|range| range.base),

@@ -1,23 +1,33 @@
 //! The fix that findings print: takes changes out of the index and puts deleted files back, losing nothing.
+//!
+//! The files are written first and the index last, in one write. Stopped anywhere, it can be run again.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs;
 
 use anyhow::{Context, Result};
 
-use crate::git::{Replay, Repo};
+use crate::git::{Replay, Repo, ScratchIndex};
+use crate::history::placing;
 use crate::history::snapshot::{self, Description};
-use crate::model::{Change, Mode, ObjectId, RepoPath};
+use crate::history::stamp::Stamp;
+use crate::model::{Change, Entry, Mode, ObjectId, RepoPath};
 use crate::ownership;
 
 pub struct Request {
-    pub paths: Vec<RepoPath>,
-    pub except: Vec<RepoPath>,
+    pub paths: HashSet<RepoPath>,
+    pub except: HashSet<RepoPath>,
     pub only_deletions: bool,
     /// Also put back files whose deletion is not staged, which `git commit -a` would take.
     pub missing: bool,
     /// Go back to this commit's content rather than HEAD's.
     pub base: Option<ObjectId>,
+}
+
+impl Request {
+    fn covers(&self, path: &RepoPath) -> bool {
+        path.is_within(&self.paths) && !path.is_within(&self.except)
+    }
 }
 
 pub struct Unstaged {
@@ -27,42 +37,79 @@ pub struct Unstaged {
     pub snapshot: Option<ObjectId>,
 }
 
+/// What to put at a path, provided that the file there is still the one with this stamp.
+type Writes = BTreeMap<RepoPath, (Option<Entry>, Option<Stamp>)>;
+
 pub fn unstage(repo: &Repo, request: &Request, description: &Description) -> Result<Unstaged> {
     let head = repo.head()?;
-    let changes = select(differences(repo, head.as_ref(), request)?, request);
-    let unstaged: HashSet<_> = repo.unstaged_paths()?.into_iter().collect();
+    let mut changes = select(differences(repo, head.as_ref(), request)?, request);
+    // Stamped before they are compared, so that any later write is noticed.
+    let stamps: Vec<_> = changes.iter().map(|change| Stamp::of(&repo.on_disk(&change.path))).collect();
+    let edited =
+        repo.differing_on_disk(changes.iter().filter_map(|change| Some((&change.path, change.new.as_ref()?))))?;
     let committed = head.as_ref().map(|head| repo.entries_at(head, changes.iter().map(|change| &change.path)));
     let committed = committed.transpose()?.unwrap_or_default();
     let is_committed = |change: &Change| committed.get(&change.path) == change.new.as_ref();
 
-    let is_only_in_index = |change: &Change| unstaged.contains(&change.path) && !is_committed(change);
+    let is_only_in_index = |change: &Change| edited.contains(&change.path) && !is_committed(change);
     let snapshot = changes.iter().any(is_only_in_index).then(|| snapshot::take(repo, description)).transpose()?;
-    repo.set_index_entries(changes.iter().map(|change| (&change.path, change.old.as_ref())))?;
-    ownership::unstaged(repo, description.time)?;
 
-    // Where the disk holds just what HEAD does, it can follow the index: undoing a commit or a merge needs that.
-    let mut written = Vec::new();
-    for change in &changes {
+    let mut writes = Writes::new();
+    if request.missing {
+        let missing = repo.missing_files()?.into_iter().filter(|file| request.covers(&file.path));
+        writes.extend(missing.map(|file| (file.path, (file.old, None))));
+    }
+    for (change, stamp) in changes.iter().zip(stamps) {
+        // Where the disk holds just what HEAD does, it can follow the index: undoing a commit or a merge needs that.
         let is_file = change.new.as_ref().is_some_and(|entry| entry.mode != Mode::Gitlink);
-        let follows =
-            is_file && is_committed(change) && !unstaged.contains(&change.path) && repo.exists_on_disk(&change.path);
-        if follows && change.old.is_none() {
-            fs::remove_file(repo.on_disk(&change.path)).with_context(|| format!("cannot remove {}", change.path))?;
-        } else if follows || change.old.is_some() && change.removes_path() && is_vacant(repo, &change.path) {
-            written.push(change.path.clone());
+        if is_file && is_committed(change) && !edited.contains(&change.path) {
+            writes.insert(change.path.clone(), (change.old.clone(), stamp));
+        } else if change.removes_path() || writes.contains_key(&change.path) {
+            writes.insert(change.path.clone(), (change.old.clone(), None));
         }
     }
-    if request.missing {
-        let missing = repo.missing_below(&request.paths)?.into_iter();
-        written.extend(
-            missing.filter(|path| is_vacant(repo, path) && !request.except.iter().any(|spared| spared.contains(path))),
-        );
-        written.sort();
-        written.dedup();
+    let written = write(repo, &writes)?;
+    if !written.is_empty() {
+        // Filters can take long, and what others staged meanwhile is not for unstaging.
+        let now: HashMap<_, _> =
+            differences(repo, head.as_ref(), request)?.into_iter().map(|now| (now.path, now.new)).collect();
+        changes.retain(|change| now.get(&change.path) == Some(&change.new));
     }
-    repo.check_out(&written)?;
+    let entries = changes.iter().map(|change| (&change.path, change.old.as_ref()));
+    repo.set_index_entries(entries).context("nothing is unstaged yet, so run this again")?;
+    repo.refresh_index();
+    ownership::unstaged(repo, description.time)?;
     let paths = changes.into_iter().map(|change| change.path).collect();
     Ok(Unstaged { paths, written, snapshot: snapshot.map(|taken| taken.id) })
+}
+
+/// Leaves alone every path at which someone has put something else. Returns the files that it wrote.
+fn write(repo: &Repo, writes: &Writes) -> Result<Vec<RepoPath>> {
+    let is_as_seen = |path: &RepoPath, seen: &Option<Stamp>| Stamp::of(&repo.on_disk(path)) == *seen;
+    for (path, (entry, seen)) in writes {
+        if entry.is_none() && seen.is_some() && is_as_seen(path, seen) {
+            fs::remove_file(repo.on_disk(path)).with_context(|| format!("cannot remove {path}"))?;
+        }
+    }
+    let is_free =
+        |path: &RepoPath, seen: &Option<Stamp>| is_as_seen(path, seen) && placing::obstacle(repo, path).is_none();
+    let wanted: Vec<_> = writes.iter().filter(|(path, (entry, seen))| entry.is_some() && is_free(path, seen)).collect();
+    if wanted.is_empty() {
+        return Ok(Vec::new());
+    }
+    let workspace = placing::workspace(repo)?;
+    let (index, drafts) = (ScratchIndex::empty(repo, workspace.path().join("index")), workspace.path().join("files"));
+    index.set(wanted.iter().map(|(path, (entry, _))| (*path, entry.as_ref())))?;
+    index.check_out(&drafts)?;
+    let mut written = Vec::new();
+    for (path, (_, seen)) in wanted {
+        match placing::put(repo, &drafts.join(path.as_path()), path, seen.as_ref()) {
+            Ok(()) => written.push(path.clone()),
+            Err(_) if !is_free(path, seen) => {}
+            Err(error) => return Err(error.context(format!("cannot put back {path}, so nothing is unstaged yet"))),
+        }
+    }
+    Ok(written)
 }
 
 /// The index against what it should go back to. In a merge that is the merge's own result, with HEAD's side of
@@ -83,33 +130,24 @@ fn differences(repo: &Repo, head: Option<&ObjectId>, request: &Request) -> Resul
 
 /// The changes that were asked for, and those that cannot stand without them.
 fn select(changes: Vec<Change>, request: &Request) -> Vec<Change> {
-    let (wanted, spared): (HashSet<_>, HashSet<_>) =
-        (request.paths.iter().cloned().collect(), request.except.iter().cloned().collect());
-    let within =
-        |places: &HashSet<RepoPath>, path: &RepoPath| path.containers().any(|container| places.contains(container));
-    let (mut chosen, rest): (Vec<_>, Vec<_>) = changes.into_iter().partition(|change| {
-        within(&wanted, &change.path)
-            && !within(&spared, &change.path)
-            && (change.removes_path() || !request.only_deletions)
-    });
-    let mut rest: BTreeMap<_, _> = rest.into_iter().map(|change| (change.path.clone(), change)).collect();
-    // Without its target, a rename's source would become a deletion.
-    let sources: Vec<_> = chosen
-        .iter()
-        .filter(|change| !change.removes_path())
-        .filter_map(|change| rest.remove(change.rename.as_ref()?))
-        .collect();
-    chosen.extend(sources);
-    // A file and a directory cannot share a name in the index.
-    let returning: HashSet<_> =
-        chosen.iter().filter(|change| change.removes_path()).map(|change| change.path.clone()).collect();
-    let directories: HashSet<_> = returning.iter().flat_map(RepoPath::directories).collect();
-    chosen.extend(rest.into_values().filter(|change| {
-        !change.removes_path() && (within(&returning, &change.path) || directories.contains(change.path.as_bytes()))
-    }));
+    let is_asked = |change: &Change| request.covers(&change.path) && (change.removes_path() || !request.only_deletions);
+    let (mut chosen, mut rest): (Vec<_>, Vec<_>) = changes.into_iter().partition(is_asked);
+    let mut followed = 0;
+    while followed < chosen.len() {
+        let fresh = &chosen[followed..];
+        // Half of a rename is a deletion or a copy.
+        let halves: HashSet<_> = fresh.iter().filter_map(|change| change.rename.as_ref()).collect();
+        // A file and a directory cannot share a name in the index.
+        let returning: HashSet<_> =
+            fresh.iter().filter(|change| change.removes_path()).map(|change| change.path.clone()).collect();
+        let directories: HashSet<_> = returning.iter().flat_map(RepoPath::directories).collect();
+        let is_in_the_way = |path: &RepoPath| path.is_within(&returning) || directories.contains(path.as_bytes());
+        let is_needed = |change: &mut Change| {
+            halves.contains(&change.path) || !change.removes_path() && is_in_the_way(&change.path)
+        };
+        let needed: Vec<_> = rest.extract_if(.., is_needed).collect();
+        followed = chosen.len();
+        chosen.extend(needed);
+    }
     chosen
-}
-
-fn is_vacant(repo: &Repo, path: &RepoPath) -> bool {
-    !repo.exists_on_disk(path) && repo.obstacle_above(path).is_none()
 }

@@ -58,6 +58,11 @@ impl Callers {
         })
     }
 
+    /// Whether the commit replaces HEAD. A rebase amends only what it has just made.
+    pub fn amends(&self) -> bool {
+        self.find(&["commit"]).is_some_and(|commit| commit.options().has("amend")) && self.find(&["rebase"]).is_none()
+    }
+
     /// The nearest command with one of these names.
     pub fn find(&self, names: &[&str]) -> Option<&GitCommand> {
         self.commands.iter().find(|command| command.is(names))

@@ -99,10 +99,10 @@ impl Repo {
 
     /// Brings the latest commits and their top trees into git2's cache.
     pub fn read_ahead(&self, tip: &ObjectId, limit: usize) {
-        let commits = self.library.as_ref().and_then(|_| self.first_parents(tip, limit).ok());
-        for commit in commits.unwrap_or_default() {
+        let Some(Ok(objects)) = self.library.as_ref().map(git2::Repository::odb) else { return };
+        for commit in self.first_parents(tip, limit).unwrap_or_default() {
             // Whoever needs the object will meet the error.
-            let _ = self.object(&commit.tree);
+            let _ = commit.tree.as_str().parse().map(|tree| objects.read(tree));
         }
     }
 

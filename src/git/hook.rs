@@ -17,6 +17,9 @@ impl Hook {
     pub const ALL: [Self; 4] = [Self::PreCommit, Self::PrepareCommitMsg, Self::PostCommit, Self::PostIndexChange];
     pub const ESSENTIAL: [Self; 3] = [Self::PrepareCommitMsg, Self::PostCommit, Self::PostIndexChange];
 
+    /// What guard answers a script that asks whether it has judged the commit.
+    pub const CONFIRMATION: &str = "judged";
+
     pub fn name(self) -> &'static str {
         match self {
             Self::PreCommit => "pre-commit",

@@ -1,14 +1,16 @@
-//! The few writes that guard makes to the real index and the working tree.
+//! The real index: how the disk differs from it, and the few writes that guard makes to it.
 
-use std::thread;
+use std::collections::{HashMap, HashSet};
+use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use anyhow::{Result, ensure};
 
 use super::Repo;
 use super::diff::parse_paths;
-use super::scratch::nul_terminated;
-use crate::model::{Entry, RepoPath};
+use super::scratch::{IndexEntry, nul_terminated};
+use crate::model::{Change, Entry, Mode, RepoPath};
 
 const LOCK_PATIENCE: Duration = Duration::from_secs(10);
 
@@ -25,47 +27,76 @@ impl Repo {
         true
     }
 
-    /// Input for `git update-index -z --index-info`, which takes out the paths that have no entry.
-    pub(super) fn index_info<'p>(
-        &self,
-        entries: impl IntoIterator<Item = (&'p RepoPath, Option<&'p Entry>)>,
-    ) -> Result<Vec<u8>> {
-        let mut lines = Vec::new();
-        let mut nothing = None;
-        for (path, entry) in entries {
-            let (mode, id) = match (entry, &mut nothing) {
-                (Some(entry), _) => (entry.mode.octal(), &entry.id),
-                (None, Some(id)) => ("0", &*id),
-                (None, unknown) => ("0", &*unknown.insert(self.empty_tree()?)),
-            };
-            lines.extend([format!("{mode} {id}\t").as_bytes(), path.as_bytes(), b"\0"].concat());
-        }
-        Ok(lines)
-    }
-
+    /// Puts in these entries, and takes out the paths with none. Files that git was told not to look at stay so.
     pub fn set_index_entries<'p>(
         &self,
         entries: impl IntoIterator<Item = (&'p RepoPath, Option<&'p Entry>)>,
     ) -> Result<()> {
-        self.write_index(&["update-index", "-z", "--index-info"], self.index_info(entries)?)
+        let entries: Vec<_> = entries.into_iter().collect();
+        let kept: HashSet<_> = entries.iter().filter_map(|(path, entry)| entry.and(Some(*path))).collect();
+        let mut marked = self.index_entries(|record| !record.starts_with(b"H"))?;
+        marked.retain(|line| kept.contains(&line.path));
+        self.write_index("--index-info", &self.index_info(entries)?)?;
+        let paths = |is_marked: fn(&&IndexEntry) -> bool| {
+            nul_terminated(marked.iter().filter(is_marked).map(|line| &line.path))
+        };
+        self.write_index("--skip-worktree --stdin", &paths(|line| line.skip_worktree))?;
+        self.write_index("--assume-unchanged --stdin", &paths(|line| line.assume_unchanged))
     }
 
-    /// Writes these files from the index, over whatever is there.
-    pub fn check_out(&self, paths: &[RepoPath]) -> Result<()> {
-        self.write_index(&["checkout-index", "--force", "--index", "-z", "--stdin"], nul_terminated(paths))
-    }
-
-    fn write_index(&self, args: &[&str], input: Vec<u8>) -> Result<()> {
-        if !input.is_empty() {
+    fn write_index(&self, options: &str, input: &[u8]) -> Result<()> {
+        let started = Instant::now();
+        while !input.is_empty() {
             ensure!(self.await_index(), "another git command is holding {}/index.lock", self.git_dir().display());
-            self.git_without_hooks(args).input(input).outliving_guard().output()?;
+            let git = self.git_without_hooks(["update-index", "-z"]).args(options.split(' '));
+            match git.input(input).outliving_guard().output() {
+                // Someone else was quicker to take the lock.
+                Err(error) if error.to_string().contains("File exists") && started.elapsed() < LOCK_PATIENCE => {}
+                other => return other.map(drop),
+            }
         }
         Ok(())
     }
 
-    /// Tracked paths whose file is missing or differs from the index.
-    pub fn unstaged_paths(&self) -> Result<Vec<RepoPath>> {
-        Ok(parse_paths(&self.git(["ls-files", "-z", "--modified"]).output()?))
+    /// Tells git again which files are unchanged, as `git merge --abort` needs. If it fails, `git status` does it.
+    pub fn refresh_index(&self) {
+        let _ = self.git_without_hooks(["update-index", "-q", "--unmerged", "--refresh"]).outliving_guard().output();
+    }
+
+    fn index_entries(&self, wanted: impl Fn(&[u8]) -> bool) -> Result<Vec<IndexEntry>> {
+        IndexEntry::parse_all(&self.git(["ls-files", "-z", "-v", "--stage"]).output()?, wanted)
+    }
+
+    /// Those of the paths at which the disk does not hold the entry. It reads them, whatever the index says of them.
+    pub fn differing_on_disk<'p>(
+        &self,
+        files: impl IntoIterator<Item = (&'p RepoPath, &'p Entry)>,
+    ) -> Result<HashSet<RepoPath>> {
+        let files: HashMap<_, _> = files.into_iter().filter(|(_, entry)| entry.mode != Mode::Gitlink).collect();
+        let ids = self.hash_on_disk(files.keys().copied().filter(|path| self.is_file_on_disk(path)))?;
+        let has_modes = !files.is_empty() && self.config_flag("core.filemode")?;
+        let mut differing = HashSet::new();
+        for (path, entry) in files {
+            let is_same = match self.look_at(path)?.filter(|_| self.is_file_on_disk(path)) {
+                Some(link) if link.is_symlink() => {
+                    entry.mode == Mode::Symlink
+                        && fs::read_link(self.on_disk(path))?.as_os_str().as_encoded_bytes() == self.blob(&entry.id)?
+                }
+                Some(file) => {
+                    ids.get(path) == Some(&entry.id) && (!has_modes || Mode::from_bits(file.mode()) == Some(entry.mode))
+                }
+                None => false,
+            };
+            differing.extend((!is_same).then(|| path.clone()));
+        }
+        Ok(differing)
+    }
+
+    /// The deletions that staging every tracked file would add.
+    pub fn missing_files(&self) -> Result<Vec<Change>> {
+        let listing = self.git(["ls-files", "-z", "-v", "--stage", "--deleted"]).output()?;
+        let missing = IndexEntry::parse_all(&listing, |record| record.starts_with(b"R"))?.into_iter();
+        Ok(missing.filter(|line| line.stage == 0).map(|line| Change::new(line.path, Some(line.entry), None)).collect())
     }
 
     /// Tracked paths at or below `places` that have nothing on disk.
@@ -73,7 +104,10 @@ impl Repo {
         if places.is_empty() {
             return Ok(Vec::new());
         }
-        let places = places.iter().map(|place| if place.is_root() { ".".as_ref() } else { place.as_path() });
-        Ok(parse_paths(&self.git(["ls-files", "-z", "--deleted", "--deduplicate", "--"]).args(places).output()?))
+        let mut missing =
+            parse_paths(&self.git(["ls-files", "-z", "--deleted", "--deduplicate"]).within(places).output()?);
+        let places = places.iter().cloned().collect();
+        missing.retain(|path| path.is_within(&places));
+        Ok(missing)
     }
 }

@@ -30,6 +30,7 @@ mod working_tree;
 pub use callers::Callers;
 pub use command::{Git, forget_repository};
 pub use diff::Staged;
+pub use history::Commit;
 pub use hook::Hook;
 pub use private_commit::PrivateCommit;
 pub use replay::Replay;

@@ -1,5 +1,7 @@
 //! Reads objects through git2, or through one `git cat-file` where git2 cannot or, in a partial clone, has none.
 
+use std::fs;
+
 use anyhow::{Context, Result};
 
 use super::Repo;
@@ -13,6 +15,15 @@ impl Repo {
 
     pub fn blob_size(&self, id: &ObjectId) -> Result<usize> {
         self.look_up(id, |odb, oid| Ok(odb.read_header(oid)?.0), |batch| batch.ask("info", id))
+    }
+
+    /// For what only history can tell. A partial clone that cannot fetch it has no more history than a shallow one.
+    pub fn unless_unfetched<T>(&self, read: Result<T>) -> Result<Option<T>> {
+        let is_promise = |file: fs::DirEntry| file.path().extension().is_some_and(|extension| extension == "promisor");
+        match read {
+            Err(_) if fs::read_dir(self.common_dir().join("objects/pack"))?.flatten().any(is_promise) => Ok(None),
+            other => other.map(Some),
+        }
     }
 
     pub(super) fn object(&self, id: &ObjectId) -> Result<Vec<u8>> {
@@ -29,7 +40,10 @@ impl Repo {
             return Ok(found);
         }
         let mut slot = self.batch.borrow_mut();
-        let batch = slot.take().map_or_else(|| Batch::start(self.git(["cat-file", "--batch-command"])), Ok)?;
-        by_git(slot.insert(batch)).with_context(|| format!("cannot read object {id}"))
+        let mut batch = slot.take().map_or_else(|| Batch::start(self.git(["cat-file", "--batch-command"])), Ok)?;
+        // After a failure git may have ended, so the next request starts another.
+        let found = by_git(&mut batch).with_context(|| format!("cannot read object {id}"))?;
+        *slot = Some(batch);
+        Ok(found)
     }
 }

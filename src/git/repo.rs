@@ -127,13 +127,16 @@ impl Repo {
 
     /// The same repository, seen through another index.
     pub fn with_index(&self, index: PathBuf) -> Result<Self> {
+        // A sandbox may have mounted an empty `.git` inside the git directory.
+        let exactly = RepositoryOpenFlags::NO_SEARCH | RepositoryOpenFlags::NO_DOTGIT;
+        let open = |library: &git2::Repository| git2::Repository::open_ext(library.path(), exactly, [""; 0]);
         Ok(Self {
             root: self.root.clone(),
             git_dir: self.git_dir.clone(),
             common_dir: self.common_dir.clone(),
             index,
             bare: self.bare,
-            library: self.library.as_ref().map(|library| git2::Repository::open(library.path())).transpose()?,
+            library: self.library.as_ref().map(open).transpose()?,
             batch: RefCell::default(),
         })
     }

@@ -31,6 +31,7 @@ pub struct IndexEntry {
     pub entry: Entry,
     pub stage: u8,
     pub skip_worktree: bool,
+    pub assume_unchanged: bool,
 }
 
 impl<'a> ScratchIndex<'a> {
@@ -92,6 +93,26 @@ impl<'a> ScratchIndex<'a> {
     }
 }
 
+impl Repo {
+    /// Input for `git update-index -z --index-info`, which takes out the paths that have no entry.
+    pub(super) fn index_info<'p>(
+        &self,
+        entries: impl IntoIterator<Item = (&'p RepoPath, Option<&'p Entry>)>,
+    ) -> Result<Vec<u8>> {
+        let mut lines = Vec::new();
+        let mut nothing = None;
+        for (path, entry) in entries {
+            let (mode, id) = match (entry, &mut nothing) {
+                (Some(entry), _) => (entry.mode.octal(), &entry.id),
+                (None, Some(id)) => ("0", &*id),
+                (None, unknown) => ("0", &*unknown.insert(self.empty_tree()?)),
+            };
+            lines.extend([format!("{mode} {id}\t").as_bytes(), path.as_bytes(), b"\0"].concat());
+        }
+        Ok(lines)
+    }
+}
+
 pub(super) fn nul_terminated<'p>(paths: impl IntoIterator<Item = &'p RepoPath>) -> Vec<u8> {
     paths.into_iter().flat_map(|path| path.as_bytes().iter().copied().chain([0])).collect()
 }
@@ -104,7 +125,9 @@ impl IndexEntry {
             let mut words = header.to_str().ok()?.split(' ');
             let (tag, mode, id, stage) = (words.next()?, words.next()?, words.next()?, words.next()?);
             let (entry, stage) = (Entry::parse(mode, id).ok()??, stage.parse().ok()?);
-            Some(Self { path: RepoPath::new(path), entry, stage, skip_worktree: tag.eq_ignore_ascii_case("S") })
+            let (skip_worktree, assume_unchanged) =
+                (tag.eq_ignore_ascii_case("S"), tag.starts_with(char::is_lowercase));
+            Some(Self { path: RepoPath::new(path), entry, stage, skip_worktree, assume_unchanged })
         };
         let records = listing.split_str("\0").filter(|record| !record.is_empty() && wanted(record));
         records.map(|record| parse(record).context("git listed an unknown kind of index entry")).collect()

@@ -12,6 +12,7 @@ use crate::git::Hook;
 /// Finds the git directory from any worktree, wherever the repository has been moved.
 pub const COMMON_DIR: &str = "$(git rev-parse --git-common-dir)";
 
+const FIND: &str = r#"[ -x "$guard_program" ] && [ -s "$guard_program" ] || guard_program=$(command -v guard)"#;
 const TITLE: &str = "\n# Written by `guard init` for ";
 const SEAL: &str = "# The end of guard's hook; nothing below it runs. ";
 
@@ -27,14 +28,15 @@ pub enum Next {
 pub fn render(hook: Hook, program: &Path, next: Option<&Next>) -> Vec<u8> {
     // With a hook to follow, guard still goes first: that hook could unstage what the commit already holds.
     let (start, stdin) = if next.is_some() { ("", " </dev/null") } else { ("exec ", "") };
-    let call = format!("{start}\"$guard_program\" git-hook {hook} \"$@\"{stdin}");
+    let observing =
+        format!("{FIND}\n[ -z \"$guard_program\" ] || {start}\"$guard_program\" git-hook {hook} \"$@\"{stdin}");
     let body = match hook {
-        Hook::PreCommit => refusing(&call),
+        Hook::PreCommit => refusing(hook),
         // What a rebase commits by itself is only carried over. For anything else it starts `git commit`.
-        Hook::PrepareCommitMsg => unless_parent_is("rebase*", &refusing(&call)),
-        Hook::PostCommit => unless_parent_is("rebase*", &observing(&call)),
+        Hook::PrepareCommitMsg => unless_parent_is("rebase*", &refusing(hook)),
+        Hook::PostCommit => unless_parent_is("rebase*", &observing),
         Hook::PostIndexChange => {
-            unless_parent_is("status* | diff* | commit* | rebase*", &observing(&format!("{call} >/dev/null 2>&1")))
+            unless_parent_is("status* | diff* | commit* | rebase*", &format!("{observing} >/dev/null 2>&1"))
         }
     };
     sealed(hook.name(), &[b"guard_program=", &quoted(program)[..], b"\n", body.as_bytes()].concat(), next)
@@ -45,20 +47,20 @@ pub fn render_forwarder(name: &str, next: &Next) -> Vec<u8> {
     sealed(name, b"", Some(next))
 }
 
-fn refusing(call: &str) -> String {
+/// A shell runs an empty or wiped file as a script that succeeds, so exit code 0 alone is no pass.
+fn refusing(hook: Hook) -> String {
+    let confirmation = Hook::CONFIRMATION;
     format!(
-        r#"[ -x "$guard_program" ] || guard_program=$(command -v guard) || {{
-    echo 'guard: cannot check this commit, because the guard program is gone.' >&2
+        r#"{FIND}
+guard_answer=
+[ -z "$guard_program" ] || guard_answer=$("$guard_program" git-hook {hook} --confirm "$@" </dev/null) || exit
+[ "$guard_answer" = {confirmation} ] || {{
+    echo 'guard: cannot check this commit, because the guard program is gone or damaged.' >&2
     echo '  fix: install guard again and run `guard init`, or `guard uninstall` to remove its hooks' >&2
     exit 2
 }}
-{call} || exit
 "#
     )
-}
-
-fn observing(call: &str) -> String {
-    format!("[ -x \"$guard_program\" ] || guard_program=$(command -v guard)\n[ -z \"$guard_program\" ] || {call}\n")
 }
 
 /// Spares starting guard under the git commands that fire hooks most.

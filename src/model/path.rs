@@ -1,5 +1,5 @@
 use std::borrow::Borrow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsStr;
 use std::fmt;
 use std::os::unix::ffi::OsStrExt;
@@ -45,6 +45,11 @@ impl RepoPath {
     /// The root, every directory above this path, and the path itself: all that [contain](Self::contains) it.
     pub fn containers(&self) -> impl Iterator<Item = &[u8]> {
         std::iter::once(&self.0[..0]).chain(self.directories()).chain([self.as_bytes()])
+    }
+
+    /// Whether any of these files and directories [contains](Self::contains) this path.
+    pub fn is_within(&self, places: &HashSet<Self>) -> bool {
+        self.containers().any(|container| places.contains(container))
     }
 
     pub fn parent(&self) -> Self {

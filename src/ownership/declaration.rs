@@ -6,6 +6,7 @@ use std::fmt;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::commit_mark::CommitMark;
 use crate::git::Repo;
 use crate::model::{AgentName, RepoPath, group_by_directory};
 use crate::platform::store::{StateFile, Stored};
@@ -17,6 +18,9 @@ pub struct Declaration {
     pub paths: BTreeSet<RepoPath>,
     /// Files and directories that may be deleted.
     pub deletions: BTreeSet<RepoPath>,
+    /// The commit that spends it, once that is made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    spent_by: Option<CommitMark>,
 }
 
 /// Damage reads as no declaration, which lets less through.
@@ -34,12 +38,15 @@ impl Declaration {
             agent: agent.cloned(),
             paths: paths.into_iter().collect(),
             deletions: deletions.into_iter().collect(),
+            spent_by: None,
         })
     }
 
     /// Every agent's declaration in this worktree.
     pub fn all(repo: &Repo) -> Result<Vec<Self>> {
-        file(repo).load_or_reset()
+        let mut all = file(repo).load_or_reset()?;
+        drop_spent(repo, &mut all)?;
+        Ok(all.into_iter().map(|live| Self { spent_by: None, ..live }).collect())
     }
 
     /// What `guard expect` has declared for this agent's next commit.
@@ -51,6 +58,7 @@ impl Declaration {
     /// Adds to what the agent has declared already, and returns the whole.
     pub fn save(self, repo: &Repo) -> Result<Self> {
         file(repo).update_or_reset(|all| {
+            drop_spent(repo, all)?;
             let earlier = all.extract_if(.., |other| other.agent == self.agent).next().unwrap_or_default();
             let whole = self.and(earlier);
             all.push(whole.clone());
@@ -59,13 +67,20 @@ impl Declaration {
     }
 
     pub fn clear(repo: &Repo, agent: Option<&AgentName>) -> Result<()> {
-        if !file(repo).path().exists() {
-            return Ok(());
-        }
-        file(repo).update_or_reset(|all| {
-            all.retain(|declaration| declaration.agent.as_ref() != agent);
-            Ok(())
+        edit(repo, |all| all.retain(|declaration| declaration.agent.as_ref() != agent))
+    }
+
+    pub(super) fn spend_with(repo: &Repo, agent: Option<&AgentName>, commit: &CommitMark) -> Result<()> {
+        edit(repo, |all| {
+            all.iter_mut()
+                .filter(|own| own.agent.as_ref() == agent)
+                .for_each(|own| own.spent_by = Some(commit.clone()));
         })
+    }
+
+    /// Before HEAD moves to where it can no longer be told whether a commit was made.
+    pub(super) fn forget_spent(repo: &Repo) -> Result<()> {
+        edit(repo, |_| ())
     }
 
     pub fn and(mut self, other: Self) -> Self {
@@ -96,6 +111,23 @@ impl fmt::Display for Declaration {
         formatter
             .write_str(&parts.map(|(verb, paths)| format!("{verb} {}", list(paths))).collect::<Vec<_>>().join(" and "))
     }
+}
+
+fn drop_spent(repo: &Repo, all: &mut Vec<Declaration>) -> Result<()> {
+    for declaration in std::mem::take(all) {
+        if !declaration.spent_by.as_ref().map_or(Ok(false), |commit| commit.was_made(repo))? {
+            all.push(declaration);
+        }
+    }
+    Ok(())
+}
+
+/// Takes no lock where nobody has declared anything.
+fn edit(repo: &Repo, change: impl FnOnce(&mut Vec<Declaration>)) -> Result<()> {
+    if file(repo).load().is_ok_and(|all| all.is_empty()) {
+        return Ok(());
+    }
+    file(repo).update_or_reset(|all| drop_spent(repo, all).map(|()| change(all)))
 }
 
 fn file(repo: &Repo) -> StateFile<Vec<Declaration>> {

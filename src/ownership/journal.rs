@@ -11,8 +11,9 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::git::Repo;
+use super::commit_mark::CommitMark;
 use crate::git::argv::{GitCommand, Method, Staging};
+use crate::git::{Commit, Repo};
 use crate::model::{AgentName, Change, ChangeKind, Entry, ObjectId, RepoPath, text};
 use crate::platform::store::{Damaged, StateFile, Stored};
 
@@ -39,7 +40,8 @@ impl Stager {
 
     /// Whether both are one agent or its subagents, which share one environment.
     pub fn is_kin_of(&self, other: &Self) -> bool {
-        self.agent == other.agent
+        let root = |stager: &Self| Some(stager.agent.as_ref()?.as_str().split('/').next()?.to_owned());
+        root(self) == root(other)
     }
 }
 
@@ -102,6 +104,9 @@ pub struct Journal {
     stashed: Vec<(RepoPath, Record)>,
     /// The agents that made the latest commits, oldest first.
     commits: Vec<(ObjectId, AgentName)>,
+    /// The same, for commits that were last seen before git made them.
+    #[serde(default)]
+    marked_commits: Vec<(CommitMark, AgentName)>,
     pub picked: Vec<Picked>,
     /// From where to where the last reset moved HEAD that also rewrote the index, and so was no squash.
     pub index_reset: Option<(ObjectId, ObjectId)>,
@@ -147,8 +152,34 @@ impl Journal {
         self.staged.get(&change.path).filter(|staged| staged.content == change.new)
     }
 
-    pub fn maker_of(&self, commit: &ObjectId) -> Option<&AgentName> {
-        self.commits.iter().rfind(|(id, _)| id == commit).map(|(_, agent)| agent)
+    pub fn maker_of(&self, repo: &Repo, commit: &Commit) -> Result<Option<&AgentName>> {
+        if let Some((_, agent)) = self.commits.iter().rfind(|(id, _)| *id == commit.id) {
+            return Ok(Some(agent));
+        }
+        let mut fitting = self
+            .marked_commits
+            .iter()
+            .rev()
+            .filter_map(|(mark, agent)| mark.fits(repo, commit).map(|fits| fits.then_some(agent)).transpose());
+        fitting.next().transpose()
+    }
+
+    pub(super) fn mark_commit(&mut self, mark: &CommitMark, agent: &AgentName) {
+        self.marked_commits.push((mark.clone(), agent.clone()));
+        self.marked_commits.drain(..self.marked_commits.len().saturating_sub(COMMITS_KEPT));
+    }
+
+    /// Takes what is staged now as nobody's, so that it is not mistaken for staging whose hook has yet to run.
+    pub(super) fn record_unseen(&mut self, changes: &[Change], command: &str) {
+        for change in changes {
+            if self.staging_of(change).is_none() {
+                let (content, by, command) = (change.new.clone(), Stager::default(), command.to_owned());
+                self.staged.insert(
+                    change.path.clone(),
+                    Record { content, method: Method::Unknown, by, command, handed_over: false },
+                );
+            }
+        }
     }
 
     /// Whether it may know of staging by a subagent.
@@ -208,12 +239,7 @@ impl Journal {
         for (path, OldNote { subagent, finished, time, base }) in old_notes(repo).load_or_reset()? {
             let is_live = |change: &&Change| change.old == base && now.duration_since(time) < FORESEEN_FOR;
             if let Some(change) = Change::find(changes, &path).filter(is_live) {
-                self.record(
-                    &Staging::Unseen,
-                    &GitCommand { name: "add".into(), ..GitCommand::default() },
-                    &Stager::default(),
-                    [change],
-                );
+                self.record_unseen(std::slice::from_ref(change), "git add");
                 self.staged
                     .entry(path)
                     .and_modify(|record| (record.by.subagent, record.handed_over) = (Some(subagent), finished));

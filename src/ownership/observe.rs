@@ -4,6 +4,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use jiff::Timestamp;
 
+use super::declaration::Declaration;
 use super::journal::{Foreseen, Journal, Picked, Stager};
 use crate::git::argv::{GitCommand, Staging};
 use crate::git::{Callers, Repo};
@@ -19,6 +20,8 @@ pub fn index_changed(repo: &Repo, callers: &Callers, by: &Stager, now: Timestamp
     if repo.has_temporary_index() || callers.nearest().is_some_and(|writer| writer.is(&STAGE_NOTHING)) {
         return Ok(());
     }
+    // Failing here only keeps a declaration that the next check will find spent.
+    let _ = Declaration::forget_spent(repo);
     // A sandbox can hide the git process.
     let Some(writer) = callers.nearest() else {
         return Journal::update(repo, |journal| {

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use crate::check::CommitEvidence;
+use crate::check::{CommitEvidence, Subject};
 use crate::command_check::git::{GitCall, Operation};
 use crate::command_check::{CommandEvidence, ToSave};
 use crate::git::argv::{Method, Staging};
@@ -28,7 +28,8 @@ fn commit(evidence: &CommitEvidence) -> Result<Vec<Finding>> {
     let unnamed: Vec<_> = evidence.own_changes().filter(|change| !evidence.is_named(change)).collect();
     let limit = evidence.policy.staging.max_unnamed;
     let is_source_of_rename = |change: &Change| change.removes_path() && !change.is_deletion();
-    let too_many = unnamed.iter().filter(|change| !is_source_of_rename(change)).count() > limit;
+    let is_lost = matches!(evidence.subject, Subject::Commit { journal, .. } if journal.was_damaged);
+    let too_many = is_lost || unnamed.iter().filter(|change| !is_source_of_rename(change)).count() > limit;
     let (swept, unknown): (Vec<_>, Vec<_>) =
         unnamed.into_iter().partition(|change| evidence.method(change) == Method::Swept);
     let commands: BTreeSet<_> = swept.iter().filter_map(|change| Some(&evidence.record(change)?.command)).collect();
@@ -36,7 +37,11 @@ fn commit(evidence: &CommitEvidence) -> Result<Vec<Finding>> {
     let findings = [
         Finding::of(RULE, swept, |files| format!("{} swept in {files}", quoted.join(" and "))),
         Finding::of(RULE, unknown.into_iter().filter(|_| too_many), |files| {
-            format!("nobody named {files}, and a commit may hold at most {limit} such")
+            if is_lost {
+                format!("the journal was damaged, so guard no longer knows who staged {files}, or how")
+            } else {
+                format!("nobody named {files}, and a commit may hold at most {limit} such")
+            }
         }),
     ];
     Ok(findings.into_iter().flatten().map(|found| found.with_hint(HINT)).collect())

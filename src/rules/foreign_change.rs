@@ -10,7 +10,7 @@ use anyhow::Result;
 use crate::check::{CommitEvidence, Subject};
 use crate::command_check::git::{GitCall, Operation};
 use crate::command_check::{CommandEvidence, ToSave};
-use crate::model::{Finding, RepoPath, text, time};
+use crate::model::{Change, Finding, RepoPath, text, time};
 use crate::ownership::Journal;
 use crate::ownership::claims::Claims;
 use crate::tool_call::touch::Effect;
@@ -43,21 +43,41 @@ fn commit(evidence: &CommitEvidence) -> Result<Vec<Finding>> {
                 .with_hint(HINT),
         )
     });
-    Ok(claimed.chain(staged).chain(foreign_amend(evidence)?).collect())
+    Ok(claimed.chain(staged).chain(unrecorded(evidence)).chain(foreign_amend(evidence)?).collect())
+}
+
+/// A hook runs after git has written the index, so another agent's staging is for a moment in no journal.
+fn unrecorded(evidence: &CommitEvidence) -> Option<Finding> {
+    let Subject::Commit { journal, is_watched: true, .. } = evidence.subject else { return None };
+    evidence.agent().filter(|_| !journal.was_damaged)?;
+    // `git rm` and `git mv` of a submodule stage this file in passing.
+    let is_unrecorded = |change: &&Change| {
+        evidence.record(change).is_none() && !evidence.is_named(change) && change.path.as_bytes() != b".gitmodules"
+    };
+    let message = |files: &str| {
+        format!("this commit would take {files} that guard did not see you stage, and someone else may have")
+    };
+    let found = Finding::of(RULE, evidence.own_changes().filter(is_unrecorded), message)?;
+    Some(
+        found.with_hint(
+            "skip the fix, and `git add` each file of yours again; or use `guard commit -m MESSAGE FILE...`",
+        ),
+    )
 }
 
 fn foreign_amend(evidence: &CommitEvidence) -> Result<Option<Finding>> {
-    let (Subject::Commit { journal, amends: true }, Some(head), Some(agent)) =
+    let (Subject::Commit { journal, amends: true, .. }, Some(head), Some(agent)) =
         (evidence.subject, evidence.base, evidence.agent())
     else {
         return Ok(None);
     };
-    let Some(maker) = journal.maker_of(head).filter(|maker| *maker != agent) else { return Ok(None) };
+    let head = evidence.repo.commit(head)?;
+    let Some(maker) = journal.maker_of(evidence.repo, &head)?.filter(|maker| *maker != agent) else { return Ok(None) };
     Ok(Some(
         Finding::new(
             RULE,
             Vec::new(),
-            format!("{maker} made the commit that this would amend, {}; make a new one", evidence.repo.commit(head)?),
+            format!("{maker} made the commit that this would amend, {head}; make a new one"),
         )
         .with_fix(format!("git -C {} commit", text::shell_word(evidence.repo.root().as_os_str().as_encoded_bytes()))),
     ))

@@ -30,7 +30,7 @@ fn commit(evidence: &CommitEvidence) -> Result<Vec<Finding>> {
     let mut example = String::new();
     for change in evidence.own_changes() {
         if let Some((old, new)) = change.edit()
-            && let Some(loss) = loss(evidence.repo, old, new)?
+            && let Some(loss) = evidence.repo.unless_unfetched(loss(evidence.repo, old, new))?.flatten()
         {
             gutted.push(change);
             example = loss;

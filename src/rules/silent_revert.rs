@@ -34,7 +34,10 @@ fn stale_copies(evidence: &CommitEvidence, base: &ObjectId) -> Result<Option<Fin
     let mut query = PathQuery::new(edits.keys().copied());
     let (mut stale, mut undone) = (BTreeMap::new(), BTreeSet::new());
     for (age, commit) in history.iter().enumerate() {
-        for (path, earlier) in query.advance(evidence.repo, &commit.tree)? {
+        let Some(differences) = evidence.repo.unless_unfetched(query.advance(evidence.repo, &commit.tree))? else {
+            break;
+        };
+        for (path, earlier) in differences {
             let change = edits[path];
             let is_back = earlier.is_some_and(|earlier| change.edit().is_some_and(|(_, new)| *new == earlier.id));
             // An edit differs from the base, so `age` is at least 1 here.

@@ -69,3 +69,68 @@ fn the_fix_works_where_guard_is_not_on_the_path() {
     repo.sh(report["findings"][0]["fix"].as_str().unwrap());
     assert_eq!(repo.sh("git status --short"), "");
 }
+
+#[test]
+fn a_move_out_of_protection_is_undone_on_both_sides_and_leaves_no_copy_staged() {
+    let repo = Sandbox::new();
+    repo.sh("git mv contracts/1.txt docs/one.txt");
+    repo.apply_fixes("");
+    assert_eq!(repo.sh("git status --short"), "?? docs/one.txt");
+}
+
+#[test]
+fn an_edit_that_git_was_told_not_to_look_at_is_kept_and_stays_hidden() {
+    for (flag, tag) in [("--skip-worktree", "S"), ("--assume-unchanged", "h")] {
+        let repo = Sandbox::new();
+        let hide = format!("git update-index {flag} contracts/1.txt && echo local > contracts/1.txt");
+        repo.sh(&format!("git switch -qc work && echo x >> contracts/1.txt && git commit -qam x && {hide}"));
+        repo.apply_fixes("--range main..work");
+        assert_eq!(
+            repo.sh("cat contracts/1.txt; git ls-files -v contracts/1.txt"),
+            format!("local\n{tag} contracts/1.txt")
+        );
+
+        repo.sh(&format!("echo staged > README.md && git add README.md && git update-index {flag} README.md"));
+        let snapshot =
+            repo.json(0, "echo local > README.md && guard unstage --format json README.md")["snapshot"].clone();
+        assert_eq!(repo.sh(&format!("git show {snapshot}^2:README.md")), "staged");
+    }
+}
+
+#[test]
+fn a_file_that_someone_writes_meanwhile_is_kept() {
+    for (before, options) in
+        [("git rm -q src/a.rs src/c.rs", ""), ("echo x | tee -a src/[ac].rs && git commit -qam x", "--range HEAD~..")]
+    {
+        let repo = Sandbox::new();
+        repo.sh(&format!("{before} && mkdir -p .git/info && echo 'src/a.rs filter=peer' > .git/info/attributes"));
+        repo.sh(r#"git config filter.peer.smudge 'echo new > "$HOME/repo/src/c.rs"; cat'"#);
+        repo.sh(&format!("guard unstage {options} src"));
+        assert_eq!(repo.sh("cat src/c.rs; tail -1 src/a.rs"), "new\nsrc/a.rs 100");
+    }
+}
+
+#[test]
+fn a_fix_that_cannot_write_the_index_finishes_when_it_is_run_again() {
+    let repo = Sandbox::new();
+    repo.sh("git rm -q docs/guide.md && touch .git/index.lock");
+    repo.exits(2, "guard unstage docs").says("index.lock").says("run this again");
+    assert_eq!(repo.sh("rm .git/index.lock && guard unstage docs > /dev/null && git status --short"), "");
+}
+
+#[test]
+fn a_fix_for_files_that_share_no_directory_has_guard_find_them_again() {
+    let repo = Sandbox::with_policy("[[protect]]\npaths = ['*.pem']");
+    repo.sh(
+        "mkdir data && for n in $(seq -f %050g 60); do echo $n | tee data/$n.pem > data/$n.txt; done; git add data",
+    );
+    repo.exits(1, "cd data && guard check --expect .").says("unstage --rule protected-path --expect data\n");
+    repo.apply_fixes("--expect data");
+    assert_eq!(repo.sh("git diff --cached --name-only | cut -d. -f2 | uniq -c | xargs"), "60 txt");
+
+    repo.sh("git add data && git commit -qm data && guard init && rm data/*.pem && guard expect data");
+    repo.sh("git rm -q data/*[1-9].txt && guard expect --delete data");
+    let refusal = repo.refused("protected-path", "git commit -am tidy");
+    repo.sh(refusal.says("--missing --rule").stderr.lines().find_map(|line| line.strip_prefix("  fix: ")).unwrap());
+    assert_eq!(repo.sh("git status --short | cut -c1-2 | uniq -c | xargs"), "54 D");
+}

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod fixes;
+mod fixes_at_random;
 mod output;
 mod policy;
 mod properties;

@@ -96,3 +96,15 @@ fn a_removed_submodule_is_a_deletion_even_where_diffs_ignore_it() {
     repo.sh("git config diff.ignoreSubmodules all && git rm -q --cached library && git update-index --split-index");
     assert_eq!(repo.flagged("unexpected-deletion", ""), ["library"]);
 }
+
+#[test]
+fn a_treeless_clone_needs_no_remote_for_an_ordinary_edit() {
+    let mut repo = Sandbox::new();
+    repo.sh("echo fix >> src/a.rs && git commit -qam fix && git config uploadpack.allowFilter true");
+    repo.sh("git clone -q --filter=tree:0 \"file://$PWD\" ../other && git -C ../other remote set-url origin ~/gone");
+    repo.dir = repo.home.join("other");
+    repo.sh("echo more >> src/a.rs && git add src/a.rs");
+    repo.passes("");
+    repo.sh("git rm -q contracts/1.txt");
+    assert_eq!(repo.flagged("protected-path", ""), ["contracts/1.txt"]);
+}

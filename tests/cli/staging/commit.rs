@@ -149,3 +149,8 @@ fn it_stays_out_of_a_stopped_rebase_whose_abort_would_drop_the_commit() {
         repo.exits(1, "echo x >> src/a.rs && guard commit -m x src/a.rs").says(&format!("git {name} --continue"));
     }
 }
+
+#[test]
+fn it_commits_where_a_sandbox_has_mounted_an_empty_git_directory_inside_the_real_one() {
+    Sandbox::guarded("").lands("mkdir .git/.git && echo x >> src/a.rs && guard commit -m edit src/a.rs");
+}

@@ -66,3 +66,43 @@ fn a_commit_in_another_repository_from_a_hook_is_judged_on_its_own() {
     repo.sh("git commit -q --allow-empty -m outer");
     assert_eq!(repo.flagged("blanket-staging", "-C ../other"), ["README.md"]);
 }
+
+#[test]
+fn a_program_that_is_not_guard_passes_no_commit() {
+    for content in ["", "\n", "\0\0\0\0", "#!/bin/sh\n"] {
+        let repo = Sandbox::guarded("");
+        repo.sh("git rm -q contracts/1.txt && rm ../bin/guard");
+        repo.write("../bin/guard", content);
+        let outcome = repo.run("chmod +x ../bin/guard && git commit -nm tidy");
+        assert_eq!((outcome.code, repo.sh("git rev-list --count HEAD").as_str()), (Some(1), "1"), "{content:?}");
+    }
+}
+
+#[test]
+fn any_commit_that_lands_spends_a_declaration_and_one_that_does_not_leaves_it() {
+    const SWEEP: &str = "echo $RANDOM >> src/a.rs && git add -A && git commit -m sweep";
+    let repo = Sandbox::new();
+    repo.sh("git switch -qc side && git commit -q --allow-empty -m side && git switch -q main && guard init");
+    repo.sh("rm -f .git/hooks/post-commit");
+    for commit in [
+        "git merge --no-ff side",
+        "git commit --amend -m again",
+        "git commit --allow-empty -m x && git reset -q --hard HEAD~",
+    ] {
+        repo.sh(&format!("git reset -q --hard && guard expect src && {commit}"));
+        repo.refused("blanket-staging", SWEEP);
+    }
+    repo.sh(
+        "guard expect src && ! git commit -m '' && echo x >> README.md && guard commit --agent bee -m other README.md",
+    );
+    repo.lands(SWEEP);
+    repo.refused("blanket-staging", SWEEP);
+}
+
+#[test]
+fn an_agents_merge_commit_is_its_own() {
+    let repo = Sandbox::new();
+    repo.sh("git switch -qc side && git commit -q --allow-empty -m side && git switch -q main && guard init");
+    repo.lands("GUARD_AGENT=bee git merge --no-ff side");
+    repo.refused("foreign-change", "GUARD_AGENT=ant git commit --amend -m taken").says("bee made");
+}

@@ -3,9 +3,11 @@
 mod carried;
 mod claims;
 mod commit;
+mod foresight;
 mod journal;
 mod last_check;
 mod state;
+mod unseen;
 
 use crate::sandbox::Sandbox;
 

@@ -1,0 +1,62 @@
+//! Staging that the journal does not know of, or no longer knows of.
+
+use crate::sandbox::Sandbox;
+
+/// As `git add` is for the moment before its hook has run.
+const ADD_UNSEEN: &str = "git -c core.hooksPath=/dev/null add";
+
+#[test]
+fn an_agent_does_not_commit_what_nobody_was_seen_to_stage() {
+    let repo = Sandbox::guarded("");
+    repo.sh(&format!("echo x | tee -a src/[ab].rs && touch -t 202001010000 src/a.rs && {ADD_UNSEEN} src/a.rs"));
+    let refusal = repo.refused("foreign-change", "export GUARD_AGENT=bee; git add src/b.rs && git commit -m b");
+    refusal.says("did not see you stage").says("src/a.rs").omits("src/b.rs");
+    repo.lands("export GUARD_AGENT=bee; git add src/a.rs && git commit -m both");
+    repo.lands(&format!(
+        "echo y >> src/a.rs && {ADD_UNSEEN} src/a.rs && git commit -m 'a person, with an editor that runs no hooks'"
+    ));
+}
+
+#[test]
+fn eight_agents_with_plain_git_never_take_each_others_files() {
+    let repo = Sandbox::guarded("");
+    // Whoever finds another's file staged takes their own out again, so that all get their turns.
+    repo.sh("set +e; for agent in $(seq 8); do (
+        export GUARD_AGENT=$agent
+        for n in $(seq 12); do
+            echo $n > $agent-$n
+            git add $agent-$n && git commit -qm $agent || git commit -qm $agent -- $agent-$n ||
+                for try in $(seq 50); do git reset -q -- $agent-$n && break; done
+            sleep 0.0$((RANDOM % 10))
+        done
+    ) 2> /dev/null & done; wait");
+    let log = repo.sh("git log --name-only --format=#%s --min-parents=1");
+    let commits: Vec<Vec<_>> = log.split('#').skip(1).map(|commit| commit.split_whitespace().collect()).collect();
+    assert!(!commits.is_empty());
+    for commit in commits {
+        assert!(commit[1..].iter().all(|file| file.starts_with(commit[0])), "{commit:?}");
+    }
+}
+
+#[test]
+fn after_damage_to_the_journal_everything_is_staged_again() {
+    for later in ["true", "git add src/b.rs", "git restore src/c.rs"] {
+        let repo = Sandbox::guarded("");
+        repo.sh(
+            "echo x >> src/a.rs && touch -t 202001010000 src/a.rs && git add -A && echo { > .git/guard/journal.json",
+        );
+        let commit = format!("echo x >> src/b.rs && {later} && git commit -m edit");
+        repo.refused("blanket-staging", &commit).says("the journal was damaged").says("src/a.rs");
+        repo.lands("git add src/a.rs && git commit -m edit");
+        repo.lands(&format!("echo x >> src/c.rs && {ADD_UNSEEN} src/c.rs && git commit -m 'as before the damage'"));
+    }
+}
+
+#[test]
+fn naming_the_files_of_a_refused_sweep_is_enough() {
+    let repo = Sandbox::guarded("");
+    repo.sh("echo x | tee -a src/[ab].rs && touch -t 202001010000 src/[ab].rs");
+    repo.refused("blanket-staging", "git add -A && git commit -m edit");
+    repo.refused("blanket-staging", "git add src/a.rs && git commit -m edit").omits("src/a.rs");
+    repo.lands("git add src/b.rs && git commit -m edit");
+}
