@@ -1,7 +1,7 @@
 //! What a merge, pick, revert or squash carries over from existing commits. A source counts only for the paths
 //! where replaying it gives exactly the staged content, so stale traces of one do no harm.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 
@@ -24,6 +24,8 @@ pub struct Carried {
     origins: HashMap<RepoPath, Origin>,
     /// A merge's incoming changes that did not conflict and are not staged.
     pub dropped: Vec<Change>,
+    /// Conflicts that were resolved by taking one side whole, though the other had changes that did not conflict.
+    pub one_sided: BTreeSet<RepoPath>,
     /// How to finish or undo the operation, which a refusal leaves half done.
     pub way_out: Option<&'static str>,
 }
@@ -136,7 +138,16 @@ impl Search<'_> {
                 None => missing.push(incoming),
             }
         }
-        replay.conflicted.into_iter().for_each(|path| note(path, Origin::Conflicted));
+        for (path, sides) in &replay.conflicted {
+            note(path.clone(), Origin::Conflicted);
+            let resolved = match Change::find(self.changes, path) {
+                Some(staged) => staged.new.clone(),
+                None => self.repo.entry_at(self.head, path)?,
+            };
+            if replay.drops_clean_hunks(sides, resolved.as_ref())? {
+                self.found.one_sided.insert(path.clone());
+            }
+        }
         Ok(missing)
     }
 }

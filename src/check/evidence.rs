@@ -3,6 +3,7 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
+use super::approvals::Approvals;
 use super::carried::{Carried, Origin};
 use crate::git::Repo;
 use crate::git::argv::Method;
@@ -47,6 +48,7 @@ pub enum Subject<'a> {
     },
     Range {
         tip: &'a ObjectId,
+        approvals: &'a Approvals,
     },
 }
 

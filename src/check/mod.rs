@@ -1,8 +1,11 @@
 //! Judges what a commit or a range of commits would change.
 
+mod approvals;
 mod carried;
 mod evidence;
 mod remedy;
+
+use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 
@@ -10,6 +13,7 @@ use crate::git::{Callers, Repo, Staged};
 use crate::model::{Change, Finding, ObjectId, group_by_directory};
 use crate::ownership::claims::Claims;
 use crate::ownership::{self, Journal};
+pub use approvals::Approvals;
 use carried::Carried;
 pub use carried::Origin;
 pub use evidence::{Check, CommitEvidence, Subject};
@@ -25,6 +29,8 @@ pub struct Checked {
     pub way_out: Option<&'static str>,
     /// One of the changes, by which to know the commit later.
     pub sample: Option<Change>,
+    /// The command with which a person approves what a range was refused for.
+    pub approval: Option<String>,
 }
 
 impl Checked {
@@ -47,15 +53,16 @@ impl Check {
             ownership::preview_commit(&mut journal, repo, callers, &self.committer, changes);
         }
         let claims = Claims::load(repo, self.now)?;
+        let unfinished = repo.unfinished()?;
         // Under a plain commit that runs guard's hooks, the committer's own staging has been recorded by now.
-        let is_watched = self.in_own_hook
-            && callers.nearest().is_some_and(|git| git.name == "commit")
-            && repo.unfinished()?.is_none();
+        let is_watched =
+            self.in_own_hook && callers.nearest().is_some_and(|git| git.name == "commit") && unfinished.is_none();
         let subject = Subject::Commit { journal: &journal, amends: callers.amends(), is_watched };
         let judge = |carried: &Carried| self.judge(repo, head, changes, subject, &claims, carried);
 
         // Replaying costs several git processes, which a commit that passes anyway need not pay.
-        let plain = repo.merge_heads()?.is_empty().then(|| judge(&Carried::default())).transpose()?;
+        let is_plain = unfinished.is_none() && repo.commit_being_squashed()?.is_none();
+        let plain = is_plain.then(|| judge(&Carried::default())).transpose()?;
         let carried = match head {
             Some(head) if plain.as_ref().is_none_or(|findings| !findings.is_empty()) => {
                 Carried::find(repo, head, changes, &journal)?
@@ -63,7 +70,7 @@ impl Check {
             _ => Carried::default(),
         };
         let findings = plain.filter(|_| carried.is_empty()).map_or_else(|| judge(&carried), Ok)?;
-        Ok(Checked { findings, way_out: carried.way_out, sample: changes.first().cloned() })
+        Ok(Checked { findings, way_out: carried.way_out, sample: changes.first().cloned(), approval: None })
     }
 
     /// Judges the index together with the deletions that `git commit -a` would add to it.
@@ -77,12 +84,17 @@ impl Check {
     }
 
     /// Judges the net change from `base` to `tip`.
-    pub fn range(&self, repo: &Repo, base: &ObjectId, tip: &ObjectId) -> Result<Checked> {
+    pub fn range(&self, repo: &Repo, base: &ObjectId, tip: &ObjectId, approvals: &Approvals) -> Result<Checked> {
         // Whoever gives no name is not the branch's author, whose claims may well still be live.
         let claims = if self.committer.agent.is_some() { Claims::load(repo, self.now)? } else { Claims::none() };
         let changes = repo.changes_between(base, tip)?;
-        let findings = self.judge(repo, Some(base), &changes, Subject::Range { tip }, &claims, &Carried::default())?;
-        Ok(Checked { findings, ..Checked::default() })
+        let findings =
+            self.judge(repo, Some(base), &changes, Subject::Range { tip, approvals }, &claims, &Carried::default())?;
+        let refused: BTreeSet<_> =
+            findings.iter().filter(|found| found.refuses()).flat_map(|found| found.paths.clone()).collect();
+        let approval =
+            (!refused.is_empty()).then(|| approvals::command(&remedy::outline(&Vec::from_iter(refused), &changes)));
+        Ok(Checked { findings, approval, ..Checked::default() })
     }
 
     fn judge(
@@ -98,6 +110,9 @@ impl Check {
         let mut findings = Vec::new();
         for policy in &self.policies {
             (self.rules)(&evidence(policy), &mut findings)?;
+        }
+        if let Subject::Range { approvals, .. } = subject {
+            findings = findings.into_iter().flat_map(|finding| approvals.apply(finding)).collect();
         }
         if let Some(policy) = self.policies.first().filter(|_| findings.iter().any(|finding| finding.fix.is_empty())) {
             let remedy = Remedy::new(&evidence(policy))?;

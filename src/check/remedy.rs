@@ -1,14 +1,11 @@
 //! The commands that a finding offers. They name directories where they can, so that they stay short.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
 use super::evidence::{CommitEvidence, Subject};
-use crate::model::{Finding, RepoPath};
-
-/// Up to this many paths are spelt out, which reads best and touches least.
-const FEW: usize = 4;
+use crate::model::{Change, FEW, Finding, RepoPath, cover};
 
 /// Beyond this many characters, a less plain form is worth it if it is shorter.
 const SHORT_ENOUGH: usize = 100;
@@ -28,7 +25,7 @@ impl Remedy {
     pub fn new(evidence: &CommitEvidence) -> Result<Self> {
         let mut staged = HashMap::new();
         let option = match (evidence.subject, evidence.base) {
-            (Subject::Range { tip }, Some(base)) => format!(" --range {}..{}", base.short(), tip.short()),
+            (Subject::Range { tip, .. }, Some(base)) => format!(" --range {}..{}", base.short(), tip.short()),
             // The commit's index is gone when the fix runs, and the real one may hold more or less.
             _ if evidence.repo.has_temporary_index() => {
                 let real = evidence.repo.with_index(evidence.repo.git_dir().join("index"))?;
@@ -54,13 +51,13 @@ impl Remedy {
     pub fn unstage(&self, paths: &[RepoPath]) -> String {
         let chosen: HashSet<_> = paths.iter().collect();
         let others: Vec<_> = self.staged.keys().filter(|path| !chosen.contains(path)).collect();
-        let mut forms = vec![cover(paths, others.iter().copied().chain([&RepoPath::default()])).join(" ")];
+        let mut forms = vec![words(paths, others.iter().copied().chain([&RepoPath::default()])).join(" ")];
         if forms[0].len() > SHORT_ENOUGH {
             if paths.iter().all(|path| self.staged.get(path) == Some(&true)) {
                 let other_deletions = others.iter().copied().filter(|path| self.staged[*path]);
-                forms.push(format!("--deleted {}", cover(paths, other_deletions).join(" ")));
+                forms.push(format!("--deleted {}", words(paths, other_deletions).join(" ")));
             }
-            let spared = cover(&others.into_iter().cloned().collect::<Vec<_>>(), paths);
+            let spared = words(&others.into_iter().cloned().collect::<Vec<_>>(), paths);
             forms.push(spared.iter().fold(".".to_owned(), |form, word| format!("{form} --except {word}")));
         }
         format!("{} {}", self.command, forms.into_iter().min_by_key(String::len).unwrap_or_default())
@@ -86,7 +83,7 @@ fn declare(evidence: &CommitEvidence, declaration: Declare, paths: &[RepoPath]) 
     let chosen: HashSet<_> = paths.iter().collect();
     let root = RepoPath::default();
     let others = evidence.changes.iter().map(|change| &change.path).filter(|path| !chosen.contains(path));
-    let mut words = cover(paths, others.chain([&root]));
+    let mut words = words(paths, others.chain([&root]));
     if words.len() > FEW {
         words = vec!["PATH...".to_owned()];
     }
@@ -101,19 +98,16 @@ fn declare(evidence: &CommitEvidence, declaration: Declare, paths: &[RepoPath]) 
     words.iter().fold(lead, |command, word| format!("{command} {flag}{word}"))
 }
 
-/// Shell words for files and directories that hold all of `paths` and none of `others`.
-fn cover<'a>(paths: &[RepoPath], others: impl IntoIterator<Item = &'a RepoPath>) -> Vec<String> {
-    if paths.len() <= FEW {
-        return paths.iter().map(RepoPath::shell_word).collect();
-    }
-    let taken: HashSet<_> = others.into_iter().flat_map(RepoPath::containers).collect();
-    let mut sizes: HashMap<&[u8], usize> = HashMap::new();
-    paths.iter().flat_map(RepoPath::containers).for_each(|container| *sizes.entry(container).or_default() += 1);
-    let place = |path: &'_ RepoPath| {
-        let widest = path.containers().find(|container| !taken.contains(container))?;
-        // The deepest directory that holds the same paths leaves least room for what is staged later.
-        path.containers().filter(|container| sizes[container] == sizes[widest]).last().map(RepoPath::new)
-    };
-    let places: BTreeSet<_> = paths.iter().map(|path| place(path).unwrap_or_else(|| path.clone())).collect();
-    places.iter().map(RepoPath::shell_word).collect()
+/// Few files and directories that hold all of `paths`, and where they can, no other of the changes.
+pub fn outline(paths: &[RepoPath], changes: &[Change]) -> Vec<RepoPath> {
+    let (chosen, root) = (paths.iter().collect::<HashSet<_>>(), RepoPath::default());
+    let others = changes.iter().map(|change| &change.path).filter(|path| !chosen.contains(path));
+    let is_short =
+        |places: &Vec<RepoPath>| places.iter().map(|place| place.as_bytes().len() + 30).sum::<usize>() <= 2 * LONGEST;
+    let mut outlines = [cover(paths, others.chain([&root])), cover(paths, [&root])].into_iter();
+    outlines.find(is_short).unwrap_or_else(|| cover(paths, []))
+}
+
+fn words<'a>(paths: &[RepoPath], others: impl IntoIterator<Item = &'a RepoPath>) -> Vec<String> {
+    cover(paths, others).iter().map(RepoPath::shell_word).collect()
 }

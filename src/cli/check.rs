@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, bail};
 
 use super::{Context, Format, Report, checking, environment, style};
-use crate::check::{Check, Checked};
+use crate::check::{Approvals, Check, Checked};
 use crate::git::{Callers, Repo};
 use crate::model::{ObjectId, text};
 use crate::ownership::{self, Declaration};
@@ -32,6 +32,9 @@ pub struct Scope {
     /// Judge the net change from the merge base of A and B to B, under A's policy
     #[arg(long, value_name = "A..B")]
     pub range: Option<String>,
+    /// Only warn of paths that a `Guard-Approve: PATH` trailer in the range approves
+    #[arg(long, requires = "range")]
+    trust_trailers: bool,
     /// Use this policy in place of the repository's
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -83,7 +86,12 @@ impl Scope {
 
     fn judge_range(&self, context: &Context, repo: &Repo, range: &str) -> Result<Checked> {
         let range = Range::resolve(repo, range)?;
-        self.prepare(context, repo, Some(&range.start))?.range(repo, &range.base, &range.tip)
+        let approvals = if self.trust_trailers {
+            Approvals::in_range(repo, &range.start, &range.tip)?
+        } else {
+            Approvals::default()
+        };
+        self.prepare(context, repo, Some(&range.start))?.range(repo, &range.base, &range.tip, &approvals)
     }
 
     pub fn prepare(&self, context: &Context, repo: &Repo, policy_commit: Option<&ObjectId>) -> Result<Check> {
@@ -96,6 +104,7 @@ impl Scope {
         let config = self.config.as_deref().map(std::path::absolute).transpose()?;
         let options = (paths.iter().map(|path| format!(" --expect {}", path.shell_word())))
             .chain(deletions.iter().map(|path| format!(" --expect-delete {}", path.shell_word())))
+            .chain(self.trust_trailers.then(|| " --trust-trailers".to_owned()))
             .chain(config.map(|file| format!(" --config {}", text::shell_word(file.as_os_str().as_encoded_bytes()))))
             .collect();
         let mut declared = Declaration::new(context.agent.as_ref(), paths, deletions)?;

@@ -47,9 +47,13 @@ pub fn judge_index(repo: &Repo, callers: &Callers, prepare: impl FnOnce() -> Res
 
 pub fn report(checked: &Checked, context: &Context, headline: &str) -> Report {
     let report = findings::report(&checked.findings, context.format, headline);
-    match checked.way_out.filter(|_| checked.refuses()) {
-        Some(way_out) => report.field("way_out", way_out).err(format!("\n{way_out}")),
-        None => report,
+    match (checked.way_out.filter(|_| checked.refuses()), &checked.approval) {
+        (Some(way_out), _) => report.field("way_out", way_out).err(format!("\n{way_out}")),
+        (None, Some(command)) => report.field("approval", command).err(format!(
+            "\nWhere the check runs with --trust-trailers, a person can approve this on the branch:\n  {}",
+            style::command(command)
+        )),
+        (None, None) => report,
     }
 }
 

@@ -75,6 +75,8 @@ fn check_commit(context: &Context, is_last: bool) -> Result<Report> {
 
 fn observe(context: &Context, hook: Hook) -> Result<()> {
     let repo = Repo::current()?;
+    // Failing to mend the hooks must not lose the record.
+    let _ = crate::install::keep_place(&repo, super::init::this_program);
     let callers = Callers::of(&repo);
     if hook == Hook::PostIndexChange {
         return ownership::index_changed(&repo, &callers, &checking::stager(context), context.now);

@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, ensure};
 use clap::Subcommand;
 
+use super::check::Range;
 use super::{Context, Report, environment, style};
 use crate::git::Repo;
 use crate::hosts::result::{self, RunResult};
@@ -28,7 +29,7 @@ pub struct Args {
 
 #[derive(Subcommand)]
 enum Action {
-    /// Print the digest of the staged change, or of these files
+    /// Print the digest of the staged change, of these files, or of a branch
     Subject(Content),
     /// Record one reviewer's verdict on a subject
     Record(Record),
@@ -41,6 +42,9 @@ struct Content {
     /// Files or directories, as they are on disk [default: the staged change]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// A whole branch: the net change from the merge base of A and B to B
+    #[arg(long, value_name = "A..B", conflicts_with = "paths")]
+    range: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -106,7 +110,11 @@ impl Args {
 
 impl Content {
     fn subject(&self, repo: &Repo) -> Result<Subject> {
-        if self.paths.is_empty() {
+        if let Some(written) = &self.range {
+            let range = Range::resolve(repo, written)?;
+            return Subject::of(&repo.changes_between(&range.base, &range.tip)?)
+                .with_context(|| format!("`{written}` changes nothing, so there is nothing to review"));
+        } else if self.paths.is_empty() {
             let staged = repo.staged()?;
             ensure!(
                 staged.unmerged.is_empty(),
@@ -189,9 +197,11 @@ fn recorded(verdict: &ReviewVerdict, vendor: Option<&str>) -> Report {
 
 impl Check {
     fn run(self, repo: &Repo, context: &Context) -> Result<Report> {
-        let policies = match &self.config {
-            Some(file) => vec![policy::from_file(repo, file)?],
-            None => policy::in_force(repo)?,
+        let policies = match (&self.config, &self.content.range) {
+            (Some(file), _) => vec![policy::from_file(repo, file)?],
+            // A branch must not set the terms of its own review.
+            (None, Some(range)) => vec![policy::at_commit(repo, &Range::resolve(repo, range)?.start)?],
+            (None, None) => policy::in_force(repo)?,
         };
         let question = Question {
             subject: &self.content.subject(repo)?,

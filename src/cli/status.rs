@@ -1,11 +1,13 @@
-use std::collections::BTreeMap;
+mod all;
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use serde::Serialize;
 
 use super::{Context, Report, claim, style};
-use crate::git::Repo;
 use crate::git::argv::Method;
+use crate::git::{Repo, Status};
 use crate::model::{AgentName, ChangeKind, RepoPath, group_by_directory, text};
 use crate::ownership::claims::Claims;
 use crate::ownership::{self, Declaration, Journal};
@@ -22,12 +24,32 @@ struct StagedPath<'a> {
 }
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Show every worktree on one line, and which of them are heading for a conflict
+    #[arg(long)]
+    all: bool,
+}
+
+/// An uncommitted change, and whose it is.
+#[derive(Serialize)]
+struct Owned {
+    path: RepoPath,
+    agents: Vec<AgentName>,
+    nobody: bool,
+}
+
+/// What is uncommitted in a worktree, and who is at work there.
+fn owned(_: &Context, _: &Repo, status: &Status) -> (Vec<Owned>, Vec<AgentName>) {
+    let paths: BTreeSet<_> = status.uncommitted.iter().map(|file| &file.path).collect();
+    (paths.into_iter().map(|path| Owned { path: path.clone(), agents: Vec::new(), nobody: true }).collect(), Vec::new())
+}
 
 impl Args {
-    #[expect(clippy::unused_self, reason = "every subcommand is run alike")]
     pub fn run(self, context: &Context) -> Result<Report> {
         let repo = Repo::current()?;
+        if self.all {
+            return all::run(context, &repo);
+        }
         let index = repo.staged()?;
         let journal = Journal::load(&repo, &index.changes, context.now)?;
         let staged = index.changes.iter().map(|change| {

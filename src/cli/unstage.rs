@@ -14,7 +14,7 @@ use crate::model::text::count;
 #[command(
     mut_arg("range", |range| range.help("Stage the undoing of what these commits did to the paths; B must be checked out")),
     mut_args(|arg| match arg.get_id().as_str() {
-        "expect" | "expect_delete" | "config" => arg.conflicts_with("paths").help("With --rule: as for `guard check`"),
+        "expect" | "expect_delete" | "trust_trailers" | "config" => arg.conflicts_with("paths").help("With --rule: as for `guard check`"),
         _ => arg,
     })
 )]
@@ -52,7 +52,10 @@ impl Args {
                 None if self.missing => self.scope.prepare(context, &repo, None)?.with_missing_files(&repo)?,
                 _ => self.scope.judge(context, &repo)?,
             };
-            paths.extend(checked.findings.into_iter().filter(|found| found.rule == rule).flat_map(|found| found.paths));
+            let found: Vec<_> = checked.findings.into_iter().filter(|found| found.rule == rule).collect();
+            // What is approved is only a warning, and stays.
+            let worst = found.iter().map(|found| found.severity).max();
+            paths.extend(found.into_iter().filter(|found| Some(found.severity) == worst).flat_map(|found| found.paths));
         }
         let request = Request {
             paths: paths.into_iter().collect(),

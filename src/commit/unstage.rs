@@ -123,8 +123,8 @@ fn differences(repo: &Repo, head: Option<&ObjectId>, request: &Request) -> Resul
     let mut replay = Replay::in_repository(repo, head);
     merging.iter().try_for_each(|other| replay.merge(other))?;
     let mut changes = against(Some(&replay.result))?;
-    changes.retain(|change| !replay.conflicted.contains(&change.path));
-    changes.extend(against(Some(head))?.into_iter().filter(|change| replay.conflicted.contains(&change.path)));
+    changes.retain(|change| !replay.conflicted.contains_key(&change.path));
+    changes.extend(against(Some(head))?.into_iter().filter(|change| replay.conflicted.contains_key(&change.path)));
     Ok(changes)
 }
 

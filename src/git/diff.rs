@@ -56,7 +56,12 @@ impl Repo {
     }
 
     pub fn staged_without_renames(&self, base: Option<&ObjectId>) -> Result<Vec<Change>> {
-        Ok(self.read_index(base, Renames::Ignored)?.finish()?.changes)
+        Ok(self.staged_and_unmerged(base)?.changes)
+    }
+
+    /// Without renames.
+    pub fn staged_and_unmerged(&self, base: Option<&ObjectId>) -> Result<Staged> {
+        self.read_index(base, Renames::Ignored)?.finish()
     }
 
     fn read_index(&self, base: Option<&ObjectId>, renames: Renames) -> Result<PendingStaged> {

@@ -75,6 +75,19 @@ impl Repo {
         self.git(["merge-base", one.as_str(), other.as_str()]).answer()?.map(ObjectId::parse).transpose()
     }
 
+    /// The values of a trailer on the commits that `tip` has and `start` has not, the latest first.
+    pub fn trailers(&self, key: &str, start: &ObjectId, tip: &ObjectId) -> Result<Vec<(ObjectId, Vec<u8>)>> {
+        let format = format!("--format=%H%x00%(trailers:key={key},valueonly,unfold,separator=%x00)");
+        let listing =
+            self.git(["rev-list", "--no-commit-header", &format, &format!("{start}..{tip}"), "--"]).output()?;
+        let commits = listing.lines().filter_map(|line| line.split_once_str("\0"));
+        let values = commits.flat_map(|(id, values)| values.split_str("\0").map(move |value| (id, value)));
+        values
+            .filter(|(_, value)| !value.is_empty())
+            .map(|(id, value)| Ok((ObjectId::parse(id)?, value.to_vec())))
+            .collect()
+    }
+
     /// Ends a message about missing history.
     pub fn shallow_hint(&self) -> &'static str {
         if self.common_dir().join("shallow").exists() {

@@ -1,38 +1,56 @@
 //! Works out what a merge, pick or revert gives by itself, without touching the index or the working tree.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::fs;
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use tempfile::TempDir;
 
+use super::conflicts::{Sides, has_clean_hunks, parse_sides};
 use super::diff::tree_changes;
 use super::{Git, Repo};
-use crate::model::{Change, ObjectId, RepoPath};
+use crate::model::{Change, Entry, ObjectId, RepoPath};
 
-pub struct Replay<'a> {
-    repo: &'a Repo,
-    /// Takes the objects that replaying makes, so that a check writes nothing to the repository.
-    scratch: Option<TempDir>,
-    start: ObjectId,
-    /// A commit with the result so far. Conflicted files hold markers.
-    pub result: ObjectId,
-    pub conflicted: BTreeSet<RepoPath>,
-}
+/// Takes the objects that a merge makes, so that looking writes nothing to the repository.
+pub(super) struct ScratchObjects(TempDir);
 
-impl<'a> Replay<'a> {
-    pub fn in_scratch(repo: &'a Repo, onto: &ObjectId) -> Result<Self> {
+impl ScratchObjects {
+    pub fn new(repo: &Repo) -> Result<Self> {
         let scratch = TempDir::with_prefix("guard-").context("cannot make a temporary directory")?;
         fs::create_dir(scratch.path().join("info"))?;
         let objects = repo.common_dir().join("objects");
         fs::write(scratch.path().join("info/alternates"), objects.as_os_str().as_encoded_bytes())?;
-        Ok(Self { scratch: Some(scratch), ..Self::in_repository(repo, onto) })
+        Ok(Self(scratch))
+    }
+
+    pub fn serve(&self, git: Git) -> Git {
+        git.env("GIT_OBJECT_DIRECTORY", self.0.path())
+    }
+
+    /// A merge moves a file that is in a directory's way to `path~side`.
+    pub fn original_path(path: &[u8], sides: [&ObjectId; 2]) -> RepoPath {
+        RepoPath::new(sides.iter().find_map(|side| path.strip_suffix(format!("~{side}").as_bytes())).unwrap_or(path))
+    }
+}
+
+pub struct Replay<'a> {
+    repo: &'a Repo,
+    scratch: Option<ScratchObjects>,
+    start: ObjectId,
+    /// A commit with the result so far. Conflicted files hold markers.
+    pub result: ObjectId,
+    pub conflicted: BTreeMap<RepoPath, Sides>,
+}
+
+impl<'a> Replay<'a> {
+    pub fn in_scratch(repo: &'a Repo, onto: &ObjectId) -> Result<Self> {
+        Ok(Self { scratch: Some(ScratchObjects::new(repo)?), ..Self::in_repository(repo, onto) })
     }
 
     /// For callers that go on to stage the result.
     pub fn in_repository(repo: &'a Repo, onto: &ObjectId) -> Self {
-        Self { repo, scratch: None, start: onto.clone(), result: onto.clone(), conflicted: BTreeSet::new() }
+        Self { repo, scratch: None, start: onto.clone(), result: onto.clone(), conflicted: BTreeMap::new() }
     }
 
     pub fn merge(&mut self, other: &ObjectId) -> Result<()> {
@@ -54,20 +72,32 @@ impl<'a> Replay<'a> {
     /// What the replay changes without conflict.
     pub fn clean_changes(&self) -> Result<Vec<Change>> {
         let mut changes = tree_changes(self.git(["diff-tree"]), &self.start, &self.result)?;
-        changes.retain(|change| !self.conflicted.contains(&change.path));
+        changes.retain(|change| !self.conflicted.contains_key(&change.path));
         Ok(changes)
     }
 
+    /// Whether `resolved` is one side of a conflict whole, without the other's changes that did not conflict.
+    pub fn drops_clean_hunks(&self, sides: &Sides, resolved: Option<&Entry>) -> Result<bool> {
+        let Sides { base: Some(base), ours: Some(ours), theirs: Some(theirs) } = sides else { return Ok(false) };
+        let both = [[ours, theirs], [theirs, ours]];
+        let Some([kept, other]) = both.into_iter().find(|[kept, _]| resolved.is_some_and(|entry| entry.id == kept.id))
+        else {
+            return Ok(false);
+        };
+        let read = |entry: &Entry| self.git(["cat-file", "blob", entry.id.as_str()]).output();
+        Ok([base, kept, other].iter().all(|entry| entry.mode.is_file())
+            && has_clean_hunks(&read(base)?, &read(kept)?, &read(other)?)?)
+    }
+
     fn merged_tree(&mut self, ours: &ObjectId, theirs: &ObjectId) -> Result<ObjectId> {
-        let git = self.git(["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"]);
+        let git = self.git(["merge-tree", "--write-tree", "-z", "--no-messages"]);
         let (_, output) =
             git.args(["--allow-unrelated-histories", ours.as_str(), theirs.as_str()]).start()?.verdict()?;
         let mut fields = output.split_str("\0").filter(|field| !field.is_empty());
         let tree = ObjectId::parse(fields.next().unwrap_or_default()).context("cannot replay the merge")?;
-        for path in fields {
-            // A file that is in a directory's way is moved to `path~side`.
-            let original = [ours, theirs].into_iter().find_map(|side| path.strip_suffix(format!("~{side}").as_bytes()));
-            self.conflicted.extend(original.into_iter().chain([path]).map(RepoPath::new));
+        for (path, sides) in parse_sides(fields)? {
+            self.conflicted.entry(ScratchObjects::original_path(path.as_bytes(), [ours, theirs])).or_default();
+            self.conflicted.insert(path, sides);
         }
         Ok(tree)
     }
@@ -82,7 +112,7 @@ impl<'a> Replay<'a> {
 
     fn git<const N: usize>(&self, args: [&str; N]) -> Git {
         match &self.scratch {
-            Some(scratch) => self.repo.git(args).env("GIT_OBJECT_DIRECTORY", scratch.path()),
+            Some(scratch) => scratch.serve(self.repo.git(args)),
             None => self.repo.git(args),
         }
     }

@@ -23,12 +23,6 @@ pub struct Repo {
     pub(super) batch: RefCell<Option<Batch>>,
 }
 
-pub struct Worktree {
-    pub root: PathBuf,
-    /// The full name of the branch that is checked out.
-    pub branch: Option<String>,
-}
-
 impl Repo {
     /// The repository that git would use here, with `GIT_DIR`, `GIT_WORK_TREE` and `GIT_INDEX_FILE`.
     pub fn current() -> Result<Self> {
@@ -174,22 +168,6 @@ impl Repo {
             Some(Err(error)) if error.code() == ErrorCode::NotFound => Ok(false),
             _ => Ok(self.git(["config", "--type=bool", key]).answer()?.is_some_and(|value| value == b"true")),
         }
-    }
-
-    /// Every worktree that is still on disk, the main one first.
-    pub fn worktrees(&self) -> Result<Vec<Worktree>> {
-        let listing = self.git(["worktree", "list", "--porcelain", "-z"]).output()?;
-        let worktrees = listing.split_str("\0\0").filter_map(|record| {
-            let field = |name: &str| record.split_str("\0").find_map(|line| line.strip_prefix(name.as_bytes()));
-            let root = field("worktree ")?.to_path().ok()?;
-            // For a submodule, git lists the git directory in place of the main worktree.
-            let root = if root == self.git_dir { &self.root } else { root };
-            (field("bare").is_none() && root.is_dir()).then(|| Worktree {
-                root: root.to_owned(),
-                branch: field("branch ").map(|name| name.to_str_lossy().into_owned()),
-            })
-        });
-        Ok(worktrees.collect())
     }
 
     /// The main worktree, if this is a linked one and the repository is not bare.

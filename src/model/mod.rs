@@ -11,5 +11,5 @@ pub mod time;
 pub use agent::AgentName;
 pub use change::{Change, ChangeKind, Entry, Mode, ObjectId};
 pub use finding::Finding;
-pub use path::{RepoPath, group_by_directory};
+pub use path::{FEW, RepoPath, cover, group_by_directory};
 pub use rule::{Rule, Severity};

@@ -1,5 +1,5 @@
 use std::borrow::Borrow;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ffi::OsStr;
 use std::fmt;
 use std::os::unix::ffi::OsStrExt;
@@ -116,6 +116,26 @@ impl TryFrom<String> for RepoPath {
     fn try_from(quoted: String) -> Result<Self, Self::Error> {
         text::git_unquoted(quoted.as_bytes()).map(Self).ok_or("a path is wrongly quoted")
     }
+}
+
+/// Up to this many paths are spelt out, which reads best and touches least.
+pub const FEW: usize = 4;
+
+/// Files and directories that hold all of `paths` and none of `others`.
+pub fn cover<'a>(paths: &[RepoPath], others: impl IntoIterator<Item = &'a RepoPath>) -> Vec<RepoPath> {
+    if paths.len() <= FEW {
+        return paths.to_vec();
+    }
+    let taken: HashSet<_> = others.into_iter().flat_map(RepoPath::containers).collect();
+    let mut sizes: HashMap<&[u8], usize> = HashMap::new();
+    paths.iter().flat_map(RepoPath::containers).for_each(|container| *sizes.entry(container).or_default() += 1);
+    let place = |path: &'_ RepoPath| {
+        let widest = path.containers().find(|container| !taken.contains(container))?;
+        // The deepest directory that holds the same paths leaves least room for what is staged later.
+        path.containers().filter(|container| sizes[container] == sizes[widest]).last().map(RepoPath::new)
+    };
+    let places: BTreeSet<_> = paths.iter().map(|path| place(path).unwrap_or_else(|| path.clone())).collect();
+    places.into_iter().collect()
 }
 
 /// Describes any number of paths in at most `limit` lines, as single files or as `dir/ (23 files)`.

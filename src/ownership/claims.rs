@@ -111,7 +111,7 @@ fn file(repo: &Repo) -> StateFile<Vec<Claim>> {
 
 fn with_repair(error: anyhow::Error) -> anyhow::Error {
     if error.is::<Damaged>() {
-        anyhow::anyhow!("{error}; run `guard release --repair` to set it aside, and have the agents claim again")
+        error.context("the claims cannot be read; run `guard release --repair` to set them aside, and have the agents claim again")
     } else {
         error
     }

@@ -4,7 +4,7 @@
 //! Guard learns of a staging command in two ways: git's hook runs under it, or the agent hook foresees it. Only the
 //! second tells subagents apart, and works where git's hooks are off or cannot see the git process.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use anyhow::Result;
@@ -112,6 +112,9 @@ pub struct Journal {
     pub index_reset: Option<(ObjectId, ObjectId)>,
     #[serde(default)]
     pub(super) foreseen: Vec<Foreseen>,
+    /// The paths that have conflicted while HEAD was this commit, which git forgets at a reset.
+    #[serde(default)]
+    conflicted: Option<(ObjectId, BTreeSet<RepoPath>)>,
     /// Whether the journal was found damaged, and something that it may have known of is still staged.
     #[serde(default)]
     pub was_damaged: bool,
@@ -162,6 +165,17 @@ impl Journal {
             .rev()
             .filter_map(|(mark, agent)| mark.fits(repo, commit).map(|fits| fits.then_some(agent)).transpose());
         fitting.next().transpose()
+    }
+
+    pub fn has_conflicted(&self, head: &ObjectId, path: &RepoPath) -> bool {
+        self.conflicted.as_ref().is_some_and(|(since, paths)| since == head && paths.contains(path))
+    }
+
+    pub(super) fn note_conflicts(&mut self, head: Option<&ObjectId>, paths: Vec<RepoPath>) {
+        self.conflicted.take_if(|(since, _)| Some(&*since) != head);
+        if let Some(head) = head.filter(|_| !paths.is_empty()) {
+            self.conflicted.get_or_insert_with(|| (head.clone(), BTreeSet::new())).1.extend(paths);
+        }
     }
 
     pub(super) fn mark_commit(&mut self, mark: &CommitMark, agent: &AgentName) {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::declaration::Declaration;
 use super::journal::{Foreseen, Journal, Picked, Stager};
 use crate::git::argv::{GitCommand, Staging};
-use crate::git::{Callers, Repo};
+use crate::git::{Callers, Repo, Staged};
 use crate::model::{Change, ObjectId};
 
 /// These write the index only to refresh it, or to match a commit that they make.
@@ -34,9 +34,10 @@ pub fn index_changed(repo: &Repo, callers: &Callers, by: &Stager, now: Timestamp
     let in_commit = callers.find(&["commit"]).is_some();
     Journal::update(repo, |journal| {
         let head = repo.head()?;
-        if staging.is_some() || !journal.is_idle() {
+        if staging.is_some() || !journal.is_idle() || writer.is(&["merge", "cherry-pick", "revert"]) {
             // Read under the journal's lock, so that an older view never overwrites a newer one.
-            let mut changes = repo.staged_without_renames(head.as_ref())?;
+            let Staged { mut changes, unmerged } = repo.staged_and_unmerged(head.as_ref())?;
+            journal.note_conflicts(head.as_ref(), unmerged);
             if in_commit {
                 // A formatter changes neither owner nor intent, and what it sets aside will be back.
                 changes.retain(|change| !journal.follow(change));

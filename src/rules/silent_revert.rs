@@ -1,4 +1,5 @@
-//! Recent work is undone in passing: a stale copy of a file comes back, or a merge leaves out what it brought.
+//! Recent work is undone in passing: a stale copy of a file comes back, a merge leaves out what it brought, or
+//! a conflict is resolved by throwing one side away.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,11 +7,12 @@ use anyhow::Result;
 
 use crate::check::{CommitEvidence, Declare, HISTORY_READ};
 use crate::git::PathQuery;
-use crate::model::{Finding, ObjectId};
+use crate::model::{Finding, ObjectId, RepoPath, Severity, text};
 
 rule!("silent-revert", rank: 90; commit: commit);
 
 const COMMITS_NAMED: usize = 3;
+const PATHS_IN_FIX: usize = 30;
 
 fn commit(evidence: &CommitEvidence) -> Result<Vec<Finding>> {
     let declared = &evidence.check.declared;
@@ -21,7 +23,23 @@ fn commit(evidence: &CommitEvidence) -> Result<Vec<Finding>> {
         format!("the merge would drop incoming changes to {files}, though none conflicted")
     });
     let stale = evidence.base.map(|base| stale_copies(evidence, base)).transpose()?.flatten();
-    Ok(dropped.into_iter().chain(stale).map(|found| Declare::Edits.as_hint(evidence, found)).collect())
+    let findings = dropped.into_iter().chain(stale).chain(one_sided(evidence));
+    Ok(findings.map(|found| Declare::Edits.as_hint(evidence, found)).collect())
+}
+
+/// Only a warning, since `--ours` or `--theirs` is sometimes just what was meant.
+fn one_sided(evidence: &CommitEvidence) -> Option<Finding> {
+    let paths = evidence.carried.one_sided.iter().filter(|path| !evidence.check.declared.covers_edit(path));
+    let found = Finding::of(RULE, paths, |files| {
+        format!(
+            "{files} would take one side of a conflict whole, and drop the other side's changes that did not conflict"
+        )
+    })?;
+    let words: Vec<_> = found.paths.iter().take(PATHS_IN_FIX).map(RepoPath::shell_word).collect();
+    let (guard, words) = ((evidence.check.guard_command)(evidence.repo), words.join(" "));
+    let root = text::shell_word(evidence.repo.root().as_os_str().as_encoded_bytes());
+    let fix = format!("{guard} snapshot {words} && git -C {root} --literal-pathspecs checkout --merge -- {words}");
+    Some(Finding { severity: Severity::Warn, fix, ..found })
 }
 
 fn stale_copies(evidence: &CommitEvidence, base: &ObjectId) -> Result<Option<Finding>> {

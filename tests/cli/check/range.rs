@@ -53,3 +53,44 @@ fn a_shallow_clone_says_what_to_fetch() {
     repo.sh("git clone -q --depth 1 --no-single-branch \"file://$PWD\" ../shallow");
     repo.exits(2, "guard -C ../shallow check --range origin/main..origin/work").says("git fetch --unshallow");
 }
+
+#[test]
+fn a_trailer_approves_what_lies_at_or_under_its_path_and_only_when_trusted() {
+    const TRUSTING: &str = "--range main..work --trust-trailers";
+    let repo = branch("rm contracts/[12].txt && echo x >> migrations/1.sql");
+    let approve =
+        |value: &str| repo.sh(&format!("git commit -q --allow-empty -m Agreed --trailer 'guard-approve: {value}'"));
+    approve("contracts");
+    repo.sh("git switch -q work");
+    for nothing in ["contracts/1", "../contracts", "contracts/*", "\"\""] {
+        approve(nothing);
+    }
+    assert_eq!(repo.flagged("protected-path", TRUSTING).len(), 3);
+    repo.exits(1, &format!("guard check {TRUSTING}")).omits("warning");
+    approve("./contracts/1.txt");
+    approve("migrations/");
+    let refusal = repo.exits(1, &format!("guard check {TRUSTING}"));
+    refusal
+        .says(&format!("approved in {} \"Agreed\"", repo.sh("git rev-parse --short=10 HEAD")))
+        .says("1 of them not approved");
+    repo.sh(refusal.stderr.lines().find_map(|line| line.strip_prefix("  fix: ")).unwrap());
+    assert_eq!(repo.sh("git status --short"), "A  contracts/2.txt");
+    repo.exits(2, "guard check --trust-trailers").says("--range");
+}
+
+#[test]
+fn the_printed_approval_works_for_any_name_and_commits_nothing_else() {
+    let repo = branch(r"rm contracts/1*.txt && touch 'contracts/ends ' $'contracts/new\nline' contracts/it\'s");
+    let report = repo.json(1, "git switch -q work && guard check --range main..work --format json");
+    repo.lands(&format!("echo x >> src/a.rs && git add src/a.rs && {}", report["approval"].as_str().unwrap()));
+    assert!(
+        repo.findings(0, "--range main..work --trust-trailers").iter().all(|finding| finding["severity"] == "warn")
+    );
+    assert_eq!(repo.flagged("protected-path", "--range main..work").len(), 14);
+    assert_eq!(repo.sh("git status --short"), "M  src/a.rs");
+
+    let repo = branch(r"touch 'contracts/ends ' $'contracts/new\nline' contracts/it\'s");
+    let report = repo.json(1, "git switch -q work && guard check --range main..work --format json");
+    repo.lands(report["approval"].as_str().unwrap());
+    repo.findings(0, "--range main..work --trust-trailers");
+}

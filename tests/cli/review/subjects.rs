@@ -66,3 +66,21 @@ fn an_empty_subject_is_an_error() {
     sandbox.exits(2, "git reset -q; guard review subject").says("nothing is staged");
     sandbox.exits(2, CHECK).says("nothing is staged");
 }
+
+#[test]
+fn a_branch_is_reviewed_as_its_net_change_under_the_policy_of_its_start() {
+    let repo = Sandbox::with_policy("[review]\nquorum = 1\nvendors = 1");
+    repo.sh("git switch -qc work && echo x | tee -a src/a.rs src/b.rs && git add src");
+    let staged = repo.sh("guard review subject");
+    repo.sh("git commit -qm a src/a.rs && git commit -qm b");
+    assert_eq!(repo.sh("guard review subject --range main..work"), staged);
+    let gate = "guard review check --range main..work --task t --stage merge --author-model claude-opus-4-1";
+    repo.exits(1, gate);
+    repo.sh(&format!(
+        "guard review record --subject {staged} --task t --stage merge --reviewer one --verdict pass --model gpt-5"
+    ));
+    repo.exits(0, &format!("printf '[review]\\nquorum = 5' > guard.toml && {gate}"));
+    repo.exits(1, &format!("echo y >> src/a.rs && git commit -qm more src/a.rs && {gate}"));
+    repo.exits(2, "guard review subject --range work..main").says("changes nothing");
+    repo.exits(2, "guard review subject --range main..work src");
+}

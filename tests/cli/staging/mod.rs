@@ -3,11 +3,13 @@
 mod carried;
 mod claims;
 mod commit;
+mod conflicts;
 mod foresight;
 mod journal;
 mod last_check;
 mod state;
 mod unseen;
+mod worktrees;
 
 use crate::sandbox::Sandbox;
 
