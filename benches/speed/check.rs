@@ -6,7 +6,7 @@ use crate::repository::{Repository, file};
 const GIT: &str = "`git diff --cached --name-status`";
 
 pub fn run() {
-    for (files, rounds) in [(1_000, 200), (10_000, 100), (100_000, 40), (1_000_000, 10)] {
+    for (files, rounds) in [(1_000, 200), (10_000, 100), (100_000, 20), (1_000_000, 5)] {
         let repository = Repository::index_only(files);
         // With no hooks these edits are named by nobody, so the check also searches the history.
         for path in [file(7), file(files / 2)] {
@@ -16,8 +16,9 @@ pub fn run() {
         repository.sh(&format!("git read-tree -m -i HEAD && guard init && git add {} {}", file(7), file(files / 2)));
         compare(&repository, &format!("pass, {files} files, staged by name"), rounds, 0);
     }
+    let repository = Repository::index_only(100_000);
     for deleted in [5_000, 50_000] {
-        let repository = Repository::index_only(100_000);
+        repository.sh("git read-tree HEAD");
         repository.sh(&format!("git ls-files 'package*' | head -{deleted} | git update-index --force-remove --stdin"));
         compare(&repository, &format!("refuse {deleted} deletions, 100000 files"), 10, 1);
     }

@@ -2,27 +2,46 @@
 
 use std::fs;
 
-use crate::measure::{Cost, in_turn, is_installed, once, row};
+use crate::measure::{Cost, in_turn, is_installed, is_native, once, row};
 use crate::repository::{Repository, file};
 
+const EVERYDAY: &str = "add and commit, 1000 files";
 const LEFTHOOK: &str =
     "pre-commit:\n  commands:\n    legal:\n      run: \"! git diff --cached --name-only | grep -q ^legal/\"\n";
 const PRE_COMMIT: &str =
     "repos:\n- repo: local\n  hooks:\n  - {id: legal, name: legal, entry: protected, language: fail, files: ^legal/}\n";
-const MANAGERS: [(&str, &str, &str); 3] = [
-    ("lefthook", "lefthook.yml", LEFTHOOK),
-    ("prek", ".pre-commit-config.yaml", PRE_COMMIT),
-    ("pre-commit", ".pre-commit-config.yaml", PRE_COMMIT),
-];
 
 pub fn run() {
     let (guarded, plain) = pair(1_000);
-    compare("add and commit, 1000 files", 60, &guarded, "no hooks", &plain, add_and_commit);
-    for (manager, name, settings) in MANAGERS.into_iter().filter(|(manager, ..)| is_installed(manager)) {
-        let managed = Repository::checked_out(1_000);
-        fs::write(managed.root.join(name), settings).unwrap();
-        managed.sh(&format!("git add {name} && git commit -qm hooks && {manager} install"));
-        compare("add and commit, 1000 files", 30, &guarded, manager, &managed, add_and_commit);
+    compare(EVERYDAY, 60, &guarded, "no hooks", &plain, add_and_commit);
+    compare("the same, as a named agent", 60, &guarded, "no hooks", &plain, |repository| {
+        once(repository.command("sh", &["-c", &edit_and_commit()]).env("GUARD_AGENT", "ant"), 0)
+    });
+    if is_native("prek") {
+        compare(
+            EVERYDAY,
+            60,
+            &guarded,
+            "prek",
+            &managed("prek", ".pre-commit-config.yaml", PRE_COMMIT),
+            add_and_commit,
+        );
+    }
+    if is_native("lefthook") {
+        compare(EVERYDAY, 40, &guarded, "lefthook", &managed("lefthook", "lefthook.yml", LEFTHOOK), add_and_commit);
+        // Told where it is, its hook does not start it once more just to find it.
+        let tuned = managed("lefthook", "lefthook.yml", &format!("lefthook: lefthook\n{LEFTHOOK}"));
+        compare(EVERYDAY, 40, &guarded, "lefthook, with its `lefthook:` setting", &tuned, add_and_commit);
+    }
+    if is_installed("pre-commit") {
+        compare(
+            EVERYDAY,
+            10,
+            &guarded,
+            "pre-commit",
+            &managed("pre-commit", ".pre-commit-config.yaml", PRE_COMMIT),
+            add_and_commit,
+        );
     }
     compare("`git status` that rewrites the index", 100, &guarded, "no hooks", &plain, |repository| {
         repository.sh(&format!("touch {}", file(3)));
@@ -36,12 +55,12 @@ pub fn run() {
     compare("rebase of 50 commits", 10, &guarded, "no hooks", &plain, |repository| {
         once(&mut repository.command("git", &["rebase", "--force-rebase", "main"]), 0)
     });
-    compare("fetch of 500 branches", 10, &guarded, "no hooks", &plain, |repository| {
+    compare("fetch of 500 branches", 5, &guarded, "no hooks", &plain, |repository| {
         repository.sh("git for-each-ref --format='delete %(refname)' refs/remotes | git update-ref --stdin");
         once(&mut repository.command("git", &["fetch", "../origin", "refs/heads/*:refs/remotes/origin/*"]), 0)
     });
     let (guarded, plain) = pair(100_000);
-    compare("add and commit, 100000 files", 15, &guarded, "no hooks", &plain, add_and_commit);
+    compare("add and commit, 100000 files", 7, &guarded, "no hooks", &plain, add_and_commit);
 }
 
 fn pair(files: usize) -> (Repository, Repository) {
@@ -50,9 +69,19 @@ fn pair(files: usize) -> (Repository, Repository) {
     (guarded, Repository::checked_out(files))
 }
 
+fn managed(manager: &str, name: &str, settings: &str) -> Repository {
+    let repository = Repository::checked_out(1_000);
+    fs::write(repository.root.join(name), settings).unwrap();
+    repository.sh(&format!("git add {name} && git commit -qm hooks && {manager} install"));
+    repository
+}
+
+fn edit_and_commit() -> String {
+    format!("echo edit >> {0} && git add {0} && git commit -m edit", file(7))
+}
+
 fn add_and_commit(repository: &Repository) -> Cost {
-    let script = format!("echo edit >> {0} && git add {0} && git commit -m edit", file(7));
-    once(&mut repository.command("sh", &["-c", &script]), 0)
+    once(&mut repository.command("sh", &["-c", &edit_and_commit()]), 0)
 }
 
 fn compare(

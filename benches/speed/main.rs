@@ -12,6 +12,7 @@ mod repository;
 mod review;
 mod snapshot;
 mod tasks;
+mod worktrees;
 
 const GROUPS: &[(&str, fn())] = &[
     ("check", check::run),
@@ -20,6 +21,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("snapshot", snapshot::run),
     ("tasks", tasks::run),
     ("review", review::run),
+    ("worktrees", worktrees::run),
 ];
 
 fn main() {

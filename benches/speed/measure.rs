@@ -51,9 +51,18 @@ pub fn row(case: &str, cost: Cost, against: &str, baseline: Cost) {
 
 /// Whether another tool is on `PATH`. Says so in the table if it is not.
 pub fn is_installed(program: &str) -> bool {
-    let found = std::env::split_paths(&std::env::var_os("PATH").unwrap()).any(|bin| bin.join(program).is_file());
+    let found = which::which(program).is_ok();
     if !found {
         println!("| not measured | | {program} is not on `PATH` | | | |");
     }
     found
+}
+
+/// Like [`is_installed`], for a compiled tool. The launchers in its Python and Node packages take longer than it does.
+pub fn is_native(program: &str) -> bool {
+    let is_launcher = which::which(program).is_ok_and(|path| std::fs::read(path).unwrap().starts_with(b"#!"));
+    if is_launcher {
+        println!("| not measured | | {program} on `PATH` is a launcher; put its own binary first | | | |");
+    }
+    !is_launcher && is_installed(program)
 }
