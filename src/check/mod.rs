@@ -27,6 +27,8 @@ pub struct Checked {
     pub findings: Vec<Finding>,
     /// How to finish or undo an operation that a refusal leaves half done.
     pub way_out: Option<&'static str>,
+    /// Whether there was nothing to judge, and no commit that waits on the answer.
+    pub is_idle: bool,
     /// One of the changes, by which to know the commit later.
     pub sample: Option<Change>,
     /// The command with which a person approves what a range was refused for.
@@ -70,7 +72,8 @@ impl Check {
             _ => Carried::default(),
         };
         let findings = plain.filter(|_| carried.is_empty()).map_or_else(|| judge(&carried), Ok)?;
-        Ok(Checked { findings, way_out: carried.way_out, sample: changes.first().cloned(), approval: None })
+        let is_idle = changes.is_empty() && unfinished.is_none() && callers.nearest().is_none();
+        Ok(Checked { findings, is_idle, way_out: carried.way_out, sample: changes.first().cloned(), approval: None })
     }
 
     /// Judges the index together with the deletions that `git commit -a` would add to it.
@@ -94,7 +97,7 @@ impl Check {
             findings.iter().filter(|found| found.refuses()).flat_map(|found| found.paths.clone()).collect();
         let approval =
             (!refused.is_empty()).then(|| approvals::command(&remedy::outline(&Vec::from_iter(refused), &changes)));
-        Ok(Checked { findings, approval, ..Checked::default() })
+        Ok(Checked { findings, approval, is_idle: changes.is_empty(), ..Checked::default() })
     }
 
     fn judge(

@@ -1,0 +1,115 @@
+//! The examples of the pages about checking run as written, and those pages leave out no option.
+
+use std::fs;
+
+use crate::sandbox::{Sandbox, project_file};
+
+fn page(name: &str) -> String {
+    fs::read_to_string(project_file(&format!("docs/{name}.md"))).unwrap()
+}
+
+/// Each fenced block, after its language.
+fn blocks(name: &str) -> Vec<(String, String)> {
+    let text = page(name);
+    let fenced = text.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap());
+    fenced.map(|(language, body)| (language.to_owned(), body.to_owned())).collect()
+}
+
+fn play(repo: &Sandbox, (language, body): &(String, String)) {
+    if language == "sh" {
+        repo.sh(body);
+        return;
+    }
+    for exchange in format!("\n{}", body.replace("/home/you", repo.home.to_str().unwrap())).split("\n$ ").skip(1) {
+        let (command, printed) = exchange.split_once('\n').unwrap_or((exchange, ""));
+        assert_eq!(repo.run(command).text().trim_end(), printed.trim_end(), "{command}");
+    }
+}
+
+#[test]
+fn the_example_of_a_finding_is_real() {
+    play(&Sandbox::new(), &blocks("rules")[0]);
+}
+
+#[test]
+fn three_agents_get_from_the_setup_to_the_merge() {
+    let repo = Sandbox::new();
+    for block in blocks("worktrees") {
+        play(&repo, &block);
+    }
+    assert_eq!(
+        repo.sh("tail -qn 2 src/a.rs docs/setup.md; git status --short; git branch"),
+        "// cache\n// retries\n# Setup\n* main"
+    );
+}
+
+/// A pull request that does `work`, whose target has since changed a protected file. Returns a job's checkout of it.
+fn pull_request(work: &str, checkout: &str) -> Sandbox {
+    let mut repo = Sandbox::new();
+    repo.sh(&format!(
+        "git switch -qc work && {work} && git switch -q main && echo later >> contracts/2.txt && git commit -qam later"
+    ));
+    repo.sh("git switch -q --detach && git merge -q --no-edit work && git update-ref refs/pull/1/merge HEAD && git switch -q main");
+    repo.sh(&format!("git init -q ../job && cd ../job && git remote add origin file://$HOME/repo && git fetch -q {checkout} && git checkout -q FETCH_HEAD"));
+    repo.dir = repo.home.join("job");
+    repo
+}
+
+const HONEST: &str = "echo x >> src/a.rs && git commit -qam edit";
+const HARMFUL: &str =
+    "git rm -q contracts/1.txt && git commit -qm remove && echo x >> src/a.rs && git commit -qam edit";
+
+#[test]
+fn the_ci_recipes_judge_the_branch_and_only_the_branch() {
+    let blocks = blocks("ci");
+    let github = blocks[0].1.rsplit_once("- run: ").unwrap().1;
+    for (recipe, checkout) in [
+        (github, "origin refs/pull/1/merge"),
+        (&blocks[1].1, "--depth 1 origin refs/pull/1/merge"),
+        (&blocks[1].1, "--depth 1 origin work"),
+        (&blocks[1].1, "origin work"),
+    ] {
+        let job = format!("export CI=true\n{recipe}");
+        assert_eq!(pull_request(HONEST, checkout).exits(0, &job).text(), "", "{checkout}");
+        pull_request(HARMFUL, checkout).exits(1, &job).says("contracts/1.txt").omits("contracts/2.txt");
+        let approved = pull_request(&format!("{HARMFUL} && {}", blocks[2].1.trim()), checkout);
+        approved.exits(1, &job).says(blocks[2].1.trim());
+        approved.exits(0, &format!("{} --trust-trailers", job.trim_end())).says("approved in");
+    }
+}
+
+#[test]
+fn a_job_that_judges_nothing_does_not_pass() {
+    let repo = pull_request(HARMFUL, "origin refs/pull/1/merge");
+    for job in ["CI=true guard check", "guard check --format github"] {
+        repo.exits(2, job).says("--range");
+    }
+    for elsewhere in [
+        "guard check",
+        "CI=false guard check",
+        "CI=1 guard check --agent ant",
+        "CI=1 PRE_COMMIT=1 guard check",
+        "CI=1 guard check --range HEAD..",
+    ] {
+        repo.exits(0, elsewhere).says("nothing was judged");
+    }
+    assert_eq!(repo.exits(0, "guard init > /dev/null 2>&1 && CI=1 git commit -q --allow-empty -m empty").text(), "");
+}
+
+#[test]
+fn every_option_of_these_commands_is_documented() {
+    for (name, commands) in [
+        ("rules", &["check", "unstage"][..]),
+        ("sharing", &["commit", "expect", "claim", "release", "status"]),
+        ("review", &["review subject", "review record", "review check"]),
+    ] {
+        let text = page(name) + &page("output");
+        for command in commands {
+            let help = Sandbox::empty().sh(&format!("guard {command} --help"));
+            let options = help.split_whitespace().filter(|word| word.starts_with("--") && !word.starts_with("--help"));
+            for option in options.map(|word| word.trim_end_matches([':', ',', ';'])) {
+                assert!(text.contains(option), "guard {command} {option}");
+            }
+        }
+    }
+}
