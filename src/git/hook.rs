@@ -17,6 +17,16 @@ impl Hook {
     pub const ALL: [Self; 4] = [Self::PreCommit, Self::PrepareCommitMsg, Self::PostCommit, Self::PostIndexChange];
     pub const ESSENTIAL: [Self; 3] = [Self::PrepareCommitMsg, Self::PostCommit, Self::PostIndexChange];
 
+    /// Guard gives its whole protection with these two. The others are for installations by the last release, and
+    /// for going ahead of a slow pre-commit hook.
+    #[allow(dead_code)]
+    pub const NEEDED: [Self; 2] = [Self::PrepareCommitMsg, Self::PostIndexChange];
+
+    #[allow(dead_code)]
+    pub fn is_needed(self) -> bool {
+        Self::NEEDED.contains(&self)
+    }
+
     /// What guard answers a script that asks whether it has judged the commit.
     pub const CONFIRMATION: &str = "judged";
 
