@@ -1,6 +1,7 @@
 //! One step of a request, as it bears on one worktree.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use super::git::{GitCall, Operation};
 use crate::git::argv::Word;
@@ -23,6 +24,15 @@ pub enum Kind {
     Override,
     /// Shell code that does not parse, or that only running would reveal.
     Unread(String),
+    Wipe(Wipe),
+}
+
+/// A removal of the root, the home directory or a directory above the repository.
+pub struct Wipe {
+    pub directory: PathBuf,
+    /// The variables that must be empty for it to happen, and the line that uses them.
+    pub if_empty: Vec<String>,
+    pub line: String,
 }
 
 /// Guard's own command line.
@@ -58,6 +68,11 @@ impl Action {
             Kind::Guard(call) if subcommands.contains(&call.line.subcommand.as_str()) => Some(call),
             _ => None,
         }
+    }
+
+    /// Whether it is `git commit` or `guard commit`.
+    pub fn is_commit(&self) -> bool {
+        self.guard(&["commit"]).is_some() || self.git().is_some_and(|call| call.command.name == "commit")
     }
 
     /// The touches that no [`Operation`] accounts for in more detail.

@@ -54,6 +54,16 @@ impl CommandEvidence<'_> {
         Ok(declaration)
     }
 
+    /// Whether an earlier command of the line starts a merge that no commit has concluded.
+    pub fn follows_merge(&self) -> bool {
+        let mut since_commit =
+            self.worktree.earlier.iter().rev().take_while(|action| !action.is_commit()).filter_map(Action::git);
+        since_commit.any(|call| {
+            call.command.name == "merge"
+                && (call.options.has("squash") || call.options.setting("commit") == Some(false))
+        })
+    }
+
     /// Whether the policy cannot be read, and the action concerns nothing else.
     pub fn mends_policy(&self) -> bool {
         let action = self.action;
@@ -78,8 +88,12 @@ pub struct ToSave {
     pub doomed: BTreeSet<RepoPath>,
     /// Directories in which something may be.
     pub at_risk: BTreeSet<RepoPath>,
+    /// The same, where only tracked files may be.
+    pub tracked_at_risk: BTreeSet<RepoPath>,
     /// Where the line has moved each file from, by where it has moved it to.
     pub origins: BTreeMap<RepoPath, RepoPath>,
+    /// Files and directories that would leave the worktree whole, which the snapshot holds if it can.
+    pub moved_away: BTreeSet<RepoPath>,
     /// Whether to take one even of a clean tree.
     pub regardless: bool,
 }

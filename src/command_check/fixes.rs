@@ -1,15 +1,57 @@
 //! The commands that findings offer. Each runs from any directory.
 
-use std::os::unix::ffi::OsStrExt;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::Path;
+
+use anyhow::Result;
+use bstr::ByteSlice;
 
 use super::evidence::CommandEvidence;
+use crate::git::Repo;
 use crate::model::{Finding, RepoPath, Rule, text};
 
-/// A fix that would name more paths than this lists them instead.
+/// More paths than this are named by their directories, where those hold no other change.
 const NAMED_LIMIT: usize = 30;
+/// A fix takes as many paths as fit in this many bytes. The next denial offers the rest.
+const LIST_LIMIT: usize = 30_000;
 
-fn words<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> String {
-    paths.into_iter().map(RepoPath::shell_word).collect::<Vec<_>>().join(" ")
+pub fn path_word(path: &Path) -> String {
+    text::shell_word(path.as_os_str().as_encoded_bytes())
+}
+
+pub fn git_in(repo: &Repo, rest: &str) -> String {
+    format!("git -C {} {rest}", path_word(repo.root()))
+}
+
+fn words(paths: &[RepoPath]) -> String {
+    paths.iter().map(RepoPath::shell_word).collect::<Vec<_>>().join(" ")
+}
+
+/// Git would take `[id].tsx` for a pattern as well as a name.
+fn pathspecs(paths: &[RepoPath]) -> String {
+    let word = |path: &RepoPath| match path.as_bytes().find_byteset(r"*?[\") {
+        Some(_) => text::shell_word([b":(literal)", path.as_bytes()].concat()),
+        None => path.shell_word(),
+    };
+    paths.iter().map(word).collect::<Vec<_>>().join(" ")
+}
+
+fn fitting(mut paths: Vec<RepoPath>) -> Vec<RepoPath> {
+    let mut length = 0;
+    paths.retain(|path| {
+        length += path.shell_word().len() + 1;
+        length <= LIST_LIMIT
+    });
+    paths
+}
+
+/// What a discard puts in place of a file.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Replace<'a> {
+    WithIndex,
+    WithHead,
+    /// With the files of this revision, which has them all.
+    With(&'a str),
 }
 
 impl CommandEvidence<'_> {
@@ -23,42 +65,85 @@ impl CommandEvidence<'_> {
     }
 
     pub fn git(&self, rest: &str) -> String {
-        format!("git -C {} {rest}", text::shell_word(self.worktree.repo.root().as_os_str().as_bytes()))
+        git_in(&self.worktree.repo, rest)
     }
 
     pub fn status(&self) -> String {
         self.git("status --short")
     }
 
-    /// A git command followed by paths.
+    /// One command after another, or else a look at the worktree.
+    pub fn in_turn(&self, commands: &[String]) -> String {
+        if commands.is_empty() { self.status() } else { commands.join(" && ") }
+    }
+
+    /// A git command followed by paths, or a look at the worktree where they are too many to check by eye.
     pub fn git_on(&self, rest: &str, paths: &[RepoPath]) -> String {
-        if paths.len() > NAMED_LIMIT { self.status() } else { self.git(&format!("{rest} -- {}", words(paths))) }
+        if paths.len() > NAMED_LIMIT { self.status() } else { self.git(&format!("{rest} -- {}", pathspecs(paths))) }
     }
 
-    /// Takes edits off the disk, keeping them in a snapshot. `staged` are to be unstaged too.
-    pub fn discard(&self, from: &str, paths: &[RepoPath], staged: &[RepoPath]) -> String {
-        if paths.len() + staged.len() > NAMED_LIMIT {
-            return self.status();
+    /// Files and directories that hold these changes and no others.
+    fn briefly(&self, paths: &[RepoPath], may_be_root: bool) -> Result<Vec<RepoPath>> {
+        if paths.len() <= NAMED_LIMIT {
+            return Ok(paths.to_vec());
         }
-        let save =
-            if paths.is_empty() { "snapshot".to_owned() } else { format!("restore --from {from} {}", words(paths)) };
-        let unstage = (!staged.is_empty()).then(|| format!(" && {}", self.git_on("reset -q", staged)));
-        self.guard(&save) + &unstage.unwrap_or_default()
+        let (present, root) = (self.worktree.present(&[RepoPath::default()])?, RepoPath::default());
+        let wanted: HashSet<_> = paths.iter().collect();
+        let others = present.files.keys().filter(|path| !wanted.contains(path));
+        Ok(fitting(cover(paths, others.chain((!may_be_root).then_some(&root)))))
     }
 
-    /// Deletes files, keeping them in a snapshot.
-    pub fn delete(&self, paths: &[RepoPath]) -> String {
-        let absolute: Vec<_> = paths.iter().map(|path| self.worktree.repo.on_disk(path)).collect();
-        if paths.len() > NAMED_LIMIT || absolute.iter().any(|path| path.is_dir()) {
-            return self.status();
+    pub fn stash(&self, paths: &[RepoPath], with_untracked: bool) -> Result<String> {
+        let untracked = if with_untracked { " -u" } else { "" };
+        Ok(self.git(&format!("stash push{untracked} -- {}", pathspecs(&self.briefly(paths, false)?))))
+    }
+
+    /// Takes the work in these files out of the worktree, and keeps it in a snapshot.
+    pub fn discard(&self, paths: &[RepoPath], replace: Replace) -> Result<Vec<String>> {
+        let present = self.worktree.present(paths)?;
+        let (mut restored, mut staged, mut deleted) = (Vec::new(), Vec::new(), Vec::new());
+        for (path, file) in paths.iter().filter_map(|path| present.files.get_key_value(path)) {
+            let is_restored = match replace {
+                Replace::WithIndex => file.is_tracked(),
+                Replace::With(_) if paths.len() <= NAMED_LIMIT => true,
+                _ => file.in_head,
+            };
+            restored.extend(is_restored.then(|| path.clone()));
+            deleted.extend((!is_restored && file.disk.is_some()).then(|| path.clone()));
+            staged.extend((file.is_staged() && replace != Replace::WithIndex).then(|| path.clone()));
         }
-        let files = text::shell_words(absolute.iter().map(|path| path.as_os_str().as_bytes()));
-        format!("{} && rm -- {files}", self.guard("snapshot"))
+        let from = match replace {
+            Replace::With(revision) if paths.len() <= NAMED_LIMIT => revision.to_owned(),
+            // A snapshot's second parent is the index.
+            Replace::WithIndex if restored.iter().any(|path| present.files[path].is_staged()) => {
+                format!("\"$({})^2\"", self.guard("snapshot"))
+            }
+            _ => "HEAD".to_owned(),
+        };
+        let doomed = self.briefly(&deleted, true)?;
+        let mut commands = Vec::new();
+        if !doomed.is_empty() || restored.is_empty() && !staged.is_empty() {
+            commands.push(self.guard(format!("snapshot {}", words(&doomed)).trim_end()));
+        }
+        if !restored.is_empty() {
+            commands.push(self.guard(&format!("restore --from {from} {}", words(&self.briefly(&restored, true)?))));
+        }
+        if !staged.is_empty() {
+            commands.push(self.git(&format!("reset -q -- {}", pathspecs(&self.briefly(&staged, true)?))));
+        }
+        let root = path_word(self.worktree.repo.root());
+        if doomed.iter().any(|path| !present.files.contains_key(path)) {
+            let listing = format!("git ls-files -z --others --exclude-standard -- {}", pathspecs(&doomed));
+            commands.push(format!("(cd {root} && {listing} | xargs -0 rm -f --)"));
+        } else if !doomed.is_empty() {
+            commands.push(format!("(cd {root} && rm -- {})", words(&doomed)));
+        }
+        Ok(commands)
     }
 
     /// Commits just these paths, with the message of the `git commit` being judged.
     pub fn commit(&self, paths: &[RepoPath]) -> String {
-        if paths.is_empty() || paths.len() > NAMED_LIMIT {
+        if paths.is_empty() || fitting(paths.to_vec()).len() < paths.len() {
             return self.status();
         }
         let given = self.action.git().into_iter().flat_map(|call| call.options.occurrences("message")).flatten();
@@ -70,4 +155,46 @@ impl CommandEvidence<'_> {
         };
         self.guard(&format!("commit -m {message} {}", paths.iter().map(word).collect::<Vec<_>>().join(" ")))
     }
+}
+
+/// A name for a new branch, made from `wish`, that no ref has or is in the way of.
+pub fn free_branch(repo: &Repo, wish: &str) -> Result<String> {
+    let plain: String =
+        wish.chars().take(60).map(|letter| if letter.is_alphanumeric() { letter } else { '-' }).collect();
+    let plain = Some(plain.trim_matches('-')).filter(|plain| !plain.is_empty()).unwrap_or("work");
+    let refs = repo.lasting_refs()?;
+    let is_free = |name: &String| !refs.iter().any(|(known, _)| known.split('/').any(|part| part == name));
+    let mut names =
+        std::iter::once(plain.to_owned()).chain((2..=refs.len() * 9 + 2).map(|number| format!("{plain}-{number}")));
+    Ok(names.find(is_free).unwrap_or_default())
+}
+
+/// Makes a worktree beside this one, on a new branch.
+#[allow(dead_code, reason = "foreign-change has yet to offer it")]
+pub fn new_worktree(repo: &Repo, wish: &str) -> Result<String> {
+    let branch = free_branch(repo, wish)?;
+    Ok(git_in(repo, &format!("worktree add -b {branch} {}", path_word(&beside(repo.root(), &branch)))))
+}
+
+/// A path that is free, next to a directory.
+pub fn beside(directory: &Path, suffix: &str) -> std::path::PathBuf {
+    let mut name = directory.as_os_str().to_owned();
+    name.push(format!("-{suffix}"));
+    while Path::new(&name).symlink_metadata().is_ok() {
+        name.push("_");
+    }
+    name.into()
+}
+
+fn cover<'a>(paths: &[RepoPath], others: impl IntoIterator<Item = &'a RepoPath>) -> Vec<RepoPath> {
+    let taken: HashSet<_> = others.into_iter().flat_map(RepoPath::containers).collect();
+    let mut sizes: HashMap<&[u8], usize> = HashMap::new();
+    paths.iter().flat_map(RepoPath::containers).for_each(|container| *sizes.entry(container).or_default() += 1);
+    let place = |path: &'_ RepoPath| {
+        let widest = path.containers().find(|container| !taken.contains(container))?;
+        // The deepest directory that holds the same paths leaves least room for what is staged later.
+        path.containers().filter(|container| sizes[container] == sizes[widest]).last().map(RepoPath::new)
+    };
+    let places: BTreeSet<_> = paths.iter().map(|path| place(path).unwrap_or_else(|| path.clone())).collect();
+    places.into_iter().collect()
 }

@@ -2,11 +2,13 @@
 //! command or takes a snapshot: the judgement says what must be saved first.
 
 pub mod action;
+mod commits;
 mod evidence;
-mod fixes;
+pub mod fixes;
 pub mod forecast;
 pub mod git;
 mod judge;
+pub mod makers;
 mod worktree;
 mod worktree_check;
 

@@ -1,6 +1,7 @@
 //! A worktree that a request reaches, with what has been learnt of it. Nothing is read before a rule asks.
 
 use std::cell::{OnceCell, RefCell};
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -8,6 +9,7 @@ use anyhow::{Result, anyhow};
 
 use super::action::Action;
 use super::forecast::Forecast;
+use super::git::Head;
 use crate::git::Repo;
 use crate::model::RepoPath;
 use crate::policy::{self, Policy};
@@ -18,6 +20,10 @@ pub struct Worktree {
     pub is_home: bool,
     /// The request's earlier actions that are sure to run.
     pub earlier: Vec<Action>,
+    /// Where they leave HEAD, once one of them is git's.
+    head: Option<Head>,
+    /// How things stand before the request, and the paths that this was read for.
+    present: RefCell<Option<(Rc<Forecast>, HashSet<RepoPath>)>>,
     policies: OnceCell<Result<Vec<Policy>, String>>,
     roots: OnceCell<Vec<PathBuf>>,
     /// Of the whole tree, and how much of the earlier actions it has followed.
@@ -30,6 +36,8 @@ impl Worktree {
             repo,
             is_home,
             earlier: Vec::new(),
+            head: None,
+            present: RefCell::default(),
             policies: OnceCell::new(),
             roots: OnceCell::new(),
             forecast: RefCell::default(),
@@ -43,15 +51,44 @@ impl Worktree {
             .map_err(|cause| anyhow!("{cause}\nUntil {} is mended, only it can be changed.", policy::FILE_NAME))
     }
 
+    /// Where HEAD would be after the earlier actions.
+    pub fn head(&self) -> Result<Head> {
+        let now = || Ok(Head { branch: self.repo.branch()?, commit: self.repo.head()?, is_switched: false });
+        self.head.clone().map_or_else(now, Ok)
+    }
+
+    pub fn add_earlier(&mut self, action: Action) -> Result<()> {
+        if let Some(call) = action.git() {
+            self.head = Some(call.head_afterwards());
+        } else if action.is_commit() {
+            self.head = Some(Head { commit: None, ..self.head()? });
+        }
+        self.earlier.push(action);
+        Ok(())
+    }
+
+    /// How things stand before the request, at least at and below `scopes`.
+    pub fn present(&self, scopes: &[RepoPath]) -> Result<Rc<Forecast>> {
+        let mut slot = self.present.borrow_mut();
+        if let Some((forecast, read)) = &*slot
+            && scopes.iter().all(|scope| scope.containers().any(|top| read.contains(top)))
+        {
+            return Ok(Rc::clone(forecast));
+        }
+        let forecast = Rc::new(Forecast::now(&self.repo, scopes)?);
+        *slot = Some((Rc::clone(&forecast), scopes.iter().cloned().collect()));
+        Ok(forecast)
+    }
+
     /// How things would stand after the earlier actions, at least at and below `scopes`.
     pub fn forecast(&self, scopes: &[RepoPath]) -> Result<Rc<Forecast>> {
+        if self.earlier.is_empty() {
+            return self.present(scopes);
+        }
         let mut slot = self.forecast.borrow_mut();
         let (mut forecast, followed) = match slot.take() {
             Some(kept) => kept,
-            None if self.earlier.is_empty() && !scopes.iter().any(RepoPath::is_root) => {
-                return Forecast::now(&self.repo, scopes).map(Rc::new);
-            }
-            None => (Rc::new(Forecast::now(&self.repo, &[RepoPath::default()])?), 0),
+            None => (self.present(&[RepoPath::default()])?, 0),
         };
         for action in &self.earlier[followed..] {
             Rc::make_mut(&mut forecast).follow(&self.repo, action)?;

@@ -1,6 +1,9 @@
 //! Puts a request's actions on one worktree before the rules, one after another.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use std::rc::Rc;
 
 use anyhow::Result;
 
@@ -28,6 +31,9 @@ pub struct Judgement {
     /// The git commands that may run, each with the directory that it runs in.
     #[allow(dead_code, reason = "the journal has yet to be told")]
     pub git_commands: Vec<(GitCommand, RepoPath)>,
+    /// The roots of the linked worktrees that the request would add.
+    #[allow(dead_code, reason = "the hook has yet to note them")]
+    pub new_worktrees: Vec<PathBuf>,
     /// How bad it is if the snapshot cannot hold one of those files.
     #[allow(dead_code, reason = "the hook has yet to ask")]
     pub if_unsaved: Severity,
@@ -36,6 +42,7 @@ pub struct Judgement {
 /// The course of one request in one worktree.
 pub struct WorktreeCheck {
     pub worktree: Worktree,
+    pub new_worktrees: Vec<PathBuf>,
     findings: Vec<Finding>,
     to_save: ToSave,
     git_commands: Vec<(GitCommand, RepoPath)>,
@@ -43,7 +50,13 @@ pub struct WorktreeCheck {
 
 impl WorktreeCheck {
     pub fn new(worktree: Worktree) -> Self {
-        Self { worktree, findings: Vec::new(), to_save: ToSave::default(), git_commands: Vec::new() }
+        Self {
+            worktree,
+            new_worktrees: Vec::new(),
+            findings: Vec::new(),
+            to_save: ToSave::default(),
+            git_commands: Vec::new(),
+        }
     }
 
     pub fn judge(&mut self, caller: &Caller, action: Action, certain: bool) -> Result<()> {
@@ -55,15 +68,19 @@ impl WorktreeCheck {
             |call: &GitCall| Some((call.command.clone(), self.worktree.repo.relative(&call.launch.directory.path)?));
         self.git_commands.extend(action.git().and_then(placed));
         if certain || moves_work_into_harm(&action) {
-            self.worktree.earlier.push(action);
+            self.worktree.add_earlier(action)?;
         }
         Ok(())
+    }
+
+    pub fn is_denied(&self) -> bool {
+        self.findings.iter().any(Finding::refuses)
     }
 
     pub fn judgement(mut self, caller: &Caller) -> Result<Judgement> {
         self.findings.sort_by_key(|finding| !finding.refuses());
         self.findings.truncate(FINDING_LIMIT);
-        let is_denied = self.findings.iter().any(Finding::refuses);
+        let is_denied = self.is_denied();
         let mut to_save = if is_denied { None } else { self.to_save()? };
         let mut if_unsaved = Severity::Error;
         if let Some(needed) = to_save.as_mut().filter(|needed| !needed.is_empty()) {
@@ -90,21 +107,30 @@ impl WorktreeCheck {
             to_save,
             staged,
             git_commands: self.git_commands,
+            new_worktrees: self.new_worktrees,
             if_unsaved,
         })
     }
 
     fn to_save(&self) -> Result<Option<Vec<RepoPath>>> {
-        let (repo, ToSave { doomed, at_risk, regardless, .. }) = (&self.worktree.repo, &self.to_save);
+        let (repo, ToSave { doomed, at_risk, tracked_at_risk, moved_away, regardless, .. }) =
+            (&self.worktree.repo, &self.to_save);
         let doomed: BTreeSet<_> = doomed.iter().filter(|path| repo.exists_on_disk(path)).cloned().collect();
-        let scopes: Vec<_> = doomed.iter().chain(at_risk).cloned().collect();
-        let found = if scopes.is_empty() || repo.is_bare() { Vec::new() } else { repo.uncommitted(&scopes)? };
-        let is_within =
-            |paths: &BTreeSet<RepoPath>, path: &RepoPath| path.containers().any(|container| paths.contains(container));
-        let needed: Vec<_> =
-            found.iter().map(|found| &found.path).filter(|path| is_within(&doomed, path)).cloned().collect();
-        let is_wanted = *regardless || !needed.is_empty() || found.iter().any(|found| is_within(at_risk, &found.path));
-        Ok((is_wanted && !repo.is_bare()).then_some(needed))
+        let scopes: Vec<_> = doomed.iter().chain(at_risk).chain(tracked_at_risk).chain(moved_away).cloned().collect();
+        let present = if scopes.is_empty() { Rc::default() } else { self.worktree.present(&scopes)? };
+        let is_within = |paths: &BTreeSet<RepoPath>, path: &RepoPath| path.containers().any(|top| paths.contains(top));
+        let (mut needed, mut is_wanted) = (Vec::new(), *regardless);
+        for (path, file) in &present.files {
+            let is_at_risk =
+                is_within(at_risk, path) || is_within(tracked_at_risk, path) && (file.is_tracked() || file.in_head);
+            is_wanted |= is_at_risk || is_within(moved_away, path);
+            // No snapshot holds another repository. What could remove one with work in it is denied outright.
+            if is_within(&doomed, path) && (!file.is_repository || file.holds_work) || is_at_risk && !file.is_repository
+            {
+                needed.push(path.clone());
+            }
+        }
+        Ok(((is_wanted || !needed.is_empty()) && !repo.is_bare()).then_some(needed))
     }
 }
 
@@ -112,10 +138,11 @@ impl WorktreeCheck {
 fn moves_work_into_harm(action: &Action) -> bool {
     let moves = action.touches.iter().any(|touch| matches!(touch.effect, Effect::MoveTo(_)));
     let unstages = matches!(action.operation(), Some(Operation::Overwrite(overwrite)) if !overwrite.disk);
-    moves
-        || unstages
-        || matches!(
-            action.operation(),
-            Some(Operation::StashTake { applies: true, drops: true, .. } | Operation::DeleteRefs(_))
-        )
+    let pops = matches!(action.operation(), Some(Operation::StashTake { applies: true, drops: true, .. }));
+    let changes_refs = action.git().is_some_and(|GitCall { refs, operation, .. }| {
+        let pushes_deletion = refs.push.iter().flat_map(|push| &push.updates).any(|update| update.source.is_none());
+        let moves_ref = refs.changes.iter().any(|change| change.is_forced || change.to.commit().is_none());
+        matches!(operation, Operation::Other) && (refs.switch.is_some() || moves_ref || pushes_deletion)
+    });
+    moves || unstages || pops || changes_refs
 }

@@ -1,15 +1,27 @@
 //! Branches, tags and stashes, and which commits only they hold.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
-use super::Repo;
-use crate::model::ObjectId;
+use super::replay::Replay;
+use super::repo::Repo;
+use crate::model::{ObjectId, RepoPath};
+
+/// How many commits are searched for a branch's changes, and how many of those are tried by merging.
+const SEARCHED_COMMITS: &str = "--max-count=2000";
+const TRIED_MERGES: usize = 40;
+const SEARCHED_PATHS: usize = 200;
 
 pub struct Stash {
     pub id: ObjectId,
     /// The branch that it was made on.
     pub branch: Option<String>,
+    /// In seconds since 1970.
+    pub time: i64,
+}
+
+fn revisions<'a>(tips: impl IntoIterator<Item = &'a ObjectId>, kept: impl IntoIterator<Item = &'a ObjectId>) -> String {
+    tips.into_iter().map(|id| format!("{id}\n")).chain(kept.into_iter().map(|id| format!("^{id}\n"))).collect()
 }
 
 impl Repo {
@@ -22,16 +34,45 @@ impl Repo {
         }
     }
 
+    /// The full name of the branch that is checked out. `None` when HEAD is detached.
+    pub fn branch(&self) -> Result<Option<String>> {
+        let name = match self.library.as_ref().map(|library| library.find_reference("HEAD")) {
+            Some(Ok(head)) => head.symbolic_target_bytes().map(<[u8]>::to_vec),
+            _ => self.git(["symbolic-ref", "--quiet", "HEAD"]).answer()?,
+        };
+        Ok(name.map(|name| name.to_str_lossy().into_owned()))
+    }
+
+    /// The full name of the branch that `git checkout -` goes to.
+    pub fn previous_branch(&self) -> Result<Option<String>> {
+        let name = self.git(["rev-parse", "--quiet", "--verify", "--symbolic-full-name", "@{-1}"]).answer()?;
+        Ok(name.filter(|name| !name.is_empty()).map(|name| name.to_str_lossy().into_owned()))
+    }
+
+    /// `None` for a word that is no branch's short name.
+    pub fn branch_tip(&self, name: &str) -> Result<Option<ObjectId>> {
+        let is_name = !name.contains(['~', '^', ':', '\0']) && !name.contains("@{") && name.len() < 250;
+        Ok(is_name.then(|| self.reference(&format!("refs/heads/{name}"))).transpose()?.flatten())
+    }
+
     /// Newest first.
     pub fn stashes(&self) -> Result<Vec<Stash>> {
-        let listing = self.git(["stash", "list", "--no-show-signature", "--format=%H %gs"]).output()?;
-        let stashes = listing.lines().filter_map(|line| line.split_once_str(" ")).map(|(id, subject)| {
+        let git = self.git(["stash", "list", "--no-show-signature", "--date=unix", "--format=%H %gd %gs"]);
+        let stash = |line: &[u8]| {
+            let (id, rest) = line.split_once_str(" stash@{").or(line.split_once_str(" refs/stash@{"))?;
+            let (time, subject) = rest.split_once_str("} ")?;
             let rest = subject.strip_prefix(b"WIP on ").or(subject.strip_prefix(b"On "));
             let branch =
                 rest.and_then(|rest| rest.split_once_str(": ")).map(|(name, _)| name.to_str_lossy().into_owned());
-            Ok(Stash { id: ObjectId::parse(id)?, branch })
-        });
-        stashes.collect()
+            Some(Stash { id: ObjectId::parse(id).ok()?, branch, time: time.to_str().ok()?.parse().ok()? })
+        };
+        git.output()?.lines().map(|line| stash(line).context("git listed an unknown kind of stash")).collect()
+    }
+
+    /// The seconds since 1970 that git makes of a date such as `2.weeks.ago`.
+    pub fn time_meant_by(&self, date: &str) -> Result<i64> {
+        let answer = self.git(["rev-parse", &format!("--since={date}")]).line()?;
+        Ok(answer.to_str()?.trim_start_matches("--max-age=").parse()?)
     }
 
     /// Branches, tags and remote branches, by their full names.
@@ -42,19 +83,73 @@ impl Repo {
         refs.map(|(id, name)| Ok((name.to_str_lossy().into_owned(), ObjectId::parse(id)?))).collect()
     }
 
-    /// How many commits `tips` reach that `kept` do not.
-    pub fn count_only_in<'a>(
+    /// The commits that `tips` reach and `kept` do not, newest first.
+    pub fn commits_only_in<'a>(
         &self,
         tips: impl IntoIterator<Item = &'a ObjectId>,
         kept: impl IntoIterator<Item = &'a ObjectId>,
-    ) -> Result<usize> {
-        let lines = tips.into_iter().map(|id| format!("{id}\n")).chain(kept.into_iter().map(|id| format!("^{id}\n")));
-        let count = self.git(["rev-list", "--count", "--stdin"]).input(lines.collect::<String>()).line()?;
-        Ok(count.to_str()?.parse()?)
+    ) -> Result<Vec<ObjectId>> {
+        self.git(["rev-list", "--stdin"]).input(revisions(tips, kept)).output()?.lines().map(ObjectId::parse).collect()
     }
 
-    /// The last value of a setting.
-    pub fn last_setting(&self, key: &str) -> Result<Option<Vec<u8>>> {
-        self.git(["config", "--get", key]).answer()
+    /// Whether a commit that `kept` reach has every change that only `tip` brings, as after a squash or a rebase.
+    pub fn has_changes_of(&self, tip: &ObjectId, kept: &[ObjectId]) -> Result<bool> {
+        let listing = self.git(["rev-list", "--boundary", "--stdin"]).input(revisions([tip], kept)).output()?;
+        let Some(fork) = listing.lines().find_map(|line| line.strip_prefix(b"-")) else { return Ok(false) };
+        let changes = self.changes_between(&ObjectId::parse(fork)?, tip)?;
+        let paths = || changes.iter().map(|change| &change.path);
+        let listed: Vec<_> =
+            paths().map(RepoPath::as_bytes).filter(|path| !path.contains(&b'\n')).take(SEARCHED_PATHS).collect();
+        if listed.is_empty() {
+            return Ok(false);
+        }
+        let search = [revisions(kept, [tip]).as_bytes(), b"--\n", &bstr::join("\n", listed), b"\n"].concat();
+        let git = self.git(["rev-list", "--no-merges", "--full-history", SEARCHED_COMMITS, "--stdin"]);
+        let driven = self.with_merge_drivers(paths())?;
+        let mut candidates = Vec::new();
+        for line in git.input(search).output()?.lines() {
+            let commit = ObjectId::parse(line)?;
+            let entries = self.entries_at(&commit, paths())?;
+            let is_same = |change: &crate::model::Change| entries.get(&change.path) == change.new.as_ref();
+            if changes.iter().all(is_same) {
+                return Ok(true);
+            }
+            let mut others = changes.iter().filter(|change| !is_same(change));
+            // A merge driver may drop a side and call the merge clean.
+            if others.all(|change| entries.get(&change.path) != change.old.as_ref() && !driven.contains(&change.path)) {
+                candidates.push(commit);
+            }
+        }
+        // The newest has most likely got the changes, and the oldest have least likely been edited over them.
+        for commit in candidates.iter().take(1).chain(candidates.iter().skip(1).rev()).take(TRIED_MERGES) {
+            let mut replay = Replay::in_scratch(self, commit)?;
+            replay.merge(tip)?;
+            if replay.conflicted.is_empty() && replay.clean_changes()?.is_empty() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn with_merge_drivers<'a>(&self, paths: impl Iterator<Item = &'a RepoPath>) -> Result<Vec<RepoPath>> {
+        let input = bstr::concat(paths.flat_map(|path| [path.as_bytes(), b"\0"]));
+        let listing = self.git(["check-attr", "-z", "--stdin", "merge"]).input(input).output()?;
+        let fields: Vec<_> = listing.split_str("\0").collect();
+        let driven =
+            fields.chunks_exact(3).filter(|fields| !matches!(fields[2], b"unspecified" | b"set" | b"text" | b"union"));
+        Ok(driven.map(|fields| RepoPath::new(fields[0])).collect())
+    }
+
+    /// Every key and its value, with the one that wins last. A key alone means true.
+    pub fn settings(&self) -> Result<Vec<(Vec<u8>, Vec<u8>)>> {
+        let listing = self.git(["config", "-z", "--list"]).output()?;
+        let pairs = listing.split_str("\0").map(|entry| entry.split_once_str("\n").unwrap_or((entry, b"true")));
+        Ok(pairs.map(|(key, value)| (key.to_vec(), value.to_vec())).collect())
+    }
+
+    /// The subcommands that this git has, in the groups that `git --list-cmds` takes.
+    pub fn subcommands(&self, groups: &str) -> Result<Vec<String>> {
+        let listing = self.git([format!("--list-cmds={groups}")]).output()?;
+        Ok(listing.to_str_lossy().lines().map(str::to_owned).collect())
     }
 }

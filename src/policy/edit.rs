@@ -1,15 +1,17 @@
 //! Which edits of a policy cannot loosen it.
 
 use super::Policy;
-use super::file::{PolicyFile, Protect};
+use super::file::{Branches, PolicyFile, Protect};
 use crate::model::RepoPath;
 
 impl Policy {
     /// Whether this is `earlier`, or `earlier` with more protection and nothing else changed.
     pub fn only_tightens(&self, earlier: &Self) -> bool {
         let (new, old) = (&self.written.protect, &earlier.written.protect);
-        let rest = |policy: &Self| PolicyFile { protect: Vec::new(), ..policy.written.clone() };
+        let rest =
+            |policy: &Self| PolicyFile { protect: Vec::new(), branches: Branches::default(), ..policy.written.clone() };
         rest(self) == rest(earlier)
+            && earlier.written.branches.protect.iter().all(|branch| self.written.branches.protect.contains(branch))
             && old.iter().all(|old| new.iter().any(|new| extends(new, old)))
             && new.iter().all(|new| old.iter().any(|old| extends(new, old)) || !earlier.is_contradicted_by(new))
     }

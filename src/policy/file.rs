@@ -17,6 +17,7 @@ pub type PatternList = Vec<Spanned<String>>;
 pub struct PolicyFile {
     /// Paths that commits may not change.
     pub protect: Vec<Protect>,
+    pub branches: Branches,
     pub deletions: Deletions,
     pub staging: Staging,
     /// The level of any rule.
@@ -36,6 +37,14 @@ pub struct Protect {
     /// The kinds of change that are allowed all the same.
     #[serde(default)]
     pub allow: BTreeSet<ChangeKind>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Branches {
+    /// Branches that an agent may not commit on, push to, reset or delete. A star matches anything.
+    #[schemars(with = "Vec<String>")]
+    pub protect: PatternList,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]

@@ -1,5 +1,6 @@
 //! The policy, validated and compiled before any rule runs.
 
+mod branches;
 mod edit;
 mod file;
 mod patterns;
@@ -26,6 +27,7 @@ pub struct Policy {
     written: PolicyFile,
     pub case: Case,
     pub protections: Vec<Protection>,
+    branches: globset::GlobSet,
     pub deletions: DeletionPolicy,
     pub staging: Staging,
     pub review: ReviewPolicy,
@@ -71,6 +73,7 @@ impl Policy {
         Ok(Self {
             case,
             protections: protections.collect::<Result<_>>()?,
+            branches: source.branches(&written.branches.protect)?,
             deletions: DeletionPolicy {
                 always_expected: source.patterns(&written.deletions.allow)?,
                 max: written.deletions.max,

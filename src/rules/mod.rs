@@ -18,6 +18,7 @@ mod bypass;
 mod foreign_change;
 mod gutted_file;
 mod loses_work;
+mod protected_branch;
 mod protected_path;
 mod review_required;
 mod silent_revert;
@@ -25,6 +26,7 @@ mod stray_file;
 mod unexpected_change;
 mod unexpected_deletion;
 mod verifier;
+mod wrong_worktree;
 
 use std::collections::HashSet;
 

@@ -14,7 +14,8 @@ use crate::git::Repo;
 use crate::model::{Change, ChangeKind, Entry, Finding, Mode, ObjectId, RepoPath, text};
 use crate::platform::input;
 use crate::policy::{self, FILE_NAME, PathChange, Policy, Protection};
-use crate::tool_call::touch::{self, Effect, Placed};
+use crate::tool_call::content;
+use crate::tool_call::touch::{Effect, Placed};
 
 rule!("protected-path", rank: 30; commit: commit, command: command);
 
@@ -156,7 +157,7 @@ fn changes(
 
 fn may_loosen(repo: &Repo, head: &ObjectId, effect: &Effect) -> Result<bool> {
     let committed = policy::at_commit(repo, head)?;
-    let after = effect.content_after(&touch::content_of(&repo.root().join(FILE_NAME))?);
+    let after = effect.content_after(&content::on_disk(&repo.root().join(FILE_NAME))?);
     let parsed = after
         .and_then(|text| Policy::parse(&input::decode(&text[..], FILE_NAME).ok()?, FILE_NAME, committed.case).ok());
     Ok(parsed.is_none_or(|policy| !policy.only_tightens(&committed)))

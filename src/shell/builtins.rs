@@ -21,6 +21,9 @@ const MAKES_DIRECTORIES: [&str; 8] = ["mkdir", "git", "cp", "mv", "ln", "cargo",
 
 impl Walker<'_> {
     pub fn simple(&mut self, command: &ast::SimpleCommand, input: Input) -> Result<Word> {
+        if matches!(command.name.span.slice(&self.source), "[" | "test") {
+            command.args.iter().for_each(|word| self.attend_to_variables_in(word.span));
+        }
         let words = self.words(std::iter::once(&command.name).chain(&command.args))?;
         if words.is_empty() {
             command.assignments.iter().try_for_each(|assignment| self.assign(assignment))?;
@@ -157,6 +160,13 @@ impl Walker<'_> {
         }
         let output = self.output(&program, arguments, &texts, input);
         self.spend(input.map_or(0, Word::size) + output.size())?;
+        let mut written = Vec::new();
+        for text in &texts[..if self.written.is_empty() { 0 } else { texts.len() }] {
+            let name = text.split_once_str("=").filter(|_| text.starts_with(b"--")).map_or(&text[..], |(_, name)| name);
+            let Some(content) = self.content_of(name) else { continue };
+            self.spend(content.size())?;
+            written.push((self.scope.directory.locate(name), content.text()));
+        }
         self.steps.push(Step::Run(Command {
             program: program.into_owned(),
             words: arguments.to_vec(),
@@ -164,6 +174,8 @@ impl Walker<'_> {
             environment: Rc::clone(&self.scope.exported),
             input: input.cloned(),
             certain: self.certain,
+            awaited: self.awaited.clone(),
+            written,
             depth: self.depth,
         }));
         Ok(output)

@@ -16,6 +16,9 @@ pub fn ansi_c(text: &[u8]) -> Vec<u8> {
                 rest = after;
                 decoded.push(number(&mut rest, 8, 3).to_le_bytes()[0]);
             }
+            b'E' => decoded.push(0x1b),
+            b'c' if !rest.is_empty() => decoded.extend(rest.split_off_first().map(|next| next & 0x1f)),
+            b'x' | b'u' | b'U' if !rest.first().is_some_and(u8::is_ascii_hexdigit) => decoded.extend([b'\\', *letter]),
             b'x' => decoded.push(number(&mut rest, 16, 2).to_le_bytes()[0]),
             b'u' | b'U' => {
                 let character = char::from_u32(number(&mut rest, 16, if *letter == b'u' { 4 } else { 8 }));

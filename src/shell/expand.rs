@@ -145,8 +145,16 @@ impl Walker<'_> {
         Ok(())
     }
 
-    fn variable(&self, name: &str) -> Value {
-        self.scope.get(name).unwrap_or_else(|| [Word::unknown()].into())
+    fn variable(&mut self, name: &str) -> Value {
+        self.known_variable(name).unwrap_or_else(|| [Word::unknown()].into())
+    }
+
+    fn known_variable(&mut self, name: &str) -> Option<Value> {
+        if self.scope.takes_for_empty(name) && self.spared != Some(name) {
+            self.taken_for_empty.insert(name.to_owned());
+            return Some([].into());
+        }
+        self.scope.get(name)
     }
 
     fn parameter(&mut self, parameter: &ast::ParameterExpansion) -> Result<Value> {
@@ -155,13 +163,21 @@ impl Walker<'_> {
         match parameter.bourne() {
             Some(Bourne::Access { reference }) if is_whole(reference) => return Ok(self.variable(&reference.name)),
             Some(Bourne::Operation { reference, operator, operand_word_ast, .. }) if is_whole(reference) => {
-                let value = self.scope.get(&reference.name);
+                if matches!(**operator, ParameterOp::Error | ParameterOp::AssignDefault) {
+                    self.scope.attend_to(&reference.name);
+                }
+                let value = self.known_variable(&reference.name);
                 let is_empty = |value: &Value| value.iter().all(|word| word.is(""));
                 match (&**operator, value, operand_word_ast) {
                     (ParameterOp::UseDefault, Some(value), Some(default)) if is_empty(&value) => {
                         return Ok([self.nested(|walker| walker.value(default))?].into());
                     }
                     (ParameterOp::UseDefault | ParameterOp::Error, Some(value), _) => return Ok(value),
+                    (ParameterOp::RemoveSuffixShort { .. } | ParameterOp::RemoveSuffixLong { .. }, Some(value), _)
+                        if value.is_empty() =>
+                    {
+                        return Ok(value);
+                    }
                     _ => {}
                 }
             }
@@ -216,7 +232,8 @@ impl Walker<'_> {
             b"-" => "OLDPWD",
             _ => UNKNOWN,
         };
-        let home = self.variable(name).first().map(Word::text).unwrap_or_default();
+        let home =
+            self.scope.get(name).map_or_else(|| UNKNOWN.into(), |home| bstr::concat(home.first().map(Word::text)));
         home.into_iter().map(Atom::Quoted).chain(rest[end..].iter().copied()).collect()
     }
 }

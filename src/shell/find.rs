@@ -12,6 +12,7 @@ use globset::GlobMatcher;
 
 use super::glob;
 use super::location::{self, Directory, Location, UNKNOWN, is_known};
+use crate::platform::paths;
 
 const GROUP_LIMIT: usize = 32;
 /// The tests that take no value. All others take one.
@@ -22,6 +23,8 @@ pub enum Action {
     Print,
     /// Prints something other than paths.
     Report,
+    /// Prints to this file.
+    Write(Vec<u8>),
     Delete,
     Run(Vec<Vec<u8>>),
 }
@@ -119,6 +122,13 @@ impl Reader<'_> {
                 self.next();
                 Action::Report
             }
+            "-fprint" | "-fprint0" | "-fls" | "-fprintf" => {
+                let file = self.next();
+                if name == "-fprintf" {
+                    self.next();
+                }
+                Action::Write(file)
+            }
             "-delete" => Action::Delete,
             "-exec" | "-execdir" | "-ok" | "-okdir" => {
                 let end = self.rest.iter().position(|word| word == b";" || word == b"+").unwrap_or(self.rest.len());
@@ -141,8 +151,11 @@ impl Reader<'_> {
 impl Search {
     pub fn parse(words: &[Vec<u8>], directory: &Directory) -> Vec<(Action, Self)> {
         let mut reader = Reader { rest: words, actions: Vec::new(), depths: (0, usize::MAX) };
-        while reader.at(&["-H", "-L", "-P", "-E"]) {
-            reader.next();
+        while reader.at(&["-H", "-L", "-P", "-E", "-X", "-d", "-s", "-x", "-f", "-D", "-O0", "-O1", "-O2", "-O3", "--"])
+        {
+            if reader.next() == b"-D" {
+                reader.next();
+            }
         }
         let count = reader.rest.iter().take_while(|word| !matches!(word[..], [b'-', ..] | [b'(' | b'!'])).count();
         let roots = if count == 0 { vec![b".".to_vec()] } else { reader.rest[..count].to_vec() };
@@ -165,39 +178,73 @@ impl Search {
         }
     }
 
+    /// Where it starts, if no test of a name holds it back, so that it may reach any file there.
+    pub fn whole_roots(&self) -> &[Vec<u8>] {
+        let reaches = |kind| {
+            let path = Path::new(UNKNOWN);
+            let mut visit = Visit { path, kind, is_empty: &|| false, action: self.action, hit: false, pruned: false };
+            visit.test(&self.query.test, Truth::Yes);
+            visit.hit
+        };
+        if reaches(b'f') || reaches(b'd') { &self.query.roots } else { &[] }
+    }
+
     pub fn paths(&self) -> Vec<Vec<u8>> {
+        self.paths_within(glob::ENTRY_LIMIT)
+    }
+
+    /// Past the limit, the paths in the repository that `find` runs in, and a word for all the others.
+    pub(super) fn paths_within(&self, limit: usize) -> Vec<Vec<u8>> {
         let Query { roots, directory, depths, test } = &*self.query;
-        let mut found = Vec::new();
-        let mut pending = Vec::new();
+        let near = directory.path.ancestors().find(|top| top.join(".git").exists()).map(paths::real);
+        // Each path comes with where it really is, and its depth.
+        let (mut found, mut pending) = (Vec::new(), Vec::new());
         for root in roots {
             match directory.locate(root) {
-                Location::Exactly(_) => pending.push((PathBuf::from(OsStr::from_bytes(root)), 0)),
-                _ => found.push([root, UNKNOWN.as_bytes()].concat()),
+                Location::Exactly(path) => {
+                    pending.push((PathBuf::from(OsStr::from_bytes(root)), paths::real(&path), 0));
+                }
+                _ => found.push(([root, UNKNOWN.as_bytes()].concat(), true)),
             }
         }
-        for _ in 0..glob::ENTRY_LIMIT {
-            let Some((path, depth)) = pending.pop() else { return found };
+        let leads_near = |real: &Path| near.as_ref().is_some_and(|near| near.starts_with(real));
+        pending.sort_by_key(|(_, real, _)| leads_near(real));
+        for _ in 0..limit {
+            let Some((path, real, depth)) = pending.pop() else {
+                return found.into_iter().map(|(path, _)| path).collect();
+            };
             let on_disk = directory.path.join(&path);
             let Ok(metadata) = on_disk.symlink_metadata() else { continue };
-            let mut visit =
-                Visit { path: &path, on_disk: &on_disk, metadata, action: self.action, hit: false, pruned: false };
+            let kinds = [(b'f', metadata.is_file()), (b'd', metadata.is_dir()), (b'l', metadata.is_symlink())];
+            let kind = kinds.iter().find(|(_, is)| *is).map_or(0, |(letter, _)| *letter);
+            let is_empty = &|| match kind {
+                b'd' => location::entries(&on_disk).is_none_or(|entries| entries.is_empty()),
+                _ => metadata.len() == 0,
+            };
+            let mut visit = Visit { path: &path, kind, is_empty, action: self.action, hit: false, pruned: false };
             if depth >= depths.0 {
                 visit.test(test, Truth::Yes);
             }
-            if visit.metadata.is_dir() && !visit.pruned && depth < depths.1 {
+            if kind == b'd' && !visit.pruned && depth < depths.1 {
                 let Some(entries) = location::entries(&on_disk) else { break };
-                pending.extend(entries.iter().map(|entry| (path.join(entry.file_name()), depth + 1)));
+                let first = pending.len();
+                let names = entries.iter().map(fs::DirEntry::file_name);
+                pending.extend(names.map(|name| (path.join(&name), real.join(&name), depth + 1)));
+                pending[first..].sort_by_key(|(_, real, _)| leads_near(real));
             }
-            found.extend(visit.hit.then(|| path.as_os_str().as_bytes().to_vec()));
+            let is_near = near.as_ref().is_some_and(|near| real.starts_with(near));
+            found.extend(visit.hit.then(|| (path.as_os_str().as_bytes().to_vec(), is_near)));
         }
-        vec![self.somewhere()]
+        let rest = roots.iter().map(|root| [root, &b"/"[..], UNKNOWN.as_bytes()].concat());
+        found.into_iter().filter(|(_, is_near)| *is_near).map(|(path, _)| path).chain(rest).collect()
     }
 }
 
 struct Visit<'a> {
     path: &'a Path,
-    on_disk: &'a Path,
-    metadata: fs::Metadata,
+    /// Its letter for `-type`.
+    kind: u8,
+    is_empty: &'a dyn Fn() -> bool,
     action: usize,
     hit: bool,
     pruned: bool,
@@ -223,18 +270,8 @@ impl Visit<'_> {
                 let name = self.path.file_name().filter(|_| !whole_path).map_or(self.path, Path::new);
                 matcher.as_ref().map_or(Truth::Maybe, |matcher| truth(matcher.is_match(name)))
             }
-            Test::Type(letters) => {
-                let kinds = [
-                    (b'f', self.metadata.is_file()),
-                    (b'd', self.metadata.is_dir()),
-                    (b'l', self.metadata.is_symlink()),
-                ];
-                truth(kinds.iter().any(|(letter, is)| *is && letters.contains(letter)))
-            }
-            Test::Empty if self.metadata.is_dir() => {
-                truth(fs::read_dir(self.on_disk).is_ok_and(|mut entries| entries.next().is_none()))
-            }
-            Test::Empty => truth(self.metadata.len() == 0),
+            Test::Type(letters) => truth(letters.contains(&self.kind)),
+            Test::Empty => truth((self.is_empty)()),
             Test::Prune => {
                 self.pruned |= reached == Truth::Yes;
                 Truth::Yes

@@ -20,13 +20,15 @@ mod walk;
 mod word;
 mod wrappers;
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, ensure};
 
 pub use location::{Directory, Location, UNKNOWN, entries, is_known, shown};
 pub use options::Options;
 use scope::Scope;
 pub use scope::Start;
-pub use step::{Command, Redirection, Step};
+pub use step::{Command, Reach, Redirection, Step};
 use walk::Walker;
 use word::Word;
 
@@ -37,6 +39,19 @@ pub fn read(line: &str, start: &Start) -> Result<Vec<Step>> {
     let mut walker = Walker::new(start, Scope::new(start));
     walker.script(line.as_bytes(), None)?;
     Ok(walker.steps)
+}
+
+/// The steps of a line if every variable that it neither sets nor tests is empty, bar `spared`, and those variables.
+pub fn read_with_empty_variables(
+    line: &str,
+    start: &Start,
+    spared: Option<&str>,
+) -> Result<(Vec<Step>, BTreeSet<String>)> {
+    let mut walker = Walker::new(start, Scope::new(start));
+    walker.scope.assume_empty(true);
+    walker.spared = spared;
+    walker.script(line.as_bytes(), None)?;
+    Ok((walker.steps, walker.taken_for_empty))
 }
 
 impl Command {
@@ -53,7 +68,7 @@ impl Command {
         scope.positional = Some(arguments.iter().map(Word::new).collect());
         scope.import(&self.environment);
         let mut walker = Walker::new(start, scope);
-        (walker.depth, walker.certain) = (self.depth, self.certain);
+        (walker.depth, walker.certain, walker.awaited) = (self.depth, self.certain, self.awaited.clone());
         walker.nested(|walker| walker.script(script, self.input.as_ref()))?;
         Ok(walker.steps)
     }

@@ -32,7 +32,8 @@ impl Options {
                     let (name, value) =
                         long.split_once_str("=").map_or((long, None), |(name, value)| (name, Some(value)));
                     let name = name.to_str_lossy().into_owned();
-                    let value = value.map(<[u8]>::to_vec).or_else(|| listed(&name).then(|| words.next().cloned())?);
+                    let value =
+                        value.map(<[u8]>::to_vec).or_else(|| is_among(&name, valued).then(|| words.next().cloned())?);
                     options.given.push((name, value));
                 }
                 [b'-', letters @ ..] if !letters.is_empty() => {
@@ -78,5 +79,5 @@ impl Options {
 }
 
 fn is_among(given: &str, names: &str) -> bool {
-    names.split(' ').any(|name| name == given || (given.len() > 1 && name.starts_with(given)))
+    names.split(' ').any(|name| name == given || (given.len() > 1 && !name.ends_with('?') && name.starts_with(given)))
 }

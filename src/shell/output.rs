@@ -4,7 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use bstr::ByteSlice;
 
-use super::location::{Location, is_known};
+use super::location::{Location, UNKNOWN, is_known};
 use super::walk::{Input, Walker};
 use super::word::Word;
 use super::{Options, escapes};
@@ -39,6 +39,15 @@ impl Walker<'_> {
             ("realpath", [path]) if is_plain => Some(Word::of_directory(&self.scope.directory.enter(path))),
             ("mktemp", _) => Some(self.temporary(texts)),
             ("git", [verb, question @ ..]) if verb == b"rev-parse" => self.repository_path(&bstr::join(" ", question)),
+            // Whatever these print, it is paths, and so no option.
+            ("git", [verb, rest @ ..])
+                if verb == b"ls-files" || verb == b"diff" && rest.iter().any(|word| word == b"--name-only") =>
+            {
+                let leaves = rest
+                    .iter()
+                    .any(|word| word.starts_with(b"/") || word.starts_with(b":") || word.contains_str("../"));
+                (!leaves && !rest.iter().any(|word| word == b"..")).then(|| Word::new(format!("./{UNKNOWN}")))
+            }
             ("mkdir" | "touch" | "chmod" | "sleep", _) => Some(Word::new("")),
             _ => None,
         };

@@ -1,6 +1,6 @@
 //! What one shell remembers. A subshell works on a copy.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -43,11 +43,14 @@ pub struct Scope {
     pub exported: Environment,
     pub functions: Rc<HashMap<String, Rc<Function>>>,
     variables: Rc<HashMap<String, Value>>,
+    /// Set where variables that the line leaves alone are taken to be empty. It holds those that it sets or tests.
+    pub emptied: Option<Rc<HashSet<String>>>,
 }
 
 impl Scope {
     pub fn new(start: &Start) -> Self {
         let known = [("HOME", start.home.as_ref()), ("TMPDIR", Some(&start.temporary))];
+        let shells = ["SHELL", "BASH"].map(|name| (name.to_owned(), [Word::new("/bin/sh")].into()));
         let variables = known
             .into_iter()
             .filter_map(|(name, path)| Some((name.to_owned(), [Word::new(path?.as_os_str().as_bytes())].into())));
@@ -60,8 +63,30 @@ impl Scope {
             positional: None,
             exported: Rc::default(),
             functions: Rc::default(),
-            variables: Rc::new(variables.collect()),
+            variables: Rc::new(variables.chain(shells).collect()),
+            emptied: None,
         }
+    }
+
+    pub fn assume_empty(&mut self, assumes: bool) {
+        if assumes {
+            // Many systems do not set it.
+            Rc::make_mut(&mut self.variables).remove("TMPDIR");
+            let always_set = "RANDOM UID EUID PPID BASHPID SECONDS HOSTNAME OLDPWD".split(' ');
+            self.emptied = Some(Rc::new(always_set.map(str::to_owned).collect()));
+        }
+    }
+
+    /// Notes that the line sets or tests a variable.
+    pub fn attend_to(&mut self, name: &str) {
+        if let Some(attended) = self.emptied.as_mut().filter(|attended| !attended.contains(name)) {
+            Rc::make_mut(attended).insert(name.to_owned());
+        }
+    }
+
+    pub fn takes_for_empty(&self, name: &str) -> bool {
+        let is_name = name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_') && name != "0";
+        is_name && self.emptied.as_ref().is_some_and(|attended| !attended.contains(name)) && self.get(name).is_none()
     }
 
     /// `None` for a variable that the line did not set, which an earlier line may have.
@@ -76,6 +101,7 @@ impl Scope {
     }
 
     pub fn set(&mut self, name: &str, value: Value) {
+        self.attend_to(name);
         Rc::make_mut(&mut self.variables).insert(name.to_owned(), value);
         if self.exported.contains_key(name) {
             self.export(name);

@@ -1,6 +1,11 @@
 //! What a line is read into.
 
-use super::location::{Directory, Location};
+use std::rc::Rc;
+
+use bstr::ByteSlice;
+
+use super::glob;
+use super::location::{Directory, Location, is_known};
 use super::scope::Environment;
 use super::word::Word;
 
@@ -24,6 +29,9 @@ pub struct Command {
     pub(super) input: Option<Word>,
     /// False where a condition decides whether it runs.
     pub certain: bool,
+    pub(super) awaited: Option<Rc<Command>>,
+    /// Those of the files that it names which the line has written, with what they hold.
+    pub(super) written: Vec<(Location, Vec<u8>)>,
     pub(super) depth: usize,
 }
 
@@ -34,7 +42,42 @@ pub struct Redirection {
     pub content: Option<Vec<u8>>,
 }
 
+/// What an argument stands for, as far as that takes no walk through a tree.
+pub enum Reach {
+    Word(Vec<u8>),
+    /// The directory of `DIR/*`.
+    EntriesOf(Vec<u8>),
+    /// Where a `find` starts that may come up with any file.
+    FilesBelow(Vec<u8>),
+}
+
 impl Command {
+    pub fn reaches(&self) -> Vec<Reach> {
+        let reach = |word: &Word| match word {
+            Word::Found(search) => search.whole_roots().iter().cloned().map(Reach::FilesBelow).collect(),
+            Word::Glob(pattern) => {
+                let entries = pattern.strip_suffix(b"/").unwrap_or(pattern);
+                let directory = entries.strip_suffix(b"**").or(entries.strip_suffix(b"*"));
+                match directory.filter(|rest| matches!(rest, [] | [.., b'/']) && rest.find_byteset("*?[").is_none()) {
+                    Some(directory) => vec![Reach::EntriesOf([&glob::unescaped(directory)[..], b"./"].concat())],
+                    None => word.expand(&self.directory).into_iter().map(Reach::Word).collect(),
+                }
+            }
+            _ => vec![Reach::Word(word.text())],
+        };
+        self.words.iter().flat_map(reach).collect()
+    }
+
+    /// Whether its directory and every argument are known without running anything.
+    pub fn is_known(&self) -> bool {
+        self.directory.known && self.words.iter().all(|word| is_known(&word.text()))
+    }
+
+    /// The commands that must all succeed for this one to run, the nearest first.
+    pub fn awaited(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(self.awaited.as_deref(), |command| command.awaited.as_deref())
+    }
+
     /// Globs and `find` read the disk only here, so that a harmless command costs nothing.
     pub fn arguments(&self) -> Vec<Vec<u8>> {
         self.words.iter().flat_map(|word| word.expand(&self.directory)).collect()
@@ -48,6 +91,11 @@ impl Command {
     /// What a pipe or redirection feeds it.
     pub fn input(&self) -> Option<Vec<u8>> {
         self.input.as_ref().map(Word::text)
+    }
+
+    /// What the line itself has written to a file that this command names.
+    pub fn written_earlier(&self, file: &Location) -> Option<&[u8]> {
+        self.written.iter().find(|(location, _)| location == file).map(|(_, content)| content.as_slice())
     }
 
     /// The file on disk that it is fed, if it is one.

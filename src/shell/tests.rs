@@ -142,6 +142,19 @@ fn find_is_worked_out() {
 }
 
 #[test]
+fn a_find_that_is_cut_short_has_searched_the_repository_first() {
+    let root = tempfile::tempdir().unwrap();
+    for name in (0..40).map(|number| format!("{number}/a")).chain(["20/.git/HEAD".to_owned()]) {
+        fs::create_dir_all(root.path().join(name)).unwrap();
+    }
+    let words = ["..", "-name", "[aH]*"].map(Vec::from);
+    let (_, search) = find::Search::parse(&words, &Directory::at(&root.path().join("20"))).remove(0);
+    let mut paths: Vec<_> = search.paths_within(10).iter().map(|path| shown(path).as_bstr().to_string()).collect();
+    paths.sort();
+    assert_eq!(paths, ["../20/.git/HEAD", "../20/a", "../…"]);
+}
+
+#[test]
 fn limits_hold_just_below_and_above() {
     for (open, close) in [("$(x ", ")"), ("( ", " )"), ("{ ", "; }"), ("eval ", ""), ("env ", "")] {
         let nest = |depth: usize| steps(&format!("{}y{}", open.repeat(depth), close.repeat(depth)));

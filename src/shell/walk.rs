@@ -1,6 +1,6 @@
 //! Follows the syntax tree: lists, pipelines, branches and loops.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -11,7 +11,7 @@ use shuck_ast::{self as ast, BinaryOp, CompoundCommand, Stmt, StmtSeq, StmtTermi
 use shuck_parser::parser::Parser;
 
 use super::scope::{Function, Scope, Start};
-use super::step::Step;
+use super::step::{Command, Step};
 use super::word::Word;
 
 const DEPTH_LIMIT: usize = 32;
@@ -40,6 +40,11 @@ pub struct Walker<'a> {
     /// The last names of paths that the line may have created.
     pub mentioned: HashSet<OsString>,
     pub running_functions: Vec<String>,
+    /// The command that must succeed for what follows to run.
+    pub awaited: Option<Rc<Command>>,
+    /// Where the scope takes variables for empty: those that it has, and one that it may not.
+    pub taken_for_empty: BTreeSet<String>,
+    pub spared: Option<&'a str>,
     work: usize,
 }
 
@@ -55,6 +60,9 @@ impl<'a> Walker<'a> {
             written: HashMap::new(),
             mentioned: HashSet::new(),
             running_functions: Vec::new(),
+            awaited: None,
+            taken_for_empty: BTreeSet::new(),
+            spared: None,
             work: 0,
         }
     }
@@ -167,7 +175,14 @@ impl<'a> Walker<'a> {
         };
         // What follows a test may well not run, where what follows any other command is expected to.
         let (mut previous, mut tested, certain) = (first, None, self.certain);
+        let (awaited, mut follows_or) = (self.awaited.clone(), false);
         for link in links.iter().rev() {
+            match link.op {
+                BinaryOp::And if !follows_or => self.await_success_of(previous)?,
+                BinaryOp::Or => self.awaited.clone_from(&awaited),
+                _ => {}
+            }
+            follows_or = link.op == BinaryOp::Or;
             if link.op == BinaryOp::And && self.is_test(previous) {
                 tested.get_or_insert_with(|| self.scope.clone());
                 self.certain = false;
@@ -179,11 +194,34 @@ impl<'a> Walker<'a> {
                 _ => self.subshell(|walker| walker.statement(&link.right, Some(&output)))?,
             };
         }
-        self.certain = certain;
+        (self.certain, self.awaited) = (certain, awaited);
         if let Some(before) = tested {
             self.scope.doubt(&before);
         }
         Ok(output)
+    }
+
+    /// For a statement that has just been followed. Only a plain command's own exit code is relied on.
+    fn await_success_of(&mut self, statement: &Stmt) -> Result<()> {
+        if let (ast::Command::Simple(simple), Some(Step::Run(last))) = (&statement.command, self.steps.last())
+            && !statement.negated
+            && last.depth == self.depth
+            && simple.name.span.slice(&self.source).trim_end_matches(['\'', '"']).ends_with(&last.program)
+        {
+            let size = last.words.iter().chain(&last.input).map(Word::size).sum();
+            self.awaited = Some(Rc::new(last.clone()));
+            self.spend(size)?;
+        }
+        Ok(())
+    }
+
+    /// A line that tests a variable has thought of its being empty.
+    pub fn attend_to_variables_in(&mut self, test: ast::Span) {
+        for rest in test.slice(&self.source).split('$').skip(1) {
+            let mut names =
+                rest.trim_start_matches('{').split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+            self.scope.attend_to(names.next().unwrap_or_default());
+        }
     }
 
     fn is_test(&self, statement: &Stmt) -> bool {
@@ -243,7 +281,10 @@ impl<'a> Walker<'a> {
                 return timed.command.as_ref().map_or(Ok(Word::new("")), |command| self.statement(command, input));
             }
             CompoundCommand::Coproc(process) => return self.subshell(|walker| walker.statement(&process.body, None)),
-            CompoundCommand::Conditional(test) => self.substitutions_at(test.span)?,
+            CompoundCommand::Conditional(test) => {
+                self.attend_to_variables_in(test.span);
+                self.substitutions_at(test.span)?;
+            }
             CompoundCommand::Arithmetic(sum) => self.substitutions_at(sum.span)?,
             // Only zsh has these, and the line was parsed as bash.
             CompoundCommand::Repeat(_) | CompoundCommand::Foreach(_) | CompoundCommand::Always(_) => {}

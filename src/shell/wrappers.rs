@@ -38,14 +38,15 @@ impl Walker<'_> {
     /// `None` if the program is no wrapper.
     pub fn wrapper(&mut self, program: &str, words: &[Word], texts: &[Vec<u8>], input: Input) -> Result<Option<Word>> {
         let operands = |options: &Options| &words[words.len() - options.operands.len()..];
+        let after_dashes = &texts[usize::from(words.first().is_some_and(|word| word.is("--")))..];
         let output = match program {
-            "eval" => self.nested(|walker| walker.script(&bstr::join(" ", texts), input)),
+            "eval" => self.nested(|walker| walker.script(&bstr::join(" ", after_dashes), input)),
             "trap" | "watch" => {
                 let operands = Options::parse_leading(texts, "n interval").operands;
                 let script = bstr::join(" ", operands.iter().take(if program == "trap" { 1 } else { usize::MAX }));
                 self.subshell(|walker| walker.branch(|walker| walker.nested(|walker| walker.script(&script, None))))
             }
-            "source" | "." => match texts.first().and_then(|path| self.script_at(path, input)) {
+            "source" | "." => match after_dashes.first().and_then(|path| self.script_at(path, input)) {
                 Some(script) => self.nested(|walker| walker.script(&script, None)),
                 None => Ok(Word::unknown()),
             },
@@ -115,6 +116,7 @@ impl Walker<'_> {
 
     fn new_shell(&mut self, script: &[u8], arguments: &[Word], input: Input) -> Result<Word> {
         let mut scope = Scope::new(self.start);
+        scope.assume_empty(self.scope.emptied.is_some());
         scope.import(&self.scope.exported);
         scope.directory = self.scope.directory.clone();
         scope.functions = Rc::clone(&self.scope.functions);
@@ -127,8 +129,11 @@ impl Walker<'_> {
 
     fn env(&mut self, program: &str, words: &[Word], texts: &[Vec<u8>], input: Input) -> Result<Word> {
         let (valued, moves) = match program {
-            "env" => ("u C S P unset chdir split-string", "C chdir"),
-            _ => ("u g h p r t C D R T U user group host prompt chdir", "D chdir"),
+            "env" => ("a u C S P argv0 unset chdir split-string", "C chdir"),
+            _ => (
+                "u g h p r t C D R T U user group host prompt chdir chroot role type other-user close-from command-timeout",
+                "D chdir",
+            ),
         };
         let options = Options::parse_leading(texts, valued);
         if let Some(directory) = options.value(moves) {
@@ -148,7 +153,7 @@ impl Walker<'_> {
     }
 
     fn xargs(&mut self, words: &[Word], texts: &[Vec<u8>], input: Input) -> Result<Word> {
-        let valued = "a d E I J L n P s e? i? l? arg-file delimiter max-args max-procs max-chars";
+        let valued = "a d E I J L n P R s S e? i? l? arg-file delimiter max-args max-procs max-chars process-slot-var";
         let options = Options::parse_leading(texts, valued);
         let command = &words[words.len() - options.operands.len()..];
         let placeholder = options.value("I J i replace").or(options.has("i replace").then_some(b"{}"));
@@ -180,6 +185,7 @@ impl Walker<'_> {
             match action {
                 Action::Print => output = if output.is("") { found } else { Word::unknown() },
                 Action::Report => output = Word::unknown(),
+                Action::Write(file) => drop(self.run(&[Word::new("tee"), Word::new("--"), Word::new(file)], None)?),
                 // Not a real option of rm: it takes no directory's contents, yet sweeps a tree as `-r` does.
                 Action::Delete => {
                     self.run(&[Word::new("rm"), Word::new("--found"), Word::new("--"), found], None)?;

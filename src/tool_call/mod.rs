@@ -1,5 +1,6 @@
 //! What an agent asks its host to do, and which files that touches.
 
+pub mod content;
 pub mod patch;
 pub mod programs;
 pub mod touch;

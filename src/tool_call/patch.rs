@@ -1,11 +1,10 @@
 //! Which files a patch touches.
 
-use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::touch::{self, Effect, Touch};
+use super::touch::{Effect, Touch};
 use crate::model::text;
-use crate::shell::{self, Command, Directory, Location};
+use crate::shell::{self, Directory};
 
 /// The format of Codex's `apply_patch`.
 pub fn envelope(text: &[u8], directory: &Directory) -> Vec<Touch> {
@@ -58,17 +57,4 @@ pub fn unified(patch: &[u8], strip: usize, reversed: bool, directory: &Directory
         previous = line;
     }
     touches
-}
-
-/// The text of a patch file. It is unknown where the line has yet to make the file.
-pub fn read(location: &Location) -> Result<Vec<u8>> {
-    match location {
-        Location::Exactly(path) if path.is_file() => touch::content_of(path),
-        _ => Ok(shell::UNKNOWN.into()),
-    }
-}
-
-/// The patch on a command's standard input.
-pub fn fed_to(command: &Command) -> Result<Option<Vec<u8>>> {
-    Ok(command.input_file().map(|file| read(&file)).transpose()?.or_else(|| command.input()))
 }

@@ -3,14 +3,15 @@
 use std::ffi::OsStr;
 
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::patch;
 use super::touch::{Edit, Effect, Touch};
-use crate::shell::{self, Command, Directory, Location, Options};
+use super::{content, patch};
+use crate::platform::paths;
+use crate::shell::{self, Command, Directory, Location, Options, Reach};
 
 /// Past this many files, a copied directory stands for every path below its destination.
 const COPIED_FILES_LIMIT: usize = 20_000;
@@ -71,12 +72,52 @@ fn is_directory(location: &Location) -> bool {
     matches!(location, Location::Exactly(path) if path.symlink_metadata().is_ok_and(|file| file.is_dir()))
 }
 
+/// `rm` refuses these names, whatever its options.
+fn is_dots(path: &[u8]) -> bool {
+    matches!(path.trim_end_with(|last| last == '/').rsplit_str("/").next(), Some(b"." | b".."))
+}
+
+/// A directory that loses everything in it.
+pub struct Tree {
+    pub path: PathBuf,
+    /// False where only its entries go, as with `DIR/*`.
+    pub is_whole: bool,
+}
+
+pub fn removes_trees(command: &Command) -> bool {
+    matches!(command.program.as_str(), "rm" | "rimraf" | "unlink" | "shred")
+}
+
+/// Unlike [`touches`], this lists no tree, which could be the whole disk.
+pub fn trees_removed(command: &Command) -> Vec<Tree> {
+    let reaches = if removes_trees(command) { command.reaches() } else { Vec::new() };
+    let words: Vec<_> = reaches
+        .iter()
+        .filter_map(|reach| if let Reach::Word(word) = reach { Some(word.clone()) } else { None })
+        .collect();
+    let options = Options::parse(&words, "");
+    let is_recursive = options.has("r R recursive") || command.program == "rimraf";
+    let named = options
+        .operands
+        .iter()
+        .filter(|word| is_recursive && !word.is_empty() && !is_dots(word))
+        .map(|word| (word, true));
+    let emptied = reaches.iter().filter_map(|reach| match reach {
+        Reach::EntriesOf(directory) if is_recursive => Some((directory, false)),
+        Reach::FilesBelow(directory) => Some((directory, false)),
+        _ => None,
+    });
+    let trees = named.chain(emptied).filter(|_| !options.has("help version")).filter_map(|(word, is_whole)| {
+        let Location::Exactly(path) = command.directory.locate(word) else { return None };
+        let is_link = path.is_symlink() && !word.ends_with(b"/");
+        (!is_link).then(|| Tree { path: paths::real(&path), is_whole })
+    });
+    trees.collect()
+}
+
 fn remove(command: &Command, options: &Options) -> Vec<Touch> {
     let is_recursive = options.has("r R recursive");
     let sweeps = is_recursive || options.has("found");
-    // rm refuses these names, whatever its options.
-    let is_dots =
-        |path: &&Vec<u8>| matches!(path.trim_end_with(|last| last == '/').rsplit_str("/").next(), Some(b"." | b".."));
     let paths: Vec<_> = options.operands.iter().filter(|path| !is_dots(path)).cloned().collect();
     let mut touches = each(command, &paths, &if sweeps { Effect::DeleteTree } else { Effect::Delete });
     touches.retain(|touch| is_recursive || !is_directory(&touch.target));
@@ -120,9 +161,9 @@ fn chmod(command: &Command) -> Vec<Touch> {
 fn apply_diff(command: &Command, options: &Options) -> Result<Vec<Touch>> {
     let directory =
         options.value("d directory").map_or_else(|| command.directory.clone(), |path| command.directory.enter(path));
-    let file = options.value("i input").map(|path| patch::read(&directory.locate(path))).transpose()?;
+    let file = options.value("i input").map(|path| content::read_by(command, &directory.locate(path))).transpose()?;
     let strip = options.value("p strip").and_then(|number| number.to_str().ok()?.parse().ok());
-    Ok(match (options.operands.first(), file.or(patch::fed_to(command)?)) {
+    Ok(match (options.operands.first(), file.or(content::fed_to(command)?)) {
         _ if options.has("dry-run o") => Vec::new(),
         (Some(path), _) => vec![Touch { target: directory.locate(path), effect: Effect::Edit(None) }],
         (None, text) => {

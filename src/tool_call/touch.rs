@@ -2,22 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 
 use crate::git::Repo;
 use crate::model::RepoPath;
 use crate::platform::paths::{real, real_parent};
 use crate::shell::Location;
-
-const SIZE_LIMIT: u64 = 64 << 20;
-
-/// What a file holds, which is nothing if it is not there.
-pub fn content_of(file: &Path) -> Result<Vec<u8>> {
-    let Some(found) = file.metadata().ok().filter(std::fs::Metadata::is_file) else { return Ok(Vec::new()) };
-    ensure!(found.len() <= SIZE_LIMIT, "{} is larger than the 64 MiB that guard reads; split it up", file.display());
-    std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))
-}
 
 #[derive(Clone)]
 pub struct Touch {

@@ -19,12 +19,15 @@ impl Content {
 }
 
 #[derive(Clone, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "git reports each on its own")]
 pub struct File {
     pub in_head: bool,
     pub index: Option<Content>,
     pub disk: Option<Content>,
     pub conflicted: bool,
     pub is_repository: bool,
+    /// For a repository: whether it is untracked, or has uncommitted work of its own.
+    pub holds_work: bool,
 }
 
 impl File {
@@ -43,6 +46,10 @@ impl File {
 
     pub fn is_as_in_head(&self) -> bool {
         self.disk == self.in_head.then_some(Content::Committed)
+    }
+
+    pub fn has_work(&self) -> bool {
+        self.work_on_disk().or(self.work_in_index()).is_some()
     }
 
     pub fn work_on_disk(&self) -> Option<&RepoPath> {

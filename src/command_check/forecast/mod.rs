@@ -55,6 +55,7 @@ impl Forecast {
             }
             file.conflicted |= found.conflicted;
             file.is_repository |= found.is_repository;
+            file.holds_work |= found.holds_work;
         }
         Ok(forecast)
     }
@@ -108,9 +109,9 @@ impl Forecast {
         let mut paths: Vec<_> =
             self.selected(&clean.selection).filter(|(_, file)| is_taken(file)).map(|(path, _)| path.clone()).collect();
         if let Ok(excluded) = Patterns::new(clean.excluded.clone(), Case::Sensitive) {
-            paths.retain(|path| !excluded.matches(path));
+            paths.retain(|path| excluded.matches(path) == clean.only_ignored);
         }
-        if clean.is_shallow && paths.iter().any(|path| !path.parent().is_root()) {
+        if clean.is_shallow && !clean.only_ignored && paths.iter().any(|path| !path.parent().is_root()) {
             let skipped: BTreeSet<_> = repo.untracked_directories()?.into_iter().collect();
             paths.retain(|path| !path.containers().any(|container| skipped.contains(container)));
         }

@@ -3,14 +3,17 @@
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::operation::{Clean, Operation, Overwrite, Source, StashPush, Which};
+use super::operation::{Clean, Operation, Overwrite, Source, Which};
 use super::reader::Reader;
+use super::refs::{Head, Refs, Target};
+use super::settings::{Setting, Settings};
+use super::stash;
 use crate::git::Repo;
-use crate::git::argv::{GitCommand, Options, Staging, Word};
+use crate::git::argv::{Commits, GitCommand, Options, Risk, Staging, Subcommand};
 use crate::model::Change;
 use crate::shell::{self, Command, Directory};
 use crate::tool_call::touch::{Effect, Placed, Touch};
-use crate::tool_call::{patch, programs};
+use crate::tool_call::{content, patch, programs};
 
 /// A git command in a known repository, with its aliases expanded.
 pub struct GitCall {
@@ -19,13 +22,35 @@ pub struct GitCall {
     /// The simple command that starts git, in the directory that `-C` leads to.
     pub launch: Command,
     pub operation: Operation,
+    pub refs: Refs,
+    /// Where HEAD is when it starts.
+    pub head: Head,
 }
 
 impl GitCall {
-    pub fn new(repo: &Repo, command: GitCommand, launch: Command) -> Result<Self> {
+    pub fn new(repo: &Repo, command: GitCommand, launch: Command, settings: &Settings, head: Head) -> Result<Self> {
         let options = command.options();
-        let operation = Reader { repo, command: &command, options: &options, launch: &launch }.operation()?;
-        Ok(Self { command, options, launch, operation })
+        let reader = Reader { repo, command: &command, options: &options, launch: &launch, settings, head: &head };
+        let refs = reader.refs()?;
+        let empties_stash = refs.changes.iter().any(|change| {
+            change.to == Target::Deleted && matches!(change.name.as_str(), "stash" | "refs/stash" | shell::UNKNOWN)
+        });
+        let is_plumbing = command.is(&["update-ref", "refs"]);
+        let operation = if is_plumbing && empties_stash { stash::dropping(Which::Any) } else { reader.operation()? };
+        Ok(Self { command, options, launch, operation, refs, head })
+    }
+
+    pub fn passed_settings(&self) -> Vec<Setting> {
+        Setting::passed_to(&self.command, &self.launch)
+    }
+
+    pub fn head_afterwards(&self) -> Head {
+        let mut head = self.refs.switch.as_ref().unwrap_or(&self.head).clone();
+        if let Some(change) = self.refs.changes.iter().find(|change| change.name == head.name()) {
+            head.commit = change.to.commit().cloned();
+        }
+        head.commit.take_if(|_| self.command.commits() != Commits::Never);
+        head
     }
 
     /// The files that it would make differ from HEAD.
@@ -55,19 +80,14 @@ impl GitCall {
     }
 }
 
-fn text(word: &Word) -> String {
-    word.to_str_lossy().into_owned()
-}
-
 impl Reader<'_> {
     fn operation(&self) -> Result<Operation> {
         let (options, operands) = (self.options, self.options.operands.as_slice());
-        let verb_is = |verb: &str| operands.first().is_some_and(|word| word == verb.as_bytes());
-        let keep = |words: &[Word]| Operation::Keep(words.iter().map(text).collect());
+        let verb_is = |verb| self.verb_is(verb);
         Ok(match self.command.name.as_str() {
             // With nothing to answer its questions, it does nothing. A terminal may still answer them.
             "checkout" | "restore" | "stash" | "clean" if self.asks() && self.launch.input().is_none() => {
-                Operation::Unforeseeable
+                Operation::Unforeseeable { untracked: self.command.name == "clean" }
             }
             "checkout" => self.checkout()?,
             "switch" => self.switch()?,
@@ -77,7 +97,7 @@ impl Reader<'_> {
             "checkout-index" => self.checkout_index(),
             "clean" => self.clean()?,
             "stash" => self.stash(),
-            "branch" => self.branch(),
+            "reflog" => self.reflog()?,
             "add" | "stage" | "commit" => self.stage(),
             "rm" if operands.is_empty() && !options.has("pathspec-from-file") => Operation::Other,
             "rm" => Operation::Remove {
@@ -89,28 +109,29 @@ impl Reader<'_> {
                 Operation::Remove { selection: self.select(operands), from_disk: false, forced: true }
             }
             "merge" | "rebase" | "cherry-pick" | "revert" | "am" if options.has_any(&["abort", "skip"]) => {
-                Operation::Unforeseeable
+                Operation::Unforeseeable { untracked: false }
             }
             "mv" => Operation::Edit { touches: self.moves(), stages: true },
             "apply" | "am" => {
                 Operation::Edit { touches: self.patches()?, stages: options.has_any(&["index", "cached"]) }
             }
-            "worktree" if verb_is("remove") && options.has("force") => operands
-                .get(1)
-                .map_or(Operation::Other, |path| Operation::RemoveWorktree(self.directory().locate(path))),
-            "submodule" if (verb_is("update") || verb_is("deinit")) && options.has("force") => {
+            "worktree" if verb_is("remove") && operands.len() > 1 => Operation::RemoveWorktree {
+                location: self.directory().locate(&operands[1]),
+                is_forced: options.has("force"),
+            },
+            "submodule" | "submodule--helper" if (verb_is("update") || verb_is("deinit")) && options.has("force") => {
                 Operation::ResetSubmodules(self.select(&operands[1..]))
             }
-            "update-ref" if options.has("d") && (verb_is("refs/stash") || verb_is("stash")) => clear_stashes(),
-            "update-ref" if options.has("d") => Operation::DeleteRefs(operands.iter().take(1).map(text).collect()),
-            "reflog" if self.empties_stash_log() => clear_stashes(),
-            "merge" if !options.has("squash") => keep(operands),
-            "rebase" => keep(operands.get(..1).unwrap_or_default()),
-            "tag" | "push" if !options.has("delete") => match operands.get(1..).unwrap_or_default() {
-                [] => keep(&[b"HEAD".to_vec()]),
-                revisions => keep(revisions),
+            "sparse-checkout" if verb_is("clean") => Operation::Unforeseeable { untracked: true },
+            // These destroy work only as read above, or through the refs and the files that they name.
+            "branch" | "fetch" | "push" | "send-pack" | "refs" | "update-ref" | "update-index" | "worktree"
+            | "bisect" | "submodule" | "sparse-checkout" | "merge" | "pull" | "rebase" | "cherry-pick" | "revert"
+            | "history" | "merge-file" | "for-each-repo" => Operation::Other,
+            name => match Subcommand::named(name).map(|known| known.risk) {
+                Some(Risk::Reads | Risk::Keeps) => Operation::Other,
+                Some(Risk::Destroys) => Operation::Unforeseeable { untracked: false },
+                None => Operation::Unknown,
             },
-            _ => Operation::Other,
         })
     }
 
@@ -126,10 +147,13 @@ impl Reader<'_> {
 
     fn clean(&self) -> Result<Operation> {
         let (options, operands) = (self.options, &self.options.operands);
-        let may_be_flags = operands.iter().any(|word| word.starts_with(shell::UNKNOWN.as_bytes()));
-        let is_forced =
-            options.has("force") || self.asks() || may_be_flags || self.flag("clean.requireForce")? == Some(false);
-        if !is_forced || options.has("X") {
+        let before_separator = &operands[..options.separator.unwrap_or(operands.len())];
+        let may_be_flags = before_separator.iter().any(|word| word.starts_with(shell::UNKNOWN.as_bytes()));
+        let is_forced = options.has("force")
+            || self.asks()
+            || may_be_flags
+            || self.settings.flag("clean.requireForce")? == Some(false);
+        if !is_forced {
             return Ok(Operation::Other);
         }
         let here = [b".".to_vec()];
@@ -137,62 +161,10 @@ impl Reader<'_> {
             selection: self.select_words(if operands.is_empty() { &here } else { operands }),
             is_shallow: operands.is_empty() && !options.has("d"),
             repositories: options.occurrences("force").count() > 1,
-            excluded: options
-                .occurrences("exclude")
-                .flatten()
-                .map(|pattern| pattern.to_str_lossy().into_owned())
-                .collect(),
+            excluded: options.occurrences("exclude").flatten().map(super::reader::text).collect(),
+            only_ignored: options.has("X"),
+            ignored: options.has_any(&["x", "X"]),
         }))
-    }
-
-    fn stash(&self) -> Operation {
-        let (options, operands) = (self.options, self.options.operands.as_slice());
-        let verb = self.command.args.first().filter(|word| !word.starts_with(b"-"));
-        let which = |position: usize| {
-            let Some(name) = operands.get(position) else { return Which::Number(0) };
-            let digits = name.rsplit_once_str("@{").and_then(|(_, rest)| rest.strip_suffix(b"}")).unwrap_or(name);
-            digits.to_str_lossy().parse().map_or(Which::Any, Which::Number)
-        };
-        let paths = match verb.map(Vec::as_slice) {
-            None => operands,
-            Some(b"push") => &operands[1..],
-            Some(b"save") => &[],
-            Some(b"apply") => return Operation::StashTake { which: which(1), applies: true, drops: false },
-            Some(b"pop") => return Operation::StashTake { which: which(1), applies: true, drops: true },
-            Some(b"branch") => return Operation::StashTake { which: which(2), applies: true, drops: true },
-            Some(b"drop") => return Operation::StashTake { which: which(1), applies: false, drops: true },
-            Some(b"clear") => return clear_stashes(),
-            Some(_) => return Operation::Other,
-        };
-        Operation::StashPush(StashPush {
-            selection: self.select(paths),
-            staged: !options.has("keep-index"),
-            unstaged: !options.has("staged"),
-            untracked: options.has_any(&["include-untracked", "all"]),
-        })
-    }
-
-    fn empties_stash_log(&self) -> bool {
-        let [verb, logs @ ..] = self.options.operands.as_slice() else { return false };
-        let is_stash = self.options.has("all") || logs.iter().any(|log| log.contains_str("stash"));
-        is_stash && (verb != b"expire" || matches!(self.options.value("expire"), Some(b"now" | b"all")))
-    }
-
-    fn branch(&self) -> Operation {
-        let (options, operands) = (self.options, self.options.operands.as_slice());
-        let forces = |letter, name| options.has(letter) || options.has(name) && options.has("force");
-        let full = |name: &Word| format!("refs/heads/{}", text(name));
-        match operands {
-            _ if options.has("remotes") => Operation::Other,
-            _ if forces("D", "delete") => Operation::DeleteRefs(operands.iter().map(full).collect()),
-            _ if options.has("delete") => Operation::Other,
-            [old, new] if old != new && (forces("M", "move") || forces("C", "copy")) => {
-                Operation::DeleteRefs(vec![full(new)])
-            }
-            [_, start] if !options.has_any(&["move", "copy"]) => Operation::Keep(vec![text(start)]),
-            [_] if !options.has_any(&["move", "M"]) => Operation::Keep(vec!["HEAD".to_owned()]),
-            _ => Operation::Other,
-        }
     }
 
     /// What `git mv` does on disk.
@@ -206,16 +178,12 @@ impl Reader<'_> {
     fn patches(&self) -> Result<Vec<Touch>> {
         let files = self.options.operands.iter().filter(|word| *word != b"-");
         let mut patches: Vec<_> =
-            files.map(|file| patch::read(&self.directory().locate(file))).collect::<Result<_>>()?;
+            files.map(|file| content::read_by(self.launch, &self.directory().locate(file))).collect::<Result<_>>()?;
         if patches.is_empty() {
-            patches.extend(patch::fed_to(self.launch)?);
+            patches.extend(content::fed_to(self.launch)?);
         }
         let strip = self.options.value("p").and_then(|number| number.to_str().ok()?.parse().ok()).unwrap_or(1);
         let base = Directory::at(self.repo.root()).enter(self.options.value("directory").unwrap_or_default());
         Ok(patches.iter().flat_map(|text| patch::unified(text, strip, self.options.has("reverse"), &base)).collect())
     }
-}
-
-fn clear_stashes() -> Operation {
-    Operation::StashTake { which: Which::Any, applies: false, drops: true }
 }

@@ -1,13 +1,12 @@
 //! The commands that write another version over the index or the working tree.
 
 use anyhow::Result;
-use bstr::ByteSlice;
 
 use super::operation::{Operation, Overwrite, Source};
 use super::reader::Reader;
 use super::selection::Selection;
 use crate::git::argv::Word;
-use crate::shell::{self, Location};
+use crate::shell::{self};
 
 impl Reader<'_> {
     pub(super) fn checkout(&self) -> Result<Operation> {
@@ -37,15 +36,12 @@ impl Reader<'_> {
 
     /// Without force, git itself refuses to overwrite work.
     fn change_branch(&self, revision: Option<&Word>, forced: bool) -> Result<Operation> {
-        Ok(match revision {
-            _ if forced => {
-                Operation::Overwrite(self.overwrite(self.source(revision, Source::Head)?, Selection::everything())?)
-            }
-            _ if self.options.has_any(&["merge", "conflict"]) => Operation::Unforeseeable,
-            Some(start) if self.options.has_any(&["b", "create"]) => {
-                Operation::Keep(vec![start.to_str_lossy().into_owned()])
-            }
-            _ => Operation::Other,
+        Ok(if forced {
+            Operation::Overwrite(self.overwrite(self.source(revision, Source::Head)?, Selection::everything())?)
+        } else if self.options.has_any(&["merge", "conflict"]) {
+            Operation::Unforeseeable { untracked: false }
+        } else {
+            Operation::Other
         })
     }
 
@@ -69,7 +65,9 @@ impl Reader<'_> {
         let mode = ["hard", "merge", "soft", "keep"].into_iter().find(|mode| self.options.has(mode));
         let (revision, paths) = match (mode, self.options.operands.as_slice()) {
             (Some("soft"), _) => return Ok(Operation::Other),
-            (Some("merge"), _) if self.repo.unfinished()?.is_some() => return Ok(Operation::Unforeseeable),
+            (Some("merge"), _) if self.repo.unfinished()?.is_some() => {
+                return Ok(Operation::Unforeseeable { untracked: false });
+            }
             (Some("hard" | "merge" | "keep"), [revision]) if self.options.separator != Some(0) => {
                 (Some(revision), &[][..])
             }
@@ -119,36 +117,18 @@ impl Reader<'_> {
     fn overwrite(&self, source: Source, selection: Selection) -> Result<Overwrite> {
         let submodules = match self.options.setting("recurse-submodules") {
             Some(given) => given,
-            None => self.repo.root().join(".gitmodules").exists() && self.flag("submodule.recurse")? == Some(true),
+            None => {
+                self.repo.root().join(".gitmodules").exists() && self.settings.flag("submodule.recurse")? == Some(true)
+            }
         };
         Ok(Overwrite { selection, source, index: true, disk: true, overlay: false, spares_unstaged: false, submodules })
     }
 
-    /// Without `--`, the first operand is a revision if it can be one.
-    fn revision_and_paths(&self) -> Result<(Option<&Word>, &[Word])> {
-        let operands = self.options.operands.as_slice();
-        let has_revision = match (self.options.separator, operands.first()) {
-            (Some(before), _) => before > 0,
-            (None, Some(first)) if shell::is_known(first) => {
-                first == b"-" || self.repo.find_object(&first.to_str_lossy())?.is_some()
-            }
-            (None, _) => false,
-        };
-        Ok(if has_revision { (operands.first(), &operands[1..]) } else { (None, operands) })
-    }
-
-    fn may_be_path(&self, word: &Word) -> bool {
-        word.find_byteset("*?[:").is_some()
-            || matches!(self.directory().locate(word), Location::Exactly(path) if path.exists())
-    }
-
     fn source(&self, revision: Option<&Word>, default: Source) -> Result<Source> {
-        let name = match revision.map(Vec::as_slice) {
-            None => return Ok(default),
-            Some(b"HEAD" | b"@") => return Ok(Source::Head),
-            Some(b"-") => "@{-1}".into(),
-            Some(other) => other.to_str_lossy(),
-        };
-        Ok(self.repo.find_object(&format!("{name}^{{commit}}"))?.map_or(Source::Unknown, Source::Commit))
+        Ok(match revision.map(Vec::as_slice) {
+            None => default,
+            Some(b"HEAD" | b"@") => Source::Head,
+            Some(other) => self.commit_named(other)?.map_or(Source::Unknown, Source::Commit),
+        })
     }
 }

@@ -9,8 +9,13 @@ use crate::tool_call::touch::Touch;
 pub enum Operation {
     /// `checkout`, `restore`, `switch -f`, `reset` and their plumbing.
     Overwrite(Overwrite),
-    /// Merges over local changes, or gives up a merge. What that destroys depends on choices that guard cannot see.
-    Unforeseeable,
+    /// What it destroys depends on choices that guard cannot see, as when it gives up a merge.
+    Unforeseeable {
+        /// Whether untracked files are at risk too.
+        untracked: bool,
+    },
+    /// A subcommand that guard does not know.
+    Unknown,
     Clean(Clean),
     /// `git rm`.
     Remove {
@@ -36,14 +41,13 @@ pub enum Operation {
         applies: bool,
         drops: bool,
     },
-    /// With `--force`.
-    RemoveWorktree(Location),
+    RemoveWorktree {
+        location: Location,
+        is_forced: bool,
+    },
     /// With `--force`, which throws away what is inside them.
     ResetSubmodules(Selection),
-    /// By force. Full names, any of which may be unknown.
-    DeleteRefs(Vec<String>),
-    /// Puts the commits of these revisions on another ref.
-    Keep(Vec<String>),
+
     Other,
 }
 
@@ -69,24 +73,36 @@ pub enum Source {
     Unknown,
 }
 
+#[expect(clippy::struct_excessive_bools, reason = "git's options set each of them independently")]
 pub struct Clean {
     pub selection: Selection,
     /// Whether it stays out of untracked directories.
     pub is_shallow: bool,
     pub repositories: bool,
+    /// The patterns that it is told to treat as ignored.
     pub excluded: Vec<String>,
+    /// Whether it takes only what is ignored, as with `-X`.
+    pub only_ignored: bool,
+    /// Whether it takes ignored files.
+    #[allow(dead_code, reason = "the history has yet to ask")]
+    pub ignored: bool,
 }
 
+#[expect(clippy::struct_excessive_bools, reason = "git's options set each of them independently")]
 pub struct StashPush {
     pub selection: Selection,
     pub staged: bool,
     pub unstaged: bool,
     pub untracked: bool,
+    #[allow(dead_code, reason = "the history has yet to ask")]
+    pub ignored: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Which {
     /// Counted from the newest.
     Number(usize),
+    /// Those made up to this many seconds after 1970.
+    MadeBy(i64),
     Any,
 }

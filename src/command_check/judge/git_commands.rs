@@ -2,32 +2,52 @@
 
 use anyhow::{Result, ensure};
 
-use super::{Judge, exactly};
+use super::{Judge, aliases, exactly};
 use crate::command_check::action::{Action, Kind};
-use crate::command_check::git::{self, GitCall};
-use crate::git::argv::{GitCommand, Word};
+use crate::command_check::git::{GitCall, Setting, Settings, is_true};
+use crate::git::argv::{GitCommand, Subcommand, Word};
 use crate::model::text;
 use crate::platform::paths;
 use crate::shell::{self, Command, Directory};
+use crate::tool_call::touch::{Effect, Touch};
 
 const ALIAS_LIMIT: usize = 32;
 const LABEL_WORDS: usize = 80;
 
 impl Judge<'_> {
-    pub fn git(&mut self, mut command: GitCommand, mut launch: Command, aliases: usize) -> Result<()> {
+    pub fn git(&mut self, mut command: GitCommand, mut launch: Command, depth: usize) -> Result<()> {
         for directory in std::mem::take(&mut command.directories) {
             launch.directory = launch.directory.enter(&directory);
         }
-        if command.reads_only() {
+        let is_on = |name: &str| launch.environment.get(name).is_some_and(|value| is_true(value));
+        command.pathspec_mode = command.pathspec_mode.with_variables(is_on);
+        let overwrite = |file: &Word| Touch { target: launch.directory.locate(file), effect: Effect::Overwrite(None) };
+        let printed: Vec<_> = command.printed_to().iter().map(overwrite).collect();
+        self.files(&printed, &label(&command), launch.certain)?;
+        if command.reads_only() && Subcommand::is_fixed(&command.name) {
             return Ok(());
         } else if !shell::is_known(command.name.as_bytes()) {
             return self.plain(Kind::Unread(command.to_string()), &launch.directory, "this command".to_owned());
         }
-        self.note_creations(&command, &launch.directory);
+        let directory = launch.directory.clone();
+        self.note_creations(&command, &directory);
         let Some(index) = self.worktree_of(&command, &mut launch)? else { return Ok(()) };
-        if let Some(alias) = self.alias(index, &command, &launch)? {
-            ensure!(aliases < ALIAS_LIMIT, "the git alias `{}` leads in a circle", text::printable(&command.name));
-            return self.follow_alias(index, &alias, command, launch, aliases + 1);
+        let from_line = [self.settings.clone(), Setting::passed_to(&command, &launch)].concat();
+        let repo = &self.checks[index].worktree.repo;
+        let settings = Settings::new(repo, from_line.clone());
+        ensure!(depth < ALIAS_LIMIT, "the git alias `{}` leads in a circle", text::printable(&command.name));
+        if let Some(alias) = aliases::expansion(repo, &settings, &command.name)? {
+            return self.follow_alias(index, &alias, command, launch, depth + 1);
+        } else if command.reads_only() {
+            return Ok(());
+        } else if command.name == "for-each-repo" {
+            let options = shell::Options::parse_leading(&command.args, "config");
+            let roots = settings.all(&[&String::from_utf8_lossy(options.value("config").unwrap_or_default())])?;
+            let commands =
+                roots.into_iter().map(|root| [vec![b"-C".to_vec(), root], options.operands.clone()].concat());
+            return commands
+                .filter_map(|words| GitCommand::parse(&words))
+                .try_for_each(|git| self.git(git, launch.clone(), depth + 1));
         } else if let Some(script) = submodule_script(&command) {
             return self.in_each_submodule(index, &script, &launch);
         }
@@ -35,18 +55,14 @@ impl Judge<'_> {
             let root = Directory::at(self.checks[index].worktree.repo.root());
             self.steps(launch.hands_over(&script, &[], root, &self.caller.shell)?)?;
         }
+        if let Some(root) = new_worktree(&command, &directory) {
+            self.fresh.push(root.clone());
+            self.checks[index].new_worktrees.push(root);
+        }
         let check = &mut self.checks[index];
-        let shown = GitCommand {
-            args: command.args.iter().take(LABEL_WORDS).map(|word| shell::shown(word)).collect(),
-            ..command.clone()
-        };
-        let certain = launch.certain;
-        let call = GitCall::new(&check.worktree.repo, command, launch)?;
-        let action = Action {
-            touches: call.touches(&check.worktree.repo)?,
-            kind: Kind::Git(Box::new(call)),
-            label: format!("`{shown}`"),
-        };
+        let (repo, label, certain) = (&check.worktree.repo, label(&command), launch.certain);
+        let call = GitCall::new(repo, command, launch, &Settings::new(repo, from_line), check.worktree.head()?)?;
+        let action = Action { touches: call.touches(repo)?, kind: Kind::Git(Box::new(call)), label };
         check.judge(self.caller, action, certain)
     }
 
@@ -57,8 +73,9 @@ impl Judge<'_> {
             "init" if options.operands.is_empty() => exactly(directory, b"."),
             "init" | "clone" => last,
             "config" => {
-                let change = options.setting_changed().and_then(|(key, value)| Some([key, &b"="[..], value?].concat()));
-                return self.settings.extend(change);
+                let setting =
+                    |(key, value): (&Word, Option<&Word>)| Some(Setting { key: key.clone(), value: value?.clone() });
+                return self.settings.extend(options.setting_changed().and_then(setting));
             }
             _ => None,
         };
@@ -83,28 +100,17 @@ impl Judge<'_> {
         self.check_of(&place)
     }
 
-    fn alias(&self, index: usize, command: &GitCommand, launch: &Command) -> Result<Option<Word>> {
-        let is_name = command.name.starts_with(|first: char| first.is_ascii_alphabetic())
-            && command.name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '-');
-        if command.is_builtin() || !is_name {
-            return Ok(None);
-        }
-        let key = format!("alias.{}", command.name);
-        let passed = git::value_among(&[self.settings.clone(), git::passed_settings(command, launch)].concat(), &key);
-        passed.map_or_else(|| self.checks[index].worktree.repo.last_setting(&key), |alias| Ok(Some(alias)))
-    }
-
     fn follow_alias(
         &mut self,
         index: usize,
         alias: &[u8],
         command: GitCommand,
         launch: Command,
-        aliases: usize,
+        depth: usize,
     ) -> Result<()> {
         if let Some(script) = alias.strip_prefix(b"!") {
             let root = Directory::at(self.checks[index].worktree.repo.root());
-            self.settings.extend(command.settings);
+            self.settings.extend(Setting::passed_to(&command, &launch));
             let line = [script, b" ", text::shell_words(&command.args).as_bytes()].concat();
             return self.steps(launch.hands_over(&line, &command.args, root, &self.caller.shell)?);
         }
@@ -112,12 +118,13 @@ impl Judge<'_> {
         let Some(mut inner) = GitCommand::parse(&words) else { return Ok(()) };
         inner.settings.splice(..0, command.settings);
         let inner = GitCommand {
+            settings_from_variables: command.settings_from_variables,
             git_dir: command.git_dir,
             work_tree: command.work_tree,
             pathspec_mode: command.pathspec_mode,
             ..inner
         };
-        self.git(inner, launch, aliases)
+        self.git(inner, launch, depth)
     }
 
     fn in_each_submodule(&mut self, index: usize, script: &[u8], launch: &Command) -> Result<()> {
@@ -128,6 +135,20 @@ impl Judge<'_> {
         }
         Ok(())
     }
+}
+
+fn label(command: &GitCommand) -> String {
+    let args = command.args.iter().take(LABEL_WORDS).map(|word| shell::shown(word)).collect();
+    format!("`{}`", GitCommand { name: command.name.clone(), args, ..GitCommand::default() })
+}
+
+/// Git makes a worktree only where nothing is, or in an empty directory.
+fn new_worktree(command: &GitCommand, directory: &Directory) -> Option<std::path::PathBuf> {
+    let operands = (command.name == "worktree").then(|| command.options().operands)?;
+    let [verb, root, ..] = operands.as_slice() else { return None };
+    exactly(directory, root).filter(|root| {
+        verb == b"add" && shell::entries(root).is_some_and(|entries| entries.is_empty()) && !root.is_file()
+    })
 }
 
 /// The command of `git submodule foreach`.

@@ -1,6 +1,8 @@
 //! Turns a request's steps into actions on worktrees, and puts each before the rules.
 
+mod aliases;
 mod git_commands;
+mod wipes;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -9,6 +11,7 @@ use anyhow::Result;
 
 use super::action::{Action, GuardCall, Kind};
 use super::evidence::Caller;
+use super::git::Setting;
 use super::worktree::Worktree;
 use super::worktree_check::{Judgement, WorktreeCheck};
 use crate::git::Repo;
@@ -30,7 +33,11 @@ pub fn judge(request: &Request, caller: &Caller) -> Result<Vec<Judgement>> {
         settings: Vec::new(),
     };
     match request {
-        Request::Shell(line) => judge.steps(shell::read(line, &caller.shell)?)?,
+        Request::Shell(line) => {
+            let steps = shell::read(line, &caller.shell)?;
+            judge.judge_empty_variables(line, &steps)?;
+            judge.steps(steps)?;
+        }
         Request::Opaque(_) => judge.steps(vec![Step::Unread(String::new(), Directory::at(&caller.shell.directory))])?,
         Request::Files(touches) => judge.files(touches, "this edit", true)?,
     }
@@ -46,8 +53,8 @@ struct Judge<'a> {
     made: Vec<PathBuf>,
     /// The repositories that the line makes, in which nothing is at stake yet.
     fresh: Vec<PathBuf>,
-    /// What the line's `git config` commands set, as `key=value`.
-    settings: Vec<Word>,
+    /// What the line's `git config` commands set.
+    settings: Vec<Setting>,
 }
 
 impl Judge<'_> {
@@ -84,6 +91,16 @@ impl Judge<'_> {
             name if name == "git" || name.starts_with("git-") => {
                 GitCommand::from_arguments(&arguments()).map_or(Ok(()), |git| self.git(git, command, 0))
             }
+            // It fetches a pull request's branch and switches to it.
+            "gh" if command.arguments().starts_with(&[b"pr".to_vec(), b"checkout".to_vec()]) => {
+                let switch = GitCommand {
+                    name: "switch".to_owned(),
+                    args: vec![shell::UNKNOWN.into()],
+                    ..GitCommand::default()
+                };
+                self.git(switch, command, 0)
+            }
+            _ if self.refuses_wipe(&command)? => Ok(()),
             name => self.files(&programs::touches(&command)?, &format!("`{}`", text::printable(name)), command.certain),
         }
     }
@@ -132,9 +149,10 @@ impl Judge<'_> {
             if let Some((index, touch)) = self.in_superproject(touch, &path)? {
                 placed.entry(index).or_default().push(touch);
             }
-            if touch.effect == Effect::DeleteTree && matches!(touch.target, Location::Exactly(_)) && path.is_dir() {
+            if touch.effect == Effect::DeleteTree && !matches!(touch.target, Location::Anywhere(_)) && path.is_dir() {
+                let exact = matches!(touch.target, Location::Exactly(_));
                 for index in self.worktrees_below(&path)? {
-                    let whole = Placed { path: RepoPath::default(), exact: true, effect: Effect::DeleteTree };
+                    let whole = Placed { path: RepoPath::default(), exact, effect: Effect::DeleteTree };
                     placed.entry(index).or_default().push(whole);
                 }
             }

@@ -4,8 +4,9 @@ use std::fmt;
 
 use bstr::ByteSlice;
 
-use super::options::Word;
+use super::options::{Options, Word};
 use super::pathspec::PathspecMode;
+use super::subcommands::{Commits, Subcommand};
 use crate::model::text;
 
 /// `git [global options] NAME [args]`. Aliases are not expanded.
@@ -13,8 +14,10 @@ use crate::model::text;
 pub struct GitCommand {
     /// Each `-C`, in order.
     pub directories: Vec<Word>,
-    /// Each `-c` and `--config-env`, as `key=value`. The latter's value is a variable's name.
+    /// Each `-c`, as `key=value`.
     pub settings: Vec<Word>,
+    /// Each `--config-env`, as `key=VARIABLE`.
+    pub settings_from_variables: Vec<Word>,
     pub git_dir: Option<Word>,
     pub work_tree: Option<Word>,
     pub pathspec_mode: PathspecMode,
@@ -38,7 +41,8 @@ impl GitCommand {
             let mut value = || attached.map(<[u8]>::to_vec).or_else(|| rest.next().cloned());
             match option {
                 b"-C" => command.directories.push(value()?),
-                b"-c" | b"--config-env" => command.settings.push(value()?),
+                b"-c" => command.settings.push(value()?),
+                b"--config-env" => command.settings_from_variables.push(value()?),
                 b"--git-dir" => command.git_dir = Some(value()?),
                 b"--work-tree" => command.work_tree = Some(value()?),
                 b"--namespace" | b"--attr-source" | b"--super-prefix" | b"--shallow-file" => drop(value()?),
@@ -64,6 +68,20 @@ impl GitCommand {
 
     pub fn is(&self, names: &[&str]) -> bool {
         names.contains(&self.name.as_str())
+    }
+
+    pub fn options(&self) -> Options {
+        Options::parse(Subcommand::named(&self.name).map_or("", |known| known.options), &self.args)
+    }
+
+    pub fn commits(&self) -> Commits {
+        let verb_is = |verb: &str| self.options().operands.first().is_some_and(|word| word == verb.as_bytes());
+        match self.name.as_str() {
+            // Alone among its siblings, it takes what is staged.
+            "history" if verb_is("fixup") => Commits::Unchecked,
+            "hash-object" if !self.reads_only() => Commits::Unchecked,
+            name => Subcommand::named(name).map_or(Commits::Never, |known| known.commits),
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 mod command;
 mod options;
 mod pathspec;
+mod reading;
 mod staging;
 mod subcommands;
 #[cfg(test)]
@@ -12,3 +13,4 @@ pub use command::GitCommand;
 pub use options::{Options, Word};
 pub use pathspec::{Pathspec, PathspecMode};
 pub use staging::{Method, Staging};
+pub use subcommands::{Commits, Risk, Subcommand};

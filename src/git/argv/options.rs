@@ -43,6 +43,8 @@ pub struct Options {
     pub operands: Vec<Word>,
     /// How many operands came before `--`, if there was one.
     pub separator: Option<usize>,
+    /// Whether git would print its usage and do nothing else.
+    pub asks_for_help: bool,
 }
 
 impl Options {
@@ -59,6 +61,7 @@ impl Options {
                 }
                 _ if ended => options.operands.push(word.clone()),
                 b"--end-of-options" => ended = true,
+                b"-h" | b"--help" | b"--help-all" | b"--version" => options.asks_for_help = true,
                 [b'-', b'-', long @ ..] => options.read_long(&table, long, &mut rest),
                 [b'-', bundle @ ..] if !bundle.is_empty() => options.read_bundle(&table, bundle, &mut rest),
                 _ => options.operands.push(word.clone()),
@@ -116,6 +119,17 @@ impl Options {
     /// One item for each time that the option was given, with its value if it had one.
     pub fn occurrences<'a>(&'a self, name: &'a str) -> impl Iterator<Item = Option<&'a [u8]>> {
         self.given.iter().filter(move |given| given.name == name && !given.negated).map(|given| given.value.as_deref())
+    }
+
+    /// The options that are on, written out in full, except those with these names.
+    pub fn spelt_without(&self, names: &[&str]) -> Vec<Word> {
+        let kept = self.given.iter().filter(|given| !names.contains(&given.name) && self.has(given.name));
+        let spell = |Given { name, value, .. }: &Given| {
+            let (dashes, equals) = if name.len() == 1 { ("-", "") } else { ("--", "=") };
+            let value = value.iter().flat_map(|value| [equals.as_bytes(), value]);
+            bstr::concat([dashes.as_bytes(), name.as_bytes()].into_iter().chain(value))
+        };
+        kept.map(spell).collect()
     }
 
     /// The option's last value.

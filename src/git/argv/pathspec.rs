@@ -22,21 +22,37 @@ pub struct PathspecMode {
     pub ignore_case: bool,
 }
 
+impl PathspecMode {
+    /// Adds what git's variables say.
+    pub fn with_variables(self, is_on: impl Fn(&str) -> bool) -> Self {
+        let glob =
+            [("GIT_GLOB_PATHSPECS", true), ("GIT_NOGLOB_PATHSPECS", false)].into_iter().find(|(name, _)| is_on(name));
+        Self {
+            literal: self.literal || is_on("GIT_LITERAL_PATHSPECS"),
+            glob: self.glob.or(glob.map(|(_, glob)| glob)),
+            ignore_case: self.ignore_case || is_on("GIT_ICASE_PATHSPECS"),
+        }
+    }
+}
+
 #[derive(Debug, Default)]
 struct Selection {
     /// Git tries every pathspec as a plain path first, so `[id].tsx` names the file of that name.
     paths: HashSet<RepoPath>,
     globs: Vec<GlobSet>,
+    /// Whether it holds a pattern that guard cannot match, which may select anything.
+    is_open: bool,
 }
 
 impl Selection {
     fn matches(&self, path: &RepoPath) -> bool {
-        path.containers().any(|container| self.paths.contains(container))
+        self.is_open
+            || path.containers().any(|container| self.paths.contains(container))
             || self.globs.iter().any(|glob| glob.is_match(path.as_path()))
     }
 }
 
-/// With no positive pathspec, everything is selected.
+/// With no positive pathspec, everything is selected. Where guard cannot tell whether git selects a path, it is.
 #[derive(Debug, Default)]
 pub struct Pathspec {
     included: Selection,
@@ -56,9 +72,13 @@ impl Pathspec {
                 rest @ [b'/', ..] => rest.to_path().ok().and_then(|absolute| repo.relative(absolute)),
                 rest => prefix.join(rest),
             };
-            let Some(path) = path else { continue };
+            let Some(path) = path.filter(|_| !(magic.exclude && magic.by_attribute)) else { continue };
             let selection = if magic.exclude { &mut pathspec.excluded } else { &mut pathspec.included };
-            selection.globs.extend(magic.globs(&path));
+            match magic.globs(&path) {
+                Some(globs) => selection.globs.push(globs),
+                None => selection.is_open |= !magic.exclude,
+            }
+            selection.globs.pop_if(|globs| globs.is_empty());
             // On macOS git composes the names that it is given.
             selection.paths.extend(path.as_bytes().to_str().map(|name| RepoPath::new(name.nfc().collect::<String>())));
             selection.paths.insert(path);
@@ -101,12 +121,13 @@ struct Magic<'a> {
     mode: PathspecMode,
     top: bool,
     exclude: bool,
+    by_attribute: bool,
     rest: &'a [u8],
 }
 
 impl<'a> Magic<'a> {
     fn parse(word: &'a [u8], mode: PathspecMode) -> Self {
-        let mut magic = Self { mode, top: false, exclude: false, rest: word };
+        let mut magic = Self { mode, top: false, exclude: false, by_attribute: false, rest: word };
         let Some(body) = word.strip_prefix(b":").filter(|_| !mode.literal) else { return magic };
         let long_form = body.strip_prefix(b"(").and_then(|long| long.split_once_str(")"));
         let (words, rest): (Vec<_>, _) = if let Some((long, rest)) = long_form {
@@ -123,26 +144,37 @@ impl<'a> Magic<'a> {
                 b"literal" => magic.mode.glob = Some(false),
                 b"glob" => magic.mode.glob = Some(true),
                 b"icase" => magic.mode.ignore_case = true,
-                _ => {}
+                _ => magic.by_attribute |= word.starts_with(b"attr:"),
             }
         }
         magic
     }
 
-    fn globs(&self, path: &RepoPath) -> Vec<GlobSet> {
+    /// `None` for a pattern that globset would misread.
+    fn globs(&self, path: &RepoPath) -> Option<GlobSet> {
         let text = path.as_bytes().to_str_lossy();
         let is_wild = !self.mode.literal && self.mode.glob != Some(false) && self.rest.find_byteset(r"*?[\").is_some();
-        let patterns = match (is_wild, self.mode.ignore_case) {
-            (true, _) => vec![text.replace('{', r"\{").replace('}', r"\}")],
-            (false, true) => vec![globset::escape(&text), format!("{}/**", globset::escape(&text))],
-            (false, false) => Vec::new(),
-        };
+        // Git takes the plain start off a pattern, so that the stars of `S**` stand alone and match slashes.
+        let stars_stand_alone = text
+            .find(['*', '?', '[', '\\'])
+            .is_some_and(|first| text[first..].starts_with("**") && first > 0 && !text[..first].ends_with('/'));
+        let stops_at_slash = self.mode.glob == Some(true) && (self.exclude || !stars_stand_alone);
+        let mut patterns = Vec::new();
+        if is_wild {
+            let pattern = text.replace('{', r"\{").replace('}', r"\}");
+            if pattern.contains("[:") || !path.as_bytes().is_utf8() {
+                return None;
+            }
+            patterns.extend((self.mode.glob == Some(true) && !stops_at_slash).then(|| pattern.replacen("**/", "", 1)));
+            patterns.push(if stops_at_slash { pattern } else { pattern.replace("**", "*") });
+        }
+        if self.mode.ignore_case {
+            patterns.extend([globset::escape(&text), format!("{}/**", globset::escape(&text))]);
+        }
         let build = |pattern: &String| {
-            let mut glob = GlobBuilder::new(pattern);
-            glob.literal_separator(self.mode.glob == Some(true)).case_insensitive(self.mode.ignore_case);
-            // A set reports a pattern that is too large, where a single matcher would panic.
-            GlobSet::new([glob.build().ok()?]).ok()
+            GlobBuilder::new(pattern).literal_separator(stops_at_slash).case_insensitive(self.mode.ignore_case).build()
         };
-        patterns.iter().filter_map(build).collect()
+        // A set reports a pattern that is too large, where a single matcher would panic.
+        GlobSet::new(patterns.iter().map(build).collect::<Result<Vec<_>, _>>().ok()?).ok()
     }
 }

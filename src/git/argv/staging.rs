@@ -1,5 +1,6 @@
 //! Whether a command stages a path by its name or sweeps it in.
 
+use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use super::{GitCommand, Options, Pathspec, PathspecMode, Word};
@@ -15,7 +16,7 @@ pub enum Method {
     Named,
 }
 
-/// What a `git add`, `rm`, `mv` or `commit` takes into the index.
+/// What a git command takes into the index.
 #[derive(Debug)]
 pub enum Staging {
     /// `add`, `commit -a` and `commit PATH`.
@@ -27,6 +28,8 @@ pub enum Staging {
     Remove(Pathspec),
     /// The sources and the places that they go to.
     Move(Pathspec),
+    /// Files as another commit has them, as in `checkout REV -- PATH`.
+    Take(Pathspec),
     /// Someone picks each change, as in `add -p`.
     Interactive,
     /// The paths come from a stream.
@@ -36,8 +39,11 @@ pub enum Staging {
 impl Staging {
     /// `None` for a command that stages nothing itself. `prefix` is the directory that it runs in.
     pub fn of(command: &GitCommand, repo: &Repo, prefix: &RepoPath) -> Option<Self> {
+        if command.is(&["checkout", "restore", "reset"]) {
+            return Self::of_taking(command, repo, prefix);
+        }
         let options = command.is(&["add", "stage", "rm", "mv", "commit"]).then(|| command.options())?;
-        if options.has_any(&["dry-run", "intent-to-add", "refresh", "short", "porcelain", "long"]) {
+        if options.has_any(&["dry-run", "intent-to-add", "resolved", "refresh", "short", "porcelain", "long"]) {
             return None;
         } else if options.has_any(&["patch", "interactive"]) || options.has("edit") && command.name != "commit" {
             return Some(Self::Interactive);
@@ -55,6 +61,20 @@ impl Staging {
                 deletions: takes_deletions(&options),
             }),
         }
+    }
+
+    fn of_taking(command: &GitCommand, repo: &Repo, prefix: &RepoPath) -> Option<Self> {
+        let mut options = Some(command.options()).filter(|options| !options.has("patch"))?;
+        let is_revision = |word: &Word| matches!(repo.find_object(&word.to_str_lossy()), Ok(Some(_)));
+        match (options.separator, options.operands.as_slice()) {
+            _ if command.name == "restore" => (options.has("staged") && options.has("source")).then_some(())?,
+            (None, [_]) if !options.has("pathspec-from-file") => return None,
+            (Some(1), _) => drop(options.operands.remove(0)),
+            (None, [first, ..]) if is_revision(first) => drop(options.operands.remove(0)),
+            _ => return None,
+        }
+        let words = Pathspec::words_of(&options, &repo.on_disk(prefix)).filter(|words| !words.is_empty())?;
+        Some(Self::Take(Pathspec::parse(&words, command.pathspec_mode, repo, prefix)))
     }
 
     /// Meant for a move that has happened: the disk then shows whether the destination was a directory.
@@ -91,6 +111,7 @@ impl Staging {
             Self::Remove(pathspec) => (kind == ChangeKind::Delete && pathspec.matches(path))
                 .then(|| named_or(pathspec.names_container_of(path), Method::Unknown)),
             Self::Move(pathspec) => pathspec.names_container_of(path).then_some(Method::Named),
+            Self::Take(pathspec) => pathspec.matches(path).then(|| named_or(pathspec.names(path), Method::Unknown)),
             Self::Interactive => Some(Method::Named),
             Self::Unseen => Some(Method::Unknown),
         }

@@ -42,6 +42,41 @@ fn options_are_read_as_git_reads_them() {
 }
 
 #[test]
+fn every_subcommand_of_git_is_in_the_table() {
+    let git = |args: &[&str]| String::from_utf8(Git::at(&std::env::temp_dir(), args).output().unwrap()).unwrap();
+    let version: Vec<u32> = git(&["version"]).split([' ', '.']).filter_map(|part| part.trim().parse().ok()).collect();
+    let listed = git(&["--list-cmds=builtins"]);
+    let missing: Vec<_> = listed.lines().filter(|name| Subcommand::named(name).is_none()).collect();
+    // An older git has helpers that are gone now, and a newer one has subcommands that count as unknown.
+    assert!(missing.iter().all(|name| name.contains("--")) || version[..2] > [2, 56][..], "{missing:?}");
+    assert!(!parse("git brand-new --dry-run").unwrap().reads_only());
+}
+
+#[test]
+fn taking_a_file_from_a_commit_names_it() {
+    let directory = tempfile::tempdir().unwrap();
+    Git::at(directory.path(), ["init"]).without_inherited_repository().output().unwrap();
+    let repo = Repo::containing(directory.path()).unwrap().unwrap();
+    for (line, method) in [
+        ("checkout old -- a/m", Some(Method::Named)),
+        ("restore --staged --source old a/m", Some(Method::Named)),
+        ("reset old -- a/m", Some(Method::Named)),
+        ("checkout old -- a", Some(Method::Unknown)),
+        ("checkout old -- a/n", None),
+        ("checkout -- a/m", None),
+        ("checkout a/n a/m", None),
+        ("restore --source old a/m", None),
+    ] {
+        let staging = Staging::of(&parse(&format!("git {line}")).unwrap(), &repo, &RepoPath::default());
+        assert_eq!(
+            staging.and_then(|staging| staging.method(&RepoPath::new("a/m"), ChangeKind::Modify)),
+            method,
+            "{line}"
+        );
+    }
+}
+
+#[test]
 fn no_command_line_makes_the_reader_panic() {
     let directory = tempfile::tempdir().unwrap();
     Git::at(directory.path(), ["init"]).without_inherited_repository().output().unwrap();

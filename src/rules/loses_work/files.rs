@@ -1,10 +1,14 @@
 //! `rm`, `mv`, redirections and the like. Most pass once what they destroy is in a snapshot.
 
+use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStrExt;
 
 use anyhow::Result;
 
 use super::RULE;
+use super::loss::{Loss, WayOut};
+use super::nested::{self, Fate};
+use crate::command_check::fixes::Replace;
 use crate::command_check::{CommandEvidence, ToSave};
 use crate::model::{Finding, RepoPath, text};
 use crate::platform::paths;
@@ -17,7 +21,9 @@ pub fn check(evidence: &CommandEvidence, to_save: &mut ToSave) -> Result<Vec<Fin
         if destroys_history(evidence, touch)? {
             return Ok(vec![history_finding(evidence)]);
         } else if let Some(inside) = evidence.worktree.in_git_directory(&touch.path) {
-            to_save.at_risk.extend((inside.ends_with("index") && touch.effect.removes()).then(RepoPath::default));
+            to_save
+                .tracked_at_risk
+                .extend((inside.ends_with("index") && touch.effect.removes()).then(RepoPath::default));
             continue;
         } else if touch.path.is_root() && touch.exact && repo.common_dir().starts_with(repo.root()) {
             // Nothing in this repository is at stake, and no snapshot would outlive it.
@@ -26,9 +32,10 @@ pub fn check(evidence: &CommandEvidence, to_save: &mut ToSave) -> Result<Vec<Fin
         match (&touch.effect, touch.destination(repo)) {
             (Effect::MoveTo(_), Some(destination)) => to_save.note_move(&touch.path, destination),
             (Effect::Delete | Effect::DeleteTree | Effect::Overwrite(_), _) if touch.exact => to_save.doom(&touch.path),
-            (Effect::Delete | Effect::DeleteTree | Effect::Overwrite(_) | Effect::MoveTo(_), _) => {
+            (Effect::Delete | Effect::DeleteTree | Effect::Overwrite(_), _) => {
                 to_save.at_risk.insert(touch.path.clone());
             }
+            (Effect::MoveTo(_), _) => to_save.moved_away.extend([touch.path.clone()]),
             _ => {}
         }
         if touch.effect == Effect::DeleteTree && (repo.exists_on_disk(&touch.path) || !to_save.origins.is_empty()) {
@@ -44,24 +51,19 @@ fn edited_files(evidence: &CommandEvidence, trees: &[RepoPath]) -> Result<Option
     }
     let forecast = evidence.worktree.forecast(trees)?;
     let is_exact = evidence.action.touches.iter().all(|touch| touch.exact);
-    let files = trees.iter().flat_map(|tree| forecast.below(tree)).filter(|(_, file)| file.work_on_disk().is_some());
-    let mut paths: Vec<_> = files
-        .filter(|(_, file)| file.is_tracked() || file.is_repository && is_exact)
-        .map(|(path, _)| path.clone())
-        .collect();
-    paths.sort();
-    paths.dedup();
-    let deed = format!("delete uncommitted work in {}", text::count(paths.len(), "file"));
-    Ok((!paths.is_empty()).then(|| {
-        if is_exact {
-            let found =
-                evidence.finding(RULE, paths.clone(), &format!("would {deed}")).with_fix(evidence.delete(&paths));
-            found.with_hint("run the fix, which deletes just these and keeps a snapshot, and try again")
-        } else {
-            let deed = format!("has an argument that guard cannot know, and so could {deed}");
-            evidence.finding(RULE, paths, &deed).with_hint("write the path out in full")
-        }
-    }))
+    let reached: BTreeMap<_, _> = trees.iter().flat_map(|tree| forecast.below(tree)).collect();
+    let files = reached
+        .into_iter()
+        .filter(|(_, file)| file.work_on_disk().is_some() && (file.is_tracked() || file.is_repository));
+    let (deed, way_out) = if is_exact {
+        ("would delete uncommitted work", WayOut::Discard(Replace::WithHead))
+    } else {
+        (
+            "has an argument that guard cannot know, and so could delete uncommitted work",
+            WayOut::Advice("write the path out in full"),
+        )
+    };
+    Loss { deed, files: files.collect(), fate: Fate::Removed, way_out }.finding(evidence)
 }
 
 /// Whether a touch removes the repository itself, and that matters.
@@ -93,10 +95,7 @@ fn destroys_history(evidence: &CommandEvidence, touch: &Placed) -> Result<bool> 
     if is_temporary(repo.root()) && !is_temporary(&paths::real(&shell.directory)) {
         return Ok(false);
     }
-    let refs = repo.lasting_refs()?;
-    let tips = |prefix| refs.iter().filter(move |(name, _)| name.starts_with(prefix)).map(|(_, id)| id);
-    let has_work = !repo.is_bare() && (!repo.uncommitted(&[])?.is_empty() || repo.reference("refs/stash")?.is_some());
-    Ok(has_work || repo.count_only_in(tips("refs/heads/"), tips("refs/remotes/"))? > 0)
+    Ok(!evidence.worktree.present(&[RepoPath::default()])?.files.is_empty() || nested::holds_only_copies(repo)?)
 }
 
 fn history_finding(evidence: &CommandEvidence) -> Finding {

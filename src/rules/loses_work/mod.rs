@@ -1,12 +1,18 @@
-//! `loses-work`: a command that would destroy uncommitted work, or take it off the disk. With nothing at stake the
-//! same command passes, and what else destroys work passes once that is in a snapshot.
+//! `loses-work`: a command that would destroy uncommitted work, or take it off the disk, or drop commits that are
+//! nowhere else. With nothing at stake the same command passes, and what else destroys work passes once that is in a
+//! snapshot.
 //!
 //! Catches `git checkout src/`, `git reset --hard`, `git clean -fd`, `git stash`, `git stash drop`,
-//! `git branch -D unmerged` and `rm -r src`. Allows `git checkout -b a`, `git restore --staged .`, `git clean -n`,
-//! `git stash push a`, `git commit -m x a && git checkout a` and `rm -r target`.
+//! `git branch -D unmerged`, `git push --force`, `rm -r src` and `rm -rf "$UNSET"/*`. Allows `git checkout -b a`,
+//! `git restore --staged .`, `git clean -n`, `git stash push a`, `git commit -m x a && git checkout a`,
+//! `git branch -D squashed`, `git push --force-with-lease` and `rm -r target`.
 
+mod branches;
 mod files;
-mod refs;
+mod loss;
+mod nested;
+mod stashes;
+mod wipes;
 mod working_tree;
 
 use anyhow::Result;
@@ -22,27 +28,37 @@ const DESTRUCTIVE_WORDS: &str =
     "checkout restore switch reset clean rm read-tree checkout-index stash -D remove --no-verify";
 
 fn command(evidence: &CommandEvidence, to_save: &mut ToSave) -> Result<Vec<Finding>> {
-    let finding = match (&evidence.action.kind, evidence.action.operation()) {
-        (Kind::Unread(text), _) => unread(evidence, text, to_save),
-        (_, Some(Operation::Overwrite(overwrite))) => working_tree::overwrite(evidence, overwrite, to_save)?,
-        (_, Some(Operation::Clean(clean))) => working_tree::clean(evidence, clean, to_save)?,
+    let mut findings = Vec::new();
+    match (&evidence.action.kind, evidence.action.operation()) {
+        (Kind::Unread(text), _) => findings.extend(unread(evidence, text, to_save)),
+        (Kind::Wipe(wipe), _) => findings.push(wipes::finding(evidence, wipe)?),
+        (_, Some(Operation::Overwrite(overwrite))) => {
+            findings.extend(working_tree::overwrite(evidence, overwrite, to_save)?);
+        }
+        (_, Some(Operation::Clean(clean))) => findings.extend(working_tree::clean(evidence, clean, to_save)?),
         (_, Some(Operation::Remove { selection, from_disk, forced: true })) => {
-            working_tree::remove(evidence, selection, *from_disk, to_save)?
+            findings.extend(working_tree::remove(evidence, selection, *from_disk, to_save)?);
         }
-        (_, Some(Operation::StashPush(push))) => working_tree::stash_push(evidence, push)?,
-        (_, Some(Operation::ResetSubmodules(selection))) => working_tree::reset_submodules(evidence, selection)?,
-        (_, Some(Operation::RemoveWorktree(location))) => return working_tree::remove_worktree(evidence, location),
+        (_, Some(Operation::StashPush(push))) => findings.extend(stashes::push(evidence, push)?),
         (_, Some(Operation::StashTake { which, applies, drops: true })) => {
-            return refs::drop_stashes(evidence, *which, *applies);
+            findings.extend(stashes::drop(evidence, *which, *applies)?);
         }
-        (_, Some(Operation::DeleteRefs(names))) => return refs::delete(evidence, names, to_save),
-        (_, Some(Operation::Unforeseeable)) => {
-            to_save.at_risk.insert(RepoPath::default());
-            None
+        (_, Some(Operation::ResetSubmodules(selection))) => {
+            findings.extend(working_tree::reset_submodules(evidence, selection)?);
         }
-        _ => return files::check(evidence, to_save),
-    };
-    Ok(finding.into_iter().collect())
+        (_, Some(Operation::RemoveWorktree { location, is_forced })) => {
+            findings.extend(working_tree::remove_worktree(evidence, location, *is_forced)?);
+        }
+        (_, Some(Operation::Unforeseeable { untracked })) => {
+            if *untracked { &mut to_save.at_risk } else { &mut to_save.tracked_at_risk }.insert(RepoPath::default());
+        }
+        (_, Some(Operation::Unknown)) => to_save.regardless = true,
+        _ => findings.extend(files::check(evidence, to_save)?),
+    }
+    if let Some(call) = evidence.action.git() {
+        findings.extend(branches::check(evidence, call, to_save)?);
+    }
+    Ok(findings)
 }
 
 fn unread(evidence: &CommandEvidence, text: &str, to_save: &mut ToSave) -> Option<Finding> {
@@ -50,11 +66,9 @@ fn unread(evidence: &CommandEvidence, text: &str, to_save: &mut ToSave) -> Optio
     let words: Vec<_> = text.split(is_separator).collect();
     let mut after_git = words.iter().skip_while(|word| **word != "git");
     to_save.regardless = true;
-    (words.contains(&"rm") || after_git.any(|word| DESTRUCTIVE_WORDS.split(' ').any(|known| known == *word))).then(
-        || {
-            Finding::new(RULE, Vec::new(), "guard cannot read this command, and it names one that can destroy work")
-                .with_fix(evidence.status())
-                .with_hint("check its quoting, and run the destructive part as a command of its own")
-        },
-    )
+    let is_destructive =
+        words.contains(&"rm") || after_git.any(|word| DESTRUCTIVE_WORDS.split(' ').any(|known| known == *word));
+    let found =
+        evidence.finding(RULE, Vec::new(), "does not parse as bash, and it names a command that can destroy work");
+    is_destructive.then(|| found.with_hint("check its quoting, and run the destructive part as a command of its own"))
 }

@@ -1,24 +1,22 @@
 //! Git commands that write over or remove files.
 
-use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 
 use anyhow::Result;
 
 use super::RULE;
+use super::loss::{Loss, WayOut};
+use super::nested::Fate;
+use crate::command_check::fixes::{Replace, free_branch};
 use crate::command_check::forecast::{Content, File, Forecast, Replacement};
-use crate::command_check::git::{Clean, Overwrite, Selection, Source, StashPush};
+use crate::command_check::git::{Clean, GitCall, Overwrite, Selection, Source};
 use crate::command_check::{CommandEvidence, ToSave, Worktree};
-use crate::git::{OnDisk, Repo};
-use crate::model::{Finding, Mode, RepoPath, text};
+use crate::git::Repo;
+use crate::model::{Finding, RepoPath, text};
 use crate::platform::paths;
 use crate::shell::Location;
 
-const KEPT_IN_SNAPSHOT: &str = "run the fix, which keeps a snapshot, but leave out any file that is not yours";
-
-fn finding(evidence: &CommandEvidence, deed: &str, paths: Vec<RepoPath>, fix: String, hint: &str) -> Option<Finding> {
-    let message = format!("{} would {deed} in {}", evidence.action.label, text::count(paths.len(), "file"));
-    (!paths.is_empty()).then(|| Finding::new(RULE, paths, message).with_fix(fix).with_hint(hint))
-}
+const DISCARDS: &str = "would discard uncommitted work";
 
 /// A commit or stash earlier in the line can fail, and `;` would go on regardless.
 fn insure(forecast: &Forecast, to_save: &mut ToSave) {
@@ -41,7 +39,7 @@ pub fn overwrite(evidence: &CommandEvidence, overwrite: &Overwrite, to_save: &mu
         matches!(new, Replacement::Entry(_)) && !forecast.files[path].is_tracked() && !forecast.files[path].in_head
     };
     if is_timid && replaced.iter().any(is_blocked) {
-        to_save.at_risk.insert(RepoPath::default());
+        to_save.tracked_at_risk.insert(RepoPath::default());
         return Ok(None);
     }
     let compared = replaced.iter().filter(|(_, new)| overwrite.disk && matches!(new, Replacement::Entry(_)));
@@ -71,30 +69,44 @@ pub fn overwrite(evidence: &CommandEvidence, overwrite: &Overwrite, to_save: &mu
         insure(&forecast, to_save);
     } else if !overwrite.selection.is_known {
         // The unknown word may be `--hard`.
-        to_save.at_risk.insert(RepoPath::default());
+        to_save.tracked_at_risk.insert(RepoPath::default());
     }
-    let paths = |wanted: &dyn Fn(&File, &Replacement) -> bool| -> Vec<_> {
-        lost.iter().filter(|(_, file, new)| wanted(file, new)).map(|(path, ..)| (*path).clone()).collect()
+    let has_them_all = lost.iter().all(|(.., new)| matches!(new, Replacement::Entry(_)));
+    let replace = match &overwrite.source {
+        Source::Commit(commit) if overwrite.selection.is_given && has_them_all => Replace::With(commit.short()),
+        Source::Index => Replace::WithIndex,
+        _ => Replace::WithHead,
     };
-    let (from, restorable) = match &overwrite.source {
-        Source::Commit(commit) if overwrite.selection.is_given => {
-            (commit.short(), paths(&|_, new| matches!(new, Replacement::Entry(_))))
-        }
-        _ => ("HEAD", paths(&|file, _| file.in_head && !file.is_repository)),
-    };
-    let fix = evidence.discard(from, &restorable, &paths(&|file, _| overwrite.index && file.is_staged()));
-    let abort = repo.unfinished()?.map(|operation| format!("give it up with `git {operation} --abort`"));
-    let hint = abort.as_deref().unwrap_or(KEPT_IN_SNAPSHOT);
-    Ok(finding(evidence, "discard uncommitted work", paths(&|_, _| true), fix, hint))
+    let files = lost.into_iter().map(|(path, file, _)| (path, file)).collect();
+    let found =
+        Loss { deed: DISCARDS, files, fate: Fate::Reset, way_out: WayOut::Discard(replace) }.finding(evidence)?;
+    Ok(match (found, repo.unfinished()?) {
+        (Some(found), Some(operation)) => Some(found.with_hint(format!("give it up with `git {operation} --abort`"))),
+        (found, _) => found,
+    })
 }
 
 pub fn clean(evidence: &CommandEvidence, clean: &Clean, to_save: &mut ToSave) -> Result<Option<Finding>> {
     let forecast = evidence.worktree.forecast(&clean.selection.scopes)?;
-    let mut lost = forecast.cleaned(&evidence.worktree.repo, clean)?;
-    lost.retain(|path| forecast.files[path].work_on_disk().is_some());
+    let cleaned = forecast.cleaned(&evidence.worktree.repo, clean)?;
     insure(&forecast, to_save);
-    let fix = evidence.delete(&lost);
-    Ok(finding(evidence, "delete untracked work", lost, fix, KEPT_IN_SNAPSHOT))
+    if clean.only_ignored && may_ignore_more(evidence) {
+        to_save.at_risk.extend(clean.selection.scopes.iter().cloned());
+    }
+    let files = cleaned.iter().map(|path| (path, &forecast.files[path]));
+    let files = files.filter(|(_, file)| file.work_on_disk().is_some()).collect();
+    // The line may have unstaged them, and the fix runs before the line.
+    let replace = if evidence.worktree.earlier.is_empty() { Replace::WithIndex } else { Replace::WithHead };
+    Loss { deed: "would delete untracked work", files, fate: Fate::Removed, way_out: WayOut::Discard(replace) }
+        .finding(evidence)
+}
+
+/// Whether the line changes what git ignores.
+fn may_ignore_more(evidence: &CommandEvidence) -> bool {
+    let mut touched = evidence.worktree.earlier.iter().flat_map(|action| &action.touches);
+    let mut passed = evidence.action.git().into_iter().flat_map(GitCall::passed_settings);
+    touched.any(|touch| [".gitignore", "info/exclude"].iter().any(|name| touch.path.as_path().ends_with(name)))
+        || passed.any(|setting| setting.key.eq_ignore_ascii_case(b"core.excludesFile"))
 }
 
 /// `git rm -f`. Without force, git itself refuses.
@@ -105,72 +117,68 @@ pub fn remove(
     to_save: &mut ToSave,
 ) -> Result<Option<Finding>> {
     let forecast = evidence.worktree.forecast(&selection.scopes)?;
-    let has_work = |file: &File| file.is_tracked() && file.work_on_disk().or(file.work_in_index()).is_some();
-    let (lost, saved): (Vec<_>, Vec<_>) = forecast
-        .selected(selection)
-        .filter(|(_, file)| has_work(file))
-        .partition(|(_, file)| from_disk && !file.conflicted);
+    let reached = forecast.selected(selection).filter(|(_, file)| file.is_tracked() && file.has_work());
+    let (files, saved): (Vec<_>, Vec<_>) = reached.partition(|(_, file)| from_disk && !file.conflicted);
     to_save.at_risk.extend(saved.into_iter().map(|(path, _)| path.clone()));
     insure(&forecast, to_save);
-    let lost: Vec<_> = lost.into_iter().map(|(path, _)| path.clone()).collect();
-    let fix = format!("{} && {}", evidence.delete(&lost), evidence.git_on("rm -qf --cached", &lost));
-    Ok(finding(evidence, "discard uncommitted work", lost, fix, KEPT_IN_SNAPSHOT))
-}
-
-/// Stashing named paths is the caller's own business. Stashing everything takes others' work too.
-pub fn stash_push(evidence: &CommandEvidence, push: &StashPush) -> Result<Option<Finding>> {
-    if !push.selection.is_everything {
-        return Ok(None);
-    }
-    let taken = evidence.worktree.forecast(&push.selection.scopes)?.stashed(push).into_iter();
-    let paths: Vec<_> = taken
-        .filter(|(_, file)| file.work_on_disk().or(file.work_in_index()).is_some())
-        .map(|(path, _)| path)
-        .collect();
-    let fix = evidence.git_on(if push.untracked { "stash push -u" } else { "stash push" }, &paths);
-    let hint = "stash only your own files, or try clean code in `git worktree add --detach DIR`";
-    Ok(finding(evidence, "take everyone's work off the disk,", paths, fix, hint))
+    Loss { deed: DISCARDS, files, fate: Fate::Removed, way_out: WayOut::Discard(Replace::WithHead) }.finding(evidence)
 }
 
 pub fn reset_submodules(evidence: &CommandEvidence, selection: &Selection) -> Result<Option<Finding>> {
     let forecast = evidence.worktree.forecast(&selection.scopes)?;
     let removes = evidence.action.git().is_some_and(|call| call.options.operands[0] == b"deinit");
-    let mut lost = Vec::new();
-    for (path, _) in forecast.selected(selection).filter(|(_, file)| file.is_repository && file.is_tracked()) {
-        let Some(inner) = Repo::containing(&evidence.worktree.repo.on_disk(path))? else { continue };
-        lost.extend(work_in(&inner, removes)?.iter().filter_map(|file| path.join(file.as_bytes())));
-    }
-    let fix = evidence.git("submodule foreach git status --short");
-    Ok(finding(evidence, "discard uncommitted work", lost, fix, "commit or stash inside the submodule first"))
+    let files = forecast.selected(selection).filter(|(_, file)| file.is_repository && file.is_tracked()).collect();
+    let fate = if removes { Fate::Removed } else { Fate::Reset };
+    Loss { deed: DISCARDS, files, fate, way_out: WayOut::Discard(Replace::WithHead) }.finding(evidence)
 }
 
-fn work_in(repo: &Repo, with_untracked: bool) -> Result<Vec<RepoPath>> {
-    let found = repo.uncommitted(&[])?.into_iter().filter(|found| {
-        let is_staged =
-            found.index.as_ref().is_some_and(|entry| entry.mode != Mode::Gitlink) && found.index != found.head;
-        is_staged || found.disk == OnDisk::Different && (with_untracked || found.index.is_some())
-    });
-    Ok(found.map(|found| found.path).collect())
-}
-
-/// `git worktree remove --force`, which also takes the end of a worktree's path for its name.
-pub fn remove_worktree(evidence: &CommandEvidence, location: &Location) -> Result<Vec<Finding>> {
+/// `git worktree remove`, which also takes the end of a worktree's path for its name.
+pub fn remove_worktree(evidence: &CommandEvidence, location: &Location, is_forced: bool) -> Result<Vec<Finding>> {
     let name = evidence.action.git().and_then(|call| call.options.operands.get(1)).cloned().unwrap_or_default();
-    let is_meant = |root: &&std::path::PathBuf| match location {
+    let is_meant = |root: &&PathBuf| match location {
         Location::Exactly(path) => **root == paths::real(path) || root.ends_with(RepoPath::new(name.clone()).as_path()),
         Location::Below(directory) => root.starts_with(paths::real(directory)),
         Location::Anywhere(_) => true,
     };
     let mut findings = Vec::new();
     for root in evidence.worktree.worktree_roots()?.iter().filter(is_meant) {
-        let Some(worktree) = Repo::containing(root)?.filter(|repo| repo.git_dir() != repo.common_dir()) else {
-            continue;
-        };
-        let deed = format!("discard the uncommitted work of {},", text::printable(root.as_os_str().as_bytes()));
-        let paths = work_in(&worktree, true)?;
-        let there = CommandEvidence { worktree: &Worktree::new(worktree, evidence.worktree.is_home), ..*evidence };
-        let hint = "run the fix, which stashes that work, and try again";
-        findings.extend(finding(evidence, &deed, paths.clone(), there.git_on("stash push -u", &paths), hint));
+        let Some(repo) = Repo::containing(root)?.filter(|repo| repo.git_dir() != repo.common_dir()) else { continue };
+        let place = text::printable(root.as_os_str().as_encoded_bytes());
+        findings.extend(detached_commits(evidence, &repo, &place)?);
+        // Without force, git itself refuses to remove uncommitted work or submodules.
+        if is_forced {
+            let worktree = Worktree::new(repo, evidence.worktree.is_home);
+            let present = worktree.present(&[RepoPath::default()])?;
+            let clean_submodule = File { is_repository: true, ..File::clean(true) };
+            let submodules = submodules_of(&worktree.repo)?;
+            let clean = submodules.iter().filter(|path| !present.files.get(*path).is_some_and(File::has_work));
+            let files = present.files.iter().filter(|(_, file)| file.has_work());
+            let files = files.chain(clean.map(|path| (path, &clean_submodule))).collect();
+            let (deed, way_out) =
+                (&format!("would remove {place}, and with it the work"), WayOut::Stash { with_untracked: true });
+            let loss = Loss { deed, files, fate: Fate::Forgotten, way_out };
+            findings.extend(loss.finding(&CommandEvidence { worktree: &worktree, ..*evidence })?);
+        }
     }
     Ok(findings)
+}
+
+fn submodules_of(repo: &Repo) -> Result<Vec<RepoPath>> {
+    let list = repo.head()?.map(|head| repo.entry_at(&head, &RepoPath::new(".gitmodules"))).transpose()?.flatten();
+    list.map_or(Ok(Vec::new()), |list| repo.submodule_paths(&list.id))
+}
+
+/// A worktree's reflog goes with it, so nothing would lead to commits that were made on no branch.
+fn detached_commits(evidence: &CommandEvidence, doomed: &Repo, place: &str) -> Result<Option<Finding>> {
+    let (None, Some(head)) = (doomed.branch()?, doomed.head()?) else { return Ok(None) };
+    let kept = evidence.tips()?.all();
+    let lost = doomed.commits_only_in([&head], &kept)?;
+    if lost.is_empty() || doomed.has_changes_of(&head, &kept)? {
+        return Ok(None);
+    }
+    let deed = format!("would remove {place}, and with it {} on no branch", text::count(lost.len(), "commit"));
+    let fix =
+        evidence.git(&format!("branch {} {}", free_branch(doomed, &format!("kept-{}", head.short()))?, head.short()));
+    let found = evidence.finding(RULE, Vec::new(), &deed).with_fix(fix);
+    Ok(Some(found.with_hint("run the fix, which puts those commits on a branch, and try again")))
 }

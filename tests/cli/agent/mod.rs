@@ -1,7 +1,10 @@
 //! `guard judge` and `guard hook`.
 
 mod bad_input;
+mod branches;
+mod fixes;
 mod hosts;
+mod reading;
 mod rules;
 mod saving;
 mod truth;
@@ -37,6 +40,26 @@ impl Sandbox {
         let findings = report["findings"].as_array().unwrap_or_else(|| panic!("`{line}`: {report}")).clone();
         assert_eq!(outcome.code, Some(findings.iter().any(|finding| finding["severity"] == "error").into()));
         findings
+    }
+
+    /// Runs the fixes of a line's denial from another directory, once the hook has allowed them, and returns them.
+    #[track_caller]
+    fn runs_fix(&self, options: &str, line: &str) -> String {
+        let findings = self.judged(options, line);
+        assert!(!findings.is_empty(), "`{line}` is allowed");
+        let fixes: Vec<_> = findings.iter().map(|finding| finding["fix"].as_str().unwrap()).collect();
+        let fix = format!("cd ~/bin && {}", fixes.join(" && "));
+        self.run_with_input(&format!("guard {options} hook"), self.shell_call(&fix).to_string()).is_no_objection();
+        self.sh(&fix);
+        fix
+    }
+
+    /// Like [`runs_fix`](Self::runs_fix), and asserts that the line is then allowed.
+    #[track_caller]
+    fn mends(&self, line: &str) -> String {
+        let fix = self.runs_fix("", line);
+        assert_eq!(self.judged("", line), [] as [Value; 0], "`{line}` after `{fix}`");
+        fix
     }
 
     /// Asserts that `rule` denies each of `caught`, and that nothing objects to any of `allowed`.

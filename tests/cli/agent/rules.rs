@@ -43,10 +43,7 @@ fn every_fix_is_allowed_loses_nothing_and_clears_its_finding() {
     ] {
         let sandbox = Sandbox::new();
         sandbox.sh(set_up);
-        let fix = format!("cd / && {}", sandbox.judged("", line)[0]["fix"].as_str().unwrap());
-        sandbox.ask_hook(&sandbox.shell_call(&fix)).is_no_objection();
-        sandbox.sh(&fix);
-        assert_eq!(sandbox.judged("", line), [] as [serde_json::Value; 0], "after `{fix}`");
+        sandbox.mends(line);
         sandbox.run(line);
         sandbox.sh("{ git log -p -m --all; git diff HEAD; } | grep unsaved");
     }

@@ -70,6 +70,23 @@ fn what_cannot_be_saved_is_not_destroyed() {
 }
 
 #[test]
+fn a_file_too_large_to_save_matters_only_where_it_could_go_and_the_policy_cares() {
+    let huge = "dd if=/dev/null of=huge bs=1048576 seek=8192";
+    let sandbox = Sandbox::new();
+    sandbox.sh(huge);
+    sandbox.ask_hook(&sandbox.shell_call("rm \"$F\"")).is_denial().says("    huge");
+    for line in ["mv huge ..", "git merge --abort", "rm \"src/$F\""] {
+        sandbox.ask_hook(&sandbox.shell_call(line)).is_no_objection();
+    }
+    for level in ["off", "warn"] {
+        let sandbox = Sandbox::with_policy(&format!("[rules]\nloses-work = \"{level}\"\n"));
+        sandbox.sh(huge);
+        let answer = sandbox.ask_hook(&sandbox.shell_call("rm huge"));
+        assert_eq!(answer.is_no_objection().stderr.contains("warning[loses-work]"), level == "warn");
+    }
+}
+
+#[test]
 fn denials_and_snapshots_are_logged() {
     let sandbox = Sandbox::new();
     sandbox.sh(DIRTY);

@@ -1,0 +1,74 @@
+//! The settings that a git command would run under.
+
+use std::cell::OnceCell;
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use crate::git::Repo;
+use crate::git::argv::{GitCommand, Word};
+use crate::shell::{Command, UNKNOWN};
+
+#[derive(Clone)]
+pub struct Setting {
+    pub key: Word,
+    pub value: Word,
+}
+
+impl Setting {
+    /// From `key=value`. A key alone means true.
+    fn parse(word: &[u8]) -> Self {
+        let (key, value) = word.split_once_str("=").unwrap_or((word, b"true"));
+        Self { key: key.to_vec(), value: value.to_vec() }
+    }
+
+    /// What the command line and the environment give git.
+    pub fn passed_to(command: &GitCommand, launch: &Command) -> Vec<Self> {
+        let variable = |name: &str| launch.environment.get(name).cloned().unwrap_or_else(|| UNKNOWN.into());
+        let numbered = launch.environment.iter().filter_map(|(name, key)| {
+            let number = name.strip_prefix("GIT_CONFIG_KEY_")?;
+            Some(Self { key: key.clone(), value: variable(&format!("GIT_CONFIG_VALUE_{number}")) })
+        });
+        let packed = launch.environment.get("GIT_CONFIG_PARAMETERS").and_then(|list| shlex::bytes::split(list));
+        let plain = packed.iter().flatten().chain(&command.settings).map(|word| Self::parse(word));
+        let indirect = command.settings_from_variables.iter().map(|word| Self::parse(word));
+        let indirect = indirect.map(|Self { key, value }| Self { key, value: variable(&value.to_str_lossy()) });
+        numbered.chain(plain).chain(indirect).collect()
+    }
+}
+
+/// How git reads a boolean. What it would reject, or guard cannot know, counts as true.
+pub fn is_true(value: &[u8]) -> bool {
+    !matches!(&value.to_ascii_lowercase()[..], b"" | b"false" | b"no" | b"off" | b"0")
+}
+
+pub struct Settings<'a> {
+    repo: &'a Repo,
+    stored: OnceCell<Vec<Setting>>,
+    from_line: Vec<Setting>,
+}
+
+impl<'a> Settings<'a> {
+    pub fn new(repo: &'a Repo, from_line: Vec<Setting>) -> Self {
+        Self { repo, stored: OnceCell::new(), from_line }
+    }
+
+    /// Every value of any of these keys, with the one that wins last.
+    pub fn all(&self, keys: &[&str]) -> Result<Vec<Word>> {
+        if self.stored.get().is_none() {
+            let stored = self.repo.settings()?.into_iter().map(|(key, value)| Setting { key, value }).collect();
+            self.stored.get_or_init(|| stored);
+        }
+        let settings = self.stored.get().into_iter().flatten().chain(&self.from_line);
+        let wanted = settings.filter(|one| keys.iter().any(|key| one.key.eq_ignore_ascii_case(key.as_bytes())));
+        Ok(wanted.map(|setting| setting.value.clone()).collect())
+    }
+
+    pub fn text(&self, key: &str) -> Result<Option<String>> {
+        Ok(self.all(&[key])?.pop().map(|value| value.to_str_lossy().into_owned()))
+    }
+
+    pub fn flag(&self, key: &str) -> Result<Option<bool>> {
+        Ok(self.all(&[key])?.last().map(|value| is_true(value)))
+    }
+}

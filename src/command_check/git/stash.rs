@@ -1,0 +1,67 @@
+//! Reads `git stash`, and the plumbing that can empty the stash.
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use super::operation::{Operation, StashPush, Which};
+use super::reader::{Reader, text};
+use crate::shell;
+
+pub fn dropping(which: Which) -> Operation {
+    Operation::StashTake { which, applies: false, drops: true }
+}
+
+/// From `stash@{1}` or `1`.
+fn numbered(name: &[u8]) -> Which {
+    let digits = name.rsplit_once_str("@{").and_then(|(_, rest)| rest.strip_suffix(b"}")).unwrap_or(name);
+    digits.to_str_lossy().parse().map_or(Which::Any, Which::Number)
+}
+
+impl Reader<'_> {
+    pub(super) fn stash(&self) -> Operation {
+        let (options, operands) = (self.options, self.options.operands.as_slice());
+        let verb = self.command.args.first().filter(|word| !word.starts_with(b"-"));
+        let which = |position: usize| operands.get(position).map_or(Which::Number(0), |name| numbered(name));
+        let paths = match verb.map(Vec::as_slice) {
+            None => operands,
+            Some(b"push") => &operands[1..],
+            Some(b"save") => &[],
+            Some(b"apply") => return Operation::StashTake { which: which(1), applies: true, drops: false },
+            Some(b"pop") => return Operation::StashTake { which: which(1), applies: true, drops: true },
+            Some(b"branch") => return Operation::StashTake { which: which(2), applies: true, drops: true },
+            Some(b"drop") => return dropping(which(1)),
+            Some(b"clear") => return dropping(Which::Any),
+            Some(verb) if !shell::is_known(verb) => return Operation::Unforeseeable { untracked: true },
+            Some(_) => return Operation::Other,
+        };
+        Operation::StashPush(StashPush {
+            selection: self.select(paths),
+            staged: !options.has("keep-index"),
+            unstaged: !options.has("staged"),
+            untracked: options.has_any(&["include-untracked", "all"]),
+            ignored: options.has("all"),
+        })
+    }
+
+    /// The stash list is the log of `refs/stash`, which no default ever expires.
+    pub(super) fn reflog(&self) -> Result<Operation> {
+        let is_stash = |log: &&Vec<u8>| {
+            matches!(log.split_str("@{").next(), Some(b"stash" | b"refs/stash")) || !shell::is_known(log)
+        };
+        let logs: Vec<_> = self.options.operands.iter().skip(1).filter(is_stash).collect();
+        if logs.is_empty() && !self.options.has("all") || self.verb_is("write") {
+            return Ok(Operation::Other);
+        } else if !self.verb_is("expire") {
+            return Ok(dropping(if let [entry] = logs[..] { numbered(entry) } else { Which::Any }));
+        }
+        let mut latest = None;
+        for date in ["expire", "expire-unreachable"].into_iter().filter_map(|name| self.options.value(name)) {
+            latest = latest.max(match date {
+                b"never" | b"false" => None,
+                _ if date == b"all" || !shell::is_known(date) => Some(i64::MAX),
+                _ => Some(self.repo.time_meant_by(&text(date))?),
+            });
+        }
+        Ok(latest.map_or(Operation::Other, |time| dropping(Which::MadeBy(time))))
+    }
+}

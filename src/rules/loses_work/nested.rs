@@ -1,0 +1,107 @@
+//! Work inside submodules and other repositories within a worktree, which no snapshot of that worktree holds.
+
+use anyhow::Result;
+
+use crate::command_check::fixes::{beside, free_branch, git_in, path_word};
+use crate::command_check::forecast::File;
+use crate::command_check::{CommandEvidence, Worktree};
+use crate::git::Repo;
+use crate::model::RepoPath;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fate {
+    /// Its tracked files are written over.
+    Reset,
+    /// Its directory is removed. A submodule's commits and stashes are kept elsewhere, and stay.
+    Removed,
+    /// It goes with a linked worktree, which takes the commits and stashes of its submodules along.
+    Forgotten,
+}
+
+#[derive(Default)]
+pub struct AtStake {
+    /// From the root of the outer worktree.
+    pub paths: Vec<RepoPath>,
+    /// The commands that set it aside.
+    pub fix: Vec<String>,
+}
+
+/// For the repository at `path` in the worktree being judged.
+pub fn at_stake(evidence: &CommandEvidence, path: &RepoPath, is_submodule: bool, fate: Fate) -> Result<AtStake> {
+    look_inside(evidence, &evidence.worktree.repo, path, is_submodule, fate)
+}
+
+/// `top` is the outermost worktree, where what is set aside is kept.
+fn look_inside(
+    evidence: &CommandEvidence,
+    top: &Repo,
+    path: &RepoPath,
+    is_submodule: bool,
+    fate: Fate,
+) -> Result<AtStake> {
+    let root = evidence.worktree.repo.on_disk(path);
+    let name = format!("kept-{}", top.relative(&root).unwrap_or_default()).replace('/', "-");
+    let Some(inner) = Repo::containing(&root)?.filter(|inner| inner.root() == root) else {
+        return Ok(AtStake::default());
+    };
+    let takes_history = fate != Fate::Reset && inner.common_dir().starts_with(&root);
+    let inner = Worktree::new(inner, false);
+    let there = CommandEvidence { worktree: &inner, ..*evidence };
+    let present = inner.present(&[RepoPath::default()])?;
+    let is_lost = |file: &File| {
+        file.work_on_disk().or(file.work_in_index()).is_some() && (fate != Fate::Reset || file.is_tracked())
+    };
+    let lost: Vec<_> = present.files.iter().filter(|(_, file)| is_lost(file)).collect();
+    if takes_history || !is_submodule {
+        let is_worth_keeping = !lost.is_empty() || takes_history && holds_only_copies(&inner.repo)?;
+        let aside = beside(top.main_worktree()?.as_ref().unwrap_or(top).root(), &name);
+        // An empty directory is how git leaves a submodule that is not checked out.
+        let placeholder = is_submodule.then(|| format!("mkdir {}", path_word(&root)));
+        let fix = [format!("mv {} {}", path_word(&root), path_word(&aside))].into_iter().chain(placeholder).collect();
+        return Ok(if is_worth_keeping { AtStake { paths: vec![path.clone()], fix } } else { AtStake::default() });
+    }
+    let mut found = AtStake::default();
+    let mut files = Vec::new();
+    for (inner_path, file) in lost {
+        if file.is_repository {
+            let deeper = look_inside(&there, top, inner_path, file.is_tracked(), fate)?;
+            found.paths.extend(deeper.paths.iter().filter_map(|deep| path.join(deep.as_bytes())));
+            found.fix.extend(deeper.fix);
+        } else {
+            found.paths.extend(path.join(inner_path.as_bytes()));
+            files.push(inner_path.clone());
+        }
+    }
+    let mut kept = None;
+    if !files.is_empty() {
+        found.fix.push(there.stash(&files, fate != Fate::Reset)?);
+        kept = Some("refs/stash");
+    } else if fate == Fate::Forgotten && has_unpushed_head(&inner.repo, top)? {
+        found.paths.push(path.clone());
+        kept = Some("HEAD");
+    }
+    if let Some(kept) = kept.filter(|_| fate == Fate::Forgotten) {
+        let branch = free_branch(top, &name)?;
+        let fetch =
+            format!("fetch -q --no-tags --no-recurse-submodules {} {kept}:refs/heads/{branch}", path_word(&root));
+        found.fix.push(git_in(top, &fetch));
+    }
+    Ok(found)
+}
+
+/// Whether removing a repository would lose a stash, or a commit that no remote has.
+pub fn holds_only_copies(repo: &Repo) -> Result<bool> {
+    let refs = repo.lasting_refs()?;
+    let tips = |prefix| refs.iter().filter(move |(name, _)| name.starts_with(prefix)).map(|(_, id)| id);
+    Ok(repo.reference("refs/stash")?.is_some()
+        || !repo.commits_only_in(tips("refs/heads/"), tips("refs/remotes/"))?.is_empty())
+}
+
+/// A shallow submodule is fetched by its commit alone, which no remote-tracking ref then records.
+fn has_unpushed_head(submodule: &Repo, top: &Repo) -> Result<bool> {
+    let Some(head) = submodule.head()?.filter(|_| submodule.shallow_hint().is_empty()) else { return Ok(false) };
+    let refs = submodule.lasting_refs()?;
+    let pushed = refs.iter().filter(|(name, _)| !name.starts_with("refs/heads/")).map(|(_, id)| id);
+    let is_fetched = top.find_commit(head.as_str())?.is_some();
+    Ok(!is_fetched && !submodule.commits_only_in([&head], pushed)?.is_empty())
+}

@@ -1,0 +1,108 @@
+//! `wrong-worktree`: an agent that works in a linked worktree changes another worktree of the same repository.
+//!
+//! From a linked worktree, it catches `echo x > ../main/a`, `rm ../main/a`, `git -C ../main add a`, `git -C ../main
+//! commit` and `git -C ../main switch x`. It allows `cat ../main/a`, `git -C ../main merge work`, `git -C ../main
+//! worktree add ../x`, anything in a worktree that the agent made, and what `guard -C ../main expect` has declared.
+
+use anyhow::Result;
+
+use crate::command_check::action::Kind;
+use crate::command_check::fixes::path_word;
+use crate::command_check::git::{GitCall, Operation};
+use crate::command_check::{CommandEvidence, ToSave, makers};
+use crate::git::argv::Commits;
+use crate::git::{Repo, Unfinished};
+use crate::model::{Finding, RepoPath, text};
+use crate::platform::paths;
+
+rule!("wrong-worktree", rank: 15; command: command);
+
+const DECLARED_IN_HINT: usize = 10;
+
+fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
+    let (repo, caller) = (&evidence.worktree.repo, evidence.caller);
+    let Some(agent) = caller.agent.as_ref().filter(|_| !repo.is_bare() && repo.common_dir().join("worktrees").exists())
+    else {
+        return Ok(Vec::new());
+    };
+    let is_elsewhere = |own: &Repo| {
+        own.common_dir() == repo.common_dir() && own.git_dir() != own.common_dir() && own.root() != repo.root()
+    };
+    let Some(own) = Repo::containing(&paths::real(&caller.shell.directory))?.filter(is_elsewhere) else {
+        return Ok(Vec::new());
+    };
+    let Some(mut paths) = changed(evidence)? else { return Ok(Vec::new()) };
+    let declaration = evidence.declaration()?;
+    paths.retain(|path| !declaration.covers_edit(path) && !declaration.covers_deletion(path));
+    if paths.is_empty() || makers::maker_of(repo)?.is_some_and(|maker| agent.includes(&maker)) {
+        return Ok(Vec::new());
+    }
+    paths.retain(|path| !path.is_root());
+    let shown = |path: &std::path::Path| text::printable(path.as_os_str().as_encoded_bytes());
+    let same = paths
+        .first()
+        .map(|path| format!("; there, the same path is {}", shown(&own.on_disk(path))))
+        .unwrap_or_default();
+    let deed = format!("would change the worktree {}, but you work in {}{same}", shown(repo.root()), shown(own.root()));
+    let words: Vec<_> = paths.iter().map(RepoPath::shell_word).collect();
+    let hint = match words.len() {
+        0 => "ask a person, or whoever works there, to do it".to_owned(),
+        1..=DECLARED_IN_HINT => {
+            format!("declare it first with `{}`", evidence.guard(&format!("expect {}", words.join(" "))))
+        }
+        _ => format!("declare it first with `{}`", evidence.guard("expect PATH...")),
+    };
+    Ok(vec![evidence.finding(RULE, paths, &deed).with_fix(format!("cd {}", path_word(own.root()))).with_hint(hint)])
+}
+
+/// The paths that the action writes, deletes, stages, commits or discards. The root stands for the whole worktree.
+fn changed(evidence: &CommandEvidence) -> Result<Option<Vec<RepoPath>>> {
+    let CommandEvidence { action, worktree, .. } = evidence;
+    let touched = action.touches.iter().map(|touch| touch.path.clone());
+    let touched: Vec<_> = touched.filter(|path| worktree.in_git_directory(path).is_none()).collect();
+    Ok(match (&action.kind, action.guard(&["commit", "restore", "unstage", "undo"])) {
+        (Kind::Files, _) => Some(touched),
+        (Kind::Git(call), _) => changed_by_git(evidence, call, touched)?,
+        (_, Some(call)) => Some(or_everything([&call.paths[..], &call.deletions].concat())),
+        _ => None,
+    })
+}
+
+fn or_everything(paths: Vec<RepoPath>) -> Vec<RepoPath> {
+    if paths.is_empty() { vec![RepoPath::default()] } else { paths }
+}
+
+fn changed_by_git(evidence: &CommandEvidence, call: &GitCall, touched: Vec<RepoPath>) -> Result<Option<Vec<RepoPath>>> {
+    let moves_head =
+        call.refs.switch.is_some() || call.refs.changes.iter().any(|change| change.name == call.head.name());
+    Ok(Some(match &call.operation {
+        _ if call.command.is(&["merge", "pull", "worktree"]) => return Ok(None),
+        _ if moves_head && !call.command.is(&["push", "fetch"]) => vec![RepoPath::default()],
+        Operation::Stage { staging, selection, commits } => {
+            let concludes_merge =
+                evidence.worktree.repo.unfinished()? == Some(Unfinished::Merge) || evidence.follows_merge();
+            if *commits && staging.is_none() && concludes_merge {
+                return Ok(None);
+            }
+            let forecast = evidence.worktree.forecast(&[RepoPath::default()])?;
+            let staged = forecast.selected(selection).filter(|(_, file)| *commits && file.is_staged());
+            let paths: Vec<_> =
+                staged.map(|(path, _)| path.clone()).chain(forecast.staged_by(staging.as_ref())).collect();
+            if paths.is_empty() {
+                selection.scopes.clone()
+            } else {
+                Vec::from_iter(std::collections::BTreeSet::from_iter(paths))
+            }
+        }
+        Operation::Overwrite(overwrite) => overwrite.selection.scopes.clone(),
+        Operation::Clean(clean) => clean.selection.scopes.clone(),
+        Operation::StashPush(push) => push.selection.scopes.clone(),
+        Operation::Remove { selection, .. } | Operation::ResetSubmodules(selection) => selection.scopes.clone(),
+        Operation::Edit { .. } => or_everything(touched),
+        Operation::Unforeseeable { .. } | Operation::StashTake { applies: true, .. } => vec![RepoPath::default()],
+        _ if call.command.commits() != Commits::Never || call.command.name == "update-index" => {
+            vec![RepoPath::default()]
+        }
+        _ => return Ok(None),
+    }))
+}
