@@ -1,6 +1,6 @@
 //! The commands that findings offer. Each runs from any directory.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::Result;
@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 
 use super::evidence::CommandEvidence;
 use crate::git::Repo;
-use crate::model::{Finding, RepoPath, Rule, text};
+use crate::model::{Finding, RepoPath, Rule, cover, text};
 
 /// More paths than this are named by their directories, where those hold no other change.
 const NAMED_LIMIT: usize = 30;
@@ -184,17 +184,4 @@ pub fn beside(directory: &Path, suffix: &str) -> std::path::PathBuf {
         name.push("_");
     }
     name.into()
-}
-
-fn cover<'a>(paths: &[RepoPath], others: impl IntoIterator<Item = &'a RepoPath>) -> Vec<RepoPath> {
-    let taken: HashSet<_> = others.into_iter().flat_map(RepoPath::containers).collect();
-    let mut sizes: HashMap<&[u8], usize> = HashMap::new();
-    paths.iter().flat_map(RepoPath::containers).for_each(|container| *sizes.entry(container).or_default() += 1);
-    let place = |path: &'_ RepoPath| {
-        let widest = path.containers().find(|container| !taken.contains(container))?;
-        // The deepest directory that holds the same paths leaves least room for what is staged later.
-        path.containers().filter(|container| sizes[container] == sizes[widest]).last().map(RepoPath::new)
-    };
-    let places: BTreeSet<_> = paths.iter().map(|path| place(path).unwrap_or_else(|| path.clone())).collect();
-    places.into_iter().collect()
 }

@@ -15,6 +15,7 @@ macro_rules! rule {
 
 mod blanket_staging;
 mod bypass;
+mod conflict_markers;
 mod foreign_change;
 mod gutted_file;
 mod loses_work;
@@ -34,7 +35,7 @@ use anyhow::Result;
 
 pub use loses_work::RULE as LOSES_WORK;
 
-use crate::check::{CommitEvidence, Remedy};
+use crate::check::CommitEvidence;
 use crate::command_check::{CommandEvidence, ToSave, Worktree};
 use crate::model::{Finding, RepoPath, Rule, Severity};
 use crate::policy::{self, Policy};
@@ -77,14 +78,9 @@ pub fn loss_severity(worktree: &Worktree) -> Option<Severity> {
 }
 
 pub fn judge_commit(evidence: &CommitEvidence, findings: &mut Vec<Finding>) -> Result<()> {
-    let mut remedy = None;
     for (rule, judge) in by_rank(|registered| registered.commit) {
         let Some(severity) = severity(std::slice::from_ref(evidence.policy), rule) else { continue };
-        for mut finding in judge(evidence)? {
-            if finding.fix.is_empty() {
-                let known = remedy.take().map_or_else(|| Remedy::new(evidence), Ok)?;
-                finding.fix = remedy.insert(known).unstage(&finding.paths);
-            }
+        for finding in judge(evidence)? {
             add(findings, finding, severity);
         }
     }
