@@ -13,6 +13,7 @@ mod model;
 mod ownership;
 mod platform;
 mod policy;
+mod recorder;
 mod review;
 mod rules;
 mod shell;

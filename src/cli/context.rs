@@ -33,6 +33,9 @@ impl Format {
 #[derive(Clone)]
 pub struct Context {
     pub agent: Option<AgentName>,
+    /// The name from `--agent` itself.
+    #[allow(dead_code, reason = "tasks have yet to ask")]
+    pub chosen_agent: Option<AgentName>,
     pub format: Format,
     /// When guard started.
     pub now: Timestamp,
@@ -40,7 +43,13 @@ pub struct Context {
 
 impl Context {
     pub fn new(agent: Option<AgentName>, format: Format) -> Self {
-        Self { agent: agent.or_else(environment::agent), format, now: Timestamp::now() }
+        Self { agent: agent.clone().or_else(environment::agent), chosen_agent: agent, format, now: Timestamp::now() }
+    }
+
+    /// In an agent's shell, works out the name that the hook has for that agent.
+    pub fn identified(self) -> Self {
+        let Some(shell) = environment::host_shell() else { return self };
+        Self { agent: AgentName::in_shell(self.agent, &shell, || Repo::current().ok()), ..self }
     }
 
     pub fn named_agent(&self) -> anyhow::Result<&AgentName> {
@@ -55,9 +64,13 @@ impl Context {
 
 /// How a printed command starts guard in this worktree from any directory: `guard -C /path/to/root`.
 pub fn guard_command(repo: &Repo) -> String {
+    format!("{} -C {}", guard_program(), text::shell_word(repo.root().as_os_str().as_bytes()))
+}
+
+pub fn guard_program() -> String {
     // Another program is called guard too, so the name will do only if it leads here.
     let by_name = find_program("guard").and_then(|program| program.canonicalize().ok());
     let own = env::current_exe().and_then(|program| program.canonicalize()).ok();
     let program = own.filter(|own| Some(own) != by_name.as_ref()).unwrap_or_else(|| "guard".into());
-    text::shell_words([program.as_os_str().as_bytes(), b"-C", repo.root().as_os_str().as_bytes()])
+    text::shell_word(program.as_os_str().as_bytes())
 }

@@ -35,6 +35,11 @@ pub fn run_denials() -> Option<PathBuf> {
     std::env::var_os(crate::task::run::denials::VARIABLE).map(PathBuf::from)
 }
 
+/// A shell command.
+pub fn pager() -> String {
+    ["GUARD_PAGER", "PAGER"].into_iter().find_map(variable).unwrap_or_else(|| "less".to_owned())
+}
+
 /// The agent's shell that this process runs in, if any.
 pub fn host_shell() -> Option<Shell> {
     Shell::find(variable, Process::ancestors_variables)

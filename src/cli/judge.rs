@@ -67,7 +67,7 @@ pub fn caller(context: &Context, directory: PathBuf) -> Caller {
         now: context.now,
         guard_command,
         read_guard_line: super::own_command::read,
-        loss_severity: crate::rules::loss_severity,
+
         rules: crate::rules::judge_command,
     }
 }

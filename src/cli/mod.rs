@@ -13,11 +13,13 @@ mod expect;
 mod findings;
 mod generate;
 mod git_hook;
+mod history;
 mod hook;
 mod init;
 mod judge;
 mod log;
 mod own_command;
+mod pager;
 mod release;
 mod report;
 mod restore;
@@ -25,7 +27,9 @@ mod review;
 mod run;
 mod snapshot;
 mod status;
+mod steps;
 mod style;
+mod undo;
 mod uninstall;
 mod unstage;
 mod verify;
@@ -97,9 +101,13 @@ enum Command {
     Judge(judge::Args),
     /// Judge an agent host's tool call, read from standard input
     Hook(hook::Args),
+    /// Show what each agent did to the working tree
+    History(history::Args),
+    /// Take steps out of the working tree, and keep what anyone did since
+    Undo(undo::Args),
     /// Record all uncommitted work, or list such records
     Snapshot(snapshot::Args),
-    /// Write files back from a snapshot or a commit, losing nothing
+    /// Write files back from a step, a snapshot or a commit, losing nothing
     Restore(restore::Args),
     /// Hold the working tree against a task's contract
     Verify(verify::Args),
@@ -119,7 +127,10 @@ impl Cli {
         if let Some(directory) = &self.directory {
             std::env::set_current_dir(directory).with_context(|| format!("cannot enter {}", directory.display()))?;
         }
-        let context = &Context::new(self.agent, self.format);
+        let context = Context::new(self.agent, self.format);
+        // The hook has its payload to go by, and a run is an agent of its own.
+        let context =
+            &if matches!(self.command, Command::Hook(_) | Command::Run(_)) { context } else { context.identified() };
         match self.command {
             Command::Check(args) => args.run(context),
             Command::Unstage(args) => args.run(context),
@@ -135,6 +146,8 @@ impl Cli {
             Command::Uninstall(args) => args.run(context),
             Command::Judge(args) => args.run(context),
             Command::Hook(args) => args.run(context),
+            Command::History(args) => args.run(context),
+            Command::Undo(args) => args.run(context),
             Command::Snapshot(args) => args.run(context),
             Command::Restore(args) => args.run(context),
             Command::Verify(args) => args.run(context),

@@ -20,6 +20,14 @@ pub fn good(text: impl Display) -> String {
     paint(AnsiColor::Green.on_default().bold(), text)
 }
 
+pub fn added(text: impl Display) -> String {
+    paint(AnsiColor::Green.on_default(), text)
+}
+
+pub fn removed(text: impl Display) -> String {
+    paint(AnsiColor::Red.on_default(), text)
+}
+
 pub fn strong(text: impl Display) -> String {
     paint(Style::new().bold(), text)
 }

@@ -10,7 +10,7 @@ use super::git::Operation;
 use super::worktree::Worktree;
 use crate::git::Repo;
 use crate::git::argv::Word;
-use crate::model::{AgentName, Finding, RepoPath, Severity};
+use crate::model::{AgentName, Finding, RepoPath};
 use crate::ownership::Declaration;
 use crate::policy;
 use crate::shell::Start;
@@ -31,8 +31,7 @@ pub struct Caller {
     pub guard_command: fn(&Repo) -> String,
     /// Reads the arguments of `guard`. `None` where they would run no subcommand.
     pub read_guard_line: fn(&[Word]) -> Option<GuardLine>,
-    /// The level that a worktree's policy gives to losing work. `None` where it does not care.
-    pub loss_severity: fn(&Worktree) -> Option<Severity>,
+
     /// Adds what the rules find in one action.
     pub rules: fn(&CommandEvidence, &mut ToSave, &mut Vec<Finding>) -> Result<()>,
 }

@@ -13,8 +13,8 @@ use super::git::{GitCall, Operation};
 use super::worktree::Worktree;
 use crate::git::Repo;
 use crate::git::argv::GitCommand;
-use crate::model::{Finding, RepoPath, Severity};
-use crate::ownership::stagers;
+use crate::model::{Finding, RepoPath};
+
 use crate::tool_call::touch::Effect;
 
 /// More findings than this would bury the first.
@@ -26,17 +26,11 @@ pub struct Judgement {
     pub findings: Vec<Finding>,
     /// If there must be a snapshot first, the files that it has to hold.
     pub to_save: Option<Vec<RepoPath>>,
-    /// The paths that the request would stage, where anyone keeps track.
-    pub staged: Vec<RepoPath>,
+
     /// The git commands that may run, each with the directory that it runs in.
-    #[allow(dead_code, reason = "the journal has yet to be told")]
     pub git_commands: Vec<(GitCommand, RepoPath)>,
-    /// The roots of the linked worktrees that the request would add.
-    #[allow(dead_code, reason = "the hook has yet to note them")]
-    pub new_worktrees: Vec<PathBuf>,
-    /// How bad it is if the snapshot cannot hold one of those files.
-    #[allow(dead_code, reason = "the hook has yet to ask")]
-    pub if_unsaved: Severity,
+/// The roots of the linked worktrees that the request would add.
+pub new_worktrees: Vec<PathBuf>,
 }
 
 /// The course of one request in one worktree.
@@ -73,43 +67,14 @@ impl WorktreeCheck {
         Ok(())
     }
 
-    pub fn is_denied(&self) -> bool {
-        self.findings.iter().any(Finding::refuses)
-    }
+pub fn is_denied(&self) -> bool { self.findings.iter().any(Finding::refuses) }
 
-    pub fn judgement(mut self, caller: &Caller) -> Result<Judgement> {
-        self.findings.sort_by_key(|finding| !finding.refuses());
-        self.findings.truncate(FINDING_LIMIT);
-        let is_denied = self.is_denied();
-        let mut to_save = if is_denied { None } else { self.to_save()? };
-        let mut if_unsaved = Severity::Error;
-        if let Some(needed) = to_save.as_mut().filter(|needed| !needed.is_empty()) {
-            match (caller.loss_severity)(&self.worktree) {
-                Some(severity) => if_unsaved = severity,
-                None => needed.clear(),
-            }
-        }
-        let changes_index = |action: &Action| {
-            matches!(
-                action.operation(),
-                Some(Operation::Stage { .. } | Operation::Remove { .. } | Operation::Edit { stages: true, .. })
-            )
-        };
-        let is_tracked = caller.subagent.is_some() || stagers::exist(&self.worktree.repo);
-        let staged = if is_tracked && !is_denied && self.worktree.earlier.iter().any(changes_index) {
-            self.worktree.forecast(&[RepoPath::default()])?.staged_by_line.iter().cloned().collect()
-        } else {
-            Vec::new()
-        };
-        Ok(Judgement {
-            repo: self.worktree.repo,
-            findings: self.findings,
-            to_save,
-            staged,
-            git_commands: self.git_commands,
-            new_worktrees: self.new_worktrees,
-            if_unsaved,
-        })
+pub fn judgement(mut self) -> Result<Judgement> {
+self.findings.sort_by_key(|finding| !finding.refuses());
+self.findings.truncate(FINDING_LIMIT);
+let to_save = if self.is_denied() { None } else { self.to_save()? };
+let Self { worktree, findings, git_commands, new_worktrees, .. } = self;
+Ok(Judgement { repo: worktree.repo, findings, to_save, git_commands, new_worktrees })
     }
 
     fn to_save(&self) -> Result<Option<Vec<RepoPath>>> {

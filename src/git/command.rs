@@ -5,10 +5,13 @@ use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Output, Stdio};
+use std::sync::mpsc;
 use std::thread;
+use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
+use rustix::process::{Pid, Signal, kill_process};
 
 use crate::model::RepoPath;
 
@@ -120,6 +123,17 @@ pub struct Running {
 impl Running {
     pub fn output(self) -> Result<Vec<u8>> {
         self.finish(&[0]).map(|output| output.stdout)
+    }
+
+    /// Like [`output`](Self::output), and ends the command if it has not finished by then.
+    pub fn output_by(self, deadline: Instant) -> Result<Vec<u8>> {
+        let (name, pid, (sender, receiver)) = (self.name.clone(), Pid::from_child(&self.child), mpsc::channel());
+        thread::spawn(move || sender.send(self.output()));
+        receiver.recv_timeout(deadline.saturating_duration_since(Instant::now())).unwrap_or_else(|_| {
+            // It may have just ended by itself.
+            let _ = kill_process(pid, Signal::TERM);
+            bail!("`{name}` took too long")
+        })
     }
 
     /// Whether the exit code was 0 rather than 1, and standard output.

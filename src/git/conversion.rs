@@ -7,14 +7,34 @@ use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 
 use super::diff::parse_paths;
+use super::repo::Repo;
 use super::scratch::IndexEntry;
 use super::{Git, ScratchIndex};
-use crate::model::RepoPath;
+use crate::model::{ObjectId, RepoPath};
 
 const WITH_ANY_CONVERSION: &str = ":(exclude,attr:!text !eol !crlf !ident !filter !working-tree-encoding)";
 const WITH_OPAQUE_CONVERSION: &str = ":(exclude,attr:!filter !working-tree-encoding)";
 /// Git LFS gives back exactly what it took, and its files are too large to read for nothing.
 const WITHOUT_LFS: &str = ":(exclude,attr:filter=lfs)";
+
+impl Repo {
+    /// A blob as a checkout would write it at this path.
+    pub fn blob_as_checked_out(&self, id: &ObjectId, path: &RepoPath) -> Result<Vec<u8>> {
+        let is_set = |name| {
+            let value = self
+                .library
+                .as_ref()
+                .map(|library| library.get_attr_bytes(path.as_path(), name, git2::AttrCheckFlags::default()));
+            !matches!(value, Some(Ok(None)))
+        };
+        let may_convert = ["text", "eol", "crlf", "ident", "filter", "working-tree-encoding"].into_iter().any(is_set);
+        // `input` is a value too, and no boolean.
+        if may_convert || self.config_flag("core.autocrlf").unwrap_or(true) {
+            return self.git(["cat-file", "--filters", "--path"]).arg(path.as_path()).arg(id.as_str()).output();
+        }
+        self.blob(id)
+    }
+}
 
 impl ScratchIndex<'_> {
     /// The files whose bytes on disk may not be their blob's, even where git calls them unchanged.

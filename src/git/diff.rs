@@ -92,6 +92,10 @@ impl Repo {
         tree_changes(self.git(["diff-tree", "-M"]), old, new)
     }
 
+    pub fn changes_without_renames(&self, old: &ObjectId, new: &ObjectId) -> Result<Vec<Change>> {
+        tree_changes(self.git(["diff-tree"]), old, new)
+    }
+
     /// Every path in the index.
     pub fn tracked_paths(&self) -> Result<Vec<RepoPath>> {
         Ok(parse_paths(&self.git(["ls-files", "-z", "--deduplicate"]).output()?))

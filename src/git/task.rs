@@ -1,6 +1,5 @@
 //! What holding a finished task against the repository needs to know.
 
-use std::ops::RangeInclusive;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -42,23 +41,4 @@ impl Repo {
         let staging = self.git(["ls-files", "-z", "--stage"]).output()?;
         git(&["update-index", "-z", "--index-info"]).input(staging).output().map(drop)
     }
-}
-
-/// The lines of `new` that differ from `old`, from 1. Lines that were only removed go by their old numbers, and by
-/// that of the line which took their place.
-pub fn changed_lines(old: &[u8], new: &[u8]) -> Result<Vec<RangeInclusive<u32>>> {
-    let mut options = git2::DiffOptions::new();
-    options.context_lines(0).force_text(true).indent_heuristic(true);
-    let patch = git2::Patch::from_buffers(old, None, new, None, Some(&mut options))?;
-    let mut ranges = Vec::new();
-    for index in 0..patch.num_hunks() {
-        let (hunk, _) = patch.hunk(index)?;
-        let (start, length) = (hunk.new_start(), hunk.new_lines());
-        if length > 0 {
-            ranges.push(start..=start + length - 1);
-        } else {
-            ranges.extend([hunk.old_start()..=hunk.old_start() + hunk.old_lines() - 1, start + 1..=start + 1]);
-        }
-    }
-    Ok(ranges)
 }

@@ -1,4 +1,4 @@
-//! Moves a finished file into the working tree in one step, deleting nothing and following no symlink.
+//! Moves a finished file into the working tree in one step, following no symlink and replacing only what was saved.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufReader, ErrorKind, Read};
@@ -72,6 +72,20 @@ pub fn are_alike(one: &Path, other: &Path) -> bool {
     read(one).zip(read(other)).is_some_and(|((shape, one), (other_shape, other))| shape == other_shape && one.eq(other))
 }
 
+/// Deletes a file that is still as it was `saved`, and the directories that this leaves empty.
+pub fn remove(repo: &Repo, path: &RepoPath, saved: Option<&Stamp>) -> Result<()> {
+    ensure!(
+        repo.is_file_on_disk(path) && Stamp::of(&repo.on_disk(path)).as_ref() == saved,
+        "someone changed it meanwhile"
+    );
+    fs::remove_file(repo.on_disk(path)).context("cannot delete it")?;
+    let here = std::env::current_dir().unwrap_or_default();
+    let directories: Vec<_> = path.directories().map(|directory| repo.on_disk(&RepoPath::new(directory))).collect();
+    // The failure to expect is that something is still in it.
+    let _ = directories.iter().rev().take_while(|directory| **directory != here).try_for_each(fs::remove_dir);
+    Ok(())
+}
+
 /// `saved` is the file that was there when it was saved.
 pub fn put(repo: &Repo, draft: &Path, path: &RepoPath, saved: Option<&Stamp>) -> Result<()> {
     if let Some(why) = obstacle(repo, path) {
@@ -79,9 +93,10 @@ pub fn put(repo: &Repo, draft: &Path, path: &RepoPath, saved: Option<&Stamp>) ->
     }
     let (target, directory) = (repo.on_disk(path), repo.on_disk(&path.parent()));
     fs::create_dir_all(&directory).context("cannot create its directory")?;
-    ensure!(Stamp::of(&target).as_ref() == saved, "someone changed it meanwhile");
     if target.symlink_metadata().is_ok_and(|found| found.is_dir()) {
         fs::remove_dir(&target)?;
+    } else {
+        ensure!(Stamp::of(&target).as_ref() == saved, "someone changed it meanwhile");
     }
     match fs::rename(draft, &target) {
         Err(error) if error.kind() == ErrorKind::CrossesDevices => {

@@ -153,6 +153,10 @@ impl Host {
         Some(directory(self.user_file.variable).or_else(usual)?.join(self.user_file.file))
     }
 
+    pub fn names_conversation_in_shell(&self) -> bool {
+        !self.conversation_variables.is_empty()
+    }
+
     /// By rank.
     pub fn all() -> Vec<&'static Self> {
         let mut all: Vec<_> = inventory::iter::<Self>().collect();

@@ -1,7 +1,5 @@
 //! The programs that run agents. Each has one file here, which describes it as a [`Host`].
 
-#![allow(dead_code, reason = "the history does not read all of a payload yet")]
-
 mod claude;
 mod codex;
 mod copilot;

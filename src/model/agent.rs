@@ -10,7 +10,6 @@ use super::text;
 #[serde(transparent)]
 pub struct AgentName(String);
 
-#[allow(dead_code)]
 impl AgentName {
     pub fn as_str(&self) -> &str {
         &self.0
@@ -23,6 +22,16 @@ impl AgentName {
 
     pub fn parent(&self) -> Option<Self> {
         self.0.rsplit_once('/').and_then(|(parent, _)| parent.parse().ok())
+    }
+
+    /// This agent, its parent and so on.
+    pub fn lineage(&self) -> impl Iterator<Item = Self> + use<> {
+        std::iter::successors(Some(self.clone()), Self::parent)
+    }
+
+    /// The agent that is no subagent.
+    pub fn root(&self) -> Self {
+        self.lineage().last().unwrap_or_else(|| self.clone())
     }
 
     pub fn subagent(&self, id: &str) -> Self {

@@ -1,12 +1,14 @@
 //! Who is calling, and who staged, declared or claimed what.
 
+mod caller;
 pub mod claims;
 mod commit_mark;
 mod declaration;
 mod foresight;
 mod journal;
 mod observe;
-pub mod stagers;
+#[allow(dead_code, reason = "the rules have yet to ask")]
+mod work;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -19,6 +21,8 @@ pub use declaration::Declaration;
 pub use foresight::{agent_stopped, line_begins, line_ended};
 pub use journal::{Journal, Record, Stager};
 pub use observe::{index_changed, preview_commit};
+#[allow(unused_imports, reason = "the rules have yet to ask")]
+pub use work::{AtWork, Owner, Owners, Standing, at_work};
 
 use crate::git::Repo;
 use crate::git::argv::Method;

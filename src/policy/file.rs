@@ -24,6 +24,7 @@ pub struct PolicyFile {
     pub rules: BTreeMap<Rule, Level>,
     pub agents: Agents,
     pub review: Review,
+    pub history: History,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -72,11 +73,13 @@ pub struct Staging {
     pub max_unnamed: usize,
     /// A sweep with no agent name or host marker counts as unknown.
     pub agents_only: bool,
+    /// Refuse a sweep even where it takes only the agent's own work.
+    pub strict: bool,
 }
 
 impl Default for Staging {
     fn default() -> Self {
-        Self { max_unnamed: 20, agents_only: false }
+        Self { max_unnamed: 20, agents_only: false, strict: false }
     }
 }
 
@@ -114,6 +117,32 @@ pub struct Review {
     pub max_age: Spanned<String>,
     /// Model name patterns, and their vendors, beyond the built-in ones.
     pub vendor_of: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct History {
+    /// Whether to record what agents do to the working tree.
+    pub enabled: bool,
+    /// Patterns of ignored paths to record, beyond the usual ones.
+    #[schemars(with = "Vec<String>")]
+    pub keep: PatternList,
+    /// Patterns of paths that are never recorded, and may be destroyed freely.
+    #[schemars(with = "Vec<String>")]
+    pub skip: PatternList,
+    /// How much space it may take. The oldest steps go first.
+    #[schemars(with = "String")]
+    pub max_size: Spanned<String>,
+    /// How long a step is kept.
+    #[schemars(with = "String")]
+    pub max_age: Spanned<String>,
+}
+
+impl Default for History {
+    fn default() -> Self {
+        let [max_size, max_age] = ["2GiB", "14d"].map(|text| Spanned::new(0..0, text.to_owned()));
+        Self { enabled: true, keep: Vec::new(), skip: Vec::new(), max_size, max_age }
+    }
 }
 
 impl Default for Review {

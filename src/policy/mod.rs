@@ -3,6 +3,7 @@
 mod branches;
 mod edit;
 mod file;
+mod history;
 mod patterns;
 mod protection;
 mod review;
@@ -11,6 +12,7 @@ mod sources;
 use anyhow::Result;
 
 pub use file::{PolicyFile, Staging};
+pub use history::HistoryPolicy;
 pub use patterns::{Case, Patterns};
 pub use protection::{PathChange, Protection};
 pub use review::ReviewPolicy;
@@ -31,6 +33,7 @@ pub struct Policy {
     pub deletions: DeletionPolicy,
     pub staging: Staging,
     pub review: ReviewPolicy,
+    pub history: HistoryPolicy,
 }
 
 #[derive(Clone, Debug)]
@@ -81,6 +84,7 @@ impl Policy {
             },
             staging: written.staging,
             review: ReviewPolicy::compile(&written.review, &source)?,
+            history: HistoryPolicy::compile(&written.history, &source)?,
             written,
         })
     }

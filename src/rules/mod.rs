@@ -36,7 +36,7 @@ use anyhow::Result;
 pub use loses_work::RULE as LOSES_WORK;
 
 use crate::check::CommitEvidence;
-use crate::command_check::{CommandEvidence, ToSave, Worktree};
+use crate::command_check::{CommandEvidence, ToSave};
 use crate::model::{Finding, RepoPath, Rule, Severity};
 use crate::policy::{self, Policy};
 
@@ -68,13 +68,8 @@ fn by_rank<T>(judge: impl Fn(&Registered) -> Option<T>) -> Vec<(Rule, T)> {
 }
 
 /// The strictest that any of these policies gives the rule. `None` where all have it off.
-fn severity(policies: &[Policy], rule: Rule) -> Option<Severity> {
+pub fn severity(policies: &[Policy], rule: Rule) -> Option<Severity> {
     policies.iter().filter_map(|policy| policy.severity(rule)).max()
-}
-
-/// A policy that cannot be read softens nothing.
-pub fn loss_severity(worktree: &Worktree) -> Option<Severity> {
-    worktree.policies().map_or(Some(Severity::Error), |policies| severity(policies, LOSES_WORK))
 }
 
 pub fn judge_commit(evidence: &CommitEvidence, findings: &mut Vec<Finding>) -> Result<()> {

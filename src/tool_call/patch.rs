@@ -2,21 +2,29 @@
 
 use bstr::ByteSlice;
 
-use super::touch::{Effect, Touch};
+use super::touch::{Edit, Effect, Touch};
 use crate::model::text;
 use crate::shell::{self, Directory};
 
 /// The format of Codex's `apply_patch`.
 pub fn envelope(text: &[u8], directory: &Directory) -> Vec<Touch> {
     let mut touches: Vec<Touch> = Vec::new();
-    for line in text.lines().map(<[u8]>::trim) {
-        let Some((header, path)) = line.strip_prefix(b"*** ").and_then(|rest| rest.split_once_str(": ")) else {
+    for line in text.lines() {
+        let Some((header, path)) = line.trim().strip_prefix(b"*** ").and_then(|rest| rest.split_once_str(": ")) else {
+            match (touches.last_mut().map(|touch| &mut touch.effect), line) {
+                (Some(Effect::Edit(Some(Edit::Lines { removed: lines, .. }))), [b'-', line @ ..])
+                | (
+                    Some(Effect::Edit(Some(Edit::Lines { added: lines, .. })) | Effect::Overwrite(Some(lines))),
+                    [b'+', line @ ..],
+                ) => lines.extend(line.iter().chain(b"\n")),
+                _ => {}
+            }
             continue;
         };
         let target = directory.locate(path.trim());
         let effect = match header {
-            b"Add File" => Effect::Overwrite(None),
-            b"Update File" => Effect::Edit(None),
+            b"Add File" => Effect::Overwrite(shell::is_known(text).then(Vec::new)),
+            b"Update File" => Effect::Edit(Some(Edit::Lines { removed: Vec::new(), added: Vec::new() })),
             b"Delete File" => Effect::Delete,
             b"Move to" => {
                 let source = touches.pop().map(|source| Touch { effect: Effect::MoveTo(target.clone()), ..source });

@@ -44,7 +44,16 @@ pub enum Effect {
 #[derive(Clone, PartialEq)]
 pub enum Edit {
     Append(Vec<u8>),
-    Replace { old: Vec<u8>, new: Vec<u8>, everywhere: bool },
+    Replace {
+        old: Vec<u8>,
+        new: Vec<u8>,
+        everywhere: bool,
+    },
+    /// A patch's lines, which it does not say where to put.
+    Lines {
+        removed: Vec<u8>,
+        added: Vec<u8>,
+    },
 }
 
 impl Effect {

@@ -41,7 +41,7 @@ pub fn judge(request: &Request, caller: &Caller) -> Result<Vec<Judgement>> {
         Request::Opaque(_) => judge.steps(vec![Step::Unread(String::new(), Directory::at(&caller.shell.directory))])?,
         Request::Files(touches) => judge.files(touches, "this edit", true)?,
     }
-    judge.checks.into_iter().map(|check| check.judgement(caller)).collect()
+    judge.checks.into_iter().map(WorktreeCheck::judgement).collect()
 }
 
 struct Judge<'a> {

@@ -15,7 +15,7 @@ use jiff::Timestamp;
 
 pub use catalogue::{Description, Kind, Snapshot, damaged, list};
 pub use extras::LeftOut;
-pub use restore::{Restored, restore};
+pub use restore::restore;
 
 use crate::git::Repo;
 use crate::log;

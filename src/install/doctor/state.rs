@@ -7,13 +7,14 @@ use jiff::Timestamp;
 
 use super::diagnosis::{Diagnosis, Issue};
 use crate::git::Repo;
-use crate::history::snapshot;
+use crate::history::{History, snapshot};
 use crate::install::files;
 use crate::log;
 use crate::model::text;
 use crate::ownership::claims::Claims;
 use crate::ownership::{Declaration, Journal};
 use crate::platform::store::{self, Damaged};
+use crate::recorder::Failure;
 
 pub fn diagnose(worktrees: &[Repo], now: Timestamp, diagnosis: &mut Diagnosis) -> Result<()> {
     let repo = &worktrees[0];
@@ -40,6 +41,11 @@ pub fn diagnose(worktrees: &[Repo], now: Timestamp, diagnosis: &mut Diagnosis) -
             Some(damaged) => set_aside(damaged.path()),
             None => Issue::new(format!("{error:#}"), "make that file readable, or upgrade guard if it is too new"),
         });
+    }
+    let failure = History::check(repo).err().map(|error| format!("{error:#}")).or_else(|| Failure::of(repo).cause());
+    if let Some(cause) = failure {
+        let fix = "if the disk is full, make room; then run `guard history --repair`";
+        diagnosis.fail(Issue::new(format!("the history cannot be written, so nothing can be undone: {cause}"), fix));
     }
     Ok(())
 }

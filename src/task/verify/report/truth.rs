@@ -1,13 +1,13 @@
 //! Tests a report's claims. Each function returns what is untrue about one, if anything.
 
 use std::fs;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::{AgentReport, Edit, Premise, PremiseKind, Status, locate};
-use crate::git::{Repo, changed_lines};
+use crate::git::{Hunk, Repo, hunks};
 use crate::model::{Change, Mode, ObjectId, RepoPath};
 use crate::task::verify::{Check, Task, TaskVerdict, Work};
 
@@ -96,6 +96,14 @@ fn lines_of(repo: &Repo, change: &Change) -> Result<Vec<RangeInclusive<u32>>> {
     // Git may convert line endings on the way to the disk, which changes no line.
     let ranges = changed_lines(&old.replace("\r\n", "\n"), &new.replace("\r\n", "\n"))?;
     if ranges.is_empty() && change.edit().is_some() { changed_lines(&old, &new) } else { Ok(ranges) }
+}
+
+/// The lines of `new` that differ from `old`, from 1. Lines that were only removed go by their old numbers, and by
+/// that of the line which took their place.
+fn changed_lines(old: &[u8], new: &[u8]) -> Result<Vec<RangeInclusive<u32>>> {
+    let numbered = |lines: Range<usize>| Ok(u32::try_from(lines.start + 1)?..=u32::try_from(lines.end)?);
+    let ranges = |Hunk { old, new }| if new.is_empty() { vec![old, new.start..new.start + 1] } else { vec![new] };
+    hunks(old, new)?.into_iter().flat_map(ranges).map(numbered).collect()
 }
 
 fn span(lines: &RangeInclusive<u32>) -> String {

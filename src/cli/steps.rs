@@ -1,0 +1,199 @@
+//! Steps as text and JSON, and what `history`, `undo` and `restore` share.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use anyhow::{Context as _, Result};
+use bstr::ByteSlice;
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+
+use super::context::Context;
+use super::{pager, style};
+use crate::git::{Repo, hunks, unified_diff};
+use crate::history::{Actor, History, Skip, Step, StepChange, Version};
+use crate::model::{ChangeKind, RepoPath, group_by_directory, text};
+
+const COMMAND_WIDTH: usize = 40;
+const PATH_LINES: usize = 10;
+pub const NO_HISTORY: &str = "There is no history yet. It begins with an agent's first tool call after \
+    `guard init --host HOST`, or with `guard run`.";
+
+pub fn open(repo: &Repo) -> Result<Option<History<'_>>> {
+    let history =
+        History::recorded(repo).context("cannot read the history; if it is damaged, run `guard history --repair`")?;
+    Ok(history.map(|history| history.with_progress(pager::progress())))
+}
+
+pub fn since(duration: Option<SignedDuration>, context: &Context) -> Option<Timestamp> {
+    duration.map(|duration| context.now.checked_sub(duration).unwrap_or(Timestamp::MIN))
+}
+
+/// Whoever runs this command, and how they wrote it.
+pub fn actor(context: &Context) -> Actor {
+    let words = std::env::args_os().skip(1).map(std::ffi::OsString::into_encoded_bytes);
+    Actor { agent: context.agent.clone(), command: format!("guard {}", text::shell_words(words)) }
+}
+
+/// A path as an argument of a command that is pasted into the current directory.
+pub fn argument(repo: &Repo, path: &RepoPath) -> String {
+    let here = std::env::current_dir().ok().and_then(|here| repo.relative(&here)).unwrap_or_default();
+    match path.as_path().strip_prefix(here.as_path()) {
+        Ok(inside) => RepoPath::new(inside.as_os_str().as_encoded_bytes()).shell_word(),
+        Err(_) => text::shell_word(repo.on_disk(path).as_os_str().as_encoded_bytes()),
+    }
+}
+
+pub fn listed(paths: &[RepoPath]) -> String {
+    group_by_directory(paths, PATH_LINES).iter().map(|line| format!("    {line}")).collect::<Vec<_>>().join("\n")
+}
+
+/// Each with its reason, and with the command that writes it all the same.
+pub fn skips(repo: &Repo, skipped: &[&Skip]) -> String {
+    let mut lines = Vec::new();
+    for Skip { path, reason, forced_by, .. } in skipped.iter().take(PATH_LINES) {
+        lines.push(format!("    {path}: {}", text::printable(reason)));
+        let force =
+            forced_by.map(|step| style::command(format!("guard restore --from {step} {}", argument(repo, path))));
+        lines.extend(force.map(|command| format!("      to put it back anyway, over any later change: {command}")));
+    }
+    lines.extend((skipped.len() > PATH_LINES).then(|| format!("    and {} more", skipped.len() - PATH_LINES)));
+    lines.join("\n")
+}
+
+pub fn as_json(history: &History, step: &Step, changes: &[StepChange], with_patch: bool) -> Value {
+    let change = |change: &StepChange| {
+        let mut object = json!({"path": change.path, "change": change.kind().past_tense(), "undone": change.is_undone});
+        if let Some(why) = unsaved(change) {
+            object["unsaved"] = json!(why);
+        }
+        if with_patch {
+            object["patch"] = json!(diff(history, change).map(|diff| diff.to_str_lossy().into_owned()));
+        }
+        object
+    };
+    json!({
+        "id": step.id, "time": step.time, "agent": step.agent, "also": step.also, "command": step.command,
+        "worktree": step.root.to_string_lossy(), "head": step.moved_head(),
+        "changes": changes.iter().map(change).collect::<Vec<_>>(),
+    })
+}
+
+/// One line for each step, in columns. Each comes with those of its changes that were asked about.
+pub fn table(history: &History, steps: &[(&Step, Vec<StepChange>)], with_patch: bool, now: Timestamp) -> String {
+    let cells = |(step, _): &(&Step, _)| {
+        let mut who = step.agent.as_ref().map_or_else(|| "nobody".to_owned(), ToString::to_string);
+        if !step.also.is_empty() {
+            let also = step.also.iter().map(ToString::to_string).collect::<Vec<_>>().join(" or ");
+            who = if step.agent.is_some() { format!("{who} or {also}") } else { format!("{also}, if still running") };
+        }
+        let command = step.command.as_deref().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
+        [
+            step.id.to_string(),
+            ago(now.duration_since(step.time)),
+            who,
+            text::printable(text::abridged(&command, COMMAND_WIDTH)),
+        ]
+    };
+    let rows: Vec<_> = steps.iter().map(cells).collect();
+    let [ids, times, names, commands] =
+        [0, 1, 2, 3].map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let mut lines = Vec::new();
+    for ([id, time, who, command], (step, changes)) in rows.iter().zip(steps) {
+        let id = style::doubtful(format!("{id:<ids$}"));
+        lines.push(format!(
+            "{id}  {time:<times$}  {who:<names$}  {command:<commands$}  {}",
+            summary(history, step, changes)
+        ));
+        lines.extend(changes.iter().filter(|_| with_patch).map(|change| patch(history, change)));
+    }
+    lines.join("\n")
+}
+
+fn ago(age: SignedDuration) -> String {
+    match age.as_mins() {
+        ..1 => "just now".to_owned(),
+        minutes @ ..120 => format!("{minutes} min ago"),
+        minutes @ ..2880 => format!("{} hours ago", minutes / 60),
+        minutes => format!("{} days ago", minutes / 1440),
+    }
+}
+
+fn summary(history: &History, step: &Step, changes: &[StepChange]) -> String {
+    let mut parts = Vec::new();
+    if let Some(first) = changes.first() {
+        let mut part = format!("{} {}", letter(first), first.path);
+        let counts = texts(history, first).and_then(|[old, new]| hunks(&old, &new).ok()).unwrap_or_default();
+        let added = ('+', counts.iter().map(|hunk| hunk.new.len()).sum::<usize>());
+        let removed = ('-', counts.iter().map(|hunk| hunk.old.len()).sum());
+        let counts: Vec<_> = [added, removed]
+            .iter()
+            .filter(|(_, count)| *count > 0)
+            .map(|(sign, count)| format!("{sign}{count}"))
+            .collect();
+        let note = unsaved(first).map_or(counts.join(" "), |why| format!("not saved: it was {}", why.describe()));
+        let _ = if note.is_empty() { Ok(()) } else { write!(part, " ({note})") };
+        parts.push(part);
+        let others = step.changes().len() - 1;
+        parts.extend((others > 0).then(|| format!("and {others} more")));
+    }
+    if let Some(head) = step.moved_head() {
+        parts.push(format!("HEAD moved to {}", head.to.as_ref().map_or("no commit", |id| id.short())));
+    }
+    parts.extend((!changes.is_empty() && changes.iter().all(|change| change.is_undone)).then(|| "undone".to_owned()));
+    parts.extend((!step.is_here).then(|| format!("in {}", shown(&step.root))));
+    parts.join(", ")
+}
+
+pub fn shown(path: &Path) -> String {
+    text::printable(path.as_os_str().as_encoded_bytes())
+}
+
+fn letter(change: &StepChange) -> &'static str {
+    match change.kind() {
+        ChangeKind::Add => "A",
+        ChangeKind::Modify => "M",
+        ChangeKind::Delete => "D",
+    }
+}
+
+fn unsaved(change: &StepChange) -> Option<crate::history::Unsaved> {
+    change.record.before.iter().chain(&change.record.after).find_map(Version::unsaved)
+}
+
+/// Before and after. `None` where either is no text, or cannot be had.
+fn texts(history: &History, change: &StepChange) -> Option<[Vec<u8>; 2]> {
+    let text = |version: &Option<Version>| match version {
+        Some(version) => history.text(&change.path, version).ok()?.filter(|text| !text.contains(&0)),
+        None => Some(Vec::new()),
+    };
+    Some([text(&change.record.before)?, text(&change.record.after)?])
+}
+
+fn diff(history: &History, change: &StepChange) -> Option<Vec<u8>> {
+    texts(history, change).and_then(|[old, new]| unified_diff(&old, &new).ok())
+}
+
+fn patch(history: &History, change: &StepChange) -> String {
+    let side = |version: &Option<Version>, prefix| {
+        version.as_ref().map_or("/dev/null".to_owned(), |_| format!("{prefix}/{}", change.path))
+    };
+    let mut lines = vec![style::strong(format!(
+        "--- {}\n+++ {}",
+        side(&change.record.before, "a"),
+        side(&change.record.after, "b")
+    ))];
+    let Some(diff) = diff(history, change) else {
+        return format!("{}\n(not text, too large, or not saved)\n", lines[0]);
+    };
+    for line in diff.lines() {
+        let safe = line.split_str("\t").map(text::printable).collect::<Vec<_>>().join("\t");
+        lines.push(match line.first() {
+            Some(b'+') => style::added(safe),
+            Some(b'-') => style::removed(safe),
+            Some(b'@') => style::command(safe),
+            _ => safe,
+        });
+    }
+    lines.join("\n") + "\n"
+}

@@ -1,0 +1,91 @@
+//! What the history asks of git at each scan.
+
+use std::fs;
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use super::diff::parse_paths;
+use super::repo::Repo;
+use super::scratch::{IndexEntry, ScratchIndex};
+use super::status::{STATUS, Status};
+use crate::model::{ObjectId, RepoPath};
+
+const MOVES_READ: &str = "--max-count=50";
+
+/// One entry of HEAD's reflog.
+pub struct HeadMove {
+    pub from: ObjectId,
+    pub to: ObjectId,
+    action: Vec<u8>,
+}
+
+impl HeadMove {
+    /// Whether it committed what was on disk, rather than what another commit held.
+    pub fn is_commit(&self) -> bool {
+        self.action.starts_with(b"commit") && !self.action.starts_with(b"commit (merge)")
+    }
+
+    pub fn is_reset(&self) -> bool {
+        self.action.starts_with(b"reset")
+    }
+}
+
+impl Repo {
+    /// The status by a copy of the index, which is made if it is not there. Git may refresh a copy, so it reads a
+    /// touched file once and keeps its caches warm, and in a copy no file is hidden from it.
+    pub fn status_by_copy(&self, copy: &Path, with_ignored: bool, deadline: Instant) -> Result<Status> {
+        let start = |index: &ScratchIndex| {
+            // Git uses its untracked cache only for the listing that is configured.
+            let git = index.git(["-c", "status.showUntrackedFiles=all"]).args(STATUS).env("GIT_OPTIONAL_LOCKS", "1");
+            let git = git.args(["--ignore-submodules=all", "--branch", "--no-ahead-behind"]);
+            git.args(with_ignored.then_some("--ignored=matching")).start()
+        };
+        if copy.exists() {
+            return Status::parse(&start(&ScratchIndex::empty(self, copy.to_owned()))?.output_by(deadline)?);
+        }
+        let draft = copy.with_extension(std::process::id().to_string());
+        let real = self.has_temporary_index().then(|| self.with_index(self.git_dir().join("index"))).transpose()?;
+        let index = ScratchIndex::copy(real.as_ref().unwrap_or(self), draft.clone())?;
+        let running = start(&index)?;
+        let entries = index.git(["ls-files", "-z", "-v", "--stage"]).output();
+        let mut listing = running.output_by(deadline)?;
+        let mut hidden = IndexEntry::parse_all(&entries?, |record| !matches!(record[0], b'H' | b'M'))?;
+        hidden.retain(|line| line.stage == 0 && (!line.skip_worktree || self.exists_on_disk(&line.path)));
+        if !hidden.is_empty() {
+            index.set(hidden.iter().map(|line| (&line.path, Some(&line.entry))))?;
+            listing = start(&index)?.output_by(deadline)?;
+        }
+        if draft.exists() {
+            fs::rename(draft, copy)?;
+        }
+        Status::parse(&listing)
+    }
+
+    pub fn has_untracked_cache(&self) -> bool {
+        // `keep` is a value too, and no boolean.
+        ["core.untrackedcache", "feature.manyfiles"].iter().any(|key| self.config_flag(key).unwrap_or(false))
+    }
+
+    pub fn directories_in(&self, commit: &ObjectId) -> Result<Vec<RepoPath>> {
+        Ok(parse_paths(&self.git(["ls-tree", "-r", "-d", "-z", "--name-only", commit.as_str()]).output()?))
+    }
+
+    /// How HEAD has moved since it was last at `earlier`, the latest first, as far as its reflog tells.
+    pub fn head_moves_since(&self, earlier: Option<&ObjectId>) -> Result<Vec<HeadMove>> {
+        let git = self.git(["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", MOVES_READ]);
+        let reflog = git.args(["HEAD", "--"]).output()?;
+        let entries: Vec<_> = reflog.lines().filter_map(|line| line.split_once_str(" ")).collect();
+        let is_later = |pair: &&[(&[u8], &[u8])]| earlier.is_none_or(|id| id.as_str().as_bytes() != pair[0].0);
+        let read = |pair: &[(&[u8], &[u8])]| {
+            Ok(HeadMove {
+                from: ObjectId::parse(pair[1].0)?,
+                to: ObjectId::parse(pair[0].0)?,
+                action: pair[0].1.into(),
+            })
+        };
+        entries.windows(2).take_while(is_later).map(read).collect()
+    }
+}

@@ -1,0 +1,175 @@
+//! Which paths the history records. It has every tracked and untracked file, and some of the ignored ones.
+
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
+use std::fs;
+use std::time::Instant;
+
+use bstr::ByteSlice;
+use jiff::SignedDuration;
+
+use crate::git::Repo;
+use crate::model::RepoPath;
+use crate::policy::{self, Case, HistoryPolicy, Patterns, Policy};
+
+/// Ignored files that people cannot get back: settings, secrets, databases and notes.
+const PRECIOUS: &str = ".env* *.env *.local *.local.* *.tfstate* *.tfvars .npmrc .netrc credentials* secrets* *.pem *.key \
+    *.p12 *.pfx *.jks *.keystore id_rsa* id_ecdsa* id_ed25519* *.db *.db-* *.sqlite* *.duckdb *.md *.txt *.org *.ipynb \
+    notes* todo*";
+const DATABASES: [&str; 3] = [".db", ".sqlite", ".duckdb"];
+
+/// What a build or an install makes again.
+const CACHE_NAMES: &str = "target node_modules .venv venv dist build obj __pycache__ .pytest_cache .mypy_cache \
+    .ruff_cache .hypothesis .tox .nox .eggs .gradle .next .nuxt .svelte-kit .angular .turbo .parcel-cache .cache \
+    .pnpm-store bower_components coverage htmlcov .nyc_output .terraform Pods DerivedData _build .build .dart_tool \
+    .zig-cache zig-out .stack-work dist-newstyle .DS_Store";
+const CACHE_ENDINGS: &str = ".o .a .so .dylib .pyc .class .rlib .egg-info .tsbuildinfo";
+const CACHE_MARKS: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"];
+
+/// Why an ignored file is recorded.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kept {
+    Always,
+    /// For as long as the call that writes or destroys it.
+    Named,
+    /// Likewise, as one of a directory's files.
+    InDirectory,
+}
+
+#[derive(Default)]
+pub struct Ignored {
+    pub kept: Vec<(RepoPath, Kept)>,
+    /// Files and directories that were not looked into.
+    pub unseen: BTreeSet<RepoPath>,
+    /// Directories that were to be looked into, and could not be in time.
+    pub unfinished: Vec<RepoPath>,
+}
+
+/// What the policies in force say together. Whichever keeps more wins, as the strictest does elsewhere.
+pub struct Coverage {
+    policies: Vec<Policy>,
+    precious: LazyCell<Option<Patterns>>,
+}
+
+impl Coverage {
+    /// A policy that cannot be read is no reason to stop recording.
+    pub fn of(repo: &Repo) -> Self {
+        let precious = || Patterns::new(PRECIOUS.split(' ').map(str::to_owned).collect(), Case::Ignored).ok();
+        Self { policies: policy::in_force(repo).unwrap_or_default(), precious: LazyCell::new(precious) }
+    }
+
+    fn settings(&self) -> impl Iterator<Item = &HistoryPolicy> {
+        self.policies.iter().map(|policy| &policy.history)
+    }
+
+    pub fn is_enabled(&self) -> bool {
+        self.policies.is_empty() || self.settings().any(|history| history.enabled)
+    }
+
+    /// The size and age. `None` while the policy cannot be read, when nothing may be dropped.
+    pub fn budget(&self) -> Option<(u64, SignedDuration)> {
+        self.settings().map(|history| history.max_size).max().zip(self.settings().map(|history| history.max_age).max())
+    }
+
+    pub fn skips(&self, path: &RepoPath, is_directory: bool) -> bool {
+        !self.policies.is_empty() && self.settings().all(|history| history.skip.matches_as(path, is_directory))
+    }
+
+    fn protected(&self) -> impl Iterator<Item = &Patterns> {
+        self.policies.iter().flat_map(|policy| &policy.protections).map(|protection| &protection.paths)
+    }
+
+    fn keeps(&self, path: &RepoPath, is_directory: bool) -> bool {
+        let mut lists = self.settings().map(|history| &history.keep).chain(self.protected());
+        lists.any(|list| list.matches_as(path, is_directory))
+    }
+
+    fn is_precious(&self, path: &RepoPath) -> bool {
+        !is_cache(path) && self.precious.as_ref().is_some_and(|precious| precious.matches(&name_of(path)))
+    }
+
+    /// For an ignored file that a call names. `is_hidden` if it lies in an ignored directory.
+    pub fn reason_to_keep(&self, path: &RepoPath, is_hidden: bool) -> Kept {
+        if self.keeps(path, false) || !is_hidden && self.is_precious(path) { Kept::Always } else { Kept::Named }
+    }
+
+    /// A protected name such as `*.pem` is not hunted through ignored directories, since every scan would pay for it.
+    fn may_keep_below(&self, directory: &RepoPath, is_cache: bool) -> bool {
+        let kept = self.settings().flat_map(|history| history.keep.written()).map(|pattern| (pattern, !is_cache));
+        let protected = self.protected().flat_map(Patterns::written).map(|pattern| (pattern, false));
+        kept.chain(protected).filter(|(pattern, _)| !pattern.starts_with('!')).any(|(pattern, is_hunted)| {
+            let is_anchored = pattern.trim_end_matches('/').contains('/');
+            let parts = pattern.split('/').filter(|part| !matches!(*part, "" | "."));
+            let start: Vec<_> = parts.take_while(|part| is_anchored && !part.contains(['*', '?', '['])).collect();
+            let start = RepoPath::new(start.join("/"));
+            if start.is_root() { is_hunted } else { start.contains(directory) || directory.contains(&start) }
+        })
+    }
+
+    /// Sorts what git lists as ignored. `endangered` are files and directories that a call is about to destroy.
+    pub fn sort(
+        &self,
+        repo: &Repo,
+        listed: impl Iterator<Item = (RepoPath, bool)>,
+        endangered: &BTreeSet<RepoPath>,
+        deadline: Instant,
+    ) -> Ignored {
+        let mut ignored = Ignored::default();
+        let mut pending: Vec<_> = listed.map(|(path, is_directory)| (path, is_directory, true)).collect();
+        while let Some((path, is_directory, is_listed)) = pending.pop() {
+            let is_cache = is_cache(&path);
+            let is_doomed = !is_cache && path.containers().any(|container| endangered.contains(container));
+            if self.skips(&path, is_directory) {
+                ignored.unseen.insert(path);
+            } else if !is_directory {
+                match is_doomed {
+                    _ if self.reason_to_keep(&path, !is_listed) == Kept::Always => {
+                        ignored.kept.push((path, Kept::Always));
+                    }
+                    true if endangered.contains(&path) => ignored.kept.push((path, Kept::Named)),
+                    true => ignored.kept.push((path, Kept::InDirectory)),
+                    false => drop(ignored.unseen.insert(path)),
+                }
+            } else {
+                let holds = |name| repo.on_disk(&path).join(name).exists();
+                let is_at_risk = is_doomed || !is_cache && endangered.iter().any(|inner| path.contains(inner));
+                let is_wanted = self.keeps(&path, true)
+                    || self.may_keep_below(&path, is_cache)
+                    || is_at_risk && !CACHE_MARKS.into_iter().any(holds);
+                // A repository has a history of its own.
+                let is_wanted = is_wanted && !holds(".git");
+                let entries = fs::read_dir(repo.on_disk(&path));
+                let Some(entries) = entries.ok().filter(|_| is_wanted && Instant::now() < deadline) else {
+                    ignored.unfinished.extend(is_wanted.then(|| path.clone()));
+                    ignored.unseen.insert(path);
+                    continue;
+                };
+                pending.extend(entries.flatten().filter_map(|entry| {
+                    Some((path.join(entry.file_name().as_encoded_bytes())?, entry.file_type().ok()?.is_dir(), false))
+                }));
+            }
+        }
+        ignored
+    }
+}
+
+fn name_of(path: &RepoPath) -> RepoPath {
+    RepoPath::new(path.as_bytes().rsplit_str("/").next().unwrap_or_default())
+}
+
+/// For an ignored path.
+pub fn is_cache(path: &RepoPath) -> bool {
+    path.as_bytes().split_str("/").any(|name| {
+        CACHE_NAMES.split(' ').any(|cache| cache.as_bytes() == name)
+            || CACHE_ENDINGS.split(' ').any(|ending| name.ends_with(ending.as_bytes()))
+    })
+}
+
+/// A database, or the log that SQLite keeps beside one.
+pub fn is_database(path: &RepoPath) -> bool {
+    let name = path.as_bytes().to_ascii_lowercase();
+    let name = ["-wal", "-shm", "-journal", "3"]
+        .iter()
+        .fold(&name[..], |name, end| name.strip_suffix(end.as_bytes()).unwrap_or(name));
+    DATABASES.iter().any(|ending| name.ends_with(ending.as_bytes()))
+}

@@ -1,0 +1,159 @@
+//! Which paths a scan has to look at. Git says so in one pass, so that a file that is as in HEAD costs guard nothing.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use rusqlite::params;
+use serde::{Deserialize, Serialize};
+
+use super::coverage::{self, Kept};
+use super::opening::History;
+use super::placing::is_reserved;
+use super::stamp::Stamp;
+use super::store::Json;
+use super::version::Version;
+use crate::git::Status;
+use crate::model::{ObjectId, RepoPath};
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct LastScan {
+    pub head: Option<ObjectId>,
+    pub started: Timestamp,
+    /// When git last listed the ignored files.
+    listed_ignored: Timestamp,
+}
+
+/// What a scan left alone, and so cannot say was added if it comes into view later.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub struct View {
+    unseen: BTreeSet<RepoPath>,
+    /// Only where git's untracked cache is on, which git does not use while it lists ignored files. So that list is
+    /// kept, and stands for as long as none of `directories` changes. The flag marks a directory.
+    ignored: Vec<(RepoPath, bool)>,
+    directories: BTreeSet<RepoPath>,
+}
+
+impl View {
+    pub fn hides(&self, path: &RepoPath) -> bool {
+        path.containers().any(|container| self.unseen.contains(container))
+    }
+}
+
+pub struct Listed {
+    pub head: Option<Version>,
+    /// `None` for a file that is not ignored.
+    pub kept: Option<Kept>,
+}
+
+pub struct Listing {
+    pub head: Option<ObjectId>,
+    /// Every other path is as in HEAD, or out of view.
+    pub paths: BTreeMap<RepoPath, Listed>,
+    /// `None` where only some paths were asked about, and they may be as in HEAD.
+    pub whole: Option<(LastScan, View)>,
+    pub unfinished: Vec<RepoPath>,
+}
+
+impl History<'_> {
+    pub(super) fn last_scan(&self) -> Result<Option<LastScan>> {
+        let row = self.store.row("SELECT record FROM scans WHERE worktree = ?", [self.worktree])?;
+        Ok(row.map(|(Json(last),)| last))
+    }
+
+    pub(super) fn last_view(&self) -> Result<View> {
+        let row = self.store.row("SELECT record FROM views WHERE worktree = ?", [self.worktree])?;
+        Ok(row.map(|(Json(view),)| view).unwrap_or_default())
+    }
+
+    pub(super) fn save_scan(&self, (scan, view): &(LastScan, View), earlier: &View) -> Result<()> {
+        self.store.execute("INSERT OR REPLACE INTO scans VALUES (?, ?)", params![self.worktree, Json(scan)])?;
+        if view != earlier {
+            self.store.execute("INSERT OR REPLACE INTO views VALUES (?, ?)", params![self.worktree, Json(view)])?;
+        }
+        Ok(())
+    }
+
+    /// The whole worktree, with any of `endangered` that is ignored.
+    pub(super) fn list_all(
+        &self,
+        last: Option<&LastScan>,
+        earlier: &View,
+        endangered: &BTreeSet<RepoPath>,
+    ) -> Result<Listing> {
+        let started = Timestamp::now();
+        let has_cache = self.repo.has_untracked_cache();
+        let reused = last.filter(|last| has_cache && self.has_no_new_names(earlier, last.listed_ignored));
+        let status = self.repo.status_by_copy(&self.index_copy()?, reused.is_none(), self.deadline)?;
+        let Status { head, uncommitted, ignored_files, ignored_directories } = status;
+        let ignored = ignored_files.into_iter().map(|path| (path, false));
+        let ignored = ignored.chain(ignored_directories.into_iter().map(|path| (path, true)));
+        let ignored: Vec<_> = if reused.is_some() { earlier.ignored.clone() } else { ignored.collect() };
+
+        let sorted = self.coverage.sort(self.repo, ignored.iter().cloned(), endangered, self.deadline);
+        let mut view = View { unseen: sorted.unseen, ..View::default() };
+        let mut paths = BTreeMap::new();
+        for found in uncommitted {
+            if found.is_repository || self.coverage.skips(&found.path, false) || is_reserved(&found.path) {
+                view.unseen.insert(found.path);
+            } else {
+                let listed = paths.entry(found.path).or_insert(Listed { head: None, kept: None });
+                listed.head = listed.head.take().or(found.head.as_ref().and_then(Version::committed));
+            }
+        }
+        for (path, kept) in sorted.kept {
+            paths.entry(path).or_insert(Listed { head: None, kept: Some(kept) });
+        }
+        if has_cache {
+            view.directories = match &head {
+                Some(head) if reused.is_none() => self.repo.directories_in(head)?.into_iter().collect(),
+                _ => earlier.directories.clone(),
+            };
+            let others = paths.keys().chain(ignored.iter().map(|(path, _)| path));
+            view.directories.extend(others.flat_map(RepoPath::directories).chain([&b""[..]]).map(RepoPath::new));
+            view.ignored = ignored;
+        }
+        let listed_ignored = reused.map_or(started, |last| last.listed_ignored);
+        let scan = LastScan { head: head.clone(), started, listed_ignored };
+        Ok(Listing { head, paths, whole: Some((scan, view)), unfinished: sorted.unfinished })
+    }
+
+    /// Just these files. Git is not started.
+    pub(super) fn list_some(&self, head: Option<ObjectId>, files: &[RepoPath]) -> Result<Listing> {
+        let committed = head.as_ref().map(|head| self.repo.entries_at(head, files)).transpose()?.unwrap_or_default();
+        let mut paths = BTreeMap::new();
+        for path in files.iter().filter(|path| !self.coverage.skips(path, false) && !is_reserved(path)) {
+            let head = committed.get(path).and_then(Version::committed);
+            let is_ignored = head.is_none() && self.repo.is_ignored(path)?;
+            let is_hidden = is_ignored && !path.parent().is_root() && self.repo.is_ignored(&path.parent())?;
+            let kept = is_ignored.then(|| self.coverage.reason_to_keep(path, is_hidden));
+            if kept != Some(Kept::Named) || !coverage::is_cache(path) {
+                paths.insert(path.clone(), Listed { head, kept });
+            }
+        }
+        Ok(Listing { head, paths, whole: None, unfinished: Vec::new() })
+    }
+
+    /// Whether no file has been added, removed or renamed since `time`, and no rule for ignoring one has changed.
+    fn has_no_new_names(&self, view: &View, time: Timestamp) -> bool {
+        let is_old = |path: PathBuf| Stamp::of(&path).is_none_or(|stamp| stamp.predates(time));
+        let directories = view.directories.iter().map(|directory| self.repo.on_disk(directory));
+        let mut watched = directories.flat_map(|directory| [directory.join(".gitignore"), directory]);
+        !view.directories.is_empty() && watched.all(is_old) && is_old(self.repo.common_dir().join("info/exclude"))
+    }
+
+    /// Where the copy of the index belongs, as the index is now. Older copies are cleared away.
+    fn index_copy(&self) -> Result<PathBuf> {
+        let directory = self.repo.worktree_state_dir().join("index-copy");
+        let stamp = serde_json::to_vec(&Stamp::of(&self.repo.git_dir().join("index")))?;
+        let copy = directory.join(&blake3::hash(&stamp).to_hex()[..16]);
+        fs::create_dir_all(&directory)?;
+        for entry in fs::read_dir(&directory)?.flatten().filter(|entry| entry.path() != copy) {
+            // A git that outlived its guard may have just done so itself.
+            let _ = fs::remove_file(entry.path());
+        }
+        Ok(copy)
+    }
+}

@@ -1,0 +1,57 @@
+//! A three-way merge of lines. Unlike git's, it lets two changes touch, as when two agents each append a line.
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use crate::git::{Hunk, hunks};
+
+/// `None` where both sides changed the same lines, or added lines at the same place.
+pub fn merge(base: &[u8], one: &[u8], other: &[u8]) -> Result<Option<Vec<u8>>> {
+    if [base, one, other].iter().any(|text| text.contains(&0)) {
+        return Ok(None);
+    }
+    let mut edits = Vec::new();
+    for side in [one, other] {
+        let lines: Vec<_> = side.lines_with_terminator().collect();
+        edits.extend(hunks(base, side)?.into_iter().map(|Hunk { old, new }| (old, lines[new].concat())));
+    }
+    edits.sort_by_key(|(old, _)| (old.start, old.end));
+    edits.dedup();
+    if edits.windows(2).any(|pair| pair[1].0.start < pair[0].0.end || pair[0].0 == pair[1].0) {
+        return Ok(None);
+    }
+    let lines: Vec<_> = base.lines_with_terminator().collect();
+    let (mut parts, mut next) = (Vec::new(), 0);
+    for (old, new) in &edits {
+        parts.extend(&lines[next..old.start]);
+        parts.extend((!new.is_empty()).then_some(new.as_slice()));
+        next = old.end;
+    }
+    parts.extend(&lines[next..]);
+    // A last line with no end must not run into what the other side put after it.
+    let is_whole = parts.iter().rev().skip(1).all(|part: &&[u8]| part.ends_with(b"\n"));
+    Ok(is_whole.then(|| parts.concat()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn merged(base: &str, one: &str, other: &str) -> Option<String> {
+        let lines = |text: &str| text.replace(' ', "\n");
+        let merged = merge(lines(base).as_bytes(), lines(one).as_bytes(), lines(other).as_bytes()).unwrap();
+        merged.map(|text| text.to_str_lossy().replace('\n', " "))
+    }
+
+    #[test]
+    fn changes_may_touch_and_may_not_overlap() {
+        assert_eq!(merged("a x ", "a x y ", "a ").as_deref(), Some("a y "));
+        assert_eq!(merged("gone ", "gone more ", "a b ").as_deref(), Some("a b more "));
+        assert_eq!(merged("a b c ", "A b c ", "a B c ").as_deref(), Some("A B c "));
+        assert_eq!(merged("a b ", "a c ", "a c ").as_deref(), Some("a c "));
+        assert_eq!(merged("a b c ", "a x c ", "a y c "), None);
+        assert_eq!(merged("a b c ", "a b x c ", "a "), None);
+        assert_eq!(merged("a ", "a x ", "a y "), None);
+        assert_eq!(merged("a x ", "a x y ", "a end"), None);
+    }
+}

@@ -1,0 +1,193 @@
+//! The history's one file: an SQLite database that only its owner can read, outside git's refs and objects.
+//!
+//! Every scan is one transaction, so `kill -9` leaves all of it or none.
+
+mod contents;
+mod eviction;
+
+use std::fs::{self, DirBuilder, File};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use rusqlite::config::DbConfig;
+use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
+use rusqlite::{Connection, OptionalExtension, Params, Row, ToSql, Transaction, TransactionBehavior};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use contents::Saver;
+
+use crate::git::Repo;
+use crate::model::{AgentName, ObjectId, RepoPath};
+
+const VERSION: u32 = 1;
+const FILE_NAME: &str = "history.db";
+/// Each process reads the whole write-ahead log as it opens the file, and folding the log in costs a sync.
+const LOG_LIMIT: u64 = 512 << 10;
+
+pub struct Store {
+    connection: Connection,
+    directory: PathBuf,
+}
+
+pub fn directory(repo: &Repo) -> PathBuf {
+    repo.shared_state_dir().join("history")
+}
+
+pub fn exists(repo: &Repo) -> bool {
+    directory(repo).join(FILE_NAME).exists()
+}
+
+impl Store {
+    /// Makes it if it is not there. Other writers are waited for until `deadline`.
+    pub fn open(repo: &Repo, deadline: Instant) -> Result<Self> {
+        let directory = directory(repo);
+        let file = directory.join(FILE_NAME);
+        let open = || {
+            if !file.exists() {
+                create(repo, &directory, &file)?;
+            }
+            let connection = Connection::open(&file)?;
+            connection.busy_timeout(deadline.saturating_duration_since(Instant::now()))?;
+            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+            connection.set_prepared_statement_cache_capacity(64);
+            connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0")?;
+            let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+            ensure!(version > 0, "it is empty");
+            ensure!(version <= VERSION, Newer(version));
+            anyhow::Ok(connection)
+        };
+        let connection = open().with_context(|| format!("cannot open {}", file.display()))?;
+        Ok(Self { connection, directory })
+    }
+
+    pub fn directory(&self) -> &Path {
+        &self.directory
+    }
+
+    /// Makes all of the work's writes, or none.
+    pub fn write<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
+        let done = work()?;
+        transaction.commit()?;
+        Ok(done)
+    }
+
+    /// Says how many rows it changed.
+    pub fn execute(&self, sql: &str, parameters: impl Params) -> Result<usize> {
+        Ok(self.connection.prepare_cached(sql)?.execute(parameters)?)
+    }
+
+    /// Returns the new row's id.
+    pub fn insert(&self, sql: &str, parameters: impl Params) -> Result<i64> {
+        Ok(self.connection.prepare_cached(sql)?.insert(parameters)?)
+    }
+
+    /// A row is read as a tuple.
+    pub fn row<T: FromRow>(&self, sql: &str, parameters: impl Params) -> Result<Option<T>> {
+        Ok(self.connection.prepare_cached(sql)?.query_row(parameters, |row| row.try_into()).optional()?)
+    }
+
+    pub fn rows<T: FromRow>(&self, sql: &str, parameters: impl Params) -> Result<Vec<T>> {
+        let mut statement = self.connection.prepare_cached(sql)?;
+        Ok(statement.query_map(parameters, |row| row.try_into())?.collect::<rusqlite::Result<_>>()?)
+    }
+
+    /// Reads every page, and writes one.
+    pub fn check(&self) -> Result<()> {
+        let (answer,): (String,) = self.row("PRAGMA quick_check(1)", [])?.unwrap_or_default();
+        ensure!(answer == "ok", "{} is damaged ({answer})", self.directory.join(FILE_NAME).display());
+        self.write(|| Ok(self.connection.pragma_update(None, "user_version", VERSION)?))
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        let log = self.directory.join(format!("{FILE_NAME}-wal"));
+        if log.metadata().is_ok_and(|log| log.len() > LOG_LIMIT) {
+            // While others are reading this fails, and a later process does it.
+            let _ = self.connection.busy_timeout(Duration::from_millis(50));
+            let _ = self.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+        }
+    }
+}
+
+/// Builds it aside, so that nobody meets half a schema.
+fn create(repo: &Repo, directory: &Path, file: &Path) -> Result<()> {
+    fs::create_dir_all(repo.shared_state_dir())?;
+    DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
+    let workspace = tempfile::tempdir_in(directory)?;
+    let draft = workspace.path().join(FILE_NAME);
+    File::options().write(true).create_new(true).mode(0o600).open(&draft)?;
+    let schema = include_str!("schema.sql");
+    Connection::open(&draft)?.execute_batch(&format!(
+        "PRAGMA auto_vacuum = FULL; BEGIN; {schema} PRAGMA user_version = {VERSION}; COMMIT; PRAGMA journal_mode = WAL"
+    ))?;
+    match tempfile::TempPath::try_from_path(draft)?.persist_noclobber(file) {
+        Err(failure) if !file.exists() => Err(failure.error.into()),
+        _ => Ok(()),
+    }
+}
+
+/// The error for a history that this guard must leave alone.
+#[derive(Debug)]
+pub struct Newer(u32);
+
+impl std::fmt::Display for Newer {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let version = self.0;
+        write!(formatter, "a newer guard wrote it (format {version}; this one reads up to {VERSION}); upgrade guard")
+    }
+}
+
+pub trait FromRow: for<'a> TryFrom<&'a Row<'a>, Error = rusqlite::Error> {}
+
+impl<T: for<'a> TryFrom<&'a Row<'a>, Error = rusqlite::Error>> FromRow for T {}
+
+/// A column that holds JSON.
+pub struct Json<T>(pub T);
+
+impl<T: Serialize> ToSql for Json<T> {
+    fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
+        serde_json::to_string(&self.0)
+            .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?
+            .into_sql(column)
+    }
+}
+
+impl<T: DeserializeOwned> FromSql for Json<T> {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        serde_json::from_str(value.as_str()?).map(Self).map_err(FromSqlError::other)
+    }
+}
+
+/// A column that holds a time, in microseconds.
+#[derive(Clone, Copy)]
+pub struct Time(pub Timestamp);
+
+/// Lets a type stand in a column, by way of one that SQLite has.
+macro_rules! column {
+    ($type:ty, $write:expr, $read:expr) => {
+        impl ToSql for $type {
+            fn to_sql<'a>(&'a self, column: Assign) -> rusqlite::Result<()> {
+                let write: fn(&'a $type) -> _ = $write;
+                write(self).to_sql(column)
+            }
+        }
+
+        impl FromSql for $type {
+            fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+                let read: fn(ValueRef) -> Option<Self> = $read;
+                read(value).ok_or(FromSqlError::InvalidType)
+            }
+        }
+    };
+}
+
+column!(RepoPath, RepoPath::as_bytes, |value| value.as_blob().ok().map(RepoPath::new));
+column!(ObjectId, ObjectId::as_str, |value| ObjectId::parse(value.as_str().ok()?).ok());
+column!(AgentName, AgentName::as_str, |value| value.as_str().ok()?.parse().ok());
+column!(Time, |time| time.0.as_microsecond(), |value| Timestamp::from_microsecond(value.as_i64().ok()?).ok().map(Time));

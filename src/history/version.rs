@@ -1,0 +1,84 @@
+//! What a path held at some moment.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Entry, Mode, ObjectId};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Version {
+    pub id: ObjectId,
+    pub mode: Mode,
+    pub place: Place,
+}
+
+/// Where a version's bytes are.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Place {
+    /// The file was as in HEAD, so git has it.
+    Git,
+    Store {
+        size: u64,
+        permissions: u32,
+    },
+    /// The id then only tells it from other versions.
+    Nowhere(Unsaved),
+}
+
+/// Why a file could not be saved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Unsaved {
+    TooLarge,
+    NoRoom,
+    NoTime,
+    Unreadable,
+    BeingWritten,
+    NotRecorded,
+}
+
+impl Unsaved {
+    /// Reads on from "it is".
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::TooLarge => "too large, at over half of history.max_size",
+            Self::NoRoom => "too large for what is left of history.max_size",
+            Self::NoTime => "more than could be read in the time that a hook has",
+            Self::Unreadable => "unreadable",
+            Self::BeingWritten => "being written",
+            Self::NotRecorded => "in a cache, a nested repository or history.skip, where nothing is recorded",
+        }
+    }
+}
+
+impl Version {
+    /// `None` for a directory or a submodule.
+    pub fn committed(entry: &Entry) -> Option<Self> {
+        let is_content = entry.mode.is_file() || entry.mode == Mode::Symlink;
+        is_content.then(|| Self { id: entry.id.clone(), mode: entry.mode, place: Place::Git })
+    }
+
+    /// For a file that is there, and that the history does not record.
+    pub fn unrecorded(no_content: &ObjectId) -> Self {
+        Self { id: no_content.clone(), mode: Mode::File, place: Place::Nowhere(Unsaved::NotRecorded) }
+    }
+
+    pub fn unsaved(&self) -> Option<Unsaved> {
+        if let Place::Nowhere(why) = self.place { Some(why) } else { None }
+    }
+
+    pub fn stored_size(&self) -> Option<u64> {
+        if let Place::Store { size, .. } = self.place { Some(size) } else { None }
+    }
+
+    pub fn permissions(&self) -> Option<u32> {
+        if let Place::Store { permissions, .. } = self.place { Some(permissions) } else { None }
+    }
+}
+
+/// Whether two states of a path are the same, wherever their bytes are. `None` is no file.
+pub fn are_same(one: Option<&Version>, other: Option<&Version>) -> bool {
+    let Some((one, other)) = one.zip(other) else { return one.is_none() && other.is_none() };
+    let permissions = one.permissions().zip(other.permissions());
+    one.id == other.id && one.mode == other.mode && permissions.is_none_or(|(one, other)| one == other)
+}

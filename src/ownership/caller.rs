@@ -1,0 +1,80 @@
+//! Who is calling: a name that was given, or one derived from the host's conversation.
+
+use crate::git::Repo;
+use crate::history::{CallKind, History};
+use crate::hosts::{Host, Shell};
+use crate::model::AgentName;
+
+/// Enough that two of a repository's conversations will not share a name, and so each other's work.
+const HASH_DIGITS: usize = 8;
+/// Stands for a conversation or a subagent that cannot be told. Such a caller owns nothing.
+const UNKNOWN: &str = "?";
+
+impl AgentName {
+    fn derived(host: &Host, conversation: Option<&str>) -> Self {
+        // Codex's ids share their first digits.
+        let hash = conversation.map(|id| blake3::hash(id.trim().as_bytes()).to_hex());
+        let name = format!("{}-{}", host.name, hash.as_ref().map_or(UNKNOWN, |hash| &hash[..HASH_DIGITS]));
+        name.parse().expect("a host has a name")
+    }
+
+    /// For a derived name: its host, and what follows that.
+    fn derivation(&self) -> Option<(&'static Host, &str)> {
+        let (host, rest) = self.as_str().split_once('-')?;
+        let hash = rest.split('/').next()?;
+        let is_hash =
+            hash == UNKNOWN || hash.len() == HASH_DIGITS && hash.bytes().all(|digit| digit.is_ascii_hexdigit());
+        Host::named(host).filter(|_| is_hash).map(|host| (host, rest))
+    }
+
+    /// Whether guard made the name up, for an agent that was given none or for one of its subagents.
+    pub fn is_derived(&self) -> bool {
+        self.derivation().is_some()
+    }
+
+    pub fn is_uncertain(&self) -> bool {
+        self.as_str().split(['-', '/']).any(|part| part == UNKNOWN)
+    }
+
+    /// Hosts imitate each other, so not every event of a conversation is known for its host's.
+    pub fn is_same_agent(&self, other: &Self) -> bool {
+        self == other || self.derivation().zip(other.derivation()).is_some_and(|((_, one), (_, other))| one == other)
+    }
+
+    /// The name for one of a host's events.
+    pub fn at_event(given: Option<&Self>, host: &Host, conversation: Option<&str>, subagent: Option<&str>) -> Self {
+        let main = given.cloned().unwrap_or_else(|| Self::derived(host, conversation));
+        subagent.map_or_else(|| main.clone(), |id| main.subagent(id))
+    }
+
+    /// The same name, for a process in an agent's shell. Its variables name no subagent, so the running calls must.
+    pub fn in_shell(given: Option<Self>, shell: &Shell, repo: impl FnOnce() -> Option<Repo>) -> Option<Self> {
+        let Some(host) = shell.host else { return given };
+        let main = given.or_else(|| shell.conversation.as_deref().map(|id| Self::derived(host, Some(id))));
+        // Editors set some hosts' markers in people's terminals, but never a conversation's id.
+        if shell.conversation.is_none() && host.names_conversation_in_shell() {
+            return main;
+        }
+        let open = repo().and_then(|repo| History::recorded(&repo).ok()??.open_calls().ok());
+        let mut calls: Vec<_> = open.into_iter().flatten().map(|(call, _)| call).collect();
+        // A subagent's shell may have the subagent's id in place of the conversation's.
+        let is_named = |agent: &Self| {
+            agent.as_str().rsplit_once('/').is_some_and(|(_, id)| Some(id) == shell.conversation.as_deref())
+        };
+        if let Some(call) = calls.iter().find(|call| is_named(&call.agent)) {
+            return Some(call.agent.clone());
+        }
+        calls.retain(|call| {
+            let is_of_host = || call.agent.derivation().is_some_and(|(own, _)| own.name == host.name);
+            matches!(call.kind, CallKind::Shell { .. })
+                && main.as_ref().map_or_else(is_of_host, |main| main.includes(&call.agent))
+        });
+        let by_id = shell.call.as_ref().and_then(|id| calls.iter().find(|call| call.key.ends_with(&format!(" {id}"))));
+        match (by_id, calls.as_slice()) {
+            (Some(call), _) => Some(call.agent.clone()),
+            (_, []) => main,
+            (_, [first, rest @ ..]) if rest.iter().all(|call| call.agent == first.agent) => Some(first.agent.clone()),
+            _ => Some(main.map_or_else(|| Self::derived(host, None), |main| main.subagent(UNKNOWN))),
+        }
+    }
+}

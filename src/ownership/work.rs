@@ -1,0 +1,142 @@
+//! Whose uncommitted work a file holds. Where the history is missing, damaged or switched off, it is nobody's.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::git::Repo;
+use crate::history::{Authors, CallKind, History};
+use crate::model::{AgentName, ObjectId, RepoPath};
+
+/// A hook that waits for this has more to do before its own time is up.
+const PATIENCE: Duration = Duration::from_secs(8);
+
+/// What a file's uncommitted change is to one caller.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Standing {
+    /// Every step that changed it was the caller's alone, and named it.
+    Own,
+    /// The same, but some did not name it, so a person may have saved it meanwhile.
+    Probable { named_once: bool },
+    /// Someone else's, or nobody's.
+    Foreign,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Owner {
+    pub agents: BTreeSet<AgentName>,
+    /// Whether some of the change has no agent.
+    pub nobody: bool,
+}
+
+#[derive(Clone)]
+pub struct AtWork {
+    pub agent: AgentName,
+    pub has_changed_files: bool,
+}
+
+#[derive(Default)]
+pub struct Owners {
+    files: BTreeMap<RepoPath, Authors>,
+    /// In any worktree.
+    working: BTreeSet<AgentName>,
+    /// The key of the call in which guard runs.
+    own_call: Option<String>,
+}
+
+impl Owners {
+    /// Brings the history up to date, which takes as long as `git status`.
+    ///
+    /// `running` is the agent in whose shell guard runs, if it does. What its call has done so far counts as done.
+    pub fn load(repo: &Repo, running: Option<&AgentName>) -> Self {
+        let load = || {
+            let Some(history) = History::current(repo, Some(Instant::now() + PATIENCE))? else {
+                return Ok(Self::default());
+            };
+            history.catch_up()?;
+            let calls = history.open_calls()?.into_iter().map(|(call, _)| call);
+            let mut calls = calls.filter(|call| matches!(call.kind, CallKind::Shell { .. }));
+            let own_call = calls.rfind(|call| Some(&call.agent) == running).map(|call| call.key);
+            anyhow::Ok(Self { files: history.authors(own_call.as_deref())?, working: working(&history)?, own_call })
+        };
+        load().unwrap_or_default()
+    }
+
+    /// For judging authors that are at hand already.
+    pub fn of_no_files(history: &History) -> Result<Self> {
+        Ok(Self { working: working(history)?, ..Self::default() })
+    }
+
+    /// Of the change on disk.
+    pub fn of(&self, path: &RepoPath) -> Owner {
+        self.files.get(path).map_or(Owner { nobody: true, ..Owner::default() }, Owner::from)
+    }
+
+    /// Of the change on disk.
+    pub fn standing(&self, caller: Option<&AgentName>, path: &RepoPath) -> Standing {
+        self.files.get(path).map_or(Standing::Foreign, |authors| self.standing_of(caller, authors))
+    }
+
+    /// Of a version that is staged or stashed, and need not be on disk. `None` stands for a deletion.
+    pub fn of_version(
+        &self,
+        repo: &Repo,
+        caller: Option<&AgentName>,
+        versions: &[(&RepoPath, Option<&ObjectId>)],
+    ) -> Vec<(Owner, Standing)> {
+        let history =
+            (!versions.is_empty()).then(|| History::current(repo, Some(Instant::now() + PATIENCE)).ok()?).flatten();
+        let judge = |&(path, id): &(&RepoPath, Option<&ObjectId>)| {
+            let authors =
+                history.as_ref().and_then(|history| history.authors_of(path, id, self.own_call.as_deref()).ok());
+            let authors = authors.unwrap_or_else(Authors::nobody);
+            (Owner::from(&authors), self.standing_of(caller, &authors))
+        };
+        versions.iter().map(judge).collect()
+    }
+
+    /// The work of the caller's subagents counts as its own once they have stopped.
+    pub fn standing_of(&self, caller: Option<&AgentName>, authors: &Authors) -> Standing {
+        let Some(caller) = caller.filter(|caller| !caller.is_uncertain()) else { return Standing::Foreign };
+        let is_own = |agent: &AgentName| agent == caller || caller.includes(agent) && !self.is_at_work(agent);
+        match authors {
+            _ if authors.nobody || !authors.agents.iter().all(is_own) => Standing::Foreign,
+            Authors { unnamed: true, named, .. } => Standing::Probable { named_once: *named },
+            _ => Standing::Own,
+        }
+    }
+
+    /// In any worktree.
+    pub fn is_at_work(&self, agent: &AgentName) -> bool {
+        self.working.contains(agent)
+    }
+}
+
+impl From<&Authors> for Owner {
+    fn from(authors: &Authors) -> Self {
+        Self { agents: authors.agents.clone(), nobody: authors.nobody }
+    }
+}
+
+impl Owner {
+    /// Stands before "work": `bee's`, `ant's and bee's`, `bee's and someone else's`.
+    pub fn possessive(&self) -> String {
+        let others = if self.agents.is_empty() { "someone's" } else { "someone else's" };
+        let agents = self.agents.iter().map(|agent| format!("{agent}'s"));
+        agents.chain(self.nobody.then(|| others.to_owned())).collect::<Vec<_>>().join(" and ")
+    }
+}
+
+fn working(history: &History) -> Result<BTreeSet<AgentName>> {
+    Ok(history.at_work(Timestamp::now())?.into_iter().map(|(at_work, _)| at_work.agent).collect())
+}
+
+/// The agents at work in this worktree, by name, or with `anywhere` in any. It scans nothing.
+pub fn at_work(repo: &Repo, now: Timestamp, anywhere: bool) -> Vec<AtWork> {
+    let load = || History::current(repo, Some(Instant::now() + PATIENCE)).ok()??.at_work(now).ok();
+    let here = load().into_iter().flatten().filter(|(_, is_here)| *is_here || anywhere);
+    here.map(|(found, _)| AtWork { agent: found.agent, has_changed_files: found.has_changed_files }).collect()
+}

@@ -1,0 +1,124 @@
+//! What can be seen of where a tool call goes, and of what it destroys there.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use bstr::ByteSlice;
+
+use crate::git::argv::GitCommand;
+use crate::platform::paths::real;
+use crate::shell::{self, Command, Directory, Location, Start, Step};
+use crate::tool_call::touch::{Effect, Touch};
+use crate::tool_call::{Request, programs};
+
+/// Programs that write no file, except where [`programs::touches`] says so.
+const READERS: &str = ": [ [[ ag basename cat cd cksum cmp column comm cut date df diff dirname du echo egrep exit export \
+    false fgrep file grep head hexdump hostname id jq ls md5sum nl nproc od popd printenv printf ps pushd pwd read \
+    readlink realpath rev rg seq set sha1sum sha256sum shasum sleep sort stat strings tac tail test tr true type uname \
+    wc which whoami";
+
+#[derive(Default)]
+pub struct Reach {
+    /// Whether anything in it is not known only to read.
+    pub may_write: bool,
+    /// Where it runs or writes.
+    pub places: BTreeSet<PathBuf>,
+    /// The files and directories that it destroys.
+    pub endangered: BTreeSet<PathBuf>,
+    pub applies_stash: bool,
+}
+
+impl Reach {
+    pub fn of(request: &Request, start: &Start) -> Self {
+        let mut reach = Self::default();
+        match request {
+            Request::Files(touches) => {
+                reach.may_write = true;
+                reach.places.extend(touches.iter().map(Touch::real_path));
+            }
+            Request::Opaque(_) => reach.may_write = true,
+            Request::Shell(line) => match shell::read(line, start) {
+                Ok(steps) => steps.into_iter().for_each(|step| reach.add(step)),
+                Err(_) => reach.may_write = true,
+            },
+        }
+        reach
+    }
+
+    fn add(&mut self, step: Step) {
+        match step {
+            Step::Run(command) if command.program == "git" => self.add_git(&command),
+            Step::Run(command) => {
+                let touches = programs::touches(&command);
+                if !touches.as_ref().is_ok_and(Vec::is_empty) || !reads_only(&command) {
+                    self.enter(&command.directory);
+                }
+                touches.iter().flatten().for_each(|touch| self.add_touch(touch));
+            }
+            Step::Redirect(redirection) => {
+                let effect = if redirection.appends { Effect::Edit(None) } else { Effect::Overwrite(None) };
+                if !matches!(&redirection.target, Location::Exactly(path) if path.starts_with("/dev")) {
+                    self.add_touch(&Touch { target: redirection.target, effect });
+                }
+            }
+            Step::Unread(_, directory) => self.enter(&directory),
+            Step::Assign(..) => {}
+        }
+    }
+
+    fn enter(&mut self, directory: &Directory) {
+        self.may_write = true;
+        self.places.insert(real(&directory.path));
+    }
+
+    fn add_touch(&mut self, touch: &Touch) {
+        let (path, destroys) =
+            (touch.real_path(), matches!(touch.effect, Effect::Delete | Effect::DeleteTree | Effect::Overwrite(_)));
+        self.may_write = true;
+        self.endangered.extend((destroys && matches!(touch.target, Location::Exactly(_))).then(|| path.clone()));
+        self.places.insert(path);
+    }
+
+    fn add_git(&mut self, launch: &Command) {
+        let Some(git) = GitCommand::parse(&launch.arguments()).filter(|git| !git.reads_only()) else { return };
+        let directory = git.directories.iter().fold(launch.directory.clone(), |here, next| here.enter(next));
+        self.enter(&directory);
+        let options = git.options();
+        // A pattern stands for all that lies below its first wildcard.
+        let place = |word: &[u8]| {
+            let fixed =
+                word.find_byteset("*?[:").map_or(word, |wild| &word[..word[..wild].rfind_byte(b'/').unwrap_or(0)]);
+            real(&directory.enter(fixed).path)
+        };
+        let verb = options.operands.first().map(Vec::as_slice);
+        let doomed = match (git.name.as_str(), verb, options.operands.as_slice()) {
+            ("clean", _, []) if options.has_any(&["x", "X"]) => vec![place(b"")],
+            ("clean", _, paths) if options.has_any(&["x", "X"]) => paths.iter().map(|path| place(path)).collect(),
+            ("worktree", Some(b"remove"), [_, path]) => vec![place(path)],
+            ("stash", ..) => {
+                self.applies_stash |= matches!(verb, Some(b"pop" | b"apply" | b"branch"));
+                Vec::new()
+            }
+            _ => Vec::new(),
+        };
+        self.places.extend(doomed.iter().cloned());
+        self.endangered.extend(doomed);
+    }
+}
+
+fn reads_only(command: &Command) -> bool {
+    let any = |test: fn(&[u8]) -> bool| command.arguments().iter().any(|word| !shell::is_known(word) || test(word));
+    match command.program.as_str() {
+        // Their scripts can write and run things, so only the plainest count.
+        "sed" => {
+            !any(|word| word.contains_str("w ") || word.ends_with(b"e") && word.starts_with(b"s") || word == b"-f")
+        }
+        "awk" => !any(|word| word.find_byteset(">|").is_some() || word.contains_str("system") || word == b"-f"),
+        "find" => !any(|word| {
+            ["-exec", "-ok", "-delete", "-fpr", "-fls"].iter().any(|action| word.starts_with(action.as_bytes()))
+        }),
+        "tree" => !any(|word| word == b"-o"),
+        "uniq" => !any(|word| !word.starts_with(b"-")),
+        program => READERS.split(' ').any(|reader| reader == program),
+    }
+}
