@@ -1,11 +1,11 @@
-//! The bounded record of refusals, overrides and snapshots, shared by all worktrees.
+//! The bounded record of refusals, overrides, snapshots and runs, shared by all worktrees.
 
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::git::Repo;
-use crate::model::{AgentName, text};
+use crate::model::{AgentName, ObjectId, text};
 use crate::platform::store::{StateFile, Stored};
 
 /// Each kind is bounded on its own, so that a flood of refusals cannot push an override out.
@@ -18,6 +18,7 @@ pub enum Kind {
     Refusal,
     Override,
     Snapshot,
+    Run,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,10 +27,27 @@ pub struct Event {
     pub kind: Kind,
     pub agent: Option<AgentName>,
     pub summary: String,
+    #[serde(flatten)]
+    pub run: Option<Run>,
 }
 
+/// How a `guard run` ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub command: String,
+    pub outcome: String,
+    pub verdict: Option<String>,
+    /// The file with its standard output.
+    pub output: String,
+    /// The state before it.
+    pub snapshot: ObjectId,
+    /// Its contract's file.
+    pub task: Option<String>,
+}
+
+/// Version 2 added runs, which version 1 would take for damage.
 impl Stored for Vec<Event> {
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
 }
 
 fn file(repo: &Repo) -> StateFile<Vec<Event>> {

@@ -34,7 +34,6 @@ impl Format {
 pub struct Context {
     pub agent: Option<AgentName>,
     /// The name from `--agent` itself.
-    #[allow(dead_code, reason = "tasks have yet to ask")]
     pub chosen_agent: Option<AgentName>,
     pub format: Format,
     /// When guard started.
@@ -58,7 +57,7 @@ impl Context {
 
     /// Adds to `guard log`.
     pub fn log(&self, repo: &Repo, kind: log::Kind, summary: String) -> anyhow::Result<()> {
-        log::append(repo, log::Event { time: self.now, kind, agent: self.agent.clone(), summary })
+        log::append(repo, log::Event { time: self.now, kind, agent: self.agent.clone(), summary, run: None })
     }
 }
 

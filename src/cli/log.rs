@@ -20,6 +20,7 @@ fn line(event: &Event) -> String {
         Kind::Refusal => "refusal",
         Kind::Override => "override",
         Kind::Snapshot => "snapshot",
+        Kind::Run => "run",
     };
     let agent = event.agent.as_ref().map(|agent| format!("[{agent}] ")).unwrap_or_default();
     format!("{:.0}  {kind:<8}  {agent}{}", event.time, text::printable(&event.summary))

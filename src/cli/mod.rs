@@ -95,7 +95,7 @@ enum Command {
     Release(release::Args),
     /// Show who staged what and how, claims, declarations and missing files
     Status(status::Args),
-    /// Show the latest refusals, overrides and snapshots
+    /// Show the latest refusals, overrides, snapshots and runs
     Log,
     /// Say whether a shell command would destroy work, without running it
     Judge(judge::Args),

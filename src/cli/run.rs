@@ -7,22 +7,28 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, anyhow, ensure};
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Context, Format, Report, style, verify};
+use super::context::{Context, Format, guard_program};
+use super::report::Report;
+use super::{pager, steps, style, verify};
 use crate::git::Repo;
-use crate::history::snapshot::{self, Description, Taken};
-use crate::hosts::result::{Outcome, RunResult};
-use crate::model::{AgentName, text, time};
+use crate::history::History;
+use crate::history::snapshot::{self, Description, Kind, Taken};
+use crate::hosts::result::Outcome;
+use crate::model::{AgentName, ObjectId, text, time};
 use crate::ownership::claims::{self, Claims};
 use crate::platform::process::{Ending, Interrupts};
+use crate::recorder::Failure;
 use crate::task::run::{self, Echo, Job, Run};
-use crate::task::verify::{Base, Contract, Task, Verification};
+use crate::task::traces::{self, Left, Recording};
+use crate::task::verify::{Base, Contract, Task, Verification, is_among};
+use crate::{log, policy};
 
 const EXAMPLES: &str = "\
 Examples:
   guard run -- claude -p 'Fix the login test' --permission-mode acceptEdits --output-format json
   guard run --agent ui --task task.toml --stdin prompt.md -- codex exec --json -
 
-Outcomes: ok, timeout, quota, api-error, failed, empty-output, cut-off, refused, zero-work.
+Outcomes: ok, changed-tree, timeout, quota, api-error, failed, empty-output, cut-off, refused, zero-work.
 Only ok exits with 0. With --task, the verdict decides instead.";
 
 #[derive(clap::Args)]
@@ -34,9 +40,12 @@ pub struct Args {
     /// The host's log, searched for a quota message if the run fails or says nothing
     #[arg(long, value_name = "FILE")]
     log: Option<PathBuf>,
-    /// A contract to verify afterwards, against the state before the run
+    /// A contract to verify afterwards
     #[arg(long, value_name = "TASK.toml")]
     task: Option<PathBuf>,
+    /// The state from which the task started, so that a retry answers for the first try too [default: this run's]
+    #[arg(long, value_name = "REV|SNAPSHOT", requires = "task")]
+    base: Option<String>,
     /// The command's standard input [default: /dev/null]
     #[arg(long, value_name = "FILE")]
     stdin: Option<PathBuf>,
@@ -45,47 +54,112 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
+/// A run that is over, with the state on either side of it.
+struct Finished {
+    agent: AgentName,
+    run: Run,
+    before: Taken,
+    after: ObjectId,
+    /// What a verifier should have left alone.
+    left: Left,
+    /// Why the history does not have it.
+    unrecorded: Option<anyhow::Error>,
+}
+
 impl Args {
     pub fn run(self, context: &Context) -> Result<Report> {
         let repo = Repo::current()?;
-        // Read now, so that the agent cannot loosen it.
+        // Read now, so that the agent cannot loosen them.
         let contract = self.task.as_deref().map(|path| Contract::read(&repo, path)).transpose()?;
-        let stdin = self.stdin.as_deref().map(open_input).transpose()?;
-        let unnamed = || format!("run-{}", std::process::id()).parse().map_err(|cause| anyhow!("{cause}"));
-        let agent: AgentName = context.agent.clone().map_or_else(unnamed, Ok)?;
-        let earlier_claims = Claims::load(&repo, context.now)?;
-        let reason = format!("before running {}", self.command[0].display());
-        let snapshot = snapshot::take(&repo, &Description { reason, agent: Some(agent.clone()), time: context.now })?;
-        let base = contract.as_ref().map(|_| Base::resolve(&repo, Some(snapshot.id.as_str()))).transpose()?;
+        let policies = policy::in_force(&repo).unwrap_or_default();
+        let given_base = self.base.as_deref().map(|revision| Base::resolve(&repo, Some(revision))).transpose()?;
+        let agent = self.agent(&repo, context, given_base.as_ref())?;
+        let is_verifier = policies.iter().any(|policy| policy.is_verifier(&agent));
+        let mut claims = Claims::load(&repo, context.now)?;
 
         let interrupts = Interrupts::new()?;
-        let run = self.supervise(&repo, &agent, stdin, context, &interrupts);
-        let released = claims::release(&repo, &agent, Timestamp::now(), |claim| claim.since >= context.now);
-        let mut run = run?;
-        released.with_context(|| account(&run))?;
-        weigh_refusals(&repo, &agent, &snapshot, &mut run.result).with_context(|| account(&run))?;
-
-        let mut verification = None;
-        if let Some((contract, base)) = contract.zip(base).filter(|_| !matches!(run.ending, Ending::Interrupted(_))) {
-            // An agent that finished meanwhile has left its changes, but not its claims.
-            let mut claims = Claims::load(&repo, Timestamp::now())?;
-            claims.all.extend(earlier_claims.all);
-            let task = Task {
-                contract: &contract,
-                base: &base,
-                agent: Some(&agent),
-                claims: &claims,
-                result: Some(&run.result),
-                report: None,
-                own_files: verify::own_files(&self.log),
+        let (mut finished, own_base) = self.record(&repo, agent, context, &interrupts)?;
+        let base = given_base.unwrap_or(own_base);
+        let mut judge = || {
+            let Finished { agent, run, before, after, left, .. } = &mut finished;
+            if is_verifier {
+                let own_files = verify::own_files(&self.log);
+                let is_expected = |path: &_| {
+                    is_among(&repo, path, &own_files)
+                        || contract.iter().flat_map(Contract::files).any(|file| file == path)
+                };
+                *left = traces::left_different(&repo, agent, [&before.id, after], context.now, is_expected)?;
+            }
+            weigh(run, left, before.id == *after);
+            let Some(contract) = contract.as_ref().filter(|_| !matches!(run.ending, Ending::Interrupted(_))) else {
+                return Ok(None);
             };
-            verification =
-                Some(verify::verify_with_progress(&repo, &task, &interrupts).with_context(|| account(&run))?);
-        }
-        match run.lost_output.take() {
-            Some(error) => Err(error.context(account(&run))),
-            None => Ok(report(&run, &agent, &snapshot, verification.as_ref())),
-        }
+            // An agent that finished meanwhile has left its changes, but not its claims.
+            let mut now = Claims::load(&repo, Timestamp::now())?;
+            now.all.append(&mut claims.all);
+            let (agent, own_files) = (Some(&*agent), verify::own_files(&self.log));
+            let result = Some(&run.result);
+            let task =
+                Task { contract, base: &base, agent, author: agent, claims: &now, result, report: None, own_files };
+            verify::verify_with_progress(&repo, &task, &interrupts).map(Some)
+        };
+        let verification = judge();
+        // The caller must hear how the run ended even if the log cannot.
+        let _ = log::append(&repo, self.event(&finished, verification.as_ref().ok().and_then(Option::as_ref)));
+        let verification = verification.and_then(|it| finished.run.lost_output.take().map_or(Ok(it), Err));
+        let verification = verification.with_context(|| account(&finished.run))?;
+        Ok(self.report(&repo, &finished, &base, verification.as_ref()))
+    }
+
+    /// With no name given, a retry is the agent whose run took its base.
+    fn agent(&self, repo: &Repo, context: &Context, base: Option<&Base>) -> Result<AgentName> {
+        let first_try = || {
+            let (base, task) = (base?.commit.as_ref()?, self.task_name());
+            // Runs that start from the same state have the same base.
+            let runs = log::read(repo)
+                .ok()?
+                .into_iter()
+                .filter(|event| event.run.as_ref().is_some_and(|run| run.snapshot == *base));
+            runs.max_by_key(|event| event.run.as_ref().is_some_and(|run| run.task == task))?.agent
+        };
+        let unnamed = || format!("run-{}", std::process::id()).parse().map_err(|cause| anyhow!("{cause}"));
+        context.agent.clone().or_else(first_try).or_else(|| base?.taken_by.clone()).map_or_else(unnamed, Ok)
+    }
+
+    fn task_name(&self) -> Option<String> {
+        self.task.as_ref().map(|task| task.canonicalize().unwrap_or_else(|_| task.clone()).display().to_string())
+    }
+
+    fn command_line(&self) -> String {
+        text::shell_words(self.command.iter().map(|word| word.as_encoded_bytes()))
+    }
+
+    /// Runs the command as one call of the history, between two snapshots. Also returns the first as a base.
+    fn record(
+        &self,
+        repo: &Repo,
+        agent: AgentName,
+        context: &Context,
+        interrupts: &Interrupts,
+    ) -> Result<(Finished, Base)> {
+        let stdin = self.stdin.as_deref().map(open_input).transpose()?;
+        let take = |kind, when: &str| {
+            let reason = format!("{when} running {}", self.command[0].display());
+            let description = Description { reason, agent: Some(agent.clone()), time: Timestamp::now() };
+            snapshot::take_as(kind, repo, &description, &[], &|_| false)
+        };
+        let before = take(Kind::BeforeLoss, "before")?;
+        let base = Base::resolve(repo, Some(before.id.as_str()))?;
+        let history = History::begin(repo, None).map(|history| history.map(|it| it.with_progress(pager::progress())));
+        let recording = history.and_then(|history| Recording::begin(history, &agent, self.command_line()));
+
+        let run = self.supervise(repo, &agent, stdin, context, interrupts);
+        let unrecorded = recording.and_then(|it| it.map_or(Ok(()), |it| it.end(repo, &agent))).err();
+        let released = claims::release(repo, &agent, Timestamp::now(), |claim| claim.since >= context.now);
+        let run = run?;
+        let after = released.and_then(|_| take(Kind::Routine, "after")).with_context(|| account(&run))?.id;
+        unrecorded.iter().for_each(|error| Failure::of(repo).note(error));
+        Ok((Finished { agent, run, before, after, left: Left::default(), unrecorded }, base))
     }
 
     fn supervise(
@@ -107,16 +181,124 @@ impl Args {
         let (command, log, timeout) = (&self.command, self.log.as_deref(), self.timeout);
         run::supervise(repo, Job { command, agent, stdin, log, timeout, started: context.now, echo }, interrupts)
     }
+
+    fn event(&self, Finished { agent, run, before, .. }: &Finished, verification: Option<&Verification>) -> log::Event {
+        let record = log::Run {
+            command: text::abridged(&self.command_line(), 500),
+            outcome: run.result.outcome.to_string(),
+            verdict: verification.map(|it| it.verdict.to_string()),
+            output: run.stdout.display().to_string(),
+            snapshot: before.id.clone(),
+            task: self.task_name(),
+        };
+        let verdict = record.verdict.as_ref().map(|verdict| format!(", {verdict}")).unwrap_or_default();
+        let summary = format!(
+            "{}{verdict}: `{}`, output in {}",
+            record.outcome,
+            text::abridged(&record.command, 80),
+            record.output
+        );
+        log::Event {
+            time: Timestamp::now(),
+            kind: log::Kind::Run,
+            agent: Some(agent.clone()),
+            summary,
+            run: Some(record),
+        }
+    }
+
+    /// This run again, held to the same base.
+    fn retry(&self, agent: &AgentName, base: &Base) -> String {
+        let path = |flag: &str, path: &Option<PathBuf>| {
+            path.as_ref().map(|path| format!(" --{flag} {}", text::shell_word(path.as_os_str().as_encoded_bytes())))
+        };
+        let here = std::env::current_dir().unwrap_or_default();
+        let options: String = [
+            Some(format!(" -C {}", text::shell_word(here.as_os_str().as_encoded_bytes()))),
+            Some(format!(" --agent={}", text::shell_word(agent.as_str()))),
+            path("task", &self.task),
+            base.commit.as_ref().map(|commit| format!(" --base {}", commit.short())),
+            Some(format!(" --timeout {}s", self.timeout.as_secs().max(1))),
+            path("log", &self.log),
+            path("stdin", &self.stdin),
+        ]
+        .into_iter()
+        .flatten()
+        .collect();
+        format!("{} run{options} -- {}", guard_program(), self.command_line())
+    }
+
+    /// Standard output is the agent's, so the text goes to standard error.
+    fn report(&self, repo: &Repo, finished: &Finished, base: &Base, verification: Option<&Verification>) -> Report {
+        let Finished { agent, run: Run { result, ending, stdout, stderr, .. }, before, after, left, unrecorded } =
+            finished;
+        let is_passed = verification.map_or(result.outcome == Outcome::Ok, |it| it.verdict.is_accepted());
+        let mut report = Report::passed_if(is_passed)
+            .field("outcome", result.outcome)
+            .field("cause", &result.cause)
+            .field("exit_code", ending.code())
+            .field("output", stdout.to_string_lossy())
+            .field("stderr", stderr.to_string_lossy())
+            .field("agent", agent)
+            .field("snapshot", &before.id)
+            .field("end_snapshot", after)
+            .field("left_out", &before.left_out)
+            .field("host", result.host)
+            .field("models", &result.models)
+            .field("fell_back_from", &result.fell_back_from)
+            .err(super::snapshot::left_out_warning(&before.left_out));
+        if let Some(error) = unrecorded {
+            let cause = text::printable(format!("{error:#}"));
+            report =
+                report.err(format!("{} this run is not in the history: {cause}", style::doubtful("guard: warning:")));
+        }
+        if let Some(verification) = verification {
+            report = verify::with_verdict(report, verification)
+                .field("base", &base.commit)
+                .err(verify::as_text(verification));
+        } else if let Some(cause) = &result.cause {
+            report =
+                report.err(format!("{} {}", style::bad(format!("guard: {}:", result.outcome)), text::printable(cause)));
+        }
+        if !left.paths.is_empty() {
+            let undo = undo(repo, left, &before.id);
+            report = report.field("changed", &left.paths).err(steps::listed(&left.paths));
+            report = report.err(format!("  undo: {}", style::command(&undo))).field("undo", undo);
+        }
+        if !is_passed {
+            let kept = steps::shown(stdout.parent().unwrap_or(stdout));
+            report = report.err(format!("  output: {kept}/\n  snapshot before the run: {}", before.id.short()));
+        }
+        if verification.is_some() && !is_passed {
+            let retry = self.retry(agent, base);
+            report = report.err(format!("  retry: {}", style::command(&retry))).field("retry", retry);
+        }
+        report
+    }
 }
 
-/// An agent that was refused one write may have found another way, so the repository decides.
-fn weigh_refusals(repo: &Repo, agent: &AgentName, before: &Taken, result: &mut RunResult) -> Result<()> {
-    let description = Description { reason: "after a run".into(), agent: Some(agent.clone()), time: Timestamp::now() };
-    if !result.refused_writes.is_empty() && snapshot::take(repo, &description)?.id == before.id {
+/// Adds what only the repository shows. An agent that was refused one write may have found another way.
+fn weigh(Run { result, .. }: &mut Run, left: &Left, changed_nothing: bool) {
+    if !left.paths.is_empty() {
+        let files = text::count(left.paths.len(), "file");
+        result.fail(
+            Outcome::ChangedTree,
+            &format!("a verifier must leave the working tree as it found it, and this one changed {files}"),
+        );
+    } else if !result.refused_writes.is_empty() && changed_nothing {
         let cause = "the host refused the agent's writes, and nothing changed; start it with permission to edit files";
         result.fail(Outcome::Refused, cause);
     }
-    Ok(())
+}
+
+/// By the history where it has the steps, and else from the snapshot.
+fn undo(repo: &Repo, Left { paths, steps: ids }: &Left, before: &ObjectId) -> String {
+    let how = if ids.is_empty() {
+        format!("restore --from {}", before.short())
+    } else {
+        format!("undo {}", ids.iter().map(ToString::to_string).collect::<Vec<_>>().join(" "))
+    };
+    steps::command_on(repo, &how, paths)
 }
 
 fn open_input(path: &Path) -> Result<File> {
@@ -127,30 +309,4 @@ fn open_input(path: &Path) -> Result<File> {
 /// What an error after the run must not lose.
 fn account(run: &Run) -> String {
     format!("the run ended as {}, with its output in {}, but then", run.result.outcome, run.stdout.display())
-}
-
-/// Standard output is the agent's, so the text goes to standard error.
-fn report(run: &Run, agent: &AgentName, snapshot: &Taken, verification: Option<&Verification>) -> Report {
-    let Run { result, ending, stdout, stderr, .. } = run;
-    let report = Report::passed_if(verification.map_or(result.outcome == Outcome::Ok, |it| it.verdict.is_accepted()));
-    let report =
-        report.field("outcome", result.outcome).field("cause", &result.cause).field("exit_code", ending.code());
-    let report = report.field("output", stdout.to_string_lossy()).field("stderr", stderr.to_string_lossy());
-    let report = report.field("agent", agent).field("snapshot", &snapshot.id).field("left_out", &snapshot.left_out);
-    let report = report.field("host", result.host).field("models", &result.models);
-    let report = report.field("fell_back_from", &result.fell_back_from);
-    let report = report.err(super::snapshot::left_out_warning(&snapshot.left_out));
-    let kept = text::printable(stdout.parent().unwrap_or(stdout).as_os_str().as_encoded_bytes());
-    let traces = format!("  output: {kept}/\n  snapshot before the run: {}", snapshot.id.short());
-    match (verification, &result.cause) {
-        (Some(verification), _) => {
-            let report = verify::with_verdict(report, verification).err(verify::as_text(verification));
-            if verification.verdict.is_accepted() { report } else { report.err(traces) }
-        }
-        (None, Some(cause)) => {
-            let label = style::bad(format!("guard: {}:", result.outcome));
-            report.err(format!("{label} {}", text::printable(cause))).err(traces)
-        }
-        (None, None) => report,
-    }
 }

@@ -1,5 +1,6 @@
 //! Steps as text and JSON, and what `history`, `undo` and `restore` share.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::Path;
 
@@ -8,7 +9,7 @@ use bstr::ByteSlice;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::context::Context;
+use super::context::{Context, guard_program};
 use super::{pager, style};
 use crate::git::{Repo, hunks, unified_diff};
 use crate::history::{Actor, History, Skip, Step, StepChange, Version};
@@ -16,6 +17,7 @@ use crate::model::{ChangeKind, RepoPath, group_by_directory, text};
 
 const COMMAND_WIDTH: usize = 40;
 const PATH_LINES: usize = 10;
+const PATHS_NAMED: usize = 12;
 pub const NO_HISTORY: &str = "There is no history yet. It begins with an agent's first tool call after \
     `guard init --host HOST`, or with `guard run`.";
 
@@ -42,6 +44,23 @@ pub fn argument(repo: &Repo, path: &RepoPath) -> String {
         Ok(inside) => RepoPath::new(inside.as_os_str().as_encoded_bytes()).shell_word(),
         Err(_) => text::shell_word(repo.on_disk(path).as_os_str().as_encoded_bytes()),
     }
+}
+
+/// One of guard's commands on these paths, which runs from any directory. Many paths give way to the directories
+/// around them, as far as that helps.
+pub fn command_on(repo: &Repo, subcommand: &str, paths: &[RepoPath]) -> String {
+    let mut places: BTreeSet<_> = paths.iter().cloned().collect();
+    while places.len() > PATHS_NAMED
+        && let Some(depth @ 1..) = places.iter().map(|place| place.directories().count()).max()
+    {
+        places = places
+            .into_iter()
+            .map(|place| if place.directories().count() == depth { place.parent() } else { place })
+            .collect();
+    }
+    let words: Vec<_> = places.iter().map(RepoPath::shell_word).collect();
+    let root = text::shell_word(repo.root().as_os_str().as_encoded_bytes());
+    format!("{} {subcommand} -C {root} -- {}", guard_program(), words.join(" "))
 }
 
 pub fn listed(paths: &[RepoPath]) -> String {

@@ -61,6 +61,8 @@ impl Args {
             contract: &contract,
             base: &base,
             agent: context.agent.as_ref(),
+            // An orchestrator has a name in its environment too.
+            author: context.chosen_agent.as_ref(),
             claims: &Claims::load(&repo, context.now)?,
             result: result.as_ref(),
             report: account.as_ref(),

@@ -37,7 +37,6 @@ fn key(root: &Path) -> String {
 }
 
 /// Notes that an agent is about to make worktrees with these roots.
-#[allow(dead_code, reason = "the hook has yet to call it")]
 pub fn note(repo: &Repo, agent: Option<&AgentName>, roots: &[PathBuf], now: Timestamp) -> Result<()> {
     let Some(agent) = agent.filter(|_| !roots.is_empty()) else { return Ok(()) };
     let present: Vec<_> = repo.worktrees()?.iter().map(|worktree| key(&worktree.root)).collect();

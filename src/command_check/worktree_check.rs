@@ -29,8 +29,8 @@ pub struct Judgement {
 
     /// The git commands that may run, each with the directory that it runs in.
     pub git_commands: Vec<(GitCommand, RepoPath)>,
-/// The roots of the linked worktrees that the request would add.
-pub new_worktrees: Vec<PathBuf>,
+    /// The roots of the linked worktrees that the request would add.
+    pub new_worktrees: Vec<PathBuf>,
 }
 
 /// The course of one request in one worktree.
@@ -67,14 +67,16 @@ impl WorktreeCheck {
         Ok(())
     }
 
-pub fn is_denied(&self) -> bool { self.findings.iter().any(Finding::refuses) }
+    pub fn is_denied(&self) -> bool {
+        self.findings.iter().any(Finding::refuses)
+    }
 
-pub fn judgement(mut self) -> Result<Judgement> {
-self.findings.sort_by_key(|finding| !finding.refuses());
-self.findings.truncate(FINDING_LIMIT);
-let to_save = if self.is_denied() { None } else { self.to_save()? };
-let Self { worktree, findings, git_commands, new_worktrees, .. } = self;
-Ok(Judgement { repo: worktree.repo, findings, to_save, git_commands, new_worktrees })
+    pub fn judgement(mut self) -> Result<Judgement> {
+        self.findings.sort_by_key(|finding| !finding.refuses());
+        self.findings.truncate(FINDING_LIMIT);
+        let to_save = if self.is_denied() { None } else { self.to_save()? };
+        let Self { worktree, findings, git_commands, new_worktrees, .. } = self;
+        Ok(Judgement { repo: worktree.repo, findings, to_save, git_commands, new_worktrees })
     }
 
     fn to_save(&self) -> Result<Option<Vec<RepoPath>>> {

@@ -9,6 +9,7 @@ mod call;
 mod coverage;
 mod drafts;
 mod files;
+mod hands;
 mod listing;
 mod merge;
 mod opening;
@@ -26,7 +27,8 @@ mod version;
 mod worktrees;
 
 pub use authors::Authors;
-pub use call::{Call, CallKind, Expected, Lines};
+#[allow(unused_imports, reason = "the rules have yet to ask")]
+pub use call::{Call, CallKind, Expected, Lines, Names};
 
 pub use drafts::{Skip, Written};
 pub use opening::History;

@@ -85,7 +85,6 @@ impl History<'_> {
     }
 
     /// What shows that a `guard run` is alive. It must be held before its call begins.
-    #[allow(dead_code, reason = "runs have yet to ask")]
     pub fn hold_run(&self, key: &str) -> Result<Lock> {
         Lock::acquire(&self.store.run_lock(key), Duration::from_secs(5))?.context("that run has begun already")
     }

@@ -4,10 +4,12 @@ use std::fmt;
 
 use serde::Serialize;
 
-/// In order of precedence. A result alone never shows `Timeout`, `Failed` or `Refused`, which only a supervisor sees.
+/// In order of precedence. A result alone never shows `ChangedTree`, `Timeout`, `Failed` or `Refused`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
+    /// A verifier left the working tree different from how it found it.
+    ChangedTree,
     Timeout,
     Quota,
     ApiError,

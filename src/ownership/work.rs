@@ -45,6 +45,7 @@ pub struct Owners {
     working: BTreeSet<AgentName>,
     /// The key of the call in which guard runs.
     own_call: Option<String>,
+    pub has_history: bool,
 }
 
 impl Owners {
@@ -60,7 +61,12 @@ impl Owners {
             let calls = history.open_calls()?.into_iter().map(|(call, _)| call);
             let mut calls = calls.filter(|call| matches!(call.kind, CallKind::Shell { .. }));
             let own_call = calls.rfind(|call| Some(&call.agent) == running).map(|call| call.key);
-            anyhow::Ok(Self { files: history.authors(own_call.as_deref())?, working: working(&history)?, own_call })
+            anyhow::Ok(Self {
+                files: history.authors(own_call.as_deref())?,
+                working: working(&history)?,
+                own_call,
+                has_history: true,
+            })
         };
         load().unwrap_or_default()
     }

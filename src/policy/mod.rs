@@ -18,7 +18,7 @@ pub use protection::{PathChange, Protection};
 pub use review::ReviewPolicy;
 pub use sources::{at_commit, from_entry, from_file, in_force};
 
-use crate::model::{Rule, Severity};
+use crate::model::{AgentName, Rule, Severity};
 use crate::platform::input;
 use file::{Level, PatternList};
 
@@ -99,7 +99,10 @@ impl Policy {
         }
     }
 
-    pub fn verifiers(&self) -> &[String] {
-        &self.written.agents.verifiers
+    /// By name or by the host's agent type, in any case. A verifier's subagents are verifiers too.
+    pub fn is_verifier(&self, agent: &AgentName) -> bool {
+        let lowered = |name: &str| name.to_lowercase().parse::<AgentName>().ok();
+        let mut listed = self.written.agents.verifiers.iter().filter_map(|verifier| lowered(verifier));
+        lowered(agent.as_str()).is_some_and(|agent| listed.any(|verifier| verifier.includes(&agent)))
     }
 }

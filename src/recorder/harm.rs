@@ -127,7 +127,7 @@ impl Search<'_> {
         let mut harms = Vec::new();
         // Guard notes who made each commit that it has checked.
         for commit in self.repo.head_moves_since(head.from.as_ref())? {
-            if commit.is_commit() && journal.maker_of(&commit.to).is_none() {
+            if commit.is_commit() && journal.maker_of(self.repo, &self.repo.commit(&commit.to)?)?.is_none() {
                 let changes: Vec<Change> = self.repo.changes_without_renames(&commit.from, &commit.to)?;
                 let found = self.barred(&changes.iter().map(PathChange::from).collect::<Vec<_>>(), true)?;
                 harms.extend(found.into_iter().map(|harm| Harm {

@@ -80,8 +80,14 @@ impl Reach {
     }
 
     fn add_git(&mut self, launch: &Command) {
-        let Some(git) = GitCommand::parse(&launch.arguments()).filter(|git| !git.reads_only()) else { return };
+        let Some(git) = GitCommand::parse(&launch.arguments()) else { return };
         let directory = git.directories.iter().fold(launch.directory.clone(), |here, next| here.enter(next));
+        for file in git.printed_to() {
+            self.add_touch(&Touch { target: directory.locate(&file), effect: Effect::Overwrite(None) });
+        }
+        if git.reads_only() {
+            return;
+        }
         self.enter(&directory);
         let options = git.options();
         // A pattern stands for all that lies below its first wildcard.
@@ -95,6 +101,7 @@ impl Reach {
             ("clean", _, []) if options.has_any(&["x", "X"]) => vec![place(b"")],
             ("clean", _, paths) if options.has_any(&["x", "X"]) => paths.iter().map(|path| place(path)).collect(),
             ("worktree", Some(b"remove"), [_, path]) => vec![place(path)],
+            ("stash", ..) if options.has("all") => vec![place(b"")],
             ("stash", ..) => {
                 self.applies_stash |= matches!(verb, Some(b"pop" | b"apply" | b"branch"));
                 Vec::new()

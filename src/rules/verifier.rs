@@ -7,7 +7,6 @@ use anyhow::Result;
 
 use crate::command_check::{CommandEvidence, ToSave};
 use crate::model::{AgentName, Finding, text};
-use crate::policy::Policy;
 
 rule!("verifier", rank: 10; command: command);
 
@@ -22,12 +21,9 @@ fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
     {
         return Ok(Vec::new());
     }
-    let verifiers = worktree.policies()?.iter().flat_map(Policy::verifiers);
-    // A verifier's subagents are verifiers too.
-    let lowered = |name: &str| name.to_lowercase().parse::<AgentName>().ok();
-    let verifiers: Vec<_> = verifiers.filter_map(|verifier| lowered(verifier)).collect();
-    let is_listed = |name: AgentName| verifiers.iter().any(|verifier| verifier.includes(&name));
-    let Some(name) = names.iter().find(|name| lowered(name).is_some_and(is_listed)) else {
+    let policies = worktree.policies()?;
+    let is_listed = |name: AgentName| policies.iter().any(|policy| policy.is_verifier(&name));
+    let Some(name) = names.iter().find(|name| name.parse().is_ok_and(is_listed)) else {
         return Ok(Vec::new());
     };
     let deed = if action.git().is_none() && !deleted.is_empty() { "deletes files" } else { "changes the repository" };

@@ -1,4 +1,5 @@
 //! Running an agent on a task, and holding the result against its contract.
 
 pub mod run;
+pub mod traces;
 pub mod verify;

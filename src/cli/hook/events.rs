@@ -155,9 +155,9 @@ fn before_tool(
         }
     }
     for Judgement { repo, new_worktrees, .. } in judgements {
-let _ = command_check::makers::note(repo, caller.agent.as_ref(), new_worktrees, context.now);
-}
-warnings.extend((!text.is_empty()).then_some(text));
+        let _ = command_check::makers::note(repo, caller.agent.as_ref(), new_worktrees, context.now);
+    }
+    warnings.extend((!text.is_empty()).then_some(text));
     Ok(Answer::Pass(warnings.join("\n")))
 }
 

@@ -1,54 +1,38 @@
 //! What the hook says of the history, to a model or to whoever reads its warnings.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use crate::cli::context::guard_program;
+use crate::cli::steps::command_on;
 use crate::git::Repo;
 use crate::history::Unsaved;
 use crate::model::{RepoPath, group_by_directory, text};
 use crate::recorder::Harm;
 
 const PATH_LINES: usize = 8;
-/// A command with more paths than this names the directories around them, or else none.
-const PATHS_NAMED: usize = 12;
 
 pub fn harm(repo: &Repo, harms: &[Harm]) -> Option<String> {
     let mut lines = vec!["guard: that call did something that you may not have meant.".to_owned()];
-    let (guard, root) = (guard_program(), text::shell_word(repo.root().as_os_str().as_encoded_bytes()));
+
     let mut by_step = BTreeMap::<_, Vec<_>>::new();
     for harm in harms {
         lines.push(format!("It {}:", text::printable(&harm.deed)));
         lines.extend(group_by_directory(&harm.paths, PATH_LINES).iter().map(|group| format!("    {group}")));
         match &harm.committed_after {
-            Some(before) => lines.push(format!(
-                "Tell a person about that commit. To write the files back: {guard} restore --from {} -C {root} {}",
-                before.short(),
-                words(&harm.paths).unwrap_or_else(|| "PATH...".to_owned())
-            )),
+            Some(before) => {
+                let restore = command_on(repo, &format!("restore --from {}", before.short()), &harm.paths);
+                lines.push(format!("Tell a person about that commit. This writes the files back:\n    {restore}"));
+            }
             None => by_step.entry((harm.step, &harm.shared_with)).or_default().extend(harm.paths.iter().cloned()),
         }
     }
     for ((step, others), paths) in by_step {
-        let paths = words(&paths).map(|words| format!(" -- {words}")).unwrap_or_default();
         let lead = match others.first() {
             Some(other) => format!("A command of {other}'s was running too, and may have done it. Ask a person to run"),
             None => "Unless you were asked to do exactly that, take it back now with".to_owned(),
         };
-        lines.push(format!("{lead}:\n    {guard} undo {step} -C {root}{paths}"));
+        lines.push(format!("{lead}:\n    {}", command_on(repo, &format!("undo {step}"), &paths)));
     }
     (!harms.is_empty()).then(|| lines.join("\n"))
-}
-
-fn words(paths: &[RepoPath]) -> Option<String> {
-    let mut places: BTreeSet<_> = paths.iter().cloned().collect();
-    while places.len() > PATHS_NAMED {
-        let depth = places.iter().map(|place| place.directories().count()).max().filter(|depth| *depth > 0)?;
-        places = places
-            .into_iter()
-            .map(|place| if place.directories().count() == depth { place.parent() } else { place })
-            .collect();
-    }
-    Some(places.iter().map(RepoPath::shell_word).collect::<Vec<_>>().join(" "))
 }
 
 pub fn unsaved(files: &BTreeMap<RepoPath, Unsaved>) -> Vec<String> {

@@ -11,7 +11,6 @@ mod memory;
 mod restore;
 
 use anyhow::{Context, Result};
-use jiff::Timestamp;
 
 pub use catalogue::{Description, Kind, Snapshot, damaged, list};
 pub use extras::LeftOut;
@@ -67,8 +66,13 @@ pub fn take_as(
     let taken = store().context("cannot take a snapshot")?;
     if taken.is_new {
         let summary = format!("{}: {}", taken.id.short(), description.reason);
-        let event =
-            log::Event { time: description.time, kind: log::Kind::Snapshot, agent: description.agent.clone(), summary };
+        let event = log::Event {
+            time: description.time,
+            kind: log::Kind::Snapshot,
+            agent: description.agent.clone(),
+            summary,
+            run: None,
+        };
         // The work is safe, and the caller must hear so even if the log cannot.
         let _ = log::append(repo, event);
     }
@@ -78,8 +82,8 @@ pub fn take_as(
 /// The commit that `SNAPSHOT|REV` names.
 pub struct Source {
     pub commit: ObjectId,
-    /// When this state was last recorded. `None` for a commit that is no snapshot.
-    pub last_taken: Option<Timestamp>,
+    /// Of the last time that this state was recorded. `None` for a commit that is no snapshot.
+    pub last_taken: Option<Description>,
     extras: Extras,
 }
 
@@ -92,7 +96,7 @@ impl Source {
 
 pub fn resolve(repo: &Repo, revision: &str) -> Result<Source> {
     let commit = repo.resolve_commit(revision)?;
-    let last_taken = catalogue::find(repo, &commit)?.map(|snapshot| snapshot.last.description.time);
+    let last_taken = catalogue::find(repo, &commit)?.map(|snapshot| snapshot.last.description);
     let third_parent = repo.commit(&commit)?.parents.into_iter().nth(2).filter(|_| last_taken.is_some());
     let extras = third_parent.map(|parent| Extras::read(repo, &parent)).transpose()?.unwrap_or_default();
     Ok(Source { commit, last_taken, extras })

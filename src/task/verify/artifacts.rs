@@ -48,6 +48,8 @@ fn check_artifact(work: &Work, artifact: &Artifact) -> Result<Check> {
     let unmatched: Vec<_> = unmatched.map(|pattern| format!("`{pattern}`")).collect();
     Ok(if text.trim().is_empty() {
         check.failed("is blank")
+    } else if work.by_others().contains(&artifact.path) {
+        check.failed("was written by another agent")
     } else if !is_new(work, &artifact.path)? {
         check.failed("was not written since the base")
     } else if !unmatched.is_empty() {

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use crate::git::Repo;
 use crate::history::snapshot;
-use crate::model::{Change, Mode, ObjectId, RepoPath};
+use crate::model::{AgentName, Change, Mode, ObjectId, RepoPath};
 
 pub struct Base {
     /// `None` before the first commit.
@@ -14,7 +14,9 @@ pub struct Base {
     pub(super) head: Option<ObjectId>,
     /// Whether it is HEAD for want of anything better, and so may already hold the task's commits.
     pub(super) is_assumed: bool,
-    taken: Timestamp,
+    pub(super) taken: Timestamp,
+    /// For a snapshot.
+    pub taken_by: Option<AgentName>,
     /// What was on disk then, though the commit does not show it.
     left_out: Vec<RepoPath>,
 }
@@ -26,11 +28,12 @@ impl Base {
             return Ok(Self { is_assumed: true, ..Self::of_commit(repo, repo.head()?)? });
         };
         let source = snapshot::resolve(repo, revision)?;
-        let Some(taken) = source.last_taken else { return Self::of_commit(repo, Some(source.commit)) };
+        let Some(taken) = &source.last_taken else { return Self::of_commit(repo, Some(source.commit)) };
         Ok(Self {
             head: repo.commit(&source.commit)?.parents.into_iter().next(),
             is_assumed: false,
-            taken,
+            taken: taken.time,
+            taken_by: taken.agent.clone(),
             left_out: source.left_out().iter().map(|left| left.path.clone()).collect(),
             commit: Some(source.commit),
         })
@@ -38,7 +41,7 @@ impl Base {
 
     fn of_commit(repo: &Repo, commit: Option<ObjectId>) -> Result<Self> {
         let taken = commit.as_ref().map(|commit| repo.commit_time(commit)).transpose()?.unwrap_or(Timestamp::MIN);
-        Ok(Self { head: commit.clone(), commit, is_assumed: false, taken, left_out: Vec::new() })
+        Ok(Self { head: commit.clone(), commit, is_assumed: false, taken, taken_by: None, left_out: Vec::new() })
     }
 
     /// What differs on disk. Files that the base does not hold are judged by their times: those that a snapshot

@@ -68,7 +68,7 @@ impl Contract {
     }
 
     /// The files that the agent is told to write.
-    pub(super) fn files(&self) -> impl Iterator<Item = &RepoPath> {
+    pub fn files(&self) -> impl Iterator<Item = &RepoPath> {
         self.artifacts.iter().map(|artifact| &artifact.path).chain(&self.blocker)
     }
 }

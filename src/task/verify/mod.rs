@@ -5,6 +5,7 @@ mod base;
 mod commands;
 mod contract;
 mod file;
+mod others;
 mod places;
 mod report;
 mod scope;
@@ -13,6 +14,7 @@ mod search;
 mod verdict;
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 
@@ -25,7 +27,7 @@ pub use report::AgentReport;
 pub use verdict::{Check, TaskVerdict};
 
 use crate::git::Repo;
-use crate::hosts::result::RunResult;
+use crate::hosts::result::{Outcome, RunResult};
 use crate::model::{AgentName, Change, RepoPath};
 use crate::ownership::claims::Claims;
 use crate::platform::process::Interrupts;
@@ -34,7 +36,10 @@ use crate::platform::process::Interrupts;
 pub struct Task<'a> {
     pub contract: &'a Contract,
     pub base: &'a Base,
+    /// Whose claims are the task's own.
     pub agent: Option<&'a AgentName>,
+    /// Whose work is judged, so that what the history gives to other agents does not count.
+    pub author: Option<&'a AgentName>,
     pub claims: &'a Claims,
     pub result: Option<&'a RunResult>,
     pub report: Option<&'a AgentReport>,
@@ -50,7 +55,7 @@ pub struct Verification {
 /// `progress` hears of each slow step as it starts.
 pub fn verify(repo: &Repo, task: &Task, interrupts: &Interrupts, progress: &dyn Fn(&str)) -> Result<Verification> {
     ensure!(!repo.is_bare(), "{} is not in a working tree", repo.root().display());
-    let work = Work { repo, task, changes: OnceCell::new() };
+    let work = Work { repo, task, changes: OnceCell::new(), by_others: OnceCell::new() };
     let mut checks = report::check(&work)?;
     checks.extend(artifacts::check(&work)?);
     checks.extend(scope::check(&work)?);
@@ -61,7 +66,9 @@ pub fn verify(repo: &Repo, task: &Task, interrupts: &Interrupts, progress: &dyn 
     }
     checks.extend(task.result.map(|result| {
         let fault = result.cause.as_ref().map(|cause| format!("{}: {cause}", result.outcome));
-        Check::new("run", "").unless(TaskVerdict::DoneDespiteError, fault)
+        let is_fatal = result.outcome == Outcome::ChangedTree;
+        Check::new("run", "")
+            .unless(if is_fatal { TaskVerdict::Incomplete } else { TaskVerdict::DoneDespiteError }, fault)
     }));
     let mut verdict = checks.iter().map(|check| check.allows).min().unwrap_or(TaskVerdict::Done);
     if !is_settled && verdict != TaskVerdict::Done && work.own_changes()?.is_empty() {
@@ -76,10 +83,17 @@ struct Work<'a> {
     task: &'a Task<'a>,
     /// Read when first needed, which a contract of patterns that all hold never does.
     changes: OnceCell<Vec<Change>>,
+    by_others: OnceCell<BTreeSet<RepoPath>>,
 }
 
 impl Work<'_> {
-    /// Everything that differs from the base, by anyone's hand. Sorted by path.
+    /// What the history gives to agents other than the task's.
+    fn by_others(&self) -> &BTreeSet<RepoPath> {
+        let find = |author| others::changes(self.repo, author, self.task.base);
+        self.by_others.get_or_init(|| self.task.author.map(find).unwrap_or_default())
+    }
+
+    /// Everything that differs from the base, less what is known to be other agents' work. Sorted by path.
     fn changes(&self) -> Result<&[Change]> {
         if let Some(changes) = self.changes.get() {
             return Ok(changes);
@@ -90,12 +104,14 @@ impl Work<'_> {
         // A contract that the base holds is the project's, and editing it is a change like any other.
         changes.retain(|change| {
             let is_new_contract = change.old.is_none() && self.is_contract(&change.path);
-            !(is_new_contract || self.is_paperwork(&change.path)) || contract.requires(&change.path)
+            !(is_new_contract || is_among(self.repo, &change.path, &self.task.own_files))
+                || contract.requires(&change.path)
         });
+        changes.retain(|change| !self.by_others().contains(&change.path));
         Ok(self.changes.get_or_init(|| changes))
     }
 
-    /// The changes that are not another agent's. Without a name or a scope, any claim may be this agent's own.
+    /// The changes that are in no other agent's claim. Without a name or a scope, any claim may be this agent's own.
     fn own_changes(&self) -> Result<Vec<&RepoPath>> {
         let Task { contract, claims, agent, .. } = *self.task;
         let can_tell = agent.is_some() || contract.scope.is_some();
@@ -103,16 +119,12 @@ impl Work<'_> {
         Ok(self.changes()?.iter().map(|change| &change.path).filter(|path| !is_foreign(path)).collect())
     }
 
-    fn is_paperwork(&self, path: &RepoPath) -> bool {
-        self.is_among(path, &self.task.own_files)
-    }
-
     fn is_contract(&self, path: &RepoPath) -> bool {
-        self.is_among(path, self.task.contract.source.metadata().ok().as_slice())
+        is_among(self.repo, path, self.task.contract.source.metadata().ok().as_slice())
     }
+}
 
-    fn is_among(&self, path: &RepoPath, files: &[Metadata]) -> bool {
-        let is = |found: Metadata| files.iter().any(|file| (file.dev(), file.ino()) == (found.dev(), found.ino()));
-        self.repo.on_disk(path).symlink_metadata().is_ok_and(is)
-    }
+pub fn is_among(repo: &Repo, path: &RepoPath, files: &[Metadata]) -> bool {
+    let is = |found: Metadata| files.iter().any(|file| (file.dev(), file.ino()) == (found.dev(), found.ino()));
+    repo.on_disk(path).symlink_metadata().is_ok_and(is)
 }

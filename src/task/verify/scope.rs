@@ -22,7 +22,13 @@ pub fn check(work: &Work) -> Result<Vec<Check>> {
     for place in &contract.must_change {
         let has_changed = work.changes()?.iter().any(|change| place.covers(&change.path));
         let is_missing = place.is_plain() && !work.repo.exists_on_disk(&place.path);
-        let fault = (!has_changed).then_some(if is_missing { "does not exist" } else { "has not changed" });
+        let fault = match has_changed {
+            true => None,
+            false if work.by_others().iter().any(|path| place.covers(path)) => {
+                Some("was changed only by another agent")
+            }
+            false => Some(if is_missing { "does not exist" } else { "has not changed" }),
+        };
         checks.push(Check::new("must_change", &place.written).unless(TaskVerdict::Incomplete, fault));
     }
     Ok(checks)

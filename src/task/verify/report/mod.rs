@@ -6,7 +6,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use serde::Deserialize;
+use serde::de::IntoDeserializer;
+use serde::{Deserialize, Deserializer};
 
 pub(super) use truth::check;
 
@@ -17,6 +18,7 @@ use crate::platform::input;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object with a \"status\"")]
 pub struct AgentReport {
+    #[serde(deserialize_with = "in_any_case")]
     status: Status,
     changed: Option<Vec<Edit>>,
     commit: Option<String>,
@@ -44,6 +46,7 @@ struct Edit {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object with a \"kind\" and a \"path\"")]
 struct Premise {
+    #[serde(deserialize_with = "in_any_case")]
     kind: PremiseKind,
     path: PathBuf,
 }
@@ -64,8 +67,7 @@ impl AgentReport {
     }
 
     fn parse(text: &str) -> Result<Self> {
-        ensure!(text.trim_start().starts_with('{'), "it must be one JSON object, such as {{\"status\": \"done\"}}");
-        let report: Self = serde_json::from_str(text)?;
+        let report: Self = serde_json::from_str(&object_in(text)?)?;
         for [first, last] in report.edits().iter().filter_map(|edit| edit.lines) {
             ensure!(1 <= first && first <= last, "[{first}, {last}] is not a first and a last line, counted from 1");
         }
@@ -81,6 +83,28 @@ impl AgentReport {
     fn premises(&self) -> &[Premise] {
         self.because.as_deref().unwrap_or_default()
     }
+}
+
+fn in_any_case<'de, D: Deserializer<'de>, T: Deserialize<'de>>(word: D) -> Result<T, D::Error> {
+    T::deserialize(String::deserialize(word)?.trim().to_lowercase().into_deserializer())
+}
+
+/// Models put the object in a Markdown fence, with words around it, or answer with the status alone.
+fn object_in(text: &str) -> Result<String> {
+    let word = text.trim_matches(|letter: char| letter.is_whitespace() || "`*.!\"".contains(letter));
+    if ["done", "blocked"].iter().any(|status| word.eq_ignore_ascii_case(status)) {
+        return Ok(format!(r#"{{"status": "{word}"}}"#));
+    } else if text.trim_start().starts_with('{') {
+        return Ok(text.to_owned());
+    }
+    // A fence starts a line, which three backticks in a JSON string cannot.
+    let lines: Vec<_> = text.lines().collect();
+    let parts = lines.split(|line| ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence)));
+    let fenced = parts.skip(1).step_by(2).map(|lines| lines.join("\n"));
+    let mut objects: Vec<_> =
+        fenced.filter(|block| block.trim_start().starts_with('{') && block.contains("\"status\"")).collect();
+    ensure!(objects.len() < 2, "it holds {} reports, and must hold one", objects.len());
+    objects.pop().context("it must be one JSON object, such as {\"status\": \"done\"}, alone or in a Markdown fence")
 }
 
 /// Agents give paths from the root, or absolute ones. `None` for one outside the repository.

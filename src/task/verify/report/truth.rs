@@ -74,6 +74,9 @@ fn content(repo: &Repo, path: &RepoPath) -> Result<Vec<u8>> {
 fn edit_fault(work: &Work, edit: &Edit) -> Result<Option<String>> {
     let (changes, path) = (work.changes()?, locate(work.repo, &edit.path));
     let Some(change) = path.as_ref().and_then(|path| changes.iter().find(|change| path.contains(&change.path))) else {
+        if path.iter().any(|path| work.by_others().iter().any(|other| path.contains(other))) {
+            return Ok(Some("is said to be this agent's change, but another agent made it".to_owned()));
+        }
         let hint =
             if work.task.base.is_assumed { "HEAD (if it was committed, verify with --base)" } else { "the base" };
         return Ok(Some(format!("is said to have changed, but it is the same as at {hint}")));
@@ -130,7 +133,8 @@ fn commit_fault(work: &Work, report: &AgentReport, written: &str) -> Result<Opti
         return Ok(Some("is said to be the task's commit, but the base already has it"));
     }
     let start = base.head.clone().map_or_else(|| repo.empty_tree(), Ok)?;
-    let committed = repo.paths_between(&start, &commit)?;
+    let mut committed = repo.paths_between(&start, &commit)?;
+    committed.retain(|path| !work.by_others().contains(path));
     let mut claimed = report.edits().iter().filter_map(|edit| locate(repo, &edit.path)).peekable();
     let holds_work = match claimed.peek() {
         Some(_) => claimed.any(|path| committed.iter().any(|file| path.contains(file))),
