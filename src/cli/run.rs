@@ -158,7 +158,9 @@ impl Args {
         let released = claims::release(repo, &agent, Timestamp::now(), |claim| claim.since >= context.now);
         let run = run?;
         let after = released.and_then(|_| take(Kind::Routine, "after")).with_context(|| account(&run))?.id;
-        unrecorded.iter().for_each(|error| Failure::of(repo).note(error));
+        if let Some(error) = &unrecorded {
+            Failure::of(repo).note(error);
+        }
         Ok((Finished { agent, run, before, after, left: Left::default(), unrecorded }, base))
     }
 

@@ -5,6 +5,8 @@ mod check;
 mod faults;
 mod install;
 mod manual;
+#[allow(dead_code, reason = "not all of it is used yet")]
+mod player;
 mod review;
 mod sandbox;
 mod snapshot;
