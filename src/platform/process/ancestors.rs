@@ -79,7 +79,7 @@ mod system {
     use super::Process;
 
     fn look<T>(id: u32, wanted: ProcessRefreshKind, take: impl FnOnce(&sysinfo::Process) -> T) -> Option<T> {
-        let (id, mut system) = (Pid::from_u32(Some(id).filter(|&id| id > 0)?), System::new());
+        let (id, mut system) = (Pid::from_u32(Some(id).filter(|&id| id > 0)?), System::new().ok()?);
         system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, wanted);
         system.process(id).map(take)
     }
