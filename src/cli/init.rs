@@ -39,7 +39,10 @@ impl Args {
         account.notes.extend(first_commit(&repo, &account)?);
         let mut diagnosis = install::diagnose(&repo, &doctor::surroundings(&repo))?;
         if let Err(error) = policy::in_force(&repo) {
-            diagnosis.warn(Issue::new(format!("every commit will be refused: {error:#}"), "mend the policy"));
+            diagnosis.warn(Issue::new(
+                format!("every commit will be refused: {error:#}"),
+                "correct guard.toml at the line shown",
+            ));
         }
         let report = tell(Report::passed_if(diagnosis.problems.is_empty()), &account, "Already installed.");
         Ok(next_steps(doctor::tell(report, &diagnosis), &account, "next:"))

@@ -40,7 +40,12 @@ pub fn init(repo: &Repo, program: &Program, hosts: &[&'static Host]) -> Result<A
         "a bare repository has no place for a host's settings; run this in a worktree"
     );
     let settings: Vec<_> = hosts.iter().map(|host| SettingsFile::of_project(host, repo.root())).collect();
-    let texts = settings.iter().map(|file| file.with_guard(program, &[])).collect::<Result<Vec<_>>>()?;
+    let mut edits = Vec::new();
+    for file in &settings {
+        edits.extend(file.with_guard(program, &[])?.map(|text| (file.host, text, program.is_on_path())));
+    }
+    let others = Host::all().into_iter().filter(|other| hosts.iter().all(|host| host.name != other.name));
+    edits.extend(others.filter_map(|host| upgrade(host, repo, program)));
     let worktrees = hooks::directory::worktrees(repo)?;
     let plan = placement::Plan::make(repo, &worktrees)?;
     record::file(repo).update_or_reset(|record| {
@@ -53,9 +58,8 @@ pub fn init(repo: &Repo, program: &Program, hosts: &[&'static Host]) -> Result<A
     })?;
     starter::write_if_missing(repo, &mut account)?;
     plan.carry_out(&program.path, &mut account)?;
-    for (SettingsFile { host, path }, text) in settings.into_iter().zip(texts) {
-        let Some(text) = text else { continue };
-        let name = host.settings_files[0];
+    for (host, text, is_portable) in edits {
+        let (name, path) = (host.settings_files[0], SettingsFile::of_project(host, repo.root()).path);
         files::save(&path, text.as_bytes())?;
         account.did(format!("registered `guard hook` for {} in {name}", host.title));
         account.note(host.activation);
@@ -63,7 +67,7 @@ pub fn init(repo: &Repo, program: &Program, hosts: &[&'static Host]) -> Result<A
             account.note(format!("{gap}; `guard init --host {} --user` covers that", host.name));
         }
         match host.commit_warning {
-            _ if !program.is_on_path() => {
+            _ if !is_portable => {
                 account.note(format!("this guard is not on PATH, so {name} names its full path; do not commit that"));
             }
             Some(warning) => account.note(format!("think before you commit {name}: {warning}")),
@@ -71,6 +75,16 @@ pub fn init(repo: &Repo, program: &Program, hosts: &[&'static Host]) -> Result<A
         }
     }
     Ok(account)
+}
+
+/// The newer text of a registration that `init` was not asked about, and whether it suits every machine. One that
+/// starts another guard or cannot be read is left for `doctor` to report.
+fn upgrade(host: &'static Host, repo: &Repo, program: &Program) -> Option<(&'static Host, String, bool)> {
+    let file = SettingsFile::of_project(host, repo.root());
+    let path = file.registration().ok()?.program?;
+    let is_portable = path.as_os_str() == "guard";
+    let same = (is_portable || path == program.path).then_some(Program { path, on_path: None })?;
+    Some((host, file.with_guard(&same, &[]).ok()??, is_portable))
 }
 
 /// Registers the hook in these settings of the user's, for every repository that has opted in.

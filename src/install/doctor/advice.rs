@@ -20,7 +20,7 @@ pub fn advise(repo: &Repo, worktrees: &[Repo], diagnosis: &mut Diagnosis) -> Res
             Ok(_) => {}
             Err(error) => diagnosis.fail(Issue::new(
                 format!("no commit in {} can be checked: {error:#}", shown(repo, worktree.root())),
-                format!("mend {FILE_NAME}"),
+                format!("correct {FILE_NAME} at the line shown"),
             )),
         }
     }

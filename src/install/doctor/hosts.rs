@@ -52,7 +52,9 @@ pub fn diagnose(
     for file in projects.iter().chain(user.iter().filter(|_| is_everywhere)) {
         let Examined { name, fix, registration } = file;
         match (registration, file.program()) {
-            (Err(error), _) => return report(diagnosis, Issue::new(format!("{error:#}"), format!("mend {name}"))),
+            (Err(error), _) => {
+                return report(diagnosis, Issue::new(format!("{error:#}"), format!("correct {name} in an editor")));
+            }
             (_, Some(program)) if !starts(program, surroundings) => {
                 report(diagnosis, Issue::new(format!("{name} starts a guard that is not there"), fix));
             }
@@ -69,7 +71,13 @@ pub fn diagnose(
     let mut files = locals.iter().chain(&projects[..1]).chain(&user);
     let switch = files.find_map(|file| Some((&file.name, file.registration.as_ref().ok()?.enables_hooks?)));
     if let Some((name, false)) = switch {
-        report(diagnosis, Issue::new(format!("{name} switches hooks off"), "remove that setting"));
+        report(
+            diagnosis,
+            Issue::new(
+                format!("{name} switches hooks off"),
+                "remove `disableAllHooks` or `hooksConfig.enabled` from that file",
+            ),
+        );
     }
     // Settings reach other worktrees by being committed, so only having them nowhere is a failure.
     if let Some(Examined { name, fix, .. }) = lacking.first().filter(|_| !is_everywhere) {

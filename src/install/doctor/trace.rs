@@ -151,8 +151,10 @@ impl Trace<'_> {
         };
         if script.condition == Condition::Extended {
             let message = format!("the lines added at the end of {name} never run");
-            self.diagnosis
-                .warn(Issue::new(message, "make them the whole hook, then run `guard init` to go in front of it"));
+            self.diagnosis.warn(Issue::new(
+                message,
+                "replace the file with a script of just those lines, then run `guard init`, which keeps it running",
+            ));
         }
         let fallback = self.surroundings.guard_on_path.as_ref().filter(|_| !files::is_executable(program));
         self.programs.insert(fallback.unwrap_or(program).clone());

@@ -81,13 +81,16 @@ fn stand_in_path(repo: &Repo, hook: Hook) -> PathBuf {
     repo.shared_state_dir().join("lefthook").join(hook.name())
 }
 
-/// Writes the script that lefthook would install for `hook`, from one of its others. It does nothing until the
-/// configuration names that hook.
+/// Writes the script that lefthook would install for `hook`, from one of its others. It does nothing unless
+/// lefthook is installed and its configuration names that hook.
 pub fn stand_in(repo: &Repo, directory: &Path, hook: Hook) -> Result<Option<PathBuf>> {
     let model = files::entries(directory)?.into_iter().find(|path| PASSED_ON.contains(&hook) && is_lefthooks(path));
     let text = model.map(|model| files::read(&model)).transpose()?.flatten().unwrap_or_default();
     let Some((functions, _)) = text.rsplit_once_str("\ncall_lefthook run ") else { return Ok(None) };
-    let condition = format!("#!/bin/sh\ngrep -qs {hook} lefthook*.* .lefthook*.* .config/lefthook*.* || exit 0\n");
+    let condition = format!(
+        "#!/bin/sh\n[ -e \"${{0%/*}}/../../info/lefthook.checksum\" ] || exit 0\n\
+     grep -qs {hook} lefthook*.* .lefthook*.* .config/lefthook*.* || exit 0\n"
+    );
     let call = format!("\ncall_lefthook run {hook} \"$@\"\n");
     let path = stand_in_path(repo, hook);
     files::write_script(&path, &[condition.as_bytes(), functions, call.as_bytes()].concat())?;

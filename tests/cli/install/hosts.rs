@@ -157,10 +157,9 @@ fn a_registration_from_the_first_release_is_warned_of_and_upgraded() {
         repo.write(file, std::fs::read(project_file(&format!("fixtures/formats/hosts-1/{name}.json"))).unwrap());
     }
     repo.exits(0, "guard doctor").says("lacks PostToolUse, PostToolUseFailure").says("lacks AfterTool");
+    repo.sh("guard init --host codex && guard init");
     for (host, file) in files {
-        for sandbox in [&repo, &fresh] {
-            sandbox.sh(&format!("guard init --host {host}"));
-        }
+        fresh.sh(&format!("guard init --host {host}"));
         assert_eq!(parsed(&repo, file), parsed(&fresh, file));
     }
     repo.exits(0, "guard doctor").omits("lacks");
