@@ -10,7 +10,7 @@ use crate::hosts::Host;
 use crate::install::{self, Account, Issue, Program, SettingsFile};
 use crate::model::text;
 use crate::platform::paths::{find_program, real};
-use crate::policy;
+use crate::{ownership, policy};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,13 +29,18 @@ fn host_names() -> impl TypedValueParser<Value = &'static Host> {
 }
 
 impl Args {
-    pub fn run(self, _context: &Context) -> Result<Report> {
+    pub fn run(self, context: &Context) -> Result<Report> {
         if self.user {
             let account = install::init_user(&this_program()?, &user_settings(&self.hosts)?)?;
             return Ok(next_steps(tell(Report::passed(), &account, "Already installed."), &account, "next:"));
         }
         let repo = Repo::current()?;
+        let was_installed = ownership::hooks_installed(&repo);
         let mut account = install::init(&repo, &this_program()?, &self.hosts)?;
+        if !was_installed {
+            // Without this note, what is already staged only has to be staged again.
+            let _ = ownership::hooks_arrived(&repo, context.now);
+        }
         account.notes.extend(first_commit(&repo, &account)?);
         let mut diagnosis = install::diagnose(&repo, &doctor::surroundings(&repo))?;
         if let Err(error) = policy::in_force(&repo) {

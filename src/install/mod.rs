@@ -112,7 +112,6 @@ pub fn uninstall_user(settings: &[SettingsFile]) -> Result<Account> {
 }
 
 /// `lefthook install` may have displaced guard's hooks, and lets its next sync do so. This puts that right.
-#[allow(dead_code, reason = "git's hooks have yet to call it")]
 pub fn keep_place(repo: &Repo, program: impl FnOnce() -> Result<Program>) -> Result<()> {
     if managers::lefthook_sync::is_unrestrained(repo)? && record::file(repo).load()?.installed {
         let _lock = lock(repo)?;

@@ -40,20 +40,21 @@ impl<'a> Plan<'a> {
     }
 
     fn route(&mut self, hook: Hook, has_config_hooks: bool) -> Result<()> {
-        let (mut is_contested, mut full) = (false, None);
+        let (mut is_wanted, mut is_contested, mut full) = (false, false, None);
         for (index, dir) in self.dirs.iter().enumerate() {
             is_contested |= dir.kind != Kind::Private;
-            if hook.is_essential() {
-                let slot = Slot::find(&dir.path, hook.name())?;
+            let slot = Slot::find(&dir.path, hook.name())?;
+            is_wanted |= is_worth_a_process(hook, &slot);
+            if hook.is_needed() {
                 let has_room = dir.has_room(&slot)?;
                 is_contested |=
                     !has_room || lefthook::wants(dir.worktree, &slot, hook)? || lefthook::is_used_in(dir.worktree)?;
                 full = full.or((!has_room && dir.can_be_redirected).then_some(index));
             }
         }
-        if has_config_hooks && is_contested {
+        if is_wanted && has_config_hooks && is_contested {
             self.by_config.push(hook);
-        } else {
+        } else if is_wanted {
             self.by_file.push(hook);
             self.redirected = self.redirected.or(full);
         }
@@ -82,7 +83,7 @@ impl<'a> Plan<'a> {
         }
         Hook::ALL.into_iter().try_for_each(|hook| self.retire_doubles(hook, account))?;
         let mut held = Vec::new();
-        for hook in Hook::ESSENTIAL {
+        for hook in Hook::NEEDED {
             held.extend(Slot::find(&self.dirs[0].path, hook.name())?.is_guards().then_some(hook));
         }
         lefthook_sync::restrain(self.repo, &held)
@@ -105,12 +106,13 @@ impl<'a> Plan<'a> {
     fn place(&self, dir: &HooksDirectory, hook: Hook, program: &Path, account: &mut Account) -> Result<bool> {
         let slot = Slot::find(&dir.path, hook.name())?;
         let is_lefthooks = lefthook::wants(dir.worktree, &slot, hook)?;
-        if !dir.has_room(&slot)? || !hook.is_essential() && !slot.is_guards() && (slot.is_managers() || is_lefthooks) {
+        let is_left_to_manager = !hook.is_needed() && !slot.is_guards() && (slot.is_managers() || is_lefthooks);
+        if !dir.has_room(&slot)? || !is_worth_a_process(hook, &slot) || is_left_to_manager {
             return Ok(false);
         }
         let is_stub = matches!(slot.occupant, Occupant::Husky);
         // Other worktrees' projects are touched only where husky is already at work.
-        let awaits_husky = dir.path == self.repo.root().join(husky::STUBS) && husky::HOOKS.contains(&hook);
+        let awaits_husky = dir.path == self.repo.root().join(husky::STUBS) && hook == husky::HOOK;
         if is_stub || awaits_husky || is_lefthooks {
             files::write_script(&relay::script(self.repo, hook), &script::render(hook, program, None))?;
         }
@@ -128,14 +130,14 @@ impl<'a> Plan<'a> {
         chain::take(self.repo, &slot, hook, program, stand_in, account)
     }
 
-    /// After a change of git or of hook manager, a hook could be reached in two ways and run twice.
+    /// After a change of git or of hook manager, a hook could be reached in two ways and run twice. An earlier
+    /// release also installed hooks that guard no longer needs.
     fn retire_doubles(&self, hook: Hook, account: &mut Account) -> Result<()> {
-        let is_by_config = self.by_config.contains(&hook);
-        if !is_by_config {
+        if !self.by_config.contains(&hook) {
             config_hook::remove(self.repo, hook)?;
         }
         let (idle, in_use): (Vec<_>, Vec<_>) =
-            self.dirs.iter().partition(|dir| is_by_config || self.is_redirected(dir));
+            self.dirs.iter().partition(|dir| !self.by_file.contains(&hook) || self.is_redirected(dir));
         if in_use.is_empty() {
             files::remove(&relay::script(self.repo, hook))?;
         }
@@ -149,6 +151,16 @@ impl<'a> Plan<'a> {
         }
         Ok(())
     }
+}
+
+/// The early check saves time only in front of someone else's `pre-commit` hook, which may be a slow linter.
+fn is_worth_a_process(hook: Hook, slot: &Slot) -> bool {
+    let holds_another = match &slot.occupant {
+        Occupant::Nobody => slot.is_legacy,
+        Occupant::Guard(script) => script.kept().is_some(),
+        _ => true,
+    };
+    hook.is_needed() || hook == Hook::PreCommit && holds_another
 }
 
 fn report_installed(hooks: &[Hook], place: &str, account: &mut Account) {

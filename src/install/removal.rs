@@ -90,7 +90,7 @@ fn clear_directory(repo: &Repo, dir: &HooksDirectory, account: &mut Account) -> 
     } else if had_scripts {
         files::remove_if_empty(directory);
     }
-    for script in Hook::ESSENTIAL.map(|hook| husky::script(directory, hook)) {
+    for script in Hook::ALL.map(|hook| husky::script(directory, hook)) {
         if directory.ends_with("_") && may_edit(repo, dir.worktree, &script)? && husky::remove_line(&script)? {
             account.did(format!("removed guard's line from {}", shown(repo, &script)));
         }

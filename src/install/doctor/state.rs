@@ -34,7 +34,13 @@ pub fn diagnose(worktrees: &[Repo], now: Timestamp, diagnosis: &mut Diagnosis) -
     // Only their own readers know whether the data in these makes sense.
     outcomes.extend([Claims::load(repo, now).map(drop), log::read(repo).map(drop), snapshot::list(repo).map(drop)]);
     for worktree in worktrees {
-        outcomes.extend([Declaration::all(worktree).map(drop), Journal::load(worktree, &[], now).map(drop)]);
+        outcomes.push(Declaration::all(worktree).map(drop));
+        match Journal::load(worktree, &[], now) {
+            Ok(journal) if journal.was_damaged => {
+                diagnosis.fail(set_aside(&worktree.worktree_state_dir().join("journal.json")));
+            }
+            other => outcomes.push(other.map(drop)),
+        }
     }
     for error in outcomes.into_iter().filter_map(Result::err) {
         diagnosis.fail(match error.downcast_ref::<Damaged>() {

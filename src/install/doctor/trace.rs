@@ -13,7 +13,7 @@ use crate::install::hooks::directory::HOOKS_PATH;
 use crate::install::hooks::slot::{Occupant, Slot};
 use crate::install::hooks::{config_hook, relay};
 use crate::install::managers::{husky, lefthook};
-use crate::install::script::{Condition, Script};
+use crate::install::script::{self, Condition, Script};
 use crate::model::text;
 
 pub struct Trace<'a> {
@@ -34,7 +34,7 @@ impl Trace<'_> {
     /// `scope` is that of `core.hooksPath`.
     pub fn follow_all(&mut self, scope: Option<&str>) -> Result<()> {
         let mut broken = Vec::new();
-        for hook in Hook::ESSENTIAL {
+        for hook in Hook::NEEDED {
             broken.extend(self.follow(hook)?.map(|obstacle| (hook, obstacle)));
         }
         if !broken.is_empty()
@@ -155,6 +155,12 @@ impl Trace<'_> {
                 message,
                 "replace the file with a script of just those lines, then run `guard init`, which keeps it running",
             ));
+        }
+        let latest = script::render(hook, program, script.next.as_ref());
+        if script.condition == Condition::Intact && files::read(path).is_ok_and(|text| text != Some(latest)) {
+            let message =
+                "guard's hooks are from an earlier release, and would pass commits if the program were damaged";
+            self.diagnosis.warn(Issue::new(message, &self.surroundings.init));
         }
         let fallback = self.surroundings.guard_on_path.as_ref().filter(|_| !files::is_executable(program));
         self.programs.insert(fallback.unwrap_or(program).clone());

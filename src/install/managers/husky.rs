@@ -14,7 +14,7 @@ use crate::install::script::{Condition, Script};
 /// What husky sets `core.hooksPath` to, unless told otherwise.
 pub const STUBS: &str = ".husky/_";
 /// Husky has no stub for `post-index-change`, and leaves guard's script of that name alone.
-pub const HOOKS: [Hook; 2] = [Hook::PrepareCommitMsg, Hook::PostCommit];
+pub const HOOK: Hook = Hook::PrepareCommitMsg;
 
 pub fn is_used_in(root: &Path) -> bool {
     root.join(".husky").is_dir()

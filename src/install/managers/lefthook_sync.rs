@@ -14,8 +14,8 @@ use crate::install::hooks::slot::is_lefthooks;
 
 /// No hook has this name. Its absence shows that `lefthook install` has written the list afresh.
 const MARK: &str = "guard";
-/// Where guard's script holds one of these hooks, lefthook still gets its turn.
-const PASSED_ON: [Hook; 2] = [Hook::PrepareCommitMsg, Hook::PostCommit];
+/// Where guard's script holds this hook, lefthook still gets its turn.
+const PASSED_ON: Hook = Hook::PrepareCommitMsg;
 
 /// One line: a checksum, a time, and perhaps a list of hooks.
 struct Checksum {
@@ -62,10 +62,7 @@ pub fn restrain(repo: &Repo, held: &[Hook]) -> Result<()> {
 }
 
 pub fn release(repo: &Repo) -> Result<()> {
-    for hook in PASSED_ON {
-        files::remove(&stand_in_path(repo, hook))?;
-    }
-    files::remove_if_empty(files::directory_of(&stand_in_path(repo, Hook::PostCommit)));
+    files::remove(&stand_in_path(repo))?;
     let Some(mut checksum) = Checksum::read(repo)?.filter(Checksum::is_marked) else { return Ok(()) };
     // A shorter list is the user's own choice, from `lefthook install HOOK`.
     let was_empty = has_all_others(&checksum);
@@ -77,22 +74,22 @@ fn has_all_others(checksum: &Checksum) -> bool {
     RARE.iter().all(|name| checksum.hooks.iter().any(|hook| hook == name))
 }
 
-fn stand_in_path(repo: &Repo, hook: Hook) -> PathBuf {
-    repo.shared_state_dir().join("lefthook").join(hook.name())
+fn stand_in_path(repo: &Repo) -> PathBuf {
+    repo.shared_state_dir().join(format!("lefthook-{PASSED_ON}"))
 }
 
 /// Writes the script that lefthook would install for `hook`, from one of its others. It does nothing unless
 /// lefthook is installed and its configuration names that hook.
 pub fn stand_in(repo: &Repo, directory: &Path, hook: Hook) -> Result<Option<PathBuf>> {
-    let model = files::entries(directory)?.into_iter().find(|path| PASSED_ON.contains(&hook) && is_lefthooks(path));
+    let model = files::entries(directory)?.into_iter().find(|path| hook == PASSED_ON && is_lefthooks(path));
     let text = model.map(|model| files::read(&model)).transpose()?.flatten().unwrap_or_default();
     let Some((functions, _)) = text.rsplit_once_str("\ncall_lefthook run ") else { return Ok(None) };
     let condition = format!(
-        "#!/bin/sh\n[ -e \"${{0%/*}}/../../info/lefthook.checksum\" ] || exit 0\n\
+        "#!/bin/sh\n[ -e \"${{0%/*}}/../info/lefthook.checksum\" ] || exit 0\n\
      grep -qs {hook} lefthook*.* .lefthook*.* .config/lefthook*.* || exit 0\n"
     );
     let call = format!("\ncall_lefthook run {hook} \"$@\"\n");
-    let path = stand_in_path(repo, hook);
+    let path = stand_in_path(repo);
     files::write_script(&path, &[condition.as_bytes(), functions, call.as_bytes()].concat())?;
     Ok(Some(path))
 }

@@ -125,9 +125,9 @@ fn the_first_hook_comes_back_when_guards_was_deleted() {
 fn lines_added_to_guards_hook_are_not_lost() {
     for command in ["guard init", "guard uninstall"] {
         let repo = Sandbox::new();
-        repo.sh("guard init && echo 'make lint' >> .git/hooks/post-commit");
+        repo.sh("guard init && echo 'make lint' >> .git/hooks/post-index-change");
         repo.exits(0, "guard doctor").says("never run");
-        repo.exits(0, command).says(".git/guard/edited/post-commit");
-        assert!(repo.read(".git/guard/edited/post-commit").ends_with("make lint\n"));
+        repo.exits(0, command).says(".git/guard/edited/post-index-change");
+        assert!(repo.read(".git/guard/edited/post-index-change").ends_with("make lint\n"));
     }
 }

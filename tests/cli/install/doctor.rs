@@ -16,7 +16,7 @@ fn every_way_of_losing_the_last_check_is_noticed_and_its_fix_works() {
         "chmod -x $hook",
         ": > $hook",
         "{ echo 'exit 0'; cat $hook; } > ~/edited && cat ~/edited > $hook",
-        "cp .git/hooks/post-commit $hook",
+        "cp .git/hooks/post-index-change $hook",
         "printf '#!/bin/sh\\n# guard git-hook prepare-commit-msg\\n' > $hook",
         "rm -r .git/hooks",
         "git config --global core.hooksPath ~/elsewhere",
@@ -40,11 +40,11 @@ fn another_program_under_guards_name_is_noticed() {
 
 #[test]
 fn only_the_early_check_may_be_missing() {
-    let repo = guarded();
-    repo.sh("rm .git/hooks/pre-commit");
+    let repo = Sandbox::new();
+    repo.noting_hook(".git/hooks/pre-commit", "mine");
+    repo.sh("guard init && grep -q git-hook .git/hooks/pre-commit && rm .git/hooks/pre-commit");
     assert!(repo.is_in_force());
     repo.exits(1, "rm .git/hooks/post-index-change && guard doctor").says("cannot see how files are staged");
-    repo.exits(1, "guard init && rm .git/hooks/post-commit && guard doctor").says("declarations outlive");
 }
 
 #[test]
@@ -126,8 +126,11 @@ fn damaged_state_is_noticed_and_its_fix_works() {
 #[test]
 fn it_runs_nothing_that_the_repository_names() {
     let repo = guarded();
-    repo.write("lefthook.yml", "post-commit:\n  commands:\n    guard:\n      run: .git/guard/hooks/post-commit\n");
-    repo.script(".git/hooks/post-commit", "call_lefthook() { echo lefthook >> ~/ran; }; call_lefthook");
+    repo.write(
+        "lefthook.yml",
+        "prepare-commit-msg:\n  commands:\n    guard:\n      run: .git/guard/hooks/prepare-commit-msg\n",
+    );
+    repo.script(".git/hooks/prepare-commit-msg", "call_lefthook() { echo lefthook >> ~/ran; }; call_lefthook");
     repo.sh("mkdir ~/other && cp ~/bin/guard ~/other/ && ~/other/guard init || true; rm ~/other/guard");
     repo.noting_hook("../other/guard", "program");
     repo.exits(1, "guard doctor").says("not this guard");

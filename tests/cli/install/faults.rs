@@ -72,7 +72,7 @@ fn concurrent_runs_keep_one_copy_of_a_hook() {
 #[test]
 fn a_failed_write_loses_nothing_and_the_next_run_finishes() {
     let repo = Sandbox::new();
-    repo.noting_hook(".git/hooks/post-commit", "mine");
+    repo.noting_hook(".git/hooks/pre-commit", "mine");
     repo.exits(2, "touch .git/hooks.before-guard && guard init").says("hooks.before-guard");
     repo.exits(1, "guard doctor");
     repo.lands(&format!("{EDIT} && rm .git/hooks.before-guard && guard init && {EDIT}"));

@@ -52,6 +52,8 @@ fn hooks_from_the_first_release_work_and_can_be_upgraded_or_removed() {
         let sample = project_file("fixtures/formats/hooks/1");
         repo.sh(&format!("cp -R '{}'/* .git/ && chmod +x .git/hooks*/*", sample.display()));
         repo.exits(0, upgrade).omits("edited");
+        assert_eq!(repo.exits(0, "guard doctor").stdout.contains("earlier release"), upgrade == "true");
+        assert_eq!(repo.sh("grep -l git-hook .git/hooks/* | wc -l").trim(), if upgrade == "true" { "4" } else { "2" });
         repo.assert_guarded();
         assert_eq!(repo.ran(), "kept");
         repo.lands(&format!("guard uninstall && {EDIT}"));
