@@ -23,9 +23,14 @@ pub fn run() {
     let (small, large) = (Repository::checked_out(1000), Repository::checked_out(100_000));
     let guard = |repository, line| hook(repository, "guard", &["hook"], line, 0);
     if measure::is_installed(RIVAL) {
-        let mut rival = || hook(&small, RIVAL, &["hook", "--claude-code"], HARMLESS, 0);
+                // Node runs its script directly, with no npx or env before it. From Node 22 on, the script caches what it
+        // compiles, which the round that warms up fills.
+        let script = which::which(RIVAL).unwrap().canonicalize().unwrap();
+        let node = small.command("node", &["--version"]).output().unwrap().stdout;
+        let name = format!("{RIVAL} on Node {}", String::from_utf8_lossy(&node).trim());
+        let mut rival = || hook(&small, "node", &[script.to_str().unwrap(), "hook", "--claude-code"], HARMLESS, 0);
         let [own, other] = in_turn(30, [&mut || guard(&small, HARMLESS), &mut rival]);
-        row("hook, a harmless line", own, RIVAL, other);
+        row("hook, a harmless line", own, &name, other);
     }
     let [own, other] = in_turn(200, [&mut || guard(&large, HARMLESS), &mut || guard(&small, HARMLESS)]);
     row("hook, a harmless line, 100,000 files", own, "the same, 1,000 files", other);
