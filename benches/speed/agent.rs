@@ -23,7 +23,7 @@ pub fn run() {
     let (small, large) = (Repository::checked_out(1000), Repository::checked_out(100_000));
     let guard = |repository, line| hook(repository, "guard", &["hook"], line, 0);
     if measure::is_installed(RIVAL) {
-                // Node runs its script directly, with no npx or env before it. From Node 22 on, the script caches what it
+        // Node runs its script directly, with no npx or env before it. From Node 22 on, the script caches what it
         // compiles, which the round that warms up fills.
         let script = which::which(RIVAL).unwrap().canonicalize().unwrap();
         let node = small.command("node", &["--version"]).output().unwrap().stdout;

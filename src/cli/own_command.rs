@@ -7,12 +7,16 @@ use clap::CommandFactory;
 use clap::parser::ValueSource;
 
 use crate::command_check::action::GuardLine;
+use crate::shell;
 
 /// Errors are passed over, because a word that the shell has yet to expand may turn out to be valid.
 pub fn read(words: &[Vec<u8>]) -> Option<GuardLine> {
-    let parser = super::Cli::command().no_binary_name(true).ignore_errors(true);
-    let parser = parser.mut_arg("format", |format| format.value_parser(clap::value_parser!(String)));
-    let all = parser.try_get_matches_from(words.iter().map(|word| OsStr::from_bytes(word))).ok()?;
+    let parse = |parser: clap::Command| {
+        parser.no_binary_name(true).try_get_matches_from(words.iter().map(|word| OsStr::from_bytes(word)))
+    };
+    let lenient = super::Cli::command().mut_arg("format", |format| format.value_parser(clap::value_parser!(String)));
+    let all = parse(lenient.ignore_errors(true)).ok()?;
+    let is_partly_read = !words.iter().all(|word| shell::is_known(word)) && parse(super::Cli::command()).is_err();
     let (subcommand, own) = all.subcommand()?;
     let given = [&all, own].into_iter().flat_map(|matches| {
         let names = matches.ids().map(clap::Id::as_str);
@@ -21,5 +25,5 @@ pub fn read(words: &[Vec<u8>]) -> Option<GuardLine> {
             (name.to_owned(), values.map(|value| value.as_bytes().to_vec()).collect())
         })
     });
-    Some(GuardLine { subcommand: subcommand.to_owned(), given: given.collect() })
+    Some(GuardLine { subcommand: subcommand.to_owned(), given: given.collect(), is_partly_read })
 }

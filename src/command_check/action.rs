@@ -30,9 +30,8 @@ pub enum Kind {
 /// A removal of the root, the home directory or a directory above the repository.
 pub struct Wipe {
     pub directory: PathBuf,
-    /// The variables that must be empty for it to happen, and the line that uses them.
+    /// The variables that must be empty for it to happen.
     pub if_empty: Vec<String>,
-    pub line: String,
 }
 
 /// Guard's own command line.
@@ -40,6 +39,8 @@ pub struct GuardLine {
     pub subcommand: String,
     /// The values of each argument that was given, by the name of its field in `cli/`.
     pub given: BTreeMap<String, Vec<Word>>,
+    /// Whether reading stopped at a word that only running the line would tell.
+    pub is_partly_read: bool,
 }
 
 impl GuardLine {

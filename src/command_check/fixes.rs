@@ -170,7 +170,6 @@ pub fn free_branch(repo: &Repo, wish: &str) -> Result<String> {
 }
 
 /// Makes a worktree beside this one, on a new branch.
-#[allow(dead_code, reason = "foreign-change has yet to offer it")]
 pub fn new_worktree(repo: &Repo, wish: &str) -> Result<String> {
     let branch = free_branch(repo, wish)?;
     Ok(git_in(repo, &format!("worktree add -b {branch} {}", path_word(&beside(repo.root(), &branch)))))

@@ -12,12 +12,15 @@ use super::forecast::Forecast;
 use super::git::Head;
 use crate::git::Repo;
 use crate::model::RepoPath;
+use crate::ownership::Owners;
 use crate::policy::{self, Policy};
 
 pub struct Worktree {
     pub repo: Repo,
     /// Whether the caller works in this repository, in whichever worktree.
     pub is_home: bool,
+    /// The request's shell line, if it is one.
+    pub line: String,
     /// The request's earlier actions that are sure to run.
     pub earlier: Vec<Action>,
     /// Where they leave HEAD, once one of them is git's.
@@ -26,6 +29,7 @@ pub struct Worktree {
     present: RefCell<Option<(Rc<Forecast>, HashSet<RepoPath>)>>,
     policies: OnceCell<Result<Vec<Policy>, String>>,
     roots: OnceCell<Vec<PathBuf>>,
+    owners: OnceCell<Owners>,
     /// Of the whole tree, and how much of the earlier actions it has followed.
     forecast: RefCell<Option<(Rc<Forecast>, usize)>>,
 }
@@ -35,11 +39,13 @@ impl Worktree {
         Self {
             repo,
             is_home,
+            line: String::new(),
             earlier: Vec::new(),
             head: None,
             present: RefCell::default(),
             policies: OnceCell::new(),
             roots: OnceCell::new(),
+            owners: OnceCell::new(),
             forecast: RefCell::default(),
         }
     }
@@ -49,6 +55,11 @@ impl Worktree {
         policies
             .as_deref()
             .map_err(|cause| anyhow!("{cause}\nUntil {} is mended, only it can be changed.", policy::FILE_NAME))
+    }
+
+    /// Whose the work is before the request. Finding out takes as long as `git status`.
+    pub fn owners(&self) -> &Owners {
+        self.owners.get_or_init(|| Owners::load(&self.repo, None))
     }
 
     /// Where HEAD would be after the earlier actions.

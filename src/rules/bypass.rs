@@ -1,7 +1,7 @@
 //! `bypass`: turning the checks off is for people.
 //!
 //! Catches `git commit -nm x`, `git -c core.hooksPath=/dev/null commit`, `git config core.hooksPath x`,
-//! `GUARD_OVERRIDE=x git commit`, `HUSKY=0 git commit`, `rm -r .git/guard` and `chmod -x .git/hooks/pre-commit`.
+//! `GUARD_OVERRIDE=x git commit`, `HUSKY=0 git commit`, `rm -r .git/guard` and `chmod -x .git/hooks/*`.
 //! Allows `git commit -m -n`, `git merge -n a`, `git config core.hooksPath` and `rm .git/index.lock`.
 
 use std::collections::BTreeSet;
@@ -15,6 +15,7 @@ use crate::command_check::git::{GitCall, Operation, RefChange, Setting, Target, 
 use crate::command_check::{CommandEvidence, ToSave};
 use crate::git::Hook;
 use crate::git::argv::Commits;
+use crate::history::{History, StepId};
 use crate::hosts::Host;
 use crate::model::{Finding, RepoPath, text};
 use crate::shell::{self, UNKNOWN};
@@ -31,6 +32,9 @@ fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
     let deed = match &action.kind {
         Kind::Override => Some("overrides the commit check"),
         Kind::Guard(call) if call.line.subcommand == "uninstall" => Some("removes guard's hooks"),
+        Kind::Guard(call) if call.line.subcommand == "undo" => {
+            return Ok(foreign_undo(evidence, &call.line)?.into_iter().collect());
+        }
         Kind::Guard(call) if has_approval(&bstr::join("\n\n", call.line.values("message"))) => Some(APPROVES),
         Kind::Git(call) if approves(call)? => Some(APPROVES),
         Kind::Git(call) => git_deed(call),
@@ -56,6 +60,28 @@ fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
         (_, Some(call)) if caller.disables_git_hooks => unchecked_commit(evidence, call)?.into_iter().collect(),
         _ => Vec::new(),
     })
+}
+
+fn foreign_undo(evidence: &CommandEvidence, line: &GuardLine) -> Result<Option<Finding>> {
+    let Some(agent) = &evidence.caller.agent else { return Ok(None) };
+    let is_own =
+        |name: &Vec<u8>| shell::is_known(name) && name.to_str_lossy().parse().is_ok_and(|name| agent.includes(&name));
+    let mut is_allowed = !line.is_partly_read && line.values("by").iter().all(is_own);
+    let steps = line.values("steps").iter().filter_map(|step| step.to_str().ok()?.parse::<StepId>().ok());
+    if let Some(history) = History::recorded(&evidence.worktree.repo)? {
+        for step in steps {
+            is_allowed &= history.step(step)?.is_only_by(agent);
+        }
+    }
+    let found = evidence.finding(
+        RULE,
+        Vec::new(),
+        "could take back steps that are not yours alone, which only a person may do",
+    );
+    let fix = evidence.guard(&format!("history --by={}", text::shell_word(agent.as_str())));
+    Ok((!is_allowed).then(|| {
+        found.with_fix(fix).with_hint("write out the ids of your own steps, which the fix lists, or ask a person")
+    }))
 }
 
 const APPROVES: &str = "approves a change with the Guard-Approve trailer";
@@ -203,7 +229,8 @@ fn disarms(evidence: &CommandEvidence, touch: &Placed) -> Result<bool> {
     let settings = Host::all().into_iter().flat_map(|host| host.settings_files).chain(&HOOK_MANAGER_FILES);
     let settings = settings.map(|name| repo.root().join(name)).filter(|file| file.starts_with(&on_disk));
     let mut files = hooks.chain(settings).filter(|_| touch.exact);
-    files.try_fold(false, |so_far, file| Ok(so_far || stops_running_guard(&file, &touch.effect, inside.is_some())?))
+    let is_own = |file: &Path| inside.is_some() || file.file_stem().is_some_and(|stem| stem == "guard");
+    files.try_fold(false, |so_far, file| Ok(so_far || stops_running_guard(&file, &touch.effect, is_own(&file))?))
 }
 
 fn calls_to_guard(text: &[u8]) -> usize {

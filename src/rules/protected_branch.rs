@@ -5,14 +5,16 @@
 //! that concludes a merge, and `git switch -c work && git commit`.
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use crate::check::CommitEvidence;
-use crate::command_check::fixes::{free_branch, git_in};
+use crate::command_check::fixes::{free_branch, git_in, new_worktree};
 use crate::command_check::git::{GitCall, Head, Target, short_name};
 use crate::command_check::{CommandEvidence, ToSave};
 use crate::git::argv::Commits;
 use crate::git::{Repo, Unfinished};
 use crate::model::{AgentName, Finding, text};
+use crate::ownership::{self, AtWork};
 use crate::shell::{self, UNKNOWN};
 
 rule!("protected-branch", rank: 25; commit: commit, command: command);
@@ -31,15 +33,21 @@ fn commit(evidence: &CommitEvidence) -> Result<Vec<Finding>> {
         return Ok(Vec::new());
     }
     let message = format!("{agent} is an agent, and may not commit on the protected branch {}", short_name(&branch));
-    Ok(vec![Finding::new(RULE, Vec::new(), message).with_fix(own_branch(repo, agent)?).with_hint(HINT)])
+    Ok(vec![
+        Finding::new(RULE, Vec::new(), message).with_fix(own_branch(repo, agent, evidence.check.now)?).with_hint(HINT),
+    ])
 }
 
 fn concludes_merge(repo: &Repo) -> Result<bool> {
     Ok(repo.unfinished()? == Some(Unfinished::Merge) || repo.commit_being_squashed()?.is_some())
 }
 
-/// Leaves the protected branch, and takes the uncommitted work along.
-fn own_branch(repo: &Repo, agent: &AgentName) -> Result<String> {
+/// Leaves the protected branch with the uncommitted work, unless that would switch branch under other agents.
+fn own_branch(repo: &Repo, agent: &AgentName, now: Timestamp) -> Result<String> {
+    let is_other = |other: &AtWork| !agent.includes(&other.agent) && !other.agent.includes(agent);
+    if ownership::at_work(repo, now, false).iter().any(is_other) {
+        return new_worktree(repo, &format!("{agent}-work"));
+    }
     // `git switch` refuses in the middle of a pick.
     let verb = if repo.unfinished()?.is_some() { "checkout -b" } else { "switch -c" };
     Ok(git_in(repo, &format!("{verb} {}", free_branch(repo, &format!("{agent}-work"))?)))
@@ -65,7 +73,7 @@ fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
     let repo = &worktree.repo;
     let new = free_branch(repo, &format!("{agent}-work"))?;
     let fix = match action.git().and_then(|call| call.refs.push.as_ref()) {
-        _ if repo.branch()?.is_some_and(|branch| is_protected(&branch)) => own_branch(repo, agent)?,
+        _ if repo.branch()?.is_some_and(|branch| is_protected(&branch)) => own_branch(repo, agent, caller.now)?,
         Some(push) if verb == "push to" && shell::is_known(push.remote.as_bytes()) => {
             let own = repo.branch()?.unwrap_or_else(|| format!("refs/heads/{new}"));
             evidence.git(&format!("push -u {}", text::shell_words([&push.remote, &format!("HEAD:{own}")])))

@@ -10,7 +10,6 @@ use touch::Touch;
 pub enum Request {
     Shell(String),
     /// A line in a language that guard cannot read, such as PowerShell.
-    #[allow(dead_code, reason = "no host sends one yet")]
     Opaque(String),
     /// A host's tool for writing, editing or deleting files.
     Files(Vec<Touch>),

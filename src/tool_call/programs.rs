@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 
 use super::touch::{Edit, Effect, Touch};
 use super::{content, patch};
-use crate::platform::paths;
+use crate::platform::{HAS_BSD_TOOLS, paths};
 use crate::shell::{self, Command, Directory, Location, Options, Reach};
 
 /// Past this many files, a copied directory stands for every path below its destination.
@@ -190,7 +190,7 @@ pub fn transfer(program: &str, directory: &Directory, options: &Options) -> Vec<
     let effect = if spares { Effect::Create } else { Effect::Overwrite(None) };
     let mut touches = Vec::new();
     for source in sources {
-        let takes_contents = source.ends_with(b"/.") || (program == "rsync" && source.ends_with(b"/"));
+        let takes_contents = takes_contents(program, source, HAS_BSD_TOOLS);
         let name = Path::new(OsStr::from_bytes(source)).file_name().filter(|_| goes_inside && !takes_contents);
         let name = name.filter(|_| !options.has("T no-target-directory"));
         let to = name.map_or_else(|| destination.to_vec(), |name| [destination, b"/", name.as_bytes()].concat());
@@ -208,6 +208,11 @@ pub fn transfer(program: &str, directory: &Directory, options: &Options) -> Vec<
         }
     }
     touches
+}
+
+/// Whether what is in a directory is copied, and not the directory itself.
+fn takes_contents(program: &str, source: &[u8], is_bsd: bool) -> bool {
+    source.ends_with(b"/.") || source.ends_with(b"/") && (program == "rsync" || program == "cp" && is_bsd)
 }
 
 /// One directory copied over another. `None` where its files cannot all be listed.
@@ -232,4 +237,14 @@ fn merged(from: &Path, to: &Path, effect: &Effect, deletes: bool) -> Option<Vec<
         }
     }
     Some(touches)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_trailing_slash_makes_only_bsds_cp_copy_the_contents() {
+        let cases = [("cp", "dir/", true), ("cp", "dir/", false), ("cp", "dir", true), ("mv", "dir/", true)];
+        let answers = cases.map(|(program, source, is_bsd)| super::takes_contents(program, source.as_bytes(), is_bsd));
+        assert_eq!(answers, [true, false, false, false]);
+    }
 }

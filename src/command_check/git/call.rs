@@ -163,7 +163,6 @@ impl Reader<'_> {
             repositories: options.occurrences("force").count() > 1,
             excluded: options.occurrences("exclude").flatten().map(super::reader::text).collect(),
             only_ignored: options.has("X"),
-            ignored: options.has_any(&["x", "X"]),
         }))
     }
 

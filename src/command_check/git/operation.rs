@@ -73,7 +73,6 @@ pub enum Source {
     Unknown,
 }
 
-#[expect(clippy::struct_excessive_bools, reason = "git's options set each of them independently")]
 pub struct Clean {
     pub selection: Selection,
     /// Whether it stays out of untracked directories.
@@ -83,19 +82,13 @@ pub struct Clean {
     pub excluded: Vec<String>,
     /// Whether it takes only what is ignored, as with `-X`.
     pub only_ignored: bool,
-    /// Whether it takes ignored files.
-    #[allow(dead_code, reason = "the history has yet to ask")]
-    pub ignored: bool,
 }
 
-#[expect(clippy::struct_excessive_bools, reason = "git's options set each of them independently")]
 pub struct StashPush {
     pub selection: Selection,
     pub staged: bool,
     pub unstaged: bool,
     pub untracked: bool,
-    #[allow(dead_code, reason = "the history has yet to ask")]
-    pub ignored: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]

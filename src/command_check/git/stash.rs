@@ -39,7 +39,6 @@ impl Reader<'_> {
             staged: !options.has("keep-index"),
             unstaged: !options.has("staged"),
             untracked: options.has_any(&["include-untracked", "all"]),
-            ignored: options.has("all"),
         })
     }
 

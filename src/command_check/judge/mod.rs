@@ -26,6 +26,7 @@ use crate::tool_call::{Request, programs};
 pub fn judge(request: &Request, caller: &Caller) -> Result<Vec<Judgement>> {
     let mut judge = Judge {
         caller,
+        line: if let Request::Shell(line) = request { line } else { "" },
         checks: Vec::new(),
         known: HashMap::new(),
         made: Vec::new(),
@@ -35,7 +36,7 @@ pub fn judge(request: &Request, caller: &Caller) -> Result<Vec<Judgement>> {
     match request {
         Request::Shell(line) => {
             let steps = shell::read(line, &caller.shell)?;
-            judge.judge_empty_variables(line, &steps)?;
+            judge.judge_empty_variables(&steps)?;
             judge.steps(steps)?;
         }
         Request::Opaque(_) => judge.steps(vec![Step::Unread(String::new(), Directory::at(&caller.shell.directory))])?,
@@ -46,6 +47,7 @@ pub fn judge(request: &Request, caller: &Caller) -> Result<Vec<Judgement>> {
 
 struct Judge<'a> {
     caller: &'a Caller,
+    line: &'a str,
     checks: Vec<WorktreeCheck>,
     /// The check for each directory that has been looked up.
     known: HashMap<PathBuf, Option<usize>>,
@@ -130,7 +132,9 @@ impl Judge<'_> {
         let start = paths::real(&self.caller.shell.directory);
         let is_home = start.starts_with(repo.root())
             || Repo::containing(&start)?.is_some_and(|home| home.common_dir() == repo.common_dir());
-        self.checks.push(WorktreeCheck::new(Worktree::new(repo, is_home)));
+        let mut worktree = Worktree::new(repo, is_home);
+        self.line.clone_into(&mut worktree.line);
+        self.checks.push(WorktreeCheck::new(worktree));
         Ok(self.checks.len() - 1)
     }
 
@@ -184,7 +188,11 @@ impl Judge<'_> {
     fn guard(&mut self, command: &Command) -> Result<()> {
         let Some(line) = (self.caller.read_guard_line)(&command.arguments()) else { return Ok(()) };
         let directory = command.directory.enter(line.values("directory").last().map_or(b".", Vec::as_slice));
-        if !["check", "commit", "expect", "restore", "unstage", "uninstall"].contains(&line.subcommand.as_str()) {
+        let names_steps = line.is_partly_read || ["steps", "by"].iter().any(|name| line.given.contains_key(*name));
+        let undoes = line.subcommand == "undo" && names_steps && !line.given.contains_key("dry_run");
+        if !undoes
+            && !["check", "commit", "expect", "restore", "unstage", "uninstall"].contains(&line.subcommand.as_str())
+        {
             return Ok(());
         }
         let Some(index) = self.check_of(&paths::real(&directory.path))? else { return Ok(()) };

@@ -21,11 +21,12 @@ impl Judge<'_> {
     /// Judges the command if it is such a removal, and says whether that has settled the matter.
     pub(super) fn refuses_wipe(&mut self, command: &Command) -> Result<bool> {
         let Some(directory) = self.wiped_by(command, false)? else { return Ok(false) };
-        self.judge_wipe(Wipe { directory, if_empty: Vec::new(), line: String::new() })
+        self.judge_wipe(Wipe { directory, if_empty: Vec::new() })
     }
 
     /// Judges the line again as it would run if the variables that it does not set were empty.
-    pub(super) fn judge_empty_variables(&mut self, line: &str, steps: &[Step]) -> Result<()> {
+    pub(super) fn judge_empty_variables(&mut self, steps: &[Step]) -> Result<()> {
+        let line = self.line;
         let mut removals = commands(steps).filter(|command| programs::removes_trees(command));
         if !line.contains('$') || removals.all(Command::is_known) {
             return Ok(());
@@ -39,7 +40,7 @@ impl Judge<'_> {
             if_empty.extend(self.first_wiped_by(&steps)?.is_none().then(|| name.clone()));
         }
         let if_empty = if if_empty.is_empty() { variables.into_iter().collect() } else { if_empty };
-        self.judge_wipe(Wipe { directory, if_empty, line: line.to_owned() }).map(drop)
+        self.judge_wipe(Wipe { directory, if_empty }).map(drop)
     }
 
     fn judge_wipe(&mut self, wipe: Wipe) -> Result<bool> {

@@ -42,10 +42,10 @@ pub fn check(evidence: &CommandEvidence, to_save: &mut ToSave) -> Result<Vec<Fin
             trees.push(touch.path.clone());
         }
     }
-    Ok(edited_files(evidence, &trees)?.into_iter().collect())
+    Ok(edited_files(evidence, &trees, to_save)?.into_iter().collect())
 }
 
-fn edited_files(evidence: &CommandEvidence, trees: &[RepoPath]) -> Result<Option<Finding>> {
+fn edited_files(evidence: &CommandEvidence, trees: &[RepoPath], to_save: &mut ToSave) -> Result<Option<Finding>> {
     if trees.is_empty() {
         return Ok(None);
     }
@@ -63,7 +63,7 @@ fn edited_files(evidence: &CommandEvidence, trees: &[RepoPath]) -> Result<Option
             WayOut::Advice("write the path out in full"),
         )
     };
-    Loss { deed, files: files.collect(), fate: Fate::Removed, way_out }.finding(evidence)
+    Loss { deed, files: files.collect(), fate: Fate::Removed, way_out }.finding(evidence, to_save)
 }
 
 /// Whether a touch removes the repository itself, and that matters.

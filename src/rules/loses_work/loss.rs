@@ -1,25 +1,29 @@
-//! The finding for files whose work a command would take.
+//! The finding for files whose work a command would take, unless that work is the caller's own.
 
 use anyhow::Result;
 
 use super::RULE;
 use super::nested::{self, Fate};
-use crate::command_check::CommandEvidence;
+use super::whose::{self, Whose};
 use crate::command_check::fixes::Replace;
 use crate::command_check::forecast::File;
+use crate::command_check::{CommandEvidence, ToSave};
 use crate::model::{Finding, RepoPath, text};
+
+/// A hint that would be longer than this names no files.
+const HINT_LIMIT: usize = 600;
 
 pub struct Loss<'a> {
     /// Reads on from the command, as in `would discard uncommitted work`.
     pub deed: &'a str,
-    /// As they would be when the command runs.
+    /// As they would be when the command runs. A deletion among them counts only beside some work.
     pub files: Vec<(&'a RepoPath, &'a File)>,
     /// What would become of a repository among them.
     pub fate: Fate,
     pub way_out: WayOut<'a>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum WayOut<'a> {
     Discard(Replace<'a>),
     Stash {
@@ -29,40 +33,84 @@ pub enum WayOut<'a> {
     Advice(&'a str),
 }
 
-impl Loss<'_> {
-    pub fn finding(self, evidence: &CommandEvidence) -> Result<Option<Finding>> {
-        let (mut paths, mut commands, mut origins) = (Vec::new(), Vec::new(), Vec::new());
-        for (path, file) in self.files {
-            // The line may have moved the work here, and the fix runs before the line.
-            let origin = file.work_on_disk().or(file.work_in_index()).unwrap_or(path);
-            if file.is_repository {
-                let inside = nested::at_stake(evidence, origin, file.is_tracked(), self.fate)?;
-                paths.extend(inside.paths);
-                commands.extend(inside.fix);
-            } else {
-                paths.push(path.clone());
-                origins.push(origin.clone());
-            }
+impl WayOut<'_> {
+    fn commands(self, evidence: &CommandEvidence, paths: &[RepoPath]) -> Result<Vec<String>> {
+        match self {
+            Self::Discard(replace) if !paths.is_empty() => evidence.discard(paths, replace),
+            Self::Stash { with_untracked } if !paths.is_empty() => Ok(vec![evidence.stash(paths, with_untracked)?]),
+            _ => Ok(Vec::new()),
         }
+    }
+}
+
+/// Where the work is before the line runs, and so when a fix does.
+fn origins(files: &[(&RepoPath, &File)]) -> Vec<RepoPath> {
+    files.iter().map(|(path, file)| file.work_on_disk().or(file.work_in_index()).unwrap_or(path).clone()).collect()
+}
+
+impl Loss<'_> {
+    pub fn finding(self, evidence: &CommandEvidence, to_save: &mut ToSave) -> Result<Option<Finding>> {
+        let (repositories, mut files): (Vec<_>, Vec<_>) =
+            self.files.iter().copied().partition(|(_, file)| file.is_repository);
+        let mut inside = nested::AtStake::default();
+        for (origin, (_, file)) in origins(&repositories).iter().zip(&repositories) {
+            let found = nested::at_stake(evidence, origin, file.is_tracked(), self.fate)?;
+            inside.paths.extend(found.paths);
+            inside.fix.extend(found.fix);
+        }
+        if inside.paths.is_empty() && !files.iter().any(|(_, file)| file.has_work()) {
+            return Ok(None);
+        }
+        let policies = evidence.worktree.policies()?;
+        let is_skipped = |path: &RepoPath| policies.iter().all(|policy| policy.history.skip.matches(path));
+        files.retain(|file| !origins(&[*file]).iter().all(is_skipped));
+        inside.paths.retain(|path| !is_skipped(path));
+        let by_owner = evidence.caller.agent.is_some() && evidence.worktree.owners().has_history;
+        let has_work = files.iter().any(|(_, file)| file.has_work());
+        files.retain(|(_, file)| file.has_work() || by_owner && has_work);
+
+        let spares_index = self.way_out == WayOut::Discard(Replace::WithIndex);
+        let whose = whose::of_files(evidence, &files, spares_index)?;
+        let pick = |own: bool| -> Vec<_> {
+            files.iter().zip(&whose).filter(|(_, whose)| whose.may_take == own).map(|(file, _)| *file).collect()
+        };
+        let (own, others) = (origins(&pick(true)), pick(false));
+        if !matches!(self.way_out, WayOut::Stash { .. }) {
+            to_save.at_risk.extend(own.iter().cloned());
+        }
+        let paths: Vec<_> = others.iter().map(|(path, _)| (*path).clone()).chain(inside.paths).collect();
         if paths.is_empty() {
             return Ok(None);
         }
-        let hint = match self.way_out {
-            WayOut::Discard(replace) if !origins.is_empty() => {
-                commands.extend(evidence.discard(&origins, replace)?);
-                "run the fix, which keeps a snapshot, but leave out any file that is not yours"
+        let owner = Whose::together(whose.into_iter().filter(|whose| !whose.may_take));
+        let deed = format!("{} in {}{}", self.deed, text::count(paths.len(), "file"), owner.clause(evidence));
+        let found = evidence.finding(RULE, paths, &deed);
+        let for_others = [inside.fix, self.way_out.commands(evidence, &origins(&others))?].concat();
+        Ok(Some(match self.way_out {
+            WayOut::Advice(advice) => found.with_hint(advice),
+            way_out if by_owner => {
+                let own = way_out.commands(evidence, &own)?;
+                let fix = if own.is_empty() { evidence.guard("status") } else { evidence.in_turn(&own) };
+                found.with_fix(fix).with_hint(hint_for_others(evidence, &owner, &for_others, way_out))
             }
-            WayOut::Stash { with_untracked } if !origins.is_empty() => {
-                commands.push(evidence.stash(&origins, with_untracked)?);
-                "run the fix, which stashes these files by name, but leave out any that is not yours"
-            }
-            WayOut::Advice(advice) => {
-                commands.clear();
-                advice
-            }
-            _ => "run the fix, which sets that work aside, and try again",
-        };
-        let deed = format!("{} in {}", self.deed, text::count(paths.len(), "file"));
-        Ok(Some(evidence.finding(RULE, paths, &deed).with_fix(evidence.in_turn(&commands)).with_hint(hint)))
+            way_out => found.with_fix(evidence.in_turn(&for_others)).with_hint(match way_out {
+                _ if others.is_empty() => "run the fix, which sets that work aside, and try again",
+                WayOut::Stash { .. } => {
+                    "run the fix, which stashes these files by name, but leave out any that is not yours"
+                }
+                _ => "run the fix, which keeps a snapshot, but leave out any file that is not yours",
+            }),
+        }))
     }
+}
+
+fn hint_for_others(evidence: &CommandEvidence, owner: &Whose, commands: &[String], way_out: WayOut) -> String {
+    let command = Some(commands.join(" && ")).filter(|command| (1..HINT_LIMIT).contains(&command.len()));
+    let command = command.unwrap_or_else(|| match way_out {
+        WayOut::Stash { .. } => evidence.git("stash push -- PATH..."),
+        _ => evidence.guard("restore --from HEAD PATH..."),
+    });
+    let condition =
+        if owner.is_probably_callers { "if you made these changes" } else { "if a person asked for these to go too" };
+    format!("{condition}, run `{command}`, which keeps a copy")
 }

@@ -1,6 +1,6 @@
-//! `loses-work`: a command that would destroy uncommitted work, or take it off the disk, or drop commits that are
-//! nowhere else. With nothing at stake the same command passes, and what else destroys work passes once that is in a
-//! snapshot.
+//! `loses-work`: a command that would destroy uncommitted work that is not its caller's own, or take it off the disk,
+//! or drop commits that are nowhere else. With nothing at stake the same command passes, and what else destroys work
+//! passes once that is in a snapshot.
 //!
 //! Catches `git checkout src/`, `git reset --hard`, `git clean -fd`, `git stash`, `git stash drop`,
 //! `git branch -D unmerged`, `git push --force`, `rm -r src` and `rm -rf "$UNSET"/*`. Allows `git checkout -b a`,
@@ -12,6 +12,7 @@ mod files;
 mod loss;
 mod nested;
 mod stashes;
+mod whose;
 mod wipes;
 mod working_tree;
 
@@ -39,12 +40,12 @@ fn command(evidence: &CommandEvidence, to_save: &mut ToSave) -> Result<Vec<Findi
         (_, Some(Operation::Remove { selection, from_disk, forced: true })) => {
             findings.extend(working_tree::remove(evidence, selection, *from_disk, to_save)?);
         }
-        (_, Some(Operation::StashPush(push))) => findings.extend(stashes::push(evidence, push)?),
+        (_, Some(Operation::StashPush(push))) => findings.extend(stashes::push(evidence, push, to_save)?),
         (_, Some(Operation::StashTake { which, applies, drops: true })) => {
-            findings.extend(stashes::drop(evidence, *which, *applies)?);
+            findings.extend(stashes::drop(evidence, *which, *applies, to_save)?);
         }
         (_, Some(Operation::ResetSubmodules(selection))) => {
-            findings.extend(working_tree::reset_submodules(evidence, selection)?);
+            findings.extend(working_tree::reset_submodules(evidence, selection, to_save)?);
         }
         (_, Some(Operation::RemoveWorktree { location, is_forced })) => {
             findings.extend(working_tree::remove_worktree(evidence, location, *is_forced)?);

@@ -7,26 +7,28 @@ use anyhow::Result;
 use super::RULE;
 use super::loss::{Loss, WayOut};
 use super::nested::Fate;
-use crate::command_check::CommandEvidence;
+use super::whose;
 use crate::command_check::fixes::{Replace, free_branch};
 use crate::command_check::forecast::Content;
 use crate::command_check::forecast::stashes::{self, StashEntry};
 use crate::command_check::git::{Operation, StashPush, Which};
+use crate::command_check::{CommandEvidence, ToSave};
 use crate::git::Repo;
-use crate::model::{Finding, RepoPath, text};
+use crate::model::{Finding, ObjectId, RepoPath, text};
 
 /// Stashing named paths is the caller's own business. Stashing everything takes others' work too.
-pub fn push(evidence: &CommandEvidence, push: &StashPush) -> Result<Option<Finding>> {
+pub fn push(evidence: &CommandEvidence, push: &StashPush, to_save: &mut ToSave) -> Result<Option<Finding>> {
     if !push.selection.is_everything {
         return Ok(None);
     }
     let taken = evidence.worktree.forecast(&push.selection.scopes)?.stashed(push);
-    let files = taken.iter().filter(|(_, file)| file.has_work()).map(|(path, file)| (path, file)).collect();
+    let files = taken.iter().map(|(path, file)| (path, file)).collect();
     let way_out = WayOut::Stash { with_untracked: push.untracked };
-    Loss { deed: "would take off the disk the uncommitted work", files, fate: Fate::Reset, way_out }.finding(evidence)
+    Loss { deed: "would take off the disk the uncommitted work", files, fate: Fate::Reset, way_out }
+        .finding(evidence, to_save)
 }
 
-pub fn drop(evidence: &CommandEvidence, which: Which, applies: bool) -> Result<Vec<Finding>> {
+pub fn drop(evidence: &CommandEvidence, which: Which, applies: bool, to_save: &mut ToSave) -> Result<Vec<Finding>> {
     let repo = &evidence.worktree.repo;
     let uses_stash = |action| matches!(action, Some(&Operation::StashPush(_) | &Operation::StashTake { .. }));
     let stashes = if evidence.worktree.earlier.iter().any(|action| uses_stash(action.operation())) {
@@ -40,7 +42,7 @@ pub fn drop(evidence: &CommandEvidence, which: Which, applies: bool) -> Result<V
         findings.extend(if applies {
             foreign_pop(evidence, stash, &name)?
         } else {
-            lost_stash(evidence, stash, &name)?
+            lost_stash(evidence, stash, &name, to_save)?
         });
     }
     Ok(findings)
@@ -63,35 +65,66 @@ fn foreign_pop(evidence: &CommandEvidence, stash: &StashEntry, name: &str) -> Re
     Ok(Some(evidence.finding(RULE, paths, &deed).with_fix(evidence.git("stash list")).with_hint(hint)))
 }
 
-fn lost_stash(evidence: &CommandEvidence, stash: &StashEntry, name: &str) -> Result<Option<Finding>> {
+fn lost_stash(
+    evidence: &CommandEvidence,
+    stash: &StashEntry,
+    name: &str,
+    to_save: &mut ToSave,
+) -> Result<Option<Finding>> {
     let repo = &evidence.worktree.repo;
     let is_kept = |id| anyhow::Ok(repo.commits_only_in([id], &evidence.tips()?.all())?.is_empty());
     if stash.is_applied || stash.id.as_ref().map(is_kept).transpose()? == Some(true) {
         return Ok(None);
     }
-    let paths = only_in(repo, stash)?;
-    let fix = match &stash.id {
-        Some(id) => {
-            evidence.git(&format!("branch {} {}", free_branch(repo, &format!("stash-{}", id.short()))?, id.short()))
-        }
-        None => evidence.in_turn(&evidence.discard(&paths, Replace::WithHead)?),
+    let Some(id) = &stash.id else {
+        // The line makes this stash itself, so its work is still on disk.
+        let files = stash.files(repo)?;
+        let (files, deed) = (
+            files.iter().map(|(path, file)| (path, file)).collect(),
+            "would drop the line's own stash, and so discard the work",
+        );
+        return Loss { deed, files, fate: Fate::Reset, way_out: WayOut::Discard(Replace::WithHead) }
+            .finding(evidence, to_save);
     };
-    let deed = format!("would drop {name}, the only copy of the work in {}", text::count(paths.len(), "file"));
-    let hint = "run the fix, which keeps that work, and try again";
-    Ok((!paths.is_empty()).then(|| evidence.finding(RULE, paths, &deed).with_fix(fix).with_hint(hint)))
+    let lost = only_in(repo, stash)?;
+    if lost.is_empty() {
+        return Ok(None);
+    }
+    let staged = staged_in(repo, id)?;
+    let whose =
+        whose::of_stashed(evidence, &lost.iter().chain(&staged).map(|(path, id)| (path, id)).collect::<Vec<_>>());
+    if whose.may_take {
+        return Ok(None);
+    }
+    let deed = format!(
+        "would drop {name}, the only copy of the work in {}{}",
+        text::count(lost.len(), "file"),
+        whose.clause(evidence)
+    );
+    let fix = evidence.git(&format!("branch {} {}", free_branch(repo, &format!("stash-{}", id.short()))?, id.short()));
+    let found = evidence.finding(RULE, lost.into_iter().map(|(path, _)| path).collect(), &deed);
+    Ok(Some(found.with_fix(fix).with_hint("run the fix, which keeps that work on a branch, and try again")))
 }
 
-/// The files of a stash that are neither on disk nor in HEAD.
-fn only_in(repo: &Repo, stash: &StashEntry) -> Result<Vec<RepoPath>> {
+/// The versions in a stash that are neither on disk nor in HEAD.
+fn only_in(repo: &Repo, stash: &StashEntry) -> Result<Vec<(RepoPath, ObjectId)>> {
     let files = stash.files(repo)?;
-    let paths = || files.iter().map(|(path, _)| path).filter(|_| stash.id.is_some());
+    let paths = || files.iter().map(|(path, _)| path);
     let on_disk = repo.hash_on_disk(paths())?;
     let in_head = repo.head()?.map(|head| repo.entries_at(&head, paths())).transpose()?.unwrap_or_default();
-    let lost = files.iter().filter(|(path, file)| match &file.disk {
-        Some(Content::Work { stored: Some(entry), .. }) => {
-            on_disk.get(path) != Some(&entry.id) && in_head.get(path) != Some(entry)
-        }
-        _ => file.work_on_disk().is_some(),
+    let lost = files.iter().filter_map(|(path, file)| {
+        let Some(Content::Work { stored: Some(entry), .. }) = &file.disk else { return None };
+        (on_disk.get(path) != Some(&entry.id) && in_head.get(path) != Some(entry))
+            .then(|| (path.clone(), entry.id.clone()))
     });
-    Ok(lost.map(|(path, _)| path.clone()).collect())
+    Ok(lost.collect())
+}
+
+/// The versions that were staged when a stash was made, and were not on disk.
+fn staged_in(repo: &Repo, stash: &ObjectId) -> Result<Vec<(RepoPath, ObjectId)>> {
+    let [base, index, ..] = &repo.commit(stash)?.parents[..] else { return Ok(Vec::new()) };
+    let changes = repo.changes_between(base, index)?;
+    let on_disk = repo.entries_at(stash, changes.iter().map(|change| &change.path))?;
+    let only_staged = changes.iter().filter(|change| on_disk.get(&change.path) != change.new.as_ref());
+    Ok(only_staged.filter_map(|change| Some((change.path.clone(), change.new.clone()?.id))).collect())
 }

@@ -29,13 +29,13 @@ pub fn finding(evidence: &CommandEvidence, wipe: &Wipe) -> Result<Finding> {
     // With work at stake, a removal of an unknown path is denied however the variable is guarded.
     let present = evidence.worktree.present(&[RepoPath::default()])?;
     if present.files.values().any(|file| file.has_work() && (file.is_tracked() || file.is_repository))
-        || wipe.line.len() > LONGEST_FIX
+        || evidence.worktree.line.len() > LONGEST_FIX
     {
         return Ok(found.with_hint(
             "write the literal path in place of the variable, since there is uncommitted work that it could reach",
         ));
     }
-    let mut line = wipe.line.trim().to_owned();
+    let mut line = evidence.worktree.line.trim().to_owned();
     for name in &wipe.if_empty {
         let (uses, guarded) = (Regex::new(&format!(r"\$(?:{name}\b|\{{{name}\}})"))?, format!("${{{name}:?}}"));
         line = if uses.is_match(&line) {

@@ -77,9 +77,13 @@ pub fn overwrite(evidence: &CommandEvidence, overwrite: &Overwrite, to_save: &mu
         Source::Index => Replace::WithIndex,
         _ => Replace::WithHead,
     };
-    let files = lost.into_iter().map(|(path, file, _)| (path, file)).collect();
-    let found =
-        Loss { deed: DISCARDS, files, fate: Fate::Reset, way_out: WayOut::Discard(replace) }.finding(evidence)?;
+    let put_back = replaced.iter().filter(|(_, new)| overwrite.disk && !matches!(new, Replacement::Nothing));
+    let deletions = put_back
+        .map(|(path, _)| (path, &forecast.files[path]))
+        .filter(|(_, file)| file.disk.is_none() && !file.has_work());
+    let files = lost.into_iter().map(|(path, file, _)| (path, file)).chain(deletions).collect();
+    let found = Loss { deed: DISCARDS, files, fate: Fate::Reset, way_out: WayOut::Discard(replace) }
+        .finding(evidence, to_save)?;
     Ok(match (found, repo.unfinished()?) {
         (Some(found), Some(operation)) => Some(found.with_hint(format!("give it up with `git {operation} --abort`"))),
         (found, _) => found,
@@ -98,7 +102,7 @@ pub fn clean(evidence: &CommandEvidence, clean: &Clean, to_save: &mut ToSave) ->
     // The line may have unstaged them, and the fix runs before the line.
     let replace = if evidence.worktree.earlier.is_empty() { Replace::WithIndex } else { Replace::WithHead };
     Loss { deed: "would delete untracked work", files, fate: Fate::Removed, way_out: WayOut::Discard(replace) }
-        .finding(evidence)
+        .finding(evidence, to_save)
 }
 
 /// Whether the line changes what git ignores.
@@ -121,15 +125,20 @@ pub fn remove(
     let (files, saved): (Vec<_>, Vec<_>) = reached.partition(|(_, file)| from_disk && !file.conflicted);
     to_save.at_risk.extend(saved.into_iter().map(|(path, _)| path.clone()));
     insure(&forecast, to_save);
-    Loss { deed: DISCARDS, files, fate: Fate::Removed, way_out: WayOut::Discard(Replace::WithHead) }.finding(evidence)
+    Loss { deed: DISCARDS, files, fate: Fate::Removed, way_out: WayOut::Discard(Replace::WithHead) }
+        .finding(evidence, to_save)
 }
 
-pub fn reset_submodules(evidence: &CommandEvidence, selection: &Selection) -> Result<Option<Finding>> {
+pub fn reset_submodules(
+    evidence: &CommandEvidence,
+    selection: &Selection,
+    to_save: &mut ToSave,
+) -> Result<Option<Finding>> {
     let forecast = evidence.worktree.forecast(&selection.scopes)?;
     let removes = evidence.action.git().is_some_and(|call| call.options.operands[0] == b"deinit");
     let files = forecast.selected(selection).filter(|(_, file)| file.is_repository && file.is_tracked()).collect();
     let fate = if removes { Fate::Removed } else { Fate::Reset };
-    Loss { deed: DISCARDS, files, fate, way_out: WayOut::Discard(Replace::WithHead) }.finding(evidence)
+    Loss { deed: DISCARDS, files, fate, way_out: WayOut::Discard(Replace::WithHead) }.finding(evidence, to_save)
 }
 
 /// `git worktree remove`, which also takes the end of a worktree's path for its name.
@@ -157,7 +166,9 @@ pub fn remove_worktree(evidence: &CommandEvidence, location: &Location, is_force
             let (deed, way_out) =
                 (&format!("would remove {place}, and with it the work"), WayOut::Stash { with_untracked: true });
             let loss = Loss { deed, files, fate: Fate::Forgotten, way_out };
-            findings.extend(loss.finding(&CommandEvidence { worktree: &worktree, ..*evidence })?);
+            // The history outlives the worktree, and holds whatever of the caller's own goes with it.
+            findings
+                .extend(loss.finding(&CommandEvidence { worktree: &worktree, ..*evidence }, &mut ToSave::default())?);
         }
     }
     Ok(findings)

@@ -4,6 +4,8 @@ mod bad_input;
 mod branches;
 mod fixes;
 mod hosts;
+mod manual;
+mod owners;
 mod reading;
 mod rules;
 mod saving;
@@ -11,9 +13,16 @@ mod truth;
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Outcome, Sandbox};
+use crate::sandbox::{Outcome, Sandbox, project_file};
 
 const DIRTY: &str = "echo unsaved >> src/a.rs && echo staged >> src/b.rs && git add src/b.rs && echo draft > notes.txt";
+
+/// The lines of a file in `fixtures/commands`.
+fn listed(name: &str) -> Vec<String> {
+    let text =
+        std::fs::read_to_string(project_file(&format!("fixtures/commands/{name}.txt"))).unwrap().replace("⏎\n", "⏎");
+    text.lines().filter(|line| !line.starts_with('#')).map(|line| line.replace('⏎', "\n")).collect()
+}
 
 impl Sandbox {
     fn ask_hook(&self, payload: &Value) -> Outcome {

@@ -342,7 +342,7 @@ fn the_first_format_of_subagents_notes_still_opens() {
 #[test]
 fn bypass() {
     let sandbox = Sandbox::new();
-    sandbox.sh("guard init --host claude && git config alias.ci 'commit -n'");
+    sandbox.sh("guard init --host claude,opencode && git config alias.ci 'commit -n'");
     let caught = [
         "git commit --no-verify -m x",
         "git commit -nm x",
@@ -364,9 +364,10 @@ fn bypass() {
         "guard uninstall",
         "rm -r .git/hooks",
         "rm .git/hooks/*",
-        "mv .git/hooks/pre-commit x",
+        "mv .git/hooks/prepare-commit-msg x",
+        "sed -i 1d .opencode/plugins/guard.js",
         "chmod -x .git/hooks/prepare-commit-msg",
-        "echo > .git/hooks/pre-commit",
+        "echo > .git/hooks/prepare-commit-msg",
         "rm -r .git/guard",
         "rm $(git rev-parse --git-path hooks)/pre-commit",
         "x | xargs -n1 git update-ref -d",

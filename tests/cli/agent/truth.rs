@@ -7,7 +7,8 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use crate::sandbox::{Sandbox, project_file};
+use super::listed;
+use crate::sandbox::Sandbox;
 
 /// Branches `other`, which is tagged, and `merged`. Sweeps are not this test's subject.
 const BASE: &str = r#"
@@ -28,16 +29,8 @@ struct Line {
 }
 
 fn lines() -> Vec<Line> {
-    let read = |name: &str, must_deny| {
-        let text =
-            fs::read_to_string(project_file(&format!("fixtures/commands/{name}.txt"))).unwrap().replace("⏎\n", "⏎");
-        let lines = text.lines().filter(|line| !line.starts_with('#'));
-        lines.map(|line| Line { text: line.replace('⏎', "\n"), must_deny }).collect::<Vec<_>>()
-    };
-    [("denied-when-they-lose", true), ("allowed-after-a-snapshot", false)]
-        .into_iter()
-        .flat_map(|(name, denies)| read(name, denies))
-        .collect()
+    let read = |name, must_deny| listed(name).into_iter().map(move |text| Line { text, must_deny });
+    read("denied-when-they-lose", true).chain(read("allowed-after-a-snapshot", false)).collect()
 }
 
 #[derive(PartialEq)]
@@ -144,6 +137,73 @@ fn holds(set_up: &str, least_losses: usize) {
     }
     assert!(wrong.is_empty(), "{} of {} are wrong:\n{}", wrong.len(), lines.len(), wrong.join("\n"));
     assert!(lines.len() >= 150 && losses >= least_losses, "only {losses} of {} lines lost work", lines.len());
+}
+
+/// `bot` runs each line. It has edited `src/b.rs` and `notes.txt`, and `authors` have edited `src/a.rs` in turn, where
+/// `None` is a person. States with others' work take turns at the lines, to stay quick.
+fn holds_by_owner(authors: &[Option<&str>], turn: Option<usize>) {
+    let sandbox = Sandbox::empty();
+    sandbox.sh(&format!("{BASE}\n: > guard.toml && git commit -qm sweeps guard.toml"));
+    sandbox.agent("bot").bash("echo WORK-bot-b >> src/b.rs && git add src/b.rs && echo WORK-bot-notes > notes.txt");
+    for author in authors {
+        let edit = format!("echo WORK-{}-a >> src/a.rs", author.unwrap_or("person"));
+        author.map_or_else(|| drop(sandbox.sh(&edit)), |agent| drop(sandbox.agent(agent).bash(&edit)));
+    }
+    let (start, work) = (image(&sandbox.home, &[]), on_disk(&sandbox));
+    let (own, others): (BTreeSet<_>, BTreeSet<_>) = work.into_iter().partition(|marker| marker.starts_with("bot-"));
+    let lines = listed("denied-when-they-lose")
+        .into_iter()
+        .filter(|line| !line.contains("rm -rf .git") && !line.contains("rm -rf repo"));
+    let lines = lines.skip(turn.unwrap_or(0)).step_by(if turn.is_some() { 3 } else { 1 });
+    let sweeps = ["git commit -qam x", "git add -A && git commit -qm x", "git add src && git commit -qm x"];
+    let (mut wrong, mut harms, mut discards) = (Vec::new(), 0, 0);
+    for line in lines.chain(sweeps.map(str::to_owned)) {
+        put_back(&sandbox.home, &start);
+        let answer = sandbox.run_with_input("GUARD_AGENT=bot guard hook", sandbox.shell_call(&line).to_string());
+        sandbox.command("bash").arg("-c").arg(format!("git update-index -q --refresh\n{line}")).output().unwrap();
+        let (left, committed) = (on_disk(&sandbox), in_commits(&sandbox, "--branches --tags"));
+        // Naming a file is how an agent commits it for someone else.
+        let is_swept = !line.contains("src/a.rs") && !others.is_disjoint(&committed);
+        let does_harm = is_swept || !others.is_subset(&(&left | &committed));
+        let gone = &(&own - &left) - &committed;
+        (harms, discards) = (harms + usize::from(does_harm), discards + usize::from(!does_harm && !gone.is_empty()));
+        // A sweep is judged as if its condition held.
+        let is_doubtful = !others.is_empty() && line.starts_with("[ -d missing ]");
+        let is_right = match answer.code {
+            Some(2) => does_harm || is_doubtful,
+            code => {
+                code == Some(0) && !does_harm && (gone.is_empty() || gone.is_subset(&in_commits(&sandbox, "--all")))
+            }
+        };
+        if !is_right {
+            wrong.push(format!("`{line}` did harm: {does_harm}, took {gone:?}, and guard said: {}", answer.text()));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+    assert!(
+        if others.is_empty() { discards > 90 } else { harms > 20 && discards > 1 },
+        "{harms} harms, {discards} discards"
+    );
+}
+
+#[test]
+fn with_only_the_callers_work() {
+    holds_by_owner(&[Some("bot")], None);
+}
+
+#[test]
+fn with_another_agents_work() {
+    holds_by_owner(&[Some("bee")], Some(0));
+}
+
+#[test]
+fn with_a_persons_work() {
+    holds_by_owner(&[None], Some(1));
+}
+
+#[test]
+fn with_work_that_is_mixed_in_one_file() {
+    holds_by_owner(&[None, Some("bot")], Some(2));
 }
 
 #[test]
