@@ -15,6 +15,7 @@ use super::scope::Value;
 use super::step::{Command, Step};
 use super::walk::{Input, Walker};
 use super::word::Word;
+use super::wrappers::is_shell_script;
 
 /// Programs that can create a directory which they are given.
 const MAKES_DIRECTORIES: [&str; 8] = ["mkdir", "git", "cp", "mv", "ln", "cargo", "rsync", "unzip"];
@@ -146,8 +147,10 @@ impl Walker<'_> {
         let program = path.rsplit_str("/").next().unwrap_or_default().to_str_lossy();
         if !is_known(program.as_bytes()) {
             return self.run_unknown(arguments, input);
-        } else if let Some(script) = self.content_of(&path).filter(|_| path.contains(&b'/')) {
-            return self.run_file(&script.text(), arguments, input);
+        } else if let Some(script) =
+            self.content_of(&path).filter(|script| path.contains(&b'/') && is_shell_script(&script.text()))
+        {
+            return self.new_shell(&script.text(), arguments, input);
         }
         let texts: Vec<_> = arguments.iter().map(Word::text).collect();
         if self.builtin(&program, arguments, &texts, input)? {

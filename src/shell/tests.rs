@@ -100,7 +100,8 @@ fn data_is_not_taken_for_commands() {
         ("cat <<'E'\n$(a)\nb\nE", ""),
         ("x \"$(cat <<'E'\nit's (odd \"\nE\n)\"", "x <it's (odd \">"),
         ("x <<E 2>&1 | y\nz\nE", "x; y"),
-        ("bash -n -c a; bash script.sh", ""),
+        ("bash -n -c a", ""),
+        ("bash script.sh; . script.sh; echo '#!/bin/python' > p; ./p", "bash <script.sh>; . <script.sh>; > ./p; p"),
     ]);
 }
 

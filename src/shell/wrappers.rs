@@ -34,8 +34,13 @@ fn plain_wrapper(program: &str) -> Option<(&'static str, usize)> {
     })
 }
 
+pub fn is_shell_script(script: &[u8]) -> bool {
+    let interpreter = script.lines().next().and_then(|line| line.strip_prefix(b"#!"));
+    interpreter.is_none_or(|line| line.to_str_lossy().split(['/', ' ']).any(|name| SHELLS.contains(&name)))
+}
+
 impl Walker<'_> {
-    /// `None` if the program is no wrapper.
+    /// `None` if the program is no wrapper, or runs a script that is on disk, and so is a command like any other.
     pub fn wrapper(&mut self, program: &str, words: &[Word], texts: &[Vec<u8>], input: Input) -> Result<Option<Word>> {
         let operands = |options: &Options| &words[words.len() - options.operands.len()..];
         let after_dashes = &texts[usize::from(words.first().is_some_and(|word| word.is("--")))..];
@@ -48,7 +53,7 @@ impl Walker<'_> {
             }
             "source" | "." => match after_dashes.first().and_then(|path| self.script_at(path, input)) {
                 Some(script) => self.nested(|walker| walker.script(&script, None)),
-                None => Ok(Word::unknown()),
+                None => return Ok(None),
             },
             "env" | "sudo" => self.nested(|walker| walker.subshell(|walker| walker.env(program, words, texts, input))),
             "xargs" => self.nested(|walker| walker.xargs(words, texts, input)),
@@ -58,7 +63,7 @@ impl Walker<'_> {
             {
                 self.nested(|walker| walker.run(operands(&Options::parse_leading(&texts[1..], "with project")), input))
             }
-            _ if SHELLS.contains(&program) => self.shell(words, texts, input),
+            _ if SHELLS.contains(&program) => return self.shell(words, texts, input),
             _ => {
                 let Some((valued, skipped)) = plain_wrapper(program) else {
                     return Ok(None);
@@ -93,28 +98,21 @@ impl Walker<'_> {
         (if is_input { input.cloned() } else { self.content_of(path) }).as_ref().map(Word::text)
     }
 
-    fn shell(&mut self, words: &[Word], texts: &[Vec<u8>], input: Input) -> Result<Word> {
+    fn shell(&mut self, words: &[Word], texts: &[Vec<u8>], input: Input) -> Result<Option<Word>> {
         let as_option =
             |text: &Vec<u8>| text.strip_prefix(b"+").map_or_else(|| text.clone(), |rest| [b"-", rest].concat());
         let options = Options::parse_leading(&texts.iter().map(as_option).collect::<Vec<_>>(), "o O rcfile init-file");
         let operands = &words[words.len() - options.operands.len()..];
         let (script, arguments, input) = match operands {
-            _ if options.has("n") => (None, operands, None),
+            _ if options.has("n") => return Ok(Some(Word::unknown())),
             [script, rest @ ..] if options.has("c") => (Some(script.text()), rest.get(1..).unwrap_or_default(), input),
             [path, rest @ ..] if !options.has("s") => (self.script_at(&path.text(), input), rest, None),
             _ => (input.map(Word::text), operands, None),
         };
-        script.map_or(Ok(Word::unknown()), |script| self.new_shell(&script, arguments, input))
+        script.map(|script| self.new_shell(&script, arguments, input)).transpose()
     }
 
-    /// Runs a file that the line wrote, unless it is for another interpreter.
-    pub fn run_file(&mut self, script: &[u8], arguments: &[Word], input: Input) -> Result<Word> {
-        let interpreter = script.lines().next().and_then(|line| line.strip_prefix(b"#!"));
-        let names_shell = |line: &[u8]| line.to_str_lossy().split(['/', ' ']).any(|name| SHELLS.contains(&name));
-        if interpreter.is_none_or(names_shell) { self.new_shell(script, arguments, input) } else { Ok(Word::unknown()) }
-    }
-
-    fn new_shell(&mut self, script: &[u8], arguments: &[Word], input: Input) -> Result<Word> {
+    pub fn new_shell(&mut self, script: &[u8], arguments: &[Word], input: Input) -> Result<Word> {
         let mut scope = Scope::new(self.start);
         scope.assume_empty(self.scope.emptied.is_some());
         scope.import(&self.scope.exported);
