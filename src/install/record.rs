@@ -33,7 +33,7 @@ impl Stored for Record {
 }
 
 pub fn file(repo: &Repo) -> StateFile<Record> {
-    StateFile::at(repo.shared_state_dir().join("install.json"))
+    StateFile::at(crate::ownership::installation_record(repo))
 }
 
 /// A path in any encoding.
