@@ -19,9 +19,6 @@ pub use carried::Origin;
 pub use evidence::{Check, CommitEvidence, Subject};
 pub use remedy::{Declare, Remedy};
 
-/// The last 20 commits, and the state before them.
-pub const HISTORY_READ: usize = 21;
-
 #[derive(Debug, Default)]
 pub struct Checked {
     pub findings: Vec<Finding>,

@@ -20,7 +20,7 @@ pub struct Args {
     scope: Scope,
 }
 
-/// What a check judges, and against what. `guard unstage --rule` repeats it.
+// What a check judges, and against what. `guard unstage --rule` repeats it. A doc comment would become the help.
 #[derive(clap::Args)]
 pub struct Scope {
     /// A file or directory that is meant to change; anything else is then unexpected
@@ -100,7 +100,7 @@ impl Scope {
             }
             return Ok(Checked::default());
         }
-        let mut checked = checking::judge_index(repo, &callers, || self.prepare(context, repo, None))?;
+        let mut checked = checking::judge_index(repo, &callers, &self.prepare(context, repo, None)?)?;
         if hooks_follow && !checked.refuses() && self.config.is_none() {
             checked.findings.clear();
         }

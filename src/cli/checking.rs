@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 use anyhow::Result;
 
 use super::{Context, Format, Report, environment, findings, style};
-use crate::check::{self, Check, Checked};
+use crate::check::{Check, Checked};
 use crate::git::{Callers, Repo};
 use crate::log;
 use crate::model::{Finding, group_by_directory, text};
@@ -34,15 +34,9 @@ pub fn prepare(context: &Context, repo: &Repo, policies: Option<Vec<Policy>>, de
     })
 }
 
-/// Judges the index. Git reads a large one while `prepare` loads the policy.
-pub fn judge_index(repo: &Repo, callers: &Callers, prepare: impl FnOnce() -> Result<Check>) -> Result<Checked> {
+pub fn judge_index(repo: &Repo, callers: &Callers, check: &Check) -> Result<Checked> {
     let head = repo.head()?;
-    let pending = repo.start_staged(head.as_ref())?;
-    let check = prepare()?;
-    if let Some(head) = head.as_ref().filter(|_| pending.is_running()) {
-        repo.read_ahead(head, check::HISTORY_READ);
-    }
-    check.staged(repo, head.as_ref(), &pending.finish()?, callers)
+    check.staged(repo, head.as_ref(), &repo.staged_against(head.as_ref())?, callers)
 }
 
 pub fn report(checked: &Checked, context: &Context, headline: &str) -> Report {

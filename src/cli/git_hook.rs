@@ -49,10 +49,8 @@ fn check_commit(context: &Context, is_last: bool) -> Result<Report> {
         notice = is_last.then(|| checking::log_override(context, &repo, &reason)).transpose()?;
         Checked::default()
     } else {
-        checking::judge_index(&repo, &callers, || {
-            let declared = Declaration::load(&repo, context.agent.as_ref())?;
-            Ok(Check { in_own_hook: true, ..checking::prepare(context, &repo, None, declared)? })
-        })?
+        let check = checking::prepare(context, &repo, None, Declaration::load(&repo, context.agent.as_ref())?)?;
+        checking::judge_index(&repo, &callers, &Check { in_own_hook: true, ..check })?
     };
     if checked.refuses() {
         // Without this, the fix still works.

@@ -56,7 +56,7 @@ fn attempt(repo: &Repo, head: Option<&ObjectId>, request: &Request, judge: &Judg
     let private = PrivateCommit::new(repo, head)?;
     let paths = paths_to_stage(&private.view, head, request)?;
     private.add(&paths)?;
-    let read = || private.view.start_staged(head)?.finish();
+    let read = || private.view.staged_against(head);
     let proposed = read()?;
     if proposed.changes.is_empty() {
         return Ok(Outcome::Empty);

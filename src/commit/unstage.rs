@@ -115,7 +115,7 @@ fn write(repo: &Repo, writes: &Writes) -> Result<Vec<RepoPath>> {
 /// The index against what it should go back to. In a merge that is the merge's own result, with HEAD's side of
 /// each conflict.
 fn differences(repo: &Repo, head: Option<&ObjectId>, request: &Request) -> Result<Vec<Change>> {
-    let against = |base: Option<&ObjectId>| Ok(repo.start_staged(base)?.finish()?.changes);
+    let against = |base: Option<&ObjectId>| Ok(repo.staged_against(base)?.changes);
     let merging = repo.merge_heads()?;
     let Some(head) = head.filter(|_| request.base.is_none() && !merging.is_empty()) else {
         return against(request.base.as_ref().or(head));

@@ -3,7 +3,6 @@
 use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
 
-use super::command::Running;
 use super::{Git, Repo};
 use crate::model::{Change, Entry, ObjectId, RepoPath};
 
@@ -25,33 +24,14 @@ enum Renames {
     Ignored,
 }
 
-/// A reading of the index that may still be under way.
-pub enum PendingStaged {
-    Read(Staged),
-    Running(Running),
-}
-
-impl PendingStaged {
-    pub fn is_running(&self) -> bool {
-        matches!(self, Self::Running(_))
-    }
-
-    pub fn finish(self) -> Result<Staged> {
-        match self {
-            Self::Read(staged) => Ok(staged),
-            Self::Running(git) => parse_raw(&git.output().context("cannot read the index")?),
-        }
-    }
-}
-
 impl Repo {
     /// The index against HEAD.
     pub fn staged(&self) -> Result<Staged> {
-        self.start_staged(self.head()?.as_ref())?.finish()
+        self.staged_against(self.head()?.as_ref())
     }
 
-    /// Starts comparing the index with a commit, or with nothing.
-    pub fn start_staged(&self, base: Option<&ObjectId>) -> Result<PendingStaged> {
+    /// The index against a commit, or against nothing.
+    pub fn staged_against(&self, base: Option<&ObjectId>) -> Result<Staged> {
         self.read_index(base, Renames::Paired)
     }
 
@@ -61,26 +41,24 @@ impl Repo {
 
     /// Without renames.
     pub fn staged_and_unmerged(&self, base: Option<&ObjectId>) -> Result<Staged> {
-        self.read_index(base, Renames::Ignored)?.finish()
+        self.read_index(base, Renames::Ignored)
     }
 
-    fn read_index(&self, base: Option<&ObjectId>, renames: Renames) -> Result<PendingStaged> {
+    fn read_index(&self, base: Option<&ObjectId>, renames: Renames) -> Result<Staged> {
         ensure!(!self.is_bare(), "{} is not in a working tree, so it has no index", self.root().display());
-        // Git2 scores renames differently from git.
+        // Only git itself pairs renames as git does.
         let may_rename = |changes: &[Change]| {
             renames == Renames::Paired
                 && changes.iter().any(Change::removes_path)
                 && changes.iter().any(|change| change.old.is_none())
         };
-        if let Some(changes) = self.staged_by_library(base)?.filter(|changes| !may_rename(changes)) {
-            return Ok(PendingStaged::Read(Staged { changes, unmerged: Vec::new() }));
+        if let Some(changes) = self.staged_by_reading(base)?.filter(|changes| !may_rename(changes)) {
+            return Ok(Staged { changes, unmerged: Vec::new() });
         }
         let base = base.cloned().map_or_else(|| self.empty_tree(), Ok)?;
         let git = self.git(["diff-index", "--cached", "--ita-invisible-in-index"]).args(RAW);
-        git.args((renames == Renames::Paired).then_some("-M"))
-            .args([base.as_str(), "--"])
-            .start()
-            .map(PendingStaged::Running)
+        let git = git.args((renames == Renames::Paired).then_some("-M")).args([base.as_str(), "--"]);
+        parse_raw(&git.output().with_context(|| format!("cannot read the index {}", self.index_file().display()))?)
     }
 
     pub fn empty_tree(&self) -> Result<ObjectId> {

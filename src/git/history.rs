@@ -16,6 +16,7 @@ pub struct Commit {
     pub parents: Vec<ObjectId>,
     /// The first line of the message, safe to print.
     pub subject: String,
+    pub author_email: String,
 }
 
 impl fmt::Display for Commit {
@@ -24,7 +25,20 @@ impl fmt::Display for Commit {
     }
 }
 
+/// From a commit's header, in lower case.
+fn author_email(header: &[u8]) -> String {
+    let email =
+        header.lines().find_map(|line| line.strip_prefix(b"author ")?.split(|byte| b"<>".contains(byte)).nth(1));
+    text::printable(email.unwrap_or_default().to_lowercase())
+}
+
 impl Repo {
+    /// The address that git would give the author of a new commit, in lower case. `None` where it has no identity.
+    pub fn own_email(&self) -> Option<String> {
+        let identity = self.git(["var", "GIT_AUTHOR_IDENT"]).line().ok()?;
+        Some(author_email(&[b"author ", &identity[..]].concat()))
+    }
+
     /// `None` before the first commit.
     pub fn head(&self) -> Result<Option<ObjectId>> {
         if let Some(Ok(id)) = self.library.as_ref().map(|library| library.refname_to_id("HEAD")) {
@@ -106,17 +120,9 @@ impl Repo {
             id: id.clone(),
             tree: ids(b"tree ").next().with_context(|| format!("{id} is not a commit"))??,
             parents: ids(b"parent ").collect::<Result<_>>()?,
+            author_email: author_email(header),
             subject: text::printable(message.lines().next().unwrap_or_default()),
         })
-    }
-
-    /// Brings the latest commits and their top trees into git2's cache.
-    pub fn read_ahead(&self, tip: &ObjectId, limit: usize) {
-        let Some(Ok(objects)) = self.library.as_ref().map(git2::Repository::odb) else { return };
-        for commit in self.first_parents(tip, limit).unwrap_or_default() {
-            // Whoever needs the object will meet the error.
-            let _ = commit.tree.as_str().parse().map(|tree| objects.read(tree));
-        }
     }
 
     /// Whether a commit is a stash or one of guard's snapshots, which no check has seen.

@@ -11,6 +11,7 @@ mod diff;
 mod history;
 mod hook;
 mod index;
+mod index_file;
 mod named_files;
 mod objects;
 mod operation;
@@ -22,7 +23,7 @@ mod repo;
 mod scan;
 mod scratch;
 mod settings;
-mod small_index;
+
 mod status;
 mod storing;
 mod task;

@@ -16,13 +16,16 @@ pub(super) struct Tree {
 
 pub(super) struct RawEntry<'a> {
     mode: &'a [u8],
-    id: &'a [u8],
+    pub id: &'a [u8],
 }
 
 impl RawEntry<'_> {
+    pub fn mode(&self) -> Result<Mode> {
+        Mode::from_bits(u32::from_str_radix(self.mode.to_str()?, 8)?).context("a tree is corrupt")
+    }
+
     pub fn parse(&self) -> Result<Entry> {
-        let mode = Mode::from_bits(u32::from_str_radix(self.mode.to_str()?, 8)?).context("a tree is corrupt")?;
-        Ok(Entry { mode, id: ObjectId::from_raw(self.id) })
+        Ok(Entry { mode: self.mode()?, id: ObjectId::from_raw(self.id) })
     }
 }
 

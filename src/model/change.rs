@@ -20,7 +20,10 @@ impl ObjectId {
     }
 
     pub fn from_raw(raw: &[u8]) -> Self {
-        Self(hex::encode(raw).into())
+        // Several times quicker than `hex::encode`, which shows in a change of many files.
+        let mut digits = vec![0; raw.len() * 2];
+        hex::encode_to_slice(raw, &mut digits).expect("there are two digits for each byte");
+        Self(String::from_utf8(digits).expect("digits are text").into())
     }
 
     pub fn as_str(&self) -> &str {

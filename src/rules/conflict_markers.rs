@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use crate::check::{CommitEvidence, Origin, Subject};
@@ -25,7 +25,11 @@ fn commit(evidence: &CommitEvidence) -> Result<Vec<Finding>> {
     for &change in &files {
         let Some(new) = &change.new else { continue };
         let is_small = || Ok(files.len() <= MOST_READ && repo.blob_size(&new.id)? <= LARGEST_READ);
-        let Some(is_small) = repo.unless_unfetched(is_small())? else { continue };
+        let holder = if evidence.is_range() { "the branch" } else { "the index" };
+        let is_small = repo
+            .unless_unfetched(is_small())
+            .with_context(|| format!("cannot read what {holder} holds for {}", change.path))?;
+        let Some(is_small) = is_small else { continue };
         if is_small && markers(&content(new)?).next().is_none() {
             continue;
         }

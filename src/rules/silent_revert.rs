@@ -5,12 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use crate::check::{CommitEvidence, Declare, HISTORY_READ};
+use crate::check::{CommitEvidence, Declare};
 use crate::git::PathQuery;
 use crate::model::{Finding, ObjectId, RepoPath, Severity, text};
 
 rule!("silent-revert", rank: 90; commit: commit);
 
+/// The last 20 commits, and the state before them.
+const HISTORY_READ: usize = 21;
 const COMMITS_NAMED: usize = 3;
 const PATHS_IN_FIX: usize = 30;
 

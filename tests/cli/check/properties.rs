@@ -55,13 +55,13 @@ fn pattern() -> impl Strategy<Value = String> {
 proptest! {
     #![proptest_config(seeded(24))]
 
-    /// A split index is read by git's plumbing, and a small plain one by git2.
+    /// A split index is read by git's plumbing, and a plain one by guard, with the trees that it remembers.
     #[test]
     fn both_readers_agree_with_git(history in prop::collection::vec(step(), 4..14), staging in prop::collection::vec(step(), 2..12)) {
         let repo = random_repository("[[protect]]\npaths = ['*']", &history, &staging);
         let changed = lines(&repo.sh("git diff --cached --name-only -z --no-renames"));
         let deleted = lines(&repo.sh("git diff --cached --name-only -z -M --diff-filter=D"));
-        for format in ["--no-split-index", "--split-index"] {
+        for format in ["--no-split-index", "--index-version 4", "-q --refresh; git write-tree", "--split-index"] {
             repo.sh(&format!("git update-index {format}"));
             prop_assert_eq!(&flagged(&repo, "protected-path", ""), &changed);
             prop_assert_eq!(&flagged(&repo, "unexpected-deletion", ""), &deleted);
