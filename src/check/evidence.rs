@@ -1,5 +1,8 @@
 //! Everything that a rule may look at.
 
+use std::cell::OnceCell;
+use std::collections::HashSet;
+
 use anyhow::Result;
 use jiff::Timestamp;
 
@@ -7,9 +10,9 @@ use super::approvals::Approvals;
 use super::carried::{Carried, Origin};
 use crate::git::Repo;
 use crate::git::argv::Method;
-use crate::model::{AgentName, Change, Finding, ObjectId, text};
+use crate::model::{AgentName, Change, Finding, ObjectId, RepoPath, text};
 use crate::ownership::claims::Claims;
-use crate::ownership::{Declaration, Journal, Record, Stager};
+use crate::ownership::{Declaration, Journal, Owners, Record, Stager};
 use crate::policy::Policy;
 
 /// Who asks for a check, and under which policies.
@@ -25,6 +28,8 @@ pub struct Check {
     pub review_max_age: Option<String>,
     /// What was declared on the command line or with `guard expect`.
     pub declared: Declaration,
+    /// What counts as staged by name, whatever the journal says.
+    pub named: HashSet<RepoPath>,
     /// Whether `--expect` was given, so that nothing else may change.
     pub exhaustive: bool,
     /// The options that repeat this check from the root, each after a space.
@@ -45,6 +50,8 @@ pub enum Subject<'a> {
         journal: &'a Journal,
         amends: bool,
         is_watched: bool,
+        /// The swept paths that are the committer's own work, once a rule has asked.
+        own_sweeps: &'a OnceCell<HashSet<RepoPath>>,
     },
     Range {
         tip: &'a ObjectId,
@@ -88,7 +95,7 @@ impl<'a> CommitEvidence<'a> {
 
     /// Declared, or staged by name.
     pub fn is_named(&self, change: &Change) -> bool {
-        self.method(change) == Method::Named || self.is_declared(change)
+        self.is_declared(change) || self.method(change) == Method::Named
     }
 
     pub fn record(&self, change: &Change) -> Option<&'a Record> {
@@ -106,12 +113,28 @@ impl<'a> CommitEvidence<'a> {
     pub fn method(&self, change: &Change) -> Method {
         if self.is_range() && self.check.declared.is_empty()
             || self.carried.origin_of(&change.path) == Some(Origin::Conflicted)
+            || self.check.named.contains(&change.path)
         {
             return Method::Named;
         }
-        let is_excused = |record: &&Record| {
-            record.method == Method::Swept && self.policy.staging.agents_only && !record.by.is_agent()
+        match self.record(change) {
+            None => Method::Unknown,
+            Some(record) if record.method != Method::Swept => record.method,
+            Some(record) if self.policy.staging.agents_only && record.is_persons_sweep() => Method::Unknown,
+            Some(_) if !self.policy.staging.strict && self.is_own_sweep(change) => Method::Named,
+            Some(_) => Method::Swept,
+        }
+    }
+
+    /// Only this opens the history, so a commit without a sweep never does. In doubt, nothing is the committer's own.
+    fn is_own_sweep(&self, change: &Change) -> bool {
+        let (Subject::Commit { own_sweeps, .. }, Some(_)) = (self.subject, self.agent()) else { return false };
+        let find = || {
+            let is_swept = |change: &&Change| self.record(change).is_some_and(|record| record.method == Method::Swept);
+            let swept: Vec<_> = self.changes.iter().filter(is_swept).collect();
+            let owners = Owners::load(self.repo, self.check.committer.in_shell());
+            owners.sweepable(self.repo, self.agent(), &swept).unwrap_or_default()
         };
-        self.record(change).filter(|record| !is_excused(record)).map_or(Method::Unknown, |record| record.method)
+        own_sweeps.get_or_init(find).contains(&change.path)
     }
 }

@@ -5,6 +5,7 @@ mod carried;
 mod evidence;
 mod remedy;
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
@@ -12,12 +13,13 @@ use anyhow::{Result, ensure};
 use crate::git::{Callers, Repo, Staged};
 use crate::model::{Change, Finding, ObjectId, group_by_directory};
 use crate::ownership::claims::Claims;
-use crate::ownership::{self, Journal};
+use crate::ownership::{self, Journal, Record};
 pub use approvals::Approvals;
 use carried::Carried;
 pub use carried::Origin;
 pub use evidence::{Check, CommitEvidence, Subject};
-pub use remedy::{Declare, Remedy};
+pub use remedy::Declare;
+use remedy::Remedy;
 
 #[derive(Debug, Default)]
 pub struct Checked {
@@ -26,6 +28,8 @@ pub struct Checked {
     pub way_out: Option<&'static str>,
     /// Whether there was nothing to judge, and no commit that waits on the answer.
     pub is_idle: bool,
+    /// Whether some of what is refused was swept in by a person, whom `staging.agents_only` would excuse.
+    pub refuses_sweep: bool,
     /// One of the changes, by which to know the commit later.
     pub sample: Option<Change>,
     /// The command with which a person approves what a range was refused for.
@@ -56,7 +60,8 @@ impl Check {
         // Under a plain commit that runs guard's hooks, the committer's own staging has been recorded by now.
         let is_watched =
             self.in_own_hook && callers.nearest().is_some_and(|git| git.name == "commit") && unfinished.is_none();
-        let subject = Subject::Commit { journal: &journal, amends: callers.amends(), is_watched };
+        let subject =
+            Subject::Commit { journal: &journal, amends: callers.amends(), is_watched, own_sweeps: &OnceCell::new() };
         let judge = |carried: &Carried| self.judge(repo, head, changes, subject, &claims, carried);
 
         // Replaying costs several git processes, which a commit that passes anyway need not pay.
@@ -70,7 +75,21 @@ impl Check {
         };
         let findings = plain.filter(|_| carried.is_empty()).map_or_else(|| judge(&carried), Ok)?;
         let is_idle = changes.is_empty() && unfinished.is_none() && callers.nearest().is_none();
-        Ok(Checked { findings, is_idle, way_out: carried.way_out, sample: changes.first().cloned(), approval: None })
+        let is_swept = |path| {
+            Change::find(changes, path)
+                .and_then(|change| journal.staging_of(change))
+                .is_some_and(Record::is_persons_sweep)
+        };
+        let refuses_sweep = self.policies.iter().any(|policy| !policy.staging.agents_only)
+            && findings.iter().filter(|found| found.refuses()).flat_map(|found| &found.paths).any(is_swept);
+        Ok(Checked {
+            findings,
+            is_idle,
+            refuses_sweep,
+            way_out: carried.way_out,
+            sample: changes.first().cloned(),
+            approval: None,
+        })
     }
 
     /// Judges the index together with the deletions that `git commit -a` would add to it.
@@ -86,7 +105,8 @@ impl Check {
     /// Judges the net change from `base` to `tip`.
     pub fn range(&self, repo: &Repo, base: &ObjectId, tip: &ObjectId, approvals: &Approvals) -> Result<Checked> {
         // Whoever gives no name is not the branch's author, whose claims may well still be live.
-        let claims = if self.committer.agent.is_some() { Claims::load(repo, self.now)? } else { Claims::none() };
+        let is_named = self.committer.agent.as_ref().is_some_and(|agent| !agent.is_derived());
+        let claims = if is_named { Claims::load(repo, self.now)? } else { Claims::none() };
         let changes = repo.changes_between(base, tip)?;
         let findings =
             self.judge(repo, Some(base), &changes, Subject::Range { tip, approvals }, &claims, &Carried::default())?;

@@ -1,5 +1,6 @@
 //! What `guard check`, `guard commit` and the commit hooks share.
 
+use std::collections::HashSet;
 use std::io::IsTerminal;
 
 use anyhow::Result;
@@ -9,7 +10,7 @@ use crate::check::{Check, Checked};
 use crate::git::{Callers, Repo};
 use crate::log;
 use crate::model::{Finding, group_by_directory, text};
-use crate::ownership::{Declaration, Stager};
+use crate::ownership::{self, Declaration, Stager};
 use crate::policy::{self, Policy};
 
 pub fn stager(context: &Context) -> Stager {
@@ -18,9 +19,17 @@ pub fn stager(context: &Context) -> Stager {
 
 /// A check under `policies`, or under the repository's own.
 pub fn prepare(context: &Context, repo: &Repo, policies: Option<Vec<Policy>>, declared: Declaration) -> Result<Check> {
+    let from_repository = policies.is_none();
+    let mut policies = policies.map_or_else(|| policy::in_force(repo), Ok)?;
+    if ownership::people_may_sweep(repo)? {
+        for policy in &mut policies {
+            policy.staging.agents_only = true;
+        }
+    }
     Ok(Check {
-        from_repository: policies.is_none(),
-        policies: policies.map_or_else(|| policy::in_force(repo), Ok)?,
+        from_repository,
+        policies,
+        named: HashSet::new(),
         committer: stager(context),
         author_model: environment::author_model(),
         review_max_age: environment::review_max_age(),
@@ -40,7 +49,7 @@ pub fn judge_index(repo: &Repo, callers: &Callers, check: &Check) -> Result<Chec
 }
 
 pub fn report(checked: &Checked, context: &Context, headline: &str) -> Report {
-    let report = findings::report(&checked.findings, context.format, headline);
+    let report = mention_agents_only(findings::report(&checked.findings, context.format, headline), checked, context);
     match (checked.way_out.filter(|_| checked.refuses()), &checked.approval) {
         (Some(way_out), _) => report.field("way_out", way_out).err(format!("\n{way_out}")),
         (None, Some(command)) => report.field("approval", command).err(format!(
@@ -60,8 +69,22 @@ pub fn refuse_commit(checked: &Checked, context: &Context, repo: &Repo) -> Repor
     mention_override(report(checked, context, "commit refused"), context)
 }
 
+/// A person who works alone need not be held to naming files.
+fn mention_agents_only(report: Report, checked: &Checked, context: &Context) -> Report {
+    if checked.refuses_sweep && !stager(context).is_agent() && is_on_terminal(context) {
+        report
+            .err(format!("\nTo let people sweep in this clone: {}", style::command("git config guard.agentsOnly true")))
+    } else {
+        report
+    }
+}
+
+fn is_on_terminal(context: &Context) -> bool {
+    context.format == Format::Text && std::io::stderr().is_terminal()
+}
+
 pub fn mention_override(report: Report, context: &Context) -> Report {
-    if context.format == Format::Text && std::io::stderr().is_terminal() {
+    if is_on_terminal(context) {
         report
             .err(format!("\nA person can commit anyway: {}", style::command("GUARD_OVERRIDE='the reason' git commit")))
     } else {

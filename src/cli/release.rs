@@ -35,7 +35,7 @@ impl Args {
         let released = claims::release(&repo, agent, context.now, is_chosen)?;
         let mut report = Report::passed().out(format!("Released {}.", count(released.len(), "claim")));
         let remaining = Claims::load(&repo, context.now)?;
-        for (path, claim) in paths.iter().filter_map(|path| Some((path, remaining.covering(path)?))) {
+        for (path, claim) in paths.iter().filter_map(|path| Some((path, remaining.covering(path).next()?))) {
             report = report.out(format!("{path} is still under {}'s claim on {}.", claim.agent, claim.path));
         }
         Ok(report.field("released", released))

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Context, Report, claim, style};
+use super::{Context, Report, checking, claim, style};
 use crate::git::argv::Method;
 use crate::git::{Repo, Status};
 use crate::model::{AgentName, ChangeKind, RepoPath, group_by_directory, text};
 use crate::ownership::claims::Claims;
-use crate::ownership::{self, Declaration, Journal};
+use crate::ownership::{self, Declaration, Journal, Owner, Owners};
 
 const PATH_LINES: usize = 10;
 
@@ -34,14 +34,32 @@ pub struct Args {
 #[derive(Serialize)]
 struct Owned {
     path: RepoPath,
-    agents: Vec<AgentName>,
-    nobody: bool,
+    #[serde(flatten)]
+    owner: Owner,
 }
 
-/// What is uncommitted in a worktree, and who is at work there.
-fn owned(_: &Context, _: &Repo, status: &Status) -> (Vec<Owned>, Vec<AgentName>) {
+fn owned(status: &Status, owners: &Owners) -> Vec<Owned> {
     let paths: BTreeSet<_> = status.uncommitted.iter().map(|file| &file.path).collect();
-    (paths.into_iter().map(|path| Owned { path: path.clone(), agents: Vec::new(), nobody: true }).collect(), Vec::new())
+    paths.into_iter().map(|path| Owned { path: path.clone(), owner: owners.of(path) }).collect()
+}
+
+fn at_work(context: &Context, repo: &Repo) -> Vec<AgentName> {
+    ownership::at_work(repo, context.now, false).into_iter().map(|one| one.agent).collect()
+}
+
+fn owned_sections(uncommitted: &[Owned]) -> Vec<(String, Vec<String>)> {
+    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for Owned { path, owner } in uncommitted {
+        groups.entry((owner.agents.is_empty(), owner)).or_default().push(path.clone());
+    }
+    let title = |owner: &Owner| {
+        if owner.agents.is_empty() {
+            "Uncommitted, by a person or of unknown origin".to_owned()
+        } else {
+            format!("Uncommitted, {} work", owner.possessive())
+        }
+    };
+    groups.into_iter().map(|((_, owner), paths)| (title(owner), listed(&paths, ""))).collect()
 }
 
 impl Args {
@@ -68,7 +86,11 @@ impl Args {
         let missing = repo.missing_below(&[RepoPath::default()])?;
 
         let declared = |declaration: &Declaration| format!("  {} may {declaration}", who(declaration.agent.as_ref()));
-        let mut sections = staged_sections(&staged);
+        let status = repo.status(&[], false)?;
+        let (uncommitted, at_work) =
+            (owned(&status, &Owners::load(&repo, checking::stager(context).in_shell())), at_work(context, &repo));
+        let mut sections = vec![("At work".to_owned(), at_work.iter().map(|agent| format!("  {agent}")).collect())];
+        sections.extend(owned_sections(&uncommitted).into_iter().chain(staged_sections(&staged)));
         sections.extend([
             ("In conflict".to_owned(), listed(&index.unmerged, "")),
             ("Claims".to_owned(), claims.iter().map(|held| claim::describe(held, context.now)).collect()),
@@ -81,11 +103,13 @@ impl Args {
         let hooks_installed = ownership::hooks_installed(&repo);
         Ok(Report::passed()
             .out(if sections.is_empty() {
-                "Nothing is staged, claimed, declared or missing.".into()
+                "Nothing is uncommitted, claimed or declared, and no agent is at work.".into()
             } else {
                 sections.join("\n\n")
             })
             .out(if hooks_installed { "" } else { "\nWho stages what is not recorded until `guard init` has run." })
+            .field("uncommitted", uncommitted)
+            .field("at_work", at_work)
             .field("staged", staged)
             .field("conflicted", &index.unmerged)
             .field("claims", claims)

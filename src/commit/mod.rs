@@ -1,5 +1,6 @@
 //! Commits exactly the paths that are named, whatever else is staged in the worktree.
 
+pub mod mine;
 pub mod unstage;
 
 use std::collections::BTreeSet;
@@ -35,10 +36,12 @@ pub enum Outcome {
 /// Judges an index, which the repository stands for, against HEAD.
 pub type Judge<'a> = dyn Fn(&Repo, Option<&ObjectId>, &Staged) -> Result<Vec<Finding>> + 'a;
 
-pub fn commit(repo: &Repo, request: &Request, judge: &Judge) -> Result<Outcome> {
-    let Some(_turn) = Lock::acquire(&repo.worktree_state_dir().join("commit.flock"), QUEUE_PATIENCE)? else {
-        return Ok(Outcome::Busy("another `guard commit` has not finished".into()));
-    };
+/// Waits for every `guard commit` that is ahead in this worktree. `None` if they do not finish.
+pub fn take_turn(repo: &Repo) -> Result<Option<Lock>> {
+    Lock::acquire(&repo.worktree_state_dir().join("commit.flock"), QUEUE_PATIENCE)
+}
+
+pub fn commit(repo: &Repo, _turn: &Lock, request: &Request, judge: &Judge) -> Result<Outcome> {
     for _ in 0..ATTEMPTS {
         let head = repo.head()?;
         match attempt(repo, head.as_ref(), request, judge)? {

@@ -29,7 +29,8 @@ impl Callers {
     pub fn of(repo: &Repo) -> Self {
         let commands = Process::ancestors().take(GENERATIONS).filter_map(|process| {
             let mut command = GitCommand::from_arguments(&process.arguments)?;
-            command.pathspec_mode.literal |= env::var_os("GIT_LITERAL_PATHSPECS").is_some_and(|value| value == "1");
+            command.pathspec_mode =
+                command.pathspec_mode.with_variables(|name| env::var_os(name).is_some_and(|value| value == "1"));
             // Git moves to the root before it does anything.
             process.directory.is_none_or(|directory| directory == repo.root()).then_some(command)
         });

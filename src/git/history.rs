@@ -33,10 +33,14 @@ fn author_email(header: &[u8]) -> String {
 }
 
 impl Repo {
-    /// The address that git would give the author of a new commit, in lower case. `None` where it has no identity.
-    pub fn own_email(&self) -> Option<String> {
-        let identity = self.git(["var", "GIT_AUTHOR_IDENT"]).line().ok()?;
-        Some(author_email(&[b"author ", &identity[..]].concat()))
+    /// The addresses that git would give the author and the committer of a new commit, in lower case.
+    pub fn own_emails(&self) -> Vec<String> {
+        ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"].into_iter().filter_map(|role| self.email_of(role)).collect()
+    }
+
+    /// `None` where git has no identity.
+    pub fn email_of(&self, role: &str) -> Option<String> {
+        Some(author_email(&[b"author ", &self.git(["var", role]).line().ok()?[..]].concat()))
     }
 
     /// `None` before the first commit.

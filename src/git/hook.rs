@@ -7,7 +7,7 @@ pub enum Hook {
     PreCommit,
     /// The last check, which `--no-verify` does not skip.
     PrepareCommitMsg,
-    /// Spends declarations, and notes who made the commit.
+    /// Only the last release installs it. It spends declarations, and notes who made the commit.
     PostCommit,
     /// Keeps the staging journal.
     PostIndexChange,
@@ -15,14 +15,11 @@ pub enum Hook {
 
 impl Hook {
     pub const ALL: [Self; 4] = [Self::PreCommit, Self::PrepareCommitMsg, Self::PostCommit, Self::PostIndexChange];
-    pub const ESSENTIAL: [Self; 3] = [Self::PrepareCommitMsg, Self::PostCommit, Self::PostIndexChange];
 
     /// Guard gives its whole protection with these two. The others are for installations by the last release, and
     /// for going ahead of a slow pre-commit hook.
-    #[allow(dead_code)]
     pub const NEEDED: [Self; 2] = [Self::PrepareCommitMsg, Self::PostIndexChange];
 
-    #[allow(dead_code)]
     pub fn is_needed(self) -> bool {
         Self::NEEDED.contains(&self)
     }
@@ -37,10 +34,6 @@ impl Hook {
             Self::PostCommit => "post-commit",
             Self::PostIndexChange => "post-index-change",
         }
-    }
-
-    pub fn is_essential(self) -> bool {
-        Self::ESSENTIAL.contains(&self)
     }
 
     /// What goes wrong when this hook does not run.

@@ -1,25 +1,41 @@
 //! Compares the index with a commit by reading git's file directly, which every commit's check depends on for speed.
 //!
-//! Git2 hashes the file and copies each entry, and git costs a second program. Like git, this skips each directory
+//! Git2 copies and validates each entry, and git costs a second program. Like git, this skips each directory
 //! whose tree the index remembers to be the commit's. Whatever is unusual or damaged is left to git.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fs;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use bstr::ByteSlice;
+use sha1::{Digest, Sha1};
 
 use super::Repo;
 use crate::model::{Change, Entry, Mode, ObjectId, RepoPath};
 
 /// Git2 opens no repository with longer ids.
 const ID_LENGTH: usize = 20;
+/// Git never verifies the checksum. Up to this size, about 1,500 files, doing so costs next to nothing.
+const LARGEST_VERIFIED: usize = 128 * 1024;
 
 impl Repo {
     /// Sorted by path. `None` where git must answer: a split or sparse index, conflicts, or a file that makes no sense.
     pub(super) fn staged_by_reading(&self, base: Option<&ObjectId>) -> Result<Option<Vec<Change>>> {
         let bytes = self.library.as_ref().and_then(|_| fs::read(self.index_file()).ok());
+        if let Some((content, checksum)) = bytes
+            .as_ref()
+            .filter(|bytes| bytes.len() <= LARGEST_VERIFIED)
+            .and_then(|bytes| bytes.split_last_chunk::<ID_LENGTH>())
+        {
+            // Under `index.skipHash` git writes none.
+            let is_sound = *checksum == [0; ID_LENGTH] || Sha1::digest(content)[..] == checksum[..];
+            ensure!(
+                is_sound,
+                "the index {} is corrupt; `git read-tree HEAD` makes a new one, with nothing staged",
+                self.index_file().display()
+            );
+        }
         let Some(index) = bytes.as_deref().and_then(IndexFile::parse) else { return Ok(None) };
         let committed = base.map(|base| self.commit(base)).transpose()?.map(|commit| commit.tree);
         let mut changes = Vec::new();
@@ -50,8 +66,8 @@ impl<'a> IndexFile<'a> {
         let mut index = Self { files: Vec::with_capacity(count.min(rest.len() / 62)), trees: HashMap::new() };
         let mut previous = Cow::Borrowed(&b""[..]);
         for _ in 0..count {
-            let (start, stat) = (rest.len(), rest.split_off(..40)?);
-            let mode = Mode::from_bits(u32::from_be_bytes(stat[24..28].try_into().ok()?))?;
+            let (start, metadata) = (rest.len(), rest.split_off(..40)?);
+            let mode = Mode::from_bits(u32::from_be_bytes(metadata[24..28].try_into().ok()?))?;
             let (id, flags) = (rest.split_off(..ID_LENGTH)?, number::<2>(rest)?);
             let is_intent_to_add = flags & 0x4000 != 0 && number::<2>(rest)? & 0x2000 != 0;
             let path = if version == 4 {

@@ -18,6 +18,12 @@ pub struct Claim {
     pub until: Timestamp,
 }
 
+impl Claim {
+    pub fn is_held_by(&self, agent: Option<&AgentName>) -> bool {
+        agent.is_some_and(|agent| agent.acts_for(&self.agent))
+    }
+}
+
 impl Stored for Vec<Claim> {
     const VERSION: u32 = 1;
 }
@@ -43,18 +49,22 @@ impl Claims {
         Ok(if all.is_empty() { Self::none() } else { Self { all, case: Case::of(repo)? } })
     }
 
-    /// The claim that covers a path. Claims of different agents never overlap.
-    pub fn covering(&self, path: &RepoPath) -> Option<&Claim> {
-        self.all.iter().find(|claim| self.case.contains(&claim.path, path))
+    /// The claims that cover a path. Only those of an agent and its subagents overlap.
+    pub fn covering(&self, path: &RepoPath) -> impl Iterator<Item = &Claim> {
+        self.all.iter().filter(move |claim| self.case.contains(&claim.path, path))
     }
 
-    /// The claim on a path, if it is not this agent's own.
+    /// A claim on the path that this agent does not hold.
     pub fn against(&self, agent: Option<&AgentName>, path: &RepoPath) -> Option<&Claim> {
-        self.covering(path).filter(|claim| Some(&claim.agent) != agent)
+        self.covering(path).find(|claim| !claim.is_held_by(agent))
+    }
+
+    pub fn is_own(&self, agent: Option<&AgentName>, path: &RepoPath) -> bool {
+        self.covering(path).any(|claim| claim.is_held_by(agent))
     }
 
     pub fn are_held_by(&self, agent: Option<&AgentName>) -> bool {
-        self.all.iter().any(|claim| Some(&claim.agent) == agent)
+        self.all.iter().any(|claim| claim.is_held_by(agent))
     }
 
     fn overlaps(&self, claim: &Claim, path: &RepoPath) -> bool {
@@ -72,7 +82,7 @@ pub fn take(
 ) -> Result<Vec<Claim>> {
     edit(repo, now, |claims| {
         let in_the_way =
-            |claim: &&Claim| claim.agent != *agent && paths.iter().any(|path| claims.overlaps(claim, path));
+            |claim: &&Claim| !claim.is_held_by(Some(agent)) && paths.iter().any(|path| claims.overlaps(claim, path));
         let conflicts: Vec<_> = claims.all.iter().filter(in_the_way).cloned().collect();
         for path in paths.iter().filter(|_| conflicts.is_empty()) {
             match claims.all.iter_mut().find(|claim| claim.path == *path) {
@@ -86,7 +96,9 @@ pub fn take(
 
 /// Ends this agent's claims that `chosen` picks, and returns them.
 pub fn release(repo: &Repo, agent: &AgentName, now: Timestamp, chosen: impl Fn(&Claim) -> bool) -> Result<Vec<Claim>> {
-    edit(repo, now, |claims| claims.all.extract_if(.., |claim| claim.agent == *agent && chosen(claim)).collect())
+    edit(repo, now, |claims| {
+        claims.all.extract_if(.., |claim| claim.is_held_by(Some(agent)) && chosen(claim)).collect()
+    })
 }
 
 /// Sets a damaged file of claims aside, and says whether it was one.

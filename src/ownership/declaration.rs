@@ -51,8 +51,17 @@ impl Declaration {
 
     /// What `guard expect` has declared for this agent's next commit.
     pub fn load(repo: &Repo, agent: Option<&AgentName>) -> Result<Self> {
-        let own = Self::all(repo)?.into_iter().find(|declaration| declaration.agent.as_ref() == agent);
-        Ok(own.unwrap_or_else(|| Self { agent: agent.cloned(), ..Self::default() }))
+        let held = Self::all(repo)?.into_iter().filter(|declaration| declaration.is_held_by(agent));
+        Ok(held.fold(Self { agent: agent.cloned(), ..Self::default() }, Self::and))
+    }
+
+    /// An agent holds its parent's too, and one that was given no name holds those made with none.
+    fn is_held_by(&self, agent: Option<&AgentName>) -> bool {
+        match (agent, &self.agent) {
+            (Some(agent), Some(maker)) => agent.acts_for(maker),
+            (Some(agent), None) => agent.is_derived(),
+            (None, maker) => maker.is_none(),
+        }
     }
 
     /// Adds to what the agent has declared already, and returns the whole.
@@ -67,14 +76,12 @@ impl Declaration {
     }
 
     pub fn clear(repo: &Repo, agent: Option<&AgentName>) -> Result<()> {
-        edit(repo, |all| all.retain(|declaration| declaration.agent.as_ref() != agent))
+        edit(repo, |all| all.retain(|declaration| !declaration.is_held_by(agent)))
     }
 
     pub(super) fn spend_with(repo: &Repo, agent: Option<&AgentName>, commit: &CommitMark) -> Result<()> {
         edit(repo, |all| {
-            all.iter_mut()
-                .filter(|own| own.agent.as_ref() == agent)
-                .for_each(|own| own.spent_by = Some(commit.clone()));
+            all.iter_mut().filter(|own| own.is_held_by(agent)).for_each(|own| own.spent_by = Some(commit.clone()));
         })
     }
 
@@ -91,6 +98,11 @@ impl Declaration {
 
     pub fn is_empty(&self) -> bool {
         self.paths.is_empty() && self.deletions.is_empty()
+    }
+
+    /// In either form.
+    pub fn covers(&self, path: &RepoPath) -> bool {
+        self.covers_edit(path) || self.covers_deletion(path)
     }
 
     pub fn covers_edit(&self, path: &RepoPath) -> bool {

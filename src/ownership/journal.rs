@@ -38,10 +38,18 @@ impl Stager {
         self.agent.is_some() || self.in_host
     }
 
+    /// The agent in whose shell this process runs, and whose call is therefore still open.
+    pub fn in_shell(&self) -> Option<&AgentName> {
+        self.agent.as_ref().filter(|_| self.in_host)
+    }
+
     /// Whether both are one agent or its subagents, which share one environment.
     pub fn is_kin_of(&self, other: &Self) -> bool {
-        let root = |stager: &Self| Some(stager.agent.as_ref()?.as_str().split('/').next()?.to_owned());
-        root(self) == root(other)
+        let Some((one, another)) = self.agent.as_ref().zip(other.agent.as_ref()) else {
+            return self.agent == other.agent;
+        };
+        let are_subagents = self.subagent.is_some() || other.subagent.is_some();
+        one.acts_for(another) || are_subagents && one.root().is_same_agent(&another.root())
     }
 }
 
@@ -59,6 +67,10 @@ pub struct Record {
 }
 
 impl Record {
+    pub fn is_persons_sweep(&self) -> bool {
+        self.method == Method::Swept && !self.by.is_agent()
+    }
+
     /// A hook runs after git lets go of the index, so it often sees what others staged. Hence the first command
     /// keeps a path, unless a later one tells more. A sweep never takes a path from another agent.
     fn yields_to(&self, later: &Self) -> bool {

@@ -33,6 +33,11 @@ pub fn hooks_installed(repo: &Repo) -> bool {
     installation_record(repo).exists()
 }
 
+/// Whether this clone lets people sweep, as `staging.agents_only` does in every clone.
+pub fn people_may_sweep(repo: &Repo) -> Result<bool> {
+    repo.config_flag("guard.agentsonly")
+}
+
 pub fn installation_record(repo: &Repo) -> PathBuf {
     repo.shared_state_dir().join("install.json")
 }
@@ -43,7 +48,6 @@ pub fn unstaged(repo: &Repo, now: Timestamp) -> Result<()> {
 }
 
 /// Tells the journal that the hooks have just been installed, and saw nothing of what is staged.
-#[allow(dead_code)]
 pub fn hooks_arrived(repo: &Repo, now: Timestamp) -> Result<()> {
     if repo.is_bare() || repo.staged_without_renames(repo.head()?.as_ref())?.is_empty() {
         return Ok(());

@@ -48,7 +48,7 @@ pub fn index_changed(repo: &Repo, callers: &Callers, by: &Stager, now: Timestamp
                 journal.picked.retain(|pick| Some(&pick.onto) == head.as_ref() && !changes.is_empty());
             }
             if let Some(staging) = &staging {
-                let by = Stager { subagent: spend_foreseen(journal, writer, by), ..by.clone() };
+                let by = spend_foreseen(journal, writer, by).unwrap_or_else(|| by.clone());
                 journal.record(staging, writer, &by, &changes);
             }
             journal.settle_for_good(repo, &changes, now)?;
@@ -57,15 +57,15 @@ pub fn index_changed(repo: &Repo, callers: &Callers, by: &Stager, now: Timestamp
     })
 }
 
-/// Drops the agent hook's note of a command that has now been seen to run, and returns the subagent that ran it.
-fn spend_foreseen(journal: &mut Journal, seen: &GitCommand, by: &Stager) -> Option<String> {
+/// Drops the agent hook's note of a command that has now been seen to run, and returns who ran it.
+fn spend_foreseen(journal: &mut Journal, seen: &GitCommand, by: &Stager) -> Option<Stager> {
     let is_same = |one: &Foreseen| {
         one.command().is_some_and(|foreseen| (&foreseen.name, &foreseen.args) == (&seen.name, &seen.args))
     };
     let position = journal.foreseen.iter().position(|one| is_same(one) && (one.by.is_kin_of(by) || by.agent.is_none()));
     // The shell may have expanded the arguments otherwise than was foreseen.
     let position = position.or_else(|| only_own(journal, &seen.name, by))?;
-    journal.foreseen.remove(position).by.subagent
+    Some(journal.foreseen.remove(position).by)
 }
 
 /// The one foreseen command of this name that the caller or its kin could be running.

@@ -1,6 +1,6 @@
 //! Whose uncommitted work a file holds. Where the history is missing, damaged or switched off, it is nobody's.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::git::Repo;
 use crate::history::{Authors, CallKind, History};
-use crate::model::{AgentName, ObjectId, RepoPath};
+use crate::model::{AgentName, Change, ObjectId, RepoPath};
 
 /// A hook that waits for this has more to do before its own time is up.
 const PATIENCE: Duration = Duration::from_secs(8);
@@ -23,6 +23,22 @@ pub enum Standing {
     Probable { named_once: bool },
     /// Someone else's, or nobody's.
     Foreign,
+}
+
+impl Standing {
+    /// Whether a sweep that takes the file counts as naming it, as when a formatter ran after an edit.
+    pub fn may_be_swept(self) -> bool {
+        matches!(self, Self::Own | Self::Probable { named_once: true })
+    }
+}
+
+impl AgentName {
+    /// Whether the two share claims, declarations and commits: one is the other or its subagent, or may be.
+    pub fn acts_for(&self, other: &Self) -> bool {
+        let is_doubtful = (self.is_uncertain() || other.is_uncertain()) && self.root().is_same_agent(&other.root());
+        let is_above = |one: &Self, other: &Self| other.lineage().any(|above| above.is_same_agent(one));
+        is_above(self, other) || is_above(other, self) || is_doubtful
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -104,6 +120,25 @@ impl Owners {
         versions.iter().map(judge).collect()
     }
 
+    /// Those of the staged changes that the caller may sweep in.
+    pub fn sweepable(&self, repo: &Repo, caller: Option<&AgentName>, staged: &[&Change]) -> Result<HashSet<RepoPath>> {
+        // Git may convert what it stages, so a file is known by what is on disk wherever that is what was staged.
+        let edited =
+            repo.differing_on_disk(staged.iter().filter_map(|change| Some((&change.path, change.new.as_ref()?))))?;
+        let is_gone_by = |change: &&Change| {
+            edited.contains(&change.path) || change.removes_path() && repo.is_file_on_disk(&change.path)
+        };
+        let (earlier, current): (Vec<_>, Vec<_>) = staged.iter().copied().partition(is_gone_by);
+        let versions: Vec<_> =
+            earlier.iter().map(|change| (&change.path, change.new.as_ref().map(|entry| &entry.id))).collect();
+        let earlier = earlier
+            .iter()
+            .zip(self.of_version(repo, caller, &versions))
+            .map(|(change, (_, standing))| (change, standing));
+        let all = current.iter().map(|change| (change, self.standing(caller, &change.path))).chain(earlier);
+        Ok(all.filter(|(_, standing)| standing.may_be_swept()).map(|(change, _)| change.path.clone()).collect())
+    }
+
     /// The work of the caller's subagents counts as its own once they have stopped.
     pub fn standing_of(&self, caller: Option<&AgentName>, authors: &Authors) -> Standing {
         let Some(caller) = caller.filter(|caller| !caller.is_uncertain()) else { return Standing::Foreign };
@@ -128,6 +163,11 @@ impl From<&Authors> for Owner {
 }
 
 impl Owner {
+    pub fn and(mut self, other: Self) -> Self {
+        self.agents.extend(other.agents);
+        Self { nobody: self.nobody || other.nobody, ..self }
+    }
+
     /// Stands before "work": `bee's`, `ant's and bee's`, `bee's and someone else's`.
     pub fn possessive(&self) -> String {
         let others = if self.agents.is_empty() { "someone's" } else { "someone else's" };

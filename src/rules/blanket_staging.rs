@@ -1,8 +1,8 @@
 //! Paths were swept in, or too many were named by nobody. In a shared worktree such paths are often others' work.
 //!
-//! Before a command, it catches `git add -A`, `git add .`, `git add src`, `git add '*.rs'`, `git add *` and `git commit -am x`.
-//! Allows `git add a.rs`, `git add -A -- a.rs`, `git add -n .`, and a sweep that takes nothing, takes only what is
-//! declared or conflicted, or makes the first commit.
+//! Before a command, it catches `git add -A`, `git add .`, `git add src`, `git add '*.rs'`, `git add *` and
+//! `git commit -am x`. Allows `git add a.rs`, `git add -A -- a.rs`, `git add -n .`, and a sweep that makes the first
+//! commit or takes only what is the caller's own work, declared or conflicted.
 
 use std::collections::BTreeSet;
 
@@ -12,7 +12,9 @@ use crate::check::{CommitEvidence, Subject};
 use crate::command_check::git::{GitCall, Operation};
 use crate::command_check::{CommandEvidence, ToSave};
 use crate::git::argv::{Method, Staging};
+use crate::history::History;
 use crate::model::{Change, ChangeKind, Finding, RepoPath, text};
+use crate::ownership::{self, Owner, Standing};
 use crate::policy::Policy;
 
 rule!("blanket-staging", rank: 70; commit: commit, command: command);
@@ -49,48 +51,100 @@ fn commit(evidence: &CommitEvidence) -> Result<Vec<Finding>> {
 
 fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
     let CommandEvidence { action, worktree, caller } = evidence;
-    let Some(GitCall { operation: Operation::Stage { staging: Some(staging), selection, commits }, launch, .. }) =
-        action.git()
+    let Some(GitCall { operation: Operation::Stage { selection, commits, .. }, .. }) = action.git() else {
+        return Ok(Vec::new());
+    };
+    let swept = swept_by_command(evidence)?;
+    if swept.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (policies, forecast) = (worktree.policies()?, worktree.forecast(&selection.scopes)?);
+    if caller.agent.is_none() && !caller.in_host {
+        let people_may = ownership::people_may_sweep(&worktree.repo)?;
+        let is_excused =
+            |policy: &Policy| (people_may || policy.staging.agents_only) && swept.len() <= policy.staging.max_unnamed;
+        if policies.iter().all(is_excused) {
+            return Ok(Vec::new());
+        }
+    }
+
+    let owners = caller.agent.as_ref().map(|_| worktree.owners());
+    // The history begins with the first call that the hook lets through, which may be this one.
+    let will_begin = || {
+        caller.in_host
+            && policies.iter().all(|policy| policy.history.enabled)
+            && matches!(History::recorded(&worktree.repo), Ok(None))
+    };
+    let owners = owners.filter(|owners| owners.has_history || will_begin());
+    let present = worktree.present(&selection.scopes)?;
+    // What the line itself writes or deletes is the caller's, unless there was work there before.
+    let sources = |path: &RepoPath| {
+        let moved = forecast.files[path].work_on_disk().cloned();
+        moved.into_iter().chain(present.files.contains_key(path).then(|| path.clone()))
+    };
+    let is_all = |path: &RepoPath, test: fn(Standing) -> bool| {
+        owners
+            .as_ref()
+            .is_some_and(|owners| sources(path).all(|source| test(owners.standing(caller.agent.as_ref(), &source))))
+    };
+    let is_strict = policies.iter().any(|policy| policy.staging.strict);
+    let refused: Vec<_> =
+        swept.iter().filter(|path| is_strict || !is_all(path, Standing::may_be_swept)).cloned().collect();
+    if refused.is_empty() {
+        return Ok(Vec::new());
+    }
+    // The fix names only what may be the caller's, where guard can tell.
+    let owners = owners.filter(|owners| owners.has_history);
+    let (offered, foreign): (Vec<_>, Vec<_>) =
+        swept.into_iter().partition(|path| owners.is_none() || is_all(path, |standing| standing != Standing::Foreign));
+    let whose = owners.filter(|_| !foreign.is_empty()).map(|owners| {
+        let owner = foreign.iter().flat_map(sources).map(|path| owners.of(&path)).fold(Owner::default(), Owner::and);
+        format!(", with {} work", owner.possessive())
+    });
+    let deed = format!(
+        "would sweep in {} that nobody named{}; name only those that you changed",
+        text::count(refused.len(), "file"),
+        whose.unwrap_or_default()
+    );
+    let fix = match (&offered[..], commits) {
+        ([], _) => evidence.guard("status"),
+        (_, true) => evidence.commit(&offered),
+        (_, false) => evidence.git_on("add", &offered),
+    };
+    let found = evidence.finding(RULE, refused, &deed).with_fix(fix);
+    Ok(vec![found.with_hint("declare them first with `guard expect PATH... [--delete PATH]`")])
+}
+
+/// What the command would take that it does not name, and that is neither declared nor conflicted.
+fn swept_by_command(evidence: &CommandEvidence) -> Result<Vec<RepoPath>> {
+    let worktree = evidence.worktree;
+    let Some(GitCall {
+        operation: Operation::Stage { staging: Some(staging @ Staging::Add { .. }), selection, .. },
+        launch,
+        ..
+    }) = evidence.action.git()
     else {
         return Ok(Vec::new());
     };
     let names_files = !launch.has_star() && selection.scopes.iter().all(|path| worktree.repo.on_disk(path).is_file());
-    let has_own_index = launch.environment.contains_key("GIT_INDEX_FILE");
-    if names_files || has_own_index || !matches!(staging, Staging::Add { .. }) || worktree.repo.head()?.is_none() {
+    if names_files || launch.environment.contains_key("GIT_INDEX_FILE") || worktree.repo.head()?.is_none() {
         return Ok(Vec::new());
     }
     let (forecast, declaration) = (worktree.forecast(&selection.scopes)?, evidence.declaration()?);
-    let is_swept =
-        |path, kind| staging.method(path, kind).is_some_and(|method| method == Method::Swept || launch.has_star());
-    let is_declared = |path, kind| {
-        if kind == ChangeKind::Delete { declaration.covers_deletion(path) } else { declaration.covers_edit(path) }
-    };
-    let changes = forecast.files.iter().filter(|(_, file)| !file.conflicted && !file.is_as_in_head());
-    let changes = changes.filter_map(|(path, file)| Some((path, file.unstaged_change()?)));
-    let mut swept: Vec<_> = changes.filter(|&(path, kind)| is_swept(path, kind) && !is_declared(path, kind)).collect();
-    if swept.is_empty() {
-        return Ok(Vec::new());
+    let mut swept = Vec::new();
+    for (path, file) in forecast.files.iter().filter(|(_, file)| !file.conflicted && !file.is_as_in_head()) {
+        let Some(kind) = file.unstaged_change() else { continue };
+        if !staging.method(path, kind).is_some_and(|method| method == Method::Swept || launch.has_star()) {
+            continue;
+        }
+        let is_declared = match kind {
+            ChangeKind::Delete if declaration.covers_deletion(path) => true,
+            ChangeKind::Delete => {
+                worktree.policies()?.iter().all(|policy| policy.deletions.always_expected.matches(path))
+            }
+            _ => declaration.covers_edit(path),
+        };
+        swept.extend((!is_declared).then(|| path.clone()));
     }
-    let policies = worktree.policies()?;
-    swept.retain(|(path, kind)| {
-        *kind != ChangeKind::Delete || !policies.iter().all(|policy| policy.deletions.always_expected.matches(path))
-    });
-    let is_excused = |policy: &Policy| policy.staging.agents_only && swept.len() <= policy.staging.max_unnamed;
-    if swept.is_empty() || caller.agent.is_none() && !caller.in_host && policies.iter().all(is_excused) {
-        return Ok(Vec::new());
-    }
-    let paths: Vec<RepoPath> = swept.into_iter().map(|(path, _)| path.clone()).collect();
-    Ok(vec![
-        Finding::new(
-            RULE,
-            paths.clone(),
-            format!(
-                "{} would sweep in {} that nobody named; name only those that you changed",
-                action.label,
-                text::count(paths.len(), "file")
-            ),
-        )
-        .with_fix(if *commits { evidence.commit(&paths) } else { evidence.git_on("add", &paths) })
-        .with_hint("declare them first with `guard expect PATH... [--delete PATH]`"),
-    ])
+    Ok(swept)
 }

@@ -19,8 +19,7 @@ const PATHS_IN_FIX: usize = 30;
 fn commit(evidence: &CommitEvidence) -> Result<Vec<Finding>> {
     let declared = &evidence.check.declared;
     let dropped = evidence.carried.dropped.iter();
-    let dropped =
-        dropped.filter(|change| !declared.covers_edit(&change.path) && !declared.covers_deletion(&change.path));
+    let dropped = dropped.filter(|change| !declared.covers(&change.path));
     let dropped = Finding::of(RULE, dropped, |files| {
         format!("the merge would drop incoming changes to {files}, though none conflicted")
     });

@@ -17,7 +17,7 @@ fn commit(evidence: &CommitEvidence) -> Result<Vec<Finding>> {
     let is_inside = |change: &Change| {
         evidence.check.declared.covers_edit(&change.path)
             || evidence.is_declared(change)
-            || evidence.claims.covering(&change.path).is_some_and(|claim| Some(&claim.agent) == evidence.agent())
+            || evidence.claims.is_own(evidence.agent(), &change.path)
     };
     let outside = evidence.own_changes().filter(|change| !is_inside(change));
     let found = Finding::of(RULE, outside, |files| format!("{files} would change outside {bounds}"));

@@ -7,10 +7,11 @@ use std::thread;
 use anyhow::{Context as _, Result};
 use serde::Serialize;
 
-use super::{Owned, owned};
-use crate::cli::{Context, Report, style};
+use super::{Owned, at_work, owned};
+use crate::cli::{Context, Format, Report, style};
 use crate::git::{Repo, Status, Unfinished, Work, Worktree};
 use crate::model::{AgentName, RepoPath, group_by_directory, text};
+use crate::ownership::Owners;
 
 const PATHS_PER_CONFLICT: usize = 3;
 
@@ -104,7 +105,10 @@ impl Row {
         if self.branch.is_none() {
             self.branch = repo.branch_being_rebased()?;
         }
-        (self.uncommitted, self.at_work) = owned(context, &repo, &status);
+        // Finding owners takes a second scan, and only the JSON shows them.
+        let is_wanted = context.format == Format::Json && !status.uncommitted.is_empty();
+        let owners = if is_wanted { Owners::load(&repo, None) } else { Owners::default() };
+        (self.uncommitted, self.at_work) = (owned(&status, &owners), at_work(context, &repo));
         self.seen = Some((repo, status));
         Ok(())
     }

@@ -49,6 +49,7 @@ fn a_fix_for_thousands_of_files_is_short_and_spares_the_rest() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn odd_names_stay_names() {
     let repo = Sandbox::new();
     let names = r#"'$(touch pwned)' "it's" ' -x ' ./--help './:(top)x' '*' $'new\nline' $'\xff\xfe' $'\e[31m' 계약서"#;

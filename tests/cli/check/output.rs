@@ -22,6 +22,7 @@ fn a_refusal_is_short_and_coloured_only_on_request() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn json_quotes_paths_as_git_does() {
     let repo = Sandbox::new();
     repo.sh(r"touch contracts/계약서 contracts/$'a\tb\xff' && git add contracts");

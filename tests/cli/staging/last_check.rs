@@ -83,7 +83,7 @@ fn any_commit_that_lands_spends_a_declaration_and_one_that_does_not_leaves_it() 
     const SWEEP: &str = "echo $RANDOM >> src/a.rs && git add -A && git commit -m sweep";
     let repo = Sandbox::new();
     repo.sh("git switch -qc side && git commit -q --allow-empty -m side && git switch -q main && guard init");
-    repo.sh("rm -f .git/hooks/post-commit");
+
     for commit in [
         "git merge --no-ff side",
         "git commit --amend -m again",

@@ -7,6 +7,7 @@ mod conflicts;
 mod foresight;
 mod journal;
 mod last_check;
+mod own_work;
 mod state;
 mod unseen;
 mod worktrees;
