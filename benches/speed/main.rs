@@ -6,6 +6,7 @@
 
 mod agent;
 mod check;
+mod history;
 mod hooks;
 mod measure;
 mod repository;
@@ -18,6 +19,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("check", check::run),
     ("hooks", hooks::run),
     ("agent", agent::run),
+    ("history", history::run),
     ("snapshot", snapshot::run),
     ("tasks", tasks::run),
     ("review", review::run),

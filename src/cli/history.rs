@@ -23,7 +23,7 @@ pub struct Args {
     /// Only steps that changed these files or directories, which need not exist any more
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Only this agent's steps, and its subagents'
+    /// Only this agent's steps, and its subagents'; `nobody` lists what no agent did
     #[arg(long, value_name = "AGENT")]
     by: Option<AgentName>,
     /// Only steps this recent, such as 30m, 2h or 1d
@@ -60,9 +60,11 @@ impl Args {
                 text::printable(format!("{error:#}"))
             )
         });
+        let by_nobody = self.by.as_ref().is_some_and(|agent| agent.as_str() == "nobody");
         let query = Query {
             paths: &paths,
-            by: self.by.as_ref(),
+            by: self.by.as_ref().filter(|_| !by_nobody),
+            by_nobody,
             since: steps::since(self.since, context),
             all_worktrees: self.all,
         };

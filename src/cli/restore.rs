@@ -45,7 +45,7 @@ impl Args {
             "{id} is a step, and a branch or tag too; write step:{id} for the one, or {id}^0 for the other"
         );
         let written = history.restore(&history.step(id)?, &paths, &steps::actor(context))?;
-        let way_back = written.step.map(|step| format!("This is step {step}, which `guard undo {step}` takes back."));
+        let way_back = written.step.map(|step| format!("This is step {step}. To take it back: guard undo {step}"));
         let report = describe(&repo, &written, &format!("the state before {id}"), way_back);
         Ok(report.field("from", id).field("snapshot", ()))
     }

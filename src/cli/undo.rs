@@ -101,7 +101,7 @@ fn describe(repo: &Repo, Written { paths, skipped, step }: &Written, is_dry_run:
     }
     if let Some(step) = step {
         report = report.out(format!(
-            "This undo is step {step}, which {} takes back.",
+            "This undo is step {step}. To take it back: {}",
             style::command(format!("guard undo {step}"))
         ));
     }

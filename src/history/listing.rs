@@ -14,9 +14,14 @@ use super::opening::History;
 use super::placing::is_reserved;
 use super::stamp::Stamp;
 use super::store::Json;
-use super::version::Version;
+use super::version::{Unsaved, Version};
 use crate::git::Status;
 use crate::model::{ObjectId, RepoPath};
+
+/// Above this many files, an untracked directory with a cache's name is one that someone forgot to ignore.
+const CROWDED_CACHE: usize = 2000;
+/// Every scan pays for each untracked file.
+const MOST_UNTRACKED: usize = 50_000;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct LastScan {
@@ -54,7 +59,8 @@ pub struct Listing {
     pub paths: BTreeMap<RepoPath, Listed>,
     /// `None` where only some paths were asked about, and they may be as in HEAD.
     pub whole: Option<(LastScan, View)>,
-    pub unfinished: Vec<RepoPath>,
+    /// Directories that should be recorded, and are not.
+    pub unfinished: Vec<(RepoPath, Unsaved)>,
 }
 
 impl History<'_> {
@@ -103,6 +109,11 @@ impl History<'_> {
                 listed.head = listed.head.take().or(found.head.as_ref().and_then(Version::committed));
             }
         }
+        let mut unfinished: Vec<_> = sorted.unfinished.into_iter().map(|path| (path, Unsaved::NoTime)).collect();
+        for crowd in take_out_crowds(&mut paths) {
+            view.unseen.insert(crowd.clone());
+            unfinished.push((crowd, Unsaved::TooMany));
+        }
         for (path, kept) in sorted.kept {
             paths.entry(path).or_insert(Listed { head: None, kept: Some(kept) });
         }
@@ -117,7 +128,7 @@ impl History<'_> {
         }
         let listed_ignored = reused.map_or(started, |last| last.listed_ignored);
         let scan = LastScan { head: head.clone(), started, listed_ignored };
-        Ok(Listing { head, paths, whole: Some((scan, view)), unfinished: sorted.unfinished })
+        Ok(Listing { head, paths, whole: Some((scan, view)), unfinished })
     }
 
     /// Just these files. Git is not started.
@@ -156,4 +167,31 @@ impl History<'_> {
         }
         Ok(copy)
     }
+}
+
+/// Takes out the untracked files of the directories that have too many, and returns those directories.
+fn take_out_crowds(paths: &mut BTreeMap<RepoPath, Listed>) -> Vec<RepoPath> {
+    if paths.len() <= CROWDED_CACHE {
+        return Vec::new();
+    }
+    let directory_of = |path: &RepoPath| {
+        let cache = path.directories().map(RepoPath::new).find(coverage::is_cache);
+        cache.or_else(|| path.directories().next().map(RepoPath::new))
+    };
+    let mut sizes = BTreeMap::<_, usize>::new();
+    for directory in paths.iter().filter(|(_, listed)| listed.head.is_none()).filter_map(|(path, _)| directory_of(path))
+    {
+        *sizes.entry(directory).or_default() += 1;
+    }
+    let mut total: usize = sizes.values().sum();
+    let mut sizes = Vec::from_iter(sizes);
+    sizes.sort_by_key(|(directory, size)| std::cmp::Reverse((coverage::is_cache(directory), *size)));
+    sizes.retain(|(directory, size)| {
+        let is_crowd = *size > CROWDED_CACHE && (coverage::is_cache(directory) || total > MOST_UNTRACKED);
+        total -= if is_crowd { *size } else { 0 };
+        is_crowd
+    });
+    let crowds: Vec<_> = sizes.into_iter().map(|(directory, _)| directory).collect();
+    paths.retain(|path, listed| listed.head.is_some() || !crowds.iter().any(|crowd| crowd.contains(path)));
+    crowds
 }

@@ -1,26 +1,35 @@
 //! A three-way merge of lines. Unlike git's, it lets two changes touch, as when two agents each append a line.
 
+use std::collections::HashSet;
+use std::ops::Range;
+
 use anyhow::Result;
 use bstr::ByteSlice;
 
 use crate::git::{Hunk, hunks};
 
-/// `None` where both sides changed the same lines, or added lines at the same place.
-pub fn merge(base: &[u8], one: &[u8], other: &[u8]) -> Result<Option<Vec<u8>>> {
-    if [base, one, other].iter().any(|text| text.contains(&0)) {
+/// `None` where both sides changed the same lines, or added lines at the same place. Only at the end of the text
+/// is the order of those clear: the `earlier` side's come first, unless the two have a line in common.
+pub fn merge(base: &[u8], earlier: &[u8], later: &[u8]) -> Result<Option<Vec<u8>>> {
+    if [base, earlier, later].iter().any(|text| text.contains(&0)) {
         return Ok(None);
     }
     let mut edits = Vec::new();
-    for side in [one, other] {
+    for side in [earlier, later] {
         let lines: Vec<_> = side.lines_with_terminator().collect();
         edits.extend(hunks(base, side)?.into_iter().map(|Hunk { old, new }| (old, lines[new].concat())));
     }
     edits.sort_by_key(|(old, _)| (old.start, old.end));
     edits.dedup();
-    if edits.windows(2).any(|pair| pair[1].0.start < pair[0].0.end || pair[0].0 == pair[1].0) {
+    let lines: Vec<_> = base.lines_with_terminator().collect();
+    let clash = |[(first, one), (second, other)]: &[(Range<usize>, Vec<u8>); 2]| {
+        let one: HashSet<_> = one.lines().map(<[u8]>::trim_ascii).filter(|line| !line.is_empty()).collect();
+        let are_appended = || first.start == lines.len() && !other.lines().any(|line| one.contains(line.trim_ascii()));
+        second.start < first.end || first == second && !are_appended()
+    };
+    if edits.array_windows().any(clash) {
         return Ok(None);
     }
-    let lines: Vec<_> = base.lines_with_terminator().collect();
     let (mut parts, mut next) = (Vec::new(), 0);
     for (old, new) in &edits {
         parts.extend(&lines[next..old.start]);
@@ -51,7 +60,9 @@ mod tests {
         assert_eq!(merged("a b ", "a c ", "a c ").as_deref(), Some("a c "));
         assert_eq!(merged("a b c ", "a x c ", "a y c "), None);
         assert_eq!(merged("a b c ", "a b x c ", "a "), None);
-        assert_eq!(merged("a ", "a x ", "a y "), None);
+        assert_eq!(merged("a ", "a x ", "a y ").as_deref(), Some("a x y "));
+        assert_eq!(merged("a ", "a x z ", "a y z "), None);
+        assert_eq!(merged("a b ", "a x b ", "a y b "), None);
         assert_eq!(merged("a x ", "a x y ", "a end"), None);
     }
 }

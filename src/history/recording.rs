@@ -185,6 +185,8 @@ impl History<'_> {
                 self.store.shrink(size, started)?;
             }
             let changed = found.differences.into_iter().map(|difference| difference.path);
+            let changed =
+                changed.chain(listing.unfinished.iter().map(|(path, _)| path.clone()).filter(|path| !view.hides(path)));
             let newly_unsaved = changed.filter(|path| found.unsaved.contains_key(path)).collect();
             Ok(Scanned { steps, unsaved: found.unsaved, newly_unsaved })
         })

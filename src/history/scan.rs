@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use jiff::{SignedDuration, Timestamp};
@@ -20,6 +21,9 @@ use crate::model::{Mode, ObjectId, RepoPath};
 
 /// An ignored directory may push out only steps that are older than this.
 const PROTECTED_FROM_DIRECTORIES: SignedDuration = SignedDuration::from_hours(24);
+
+/// For one file's rows.
+const TIME_TO_RECORD: Duration = Duration::from_micros(100);
 
 pub struct Difference {
     pub path: RepoPath,
@@ -117,18 +121,19 @@ impl History<'_> {
         sightings.sort_by_key(|it| (it.kept == Some(Kept::InDirectory), it.on_disk.as_ref().map(Metadata::len)));
 
         let like = listing.head.clone().map_or_else(|| self.repo.empty_tree(), Ok)?;
+        let to_record = TIME_TO_RECORD * u32::try_from(sightings.iter().filter(|it| !it.is_untouched()).count())?;
         let mut scan = Scan {
             history: self,
             last,
             view,
             moved,
-            saver: self.store.saver(like, self.deadline)?,
+            saver: self.store.saver(like, self.deadline.checked_sub(to_record).unwrap_or(self.deadline))?,
             largest: self.coverage.budget().map_or(u64::MAX, |(size, _)| size / 2),
             room: None,
             is_whole,
             found: Found::default(),
         };
-        scan.found.unsaved.extend(listing.unfinished.iter().map(|path| (path.clone(), Unsaved::NoTime)));
+        scan.found.unsaved.extend(listing.unfinished.iter().cloned());
         scan.leave_out_what_has_no_room(&mut sightings)?;
         let total = sightings.len();
         for (done, sighting) in sightings.into_iter().enumerate() {

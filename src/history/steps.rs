@@ -161,6 +161,8 @@ pub struct Query<'a> {
     pub paths: &'a [RepoPath],
     pub by: Option<&'a AgentName>,
     pub since: Option<Timestamp>,
+    /// Only the steps that no agent made.
+    pub by_nobody: bool,
     pub all_worktrees: bool,
 }
 
@@ -308,6 +310,7 @@ impl History<'_> {
                 let is_match = too_old == 0
                     && (step.is_here || query.all_worktrees)
                     && query.by.is_none_or(|agent| step.involves(agent))
+                    && (!query.by_nobody || step.agent.is_none())
                     && (step.changes().iter().any(|change| is_wanted(&change.path))
                         || query.paths.is_empty() && step.moved_head().is_some());
                 if too_old > PAGE || is_match && !visit(step) {

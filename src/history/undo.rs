@@ -94,7 +94,7 @@ impl History<'_> {
     fn selected(&self, selection: &Selection, places: &[RepoPath]) -> Result<Vec<Step>> {
         match *selection {
             Selection::By(agent, since) => {
-                self.steps(&Query { paths: places, by: Some(agent), since, all_worktrees: false }, usize::MAX)
+                self.steps(&Query { paths: places, by: Some(agent), since, ..Query::default() }, usize::MAX)
             }
             Selection::Steps(ids) => {
                 let ids: std::collections::BTreeSet<_> = ids.iter().copied().collect();
@@ -161,7 +161,7 @@ impl History<'_> {
                 || before.permissions().zip(after.permissions()).is_some_and(|(one, other)| one != other);
             let like = if changed_mode { before } else { present };
             let ours = merged.cloned().map_or_else(|| text(present), Ok)?;
-            let result = merge(&text(after)?, &ours, &text(before)?)?;
+            let result = merge(&text(after)?, &text(before)?, &ours)?;
             let result = result.ok_or_else(|| anyhow::anyhow!("the same lines have been changed since"))?;
             if changed_mode || result != ours {
                 state = Wanted::Merged(result, like.clone());

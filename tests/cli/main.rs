@@ -3,9 +3,10 @@
 mod agent;
 mod check;
 mod faults;
+mod history;
 mod install;
 mod manual;
-#[allow(dead_code, reason = "not all of it is used yet")]
+
 mod player;
 mod review;
 mod sandbox;

@@ -6,17 +6,17 @@ use serde_json::Value;
 
 use crate::sandbox::{Sandbox, project_file};
 
-fn page(path: &str) -> String {
+pub fn page(path: &str) -> String {
     fs::read_to_string(project_file(path)).unwrap()
 }
 
 /// The first fenced block in this language.
-fn block(path: &str, language: &str) -> String {
+pub fn block(path: &str, language: &str) -> String {
     page(path).split_once(&format!("```{language}\n")).unwrap().1.split_once("```").unwrap().0.to_owned()
 }
 
 /// Runs each `$ ` line of a page's transcript, and compares what it prints.
-fn replay(repo: &Sandbox, path: &str) {
+pub fn replay(repo: &Sandbox, path: &str) {
     let transcript = format!("\n{}", block(path, "console").replace("/home/you", repo.home.to_str().unwrap()));
     for exchange in transcript.split("\n$ ").skip(1) {
         let (command, printed) = exchange.split_once('\n').unwrap_or((exchange, ""));

@@ -1,6 +1,6 @@
 //! What guard does at each of a host's events.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 
@@ -135,7 +135,10 @@ fn before_tool(
             let left_out = take_snapshot(context, judgement, &event.call.request)
                 .inspect_err(|_| begun.iter().for_each(|(repo, _)| drop(event.abandon(repo))))?;
             let (_, unsaved) = doomed.entry(judgement.repo.root()).or_insert((&judgement.repo, BTreeMap::new()));
-            *unsaved = left_out.into_iter().chain(std::mem::take(unsaved)).collect();
+            // What the snapshot was to hold is for the snapshot to miss.
+            let needed: HashSet<_> = judgement.to_save.iter().flatten().flat_map(RepoPath::containers).collect();
+            unsaved.retain(|path, _| !needed.contains(path.as_bytes()));
+            unsaved.extend(left_out);
         }
         for (repo, unsaved) in doomed.into_values() {
             found.extend(cannot_be_saved(context, repo, unsaved)?.map(|finding| (repo, finding)));

@@ -27,10 +27,17 @@ const VERSION: u32 = 1;
 const FILE_NAME: &str = "history.db";
 /// Each process reads the whole write-ahead log as it opens the file, and folding the log in costs a sync.
 const LOG_LIMIT: u64 = 512 << 10;
+/// A slow disk folds in this many bytes a second.
+const FOLDING_SPEED: u64 = 100 << 20;
+/// For recording what was read by the deadline.
+const GRACE: Duration = Duration::from_secs(4);
 
 pub struct Store {
     connection: Connection,
     directory: PathBuf,
+    /// After this nothing more is written, so that a hook answers in time however many files have changed.
+    limit: Instant,
+    opened: Instant,
 }
 
 pub fn directory(repo: &Repo) -> PathBuf {
@@ -61,7 +68,7 @@ impl Store {
             anyhow::Ok(connection)
         };
         let connection = open().with_context(|| format!("cannot open {}", file.display()))?;
-        Ok(Self { connection, directory })
+        Ok(Self { connection, directory, limit: deadline + GRACE, opened: Instant::now() })
     }
 
     pub fn directory(&self) -> &Path {
@@ -78,6 +85,10 @@ impl Store {
 
     /// Says how many rows it changed.
     pub fn execute(&self, sql: &str, parameters: impl Params) -> Result<usize> {
+        ensure!(
+            Instant::now() < self.limit,
+            "more has changed than a hook has time to record; `guard history` will do it"
+        );
         Ok(self.connection.prepare_cached(sql)?.execute(parameters)?)
     }
 
@@ -107,7 +118,10 @@ impl Store {
 impl Drop for Store {
     fn drop(&mut self) {
         let log = self.directory.join(format!("{FILE_NAME}-wal"));
-        if log.metadata().is_ok_and(|log| log.len() > LOG_LIMIT) {
+        let size = log.metadata().map_or(0, |log| log.len());
+        let has_time = Instant::now() + Duration::from_secs(size / FOLDING_SPEED) < self.limit;
+        // One that has done little has to, or a long log would never be folded in.
+        if size > LOG_LIMIT && (has_time || self.opened.elapsed() < GRACE) {
             // While others are reading this fails, and a later process does it.
             let _ = self.connection.busy_timeout(Duration::from_millis(50));
             let _ = self.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");

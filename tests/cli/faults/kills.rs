@@ -41,7 +41,7 @@ test $(guard review check --task t --stage s --author-model human README.md --fo
 test $(guard snapshot --list --format json | grep -oFf ~/snapshots | sort -u | wc -l) = $n"#;
 
 #[derive(Clone, Copy, Debug)]
-struct Blow {
+pub struct Blow {
     /// As a share of the time that the command takes when left alone.
     moment: f64,
     whole_group: bool,
@@ -67,7 +67,7 @@ fn run(sandbox: &Sandbox, script: &str, blow: Option<(Blow, Duration)>) -> (Dura
 }
 
 /// Returns how many of the blows found guard still running.
-fn suffer(sandbox: &Sandbox, trial: &Trial, blows: &[Blow]) -> usize {
+pub fn suffer(sandbox: &Sandbox, trial: &Trial, blows: &[Blow]) -> usize {
     let (mut usual, mut kills) = (Duration::ZERO, 0);
     for (round, blow) in std::iter::once(None).chain(blows.iter().copied().map(Some)).enumerate() {
         let name = format!("N=trial{round}");
@@ -86,9 +86,12 @@ fn suffer(sandbox: &Sandbox, trial: &Trial, blows: &[Blow]) -> usize {
     kills
 }
 
+pub fn blow() -> impl Strategy<Value = Blow> + Clone {
+    (0.0..1.0, any::<bool>()).prop_map(|(moment, whole_group)| Blow { moment, whole_group })
+}
+
 fn blows() -> impl Strategy<Value = [[Blow; ROUNDS]; TRIALS.len()]> {
-    let blow = (0.0..1.0, any::<bool>()).prop_map(|(moment, whole_group)| Blow { moment, whole_group });
-    proptest::array::uniform(proptest::array::uniform(blow))
+    proptest::array::uniform(proptest::array::uniform(blow()))
 }
 
 proptest! {

@@ -1,5 +1,6 @@
 //! Guard is killed, or cannot write, in the middle of each command that changes something.
 
+mod history;
 mod kills;
 mod trials;
 mod writes;

@@ -52,7 +52,7 @@ fn a_malformed_report_names_its_cause() {
     let repo = edited();
     for (report, cause) in [
         ("", "one JSON object"),
-        ("```json\n{\"status\": \"done\"}\n```", "one JSON object"),
+        ("All done, I think.", "one JSON object"),
         ("{}", "missing field `status`"),
         (r#"{"status": "done""#, "EOF"),
         (r#"{"status": "finished"}"#, "unknown variant `finished`"),

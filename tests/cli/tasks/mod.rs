@@ -1,3 +1,4 @@
+mod authors;
 mod bad_input;
 mod contracts;
 mod fails_without;

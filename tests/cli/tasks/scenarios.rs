@@ -1,7 +1,5 @@
 //! The scenarios of `fixtures/tasks/`, and the examples in the manual.
 
-use std::fs;
-
 use serde_json::{Value, json};
 
 use super::{failure, result};
@@ -68,7 +66,7 @@ fn an_empty_success_is_a_failure() {
 
 /// The first block of the manual's page in this language that holds `words`.
 fn example(language: &str, words: &str) -> String {
-    let page = fs::read_to_string(project_file("docs/tasks.md")).unwrap();
+    let page = ["docs/tasks.md", "docs/runs.md"].map(crate::manual::page).concat();
     let mut blocks = page.split("```").filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'));
     blocks.find(|block| block.contains(words)).unwrap().to_owned()
 }
@@ -91,30 +89,57 @@ fn the_manuals_whole_contract_can_be_met() {
     repo.exits(0, "guard verify ../task.toml");
 }
 
-fn orchestrate(repo: &Sandbox, code: i32, agent: &str) {
-    repo.write("../orchestrate.sh", example("bash", "guard claim"));
-    repo.write("../task.toml", example("toml", "must_change"));
-    repo.write("../prompt.md", "Use the theme's colours.\n");
-    repo.write("../bin/claude", format!("#!/bin/sh\n{agent}\n"));
-    repo.exits(code, "chmod +x ~/bin/claude; bash ../orchestrate.sh ui screens ../task.toml ../prompt.md");
-    repo.exits(0, "guard claim --agent other screens");
+/// Stands in for Claude Code: `tool LINE` runs a line between the two events of a call.
+const HOST: &str = r#"#!/bin/bash -e
+tool() {
+    event() { printf '{"hook_event_name": "%s", "session_id": "%s", "tool_name": "Bash", "tool_input": {"command": "%s"}}' $1 $$ "$2"; }
+    event PreToolUse "$1" | guard hook > /dev/null; sh -c "$1"; event PostToolUse "$1" | guard hook > /dev/null
+}
+prompt=$(cat)
+"#;
+
+/// Runs the manual's orchestrator for these agents at once, each with a file of its name to write.
+fn orchestrate(repo: &Sandbox, names: &str, agent: &str) -> String {
+    repo.write("../orchestrate.sh", example("bash", "orchestrate.sh"));
+    repo.write("../bin/claude", format!("{HOST}{agent}\n"));
+    repo.sh(&format!(r#"chmod +x ~/bin/claude; guard init > /dev/null; git add guard.toml; git commit -qm policy
+        for name in {names}; do
+            echo "scope = ['$name.txt']; must_change = ['$name.txt']" | tr ';' '\n' > ~/$name.toml; echo "Write $name.txt" > ~/$name.md
+            {{ bash ~/orchestrate.sh $name ~/$name.toml ~/$name.md > ~/$name.out 2>&1 && echo $name passed || echo $name failed; }} &
+        done | sort"#))
 }
 
 #[test]
-fn the_manuals_orchestrator_hands_leftovers_back_and_commits() {
+fn the_manuals_orchestrator_runs_three_agents_in_one_worktree() {
     let repo = project();
-    repo.sh("echo mine > notes.txt && git add notes.txt");
-    let agent = "if grep -q screens/cart.css:3; then echo new > 'screens/a b.css'; rm screens/cart.css; echo Done.
-        else exec sh ~/tasks/silent-death/agent.sh; fi";
-    orchestrate(&repo, 0, agent);
-    let committed = repo.sh("git show --format= --name-status --no-renames");
-    assert_eq!(committed, "A\tscreens/a b.css\nD\tscreens/cart.css\nM\tscreens/home.css");
-    assert_eq!(repo.sh("git status --porcelain"), "A  notes.txt");
+    repo.sh("echo mine > notes.txt");
+    // One is right at once, one mends its stray change when told, and one goes on straying.
+    let agent = r#"tool "echo work >> $GUARD_AGENT.txt"
+        case $GUARD_AGENT:$prompt in
+            bee:*screens/cart.css*) tool "git show HEAD:screens/cart.css > screens/cart.css" ;;
+            bee:*) tool "rm screens/cart.css" ;;
+            cat:*) tool "echo stray >> screens/home.css" ;;
+        esac
+        echo Done."#;
+    assert_eq!(
+        orchestrate(&repo, "ant bee cat", agent),
+        "ant passed\nbee passed\ncat failed",
+        "{}",
+        repo.sh("tail ~/*.out")
+    );
+    let mut commits: Vec<_> =
+        ["HEAD", "HEAD~"].map(|commit| repo.sh(&format!("git show --format=%s --name-only {commit}"))).into();
+    commits.sort();
+    assert_eq!(commits, ["Write ant.txt\n\nant.txt", "Write bee.txt\n\nbee.txt"]);
+    assert_eq!(
+        repo.sh("guard undo --by cat > /dev/null; git status --porcelain; wc -l < bee.txt | tr -d ' '"),
+        "?? notes.txt\n2"
+    );
 }
 
 #[test]
 fn the_manuals_orchestrator_commits_nothing_for_a_failing_agent() {
     let repo = project();
-    orchestrate(&repo, 1, &format!("cat {}", result("api-error/claude-overloaded.json")));
-    assert_eq!(repo.sh("git rev-list --count HEAD"), "1");
+    assert_eq!(orchestrate(&repo, "ant", &format!("cat {}", result("api-error/claude-overloaded.json"))), "ant failed");
+    assert_eq!(repo.sh("git rev-list --count HEAD"), "2");
 }

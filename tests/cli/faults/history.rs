@@ -1,0 +1,81 @@
+//! SIGKILL in a hook, an undo and an eviction, while seven other agents go on working.
+
+use std::{panic, thread};
+
+use proptest::prelude::*;
+
+use super::holds;
+use super::kills::{blow, suffer};
+use super::trials::Trial;
+use crate::sandbox::{Sandbox, seeded};
+
+/// `event NAME` prints a payload for the line in `$LINE`.
+const EVENT: &str = r#"#!/bin/sh
+printf '{"hook_event_name": "%s", "session_id": "%s", "tool_name": "Bash", "tool_input": {"command": "%s"}}' "$1" "$GUARD_AGENT" "$LINE"
+"#;
+
+const TRIALS: [Trial; 3] = [
+    Trial {
+        before: r#"export GUARD_AGENT=victim LINE="clean notes"; echo $N > notes
+            event PreToolUse | guard hook; rm notes; event PostToolUse > ~/after"#,
+        command: "guard --agent victim hook < ~/after",
+        meanwhile: "guard history notes | grep 'D notes'",
+        finally: "eval $(guard history notes | sed -n 's/.*back: //p'); grep -x $N notes",
+    },
+    Trial {
+        before: r#"export GUARD_AGENT=$N LINE="clean $(echo undone{1..20})"; for file in undone{1..20}; do echo $N > $file; done
+            event PreToolUse | guard hook; for file in undone*; do echo gone > $file; done; event PostToolUse | guard hook"#,
+        command: "guard undo --by $N",
+        meanwhile: "test $(cat undone* | grep -cx -e $N -e gone) = 20",
+        finally: "test $(cat undone* | grep -cx $N) = 20",
+    },
+    // Each version is a fifth of the budget, so older ones must go.
+    Trial {
+        before: r#"export GUARD_AGENT=victim LINE="fill data"; head -c 1500000 /dev/urandom > data; cksum data > ~/sum
+            event PreToolUse | guard hook; head -c 1500000 /dev/urandom > data; event PostToolUse > ~/after"#,
+        command: "guard --agent victim hook < ~/after",
+        meanwhile: "guard history data | grep 'M data'",
+        finally: "eval $(guard history data | sed -n 's/.*back: //p'); cksum data | cmp - ~/sum",
+    },
+];
+
+/// Each call is read back at once, since the trials push old steps out.
+const OTHER_AGENT: &str = r#"
+export LINE="append $GUARD_AGENT.txt"
+for ((n = 1; n < 100000; n++)); do
+    test "$(event PreToolUse | guard hook)" = {}
+    echo $n >> $GUARD_AGENT.txt
+    test "$(event PostToolUse | guard hook)" = {}
+    if [ -e ~/stop ]; then break; fi
+    sleep 1
+done
+guard status --format json | grep -F "\"path\":\"$GUARD_AGENT.txt\",\"agents\":[\"$GUARD_AGENT\"],\"nobody\":false" > /dev/null
+test $(wc -l < $GUARD_AGENT.txt) = $n"#;
+
+proptest! {
+    // Timing decides a case, so a smaller one that also fails would say nothing.
+    #![proptest_config(ProptestConfig { max_shrink_iters: 0, ..seeded(1) })]
+
+    #[test]
+    #[expect(clippy::print_stderr, reason = "the count is the result of a long run")]
+    fn a_kill_in_the_history_loses_no_file_and_leaves_it_readable(blows in proptest::array::uniform3(proptest::array::uniform4(blow()))) {
+        let sandbox = &Sandbox::with_policy("[history]\nmax_size = \"8MiB\"\n");
+        sandbox.write("../bin/event", EVENT);
+        sandbox.sh("chmod +x ~/bin/event; guard init");
+        let (kills, others) = thread::scope(|scope| {
+            let work = |number| scope.spawn(move || sandbox.run(&format!("export GUARD_AGENT=other{number}; set -x; {OTHER_AGENT}")));
+            let others: Vec<_> = (1..=7).map(work).collect();
+            let all = || TRIALS.iter().zip(&blows).map(|(trial, blows)| suffer(sandbox, trial, blows)).collect::<Vec<_>>();
+            let kills = panic::catch_unwind(all);
+            sandbox.write("../stop", "");
+            let others: Vec<_> = others.into_iter().map(|other| other.join().unwrap()).collect();
+            (kills.unwrap_or_else(|failure| panic::resume_unwind(failure)), others)
+        });
+        for other in others {
+            prop_assert_eq!(other.code, Some(0), "another agent said:\n{}", other.text());
+        }
+        holds(sandbox, "guard doctor; git fsck --no-dangling; test ! -e .git/index.lock", "all the kills");
+        eprintln!("kills of a hook, an undo and an eviction: {kills:?}");
+        prop_assert!(kills.iter().sum::<usize>() > 0);
+    }
+}
