@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+use super::action::Action;
 use super::evidence::CommandEvidence;
 use super::git::Refs;
 use crate::model::ObjectId;
@@ -50,7 +51,7 @@ impl CommandEvidence<'_> {
             earlier.iter().enumerate().filter_map(|(position, action)| Some((position, action.git()?)))
         {
             // A squash keeps nothing until it is committed.
-            if !call.options.has("squash") || earlier[position..].iter().any(super::action::Action::is_commit) {
+            if !call.options.has("squash") || earlier[position..].iter().any(Action::is_commit) {
                 tips.change(&call.refs);
             }
         }

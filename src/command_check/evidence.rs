@@ -93,6 +93,8 @@ pub struct ToSave {
     pub origins: BTreeMap<RepoPath, RepoPath>,
     /// Files and directories that would leave the worktree whole, which the snapshot holds if it can.
     pub moved_away: BTreeSet<RepoPath>,
+    /// Repositories within the worktree that would be removed, and hold nothing that is not elsewhere.
+    pub expendable: BTreeSet<RepoPath>,
     /// Whether to take one even of a clean tree.
     pub regardless: bool,
 }

@@ -9,11 +9,12 @@ use bstr::ByteSlice;
 use super::evidence::CommandEvidence;
 use crate::git::Repo;
 use crate::model::{Finding, RepoPath, Rule, cover, text};
+use crate::shell;
 
 /// More paths than this are named by their directories, where those hold no other change.
 const NAMED_LIMIT: usize = 30;
-/// A fix takes as many paths as fit in this many bytes. The next denial offers the rest.
-const LIST_LIMIT: usize = 30_000;
+/// In bytes. A list of paths is cut off here, and the next denial offers the rest.
+pub const LONGEST_FIX: usize = 30_000;
 
 pub fn path_word(path: &Path) -> String {
     text::shell_word(path.as_os_str().as_encoded_bytes())
@@ -40,7 +41,7 @@ fn fitting(mut paths: Vec<RepoPath>) -> Vec<RepoPath> {
     let mut length = 0;
     paths.retain(|path| {
         length += path.shell_word().len() + 1;
-        length <= LIST_LIMIT
+        length <= LONGEST_FIX
     });
     paths
 }
@@ -148,7 +149,7 @@ impl CommandEvidence<'_> {
         }
         let given = self.action.git().into_iter().flat_map(|call| call.options.occurrences("message")).flatten();
         let message = bstr::join("\n\n", given);
-        let is_usable = !message.is_empty() && message.len() < 2000 && crate::shell::is_known(&message);
+        let is_usable = !message.is_empty() && message.len() < 2000 && shell::is_known(&message);
         let message = if is_usable { text::shell_word(message) } else { "'Describe the change'".to_owned() };
         let word = |path: &RepoPath| {
             format!("{}{}", if self.worktree.repo.exists_on_disk(path) { "" } else { "--delete " }, path.shell_word())

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -91,11 +90,13 @@ impl WorktreeCheck {
             let is_at_risk =
                 is_within(at_risk, path) || is_within(tracked_at_risk, path) && (file.is_tracked() || file.in_head);
             is_wanted |= is_at_risk || is_within(moved_away, path);
-            // No snapshot holds another repository. What could remove one with work in it is denied outright.
-            if is_within(&doomed, path) && (!file.is_repository || file.holds_work) || is_at_risk && !file.is_repository
-            {
-                needed.push(path.clone());
-            }
+            // No snapshot holds another repository, so one counts only where it is sure to go.
+            let is_needed = if file.is_repository {
+                is_within(&doomed, path) && file.holds_work && !self.to_save.expendable.contains(path)
+            } else {
+                is_within(&doomed, path) || is_at_risk
+            };
+            needed.extend(is_needed.then(|| path.clone()));
         }
         Ok(((is_wanted || !needed.is_empty()) && !repo.is_bare()).then_some(needed))
     }

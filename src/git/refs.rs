@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 
 use super::replay::Replay;
 use super::repo::Repo;
-use crate::model::{ObjectId, RepoPath};
+use crate::model::{Change, ObjectId, RepoPath};
 
 /// How many commits are searched for a branch's changes, and how many of those are tried by merging.
 const SEARCHED_COMMITS: &str = "--max-count=2000";
@@ -110,7 +110,7 @@ impl Repo {
         for line in git.input(search).output()?.lines() {
             let commit = ObjectId::parse(line)?;
             let entries = self.entries_at(&commit, paths())?;
-            let is_same = |change: &crate::model::Change| entries.get(&change.path) == change.new.as_ref();
+            let is_same = |change: &Change| entries.get(&change.path) == change.new.as_ref();
             if changes.iter().all(is_same) {
                 return Ok(true);
             }

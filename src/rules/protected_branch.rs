@@ -15,6 +15,7 @@ use crate::git::argv::Commits;
 use crate::git::{Repo, Unfinished};
 use crate::model::{AgentName, Finding, text};
 use crate::ownership::{self, AtWork};
+use crate::policy::Policy;
 use crate::shell::{self, UNKNOWN};
 
 rule!("protected-branch", rank: 25; commit: commit, command: command);
@@ -64,7 +65,7 @@ fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
         return Ok(Vec::new());
     };
     let policies = worktree.policies()?;
-    if !policies.iter().any(crate::policy::Policy::protects_any_branch) {
+    if !policies.iter().any(Policy::protects_any_branch) {
         return Ok(Vec::new());
     }
     let is_protected = |name: &str| policies.iter().any(|policy| policy.protects_branch(name));

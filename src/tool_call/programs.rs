@@ -97,11 +97,9 @@ pub fn trees_removed(command: &Command) -> Vec<Tree> {
         .collect();
     let options = Options::parse(&words, "");
     let is_recursive = options.has("r R recursive") || command.program == "rimraf";
-    let named = options
-        .operands
-        .iter()
-        .filter(|word| is_recursive && !word.is_empty() && !is_dots(word))
-        .map(|word| (word, true));
+    // `rm` refuses `..`, but whoever wrote it would try another spelling next.
+    let named =
+        options.operands.iter().filter(|word| is_recursive && !word.is_empty()).map(|word| (word, !is_dots(word)));
     let emptied = reaches.iter().filter_map(|reach| match reach {
         Reach::EntriesOf(directory) if is_recursive => Some((directory, false)),
         Reach::FilesBelow(directory) => Some((directory, false)),

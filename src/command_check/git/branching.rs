@@ -6,7 +6,9 @@ use bstr::ByteSlice;
 use super::reader::{Reader, text};
 use super::refs::{Head, RefChange, Refs, Target, full_name};
 use crate::git::argv::Word;
+use crate::model::ObjectId;
 use crate::shell::{self, UNKNOWN};
+use crate::tool_call::content;
 
 fn forced(name: String, to: Target) -> RefChange {
     RefChange { name, to, is_forced: true }
@@ -63,7 +65,7 @@ impl Reader<'_> {
         Ok(refs)
     }
 
-    fn commits_named(&self, revisions: &[Word]) -> Result<Vec<crate::model::ObjectId>> {
+    fn commits_named(&self, revisions: &[Word]) -> Result<Vec<ObjectId>> {
         revisions.iter().filter_map(|revision| self.commit_named(revision).transpose()).collect()
     }
 
@@ -175,7 +177,7 @@ impl Reader<'_> {
 
     /// The instructions that `update-ref --stdin` is fed.
     fn listed_updates(&self) -> Result<Vec<RefChange>> {
-        let input = crate::tool_call::content::fed_to(self.launch)?.unwrap_or_default();
+        let input = content::fed_to(self.launch)?.unwrap_or_default();
         if !shell::is_known(&input) {
             return Ok(vec![forced(UNKNOWN.to_owned(), Target::Deleted)]);
         }

@@ -98,6 +98,7 @@ impl Reader<'_> {
             "clean" => self.clean()?,
             "stash" => self.stash(),
             "reflog" => self.reflog()?,
+            "gc" | "maintenance" if !options.operands.iter().any(|verb| verb != b"run") => self.expiry()?,
             "add" | "stage" | "commit" => self.stage(),
             "rm" if operands.is_empty() && !options.has("pathspec-from-file") => Operation::Other,
             "rm" => Operation::Remove {
@@ -126,7 +127,7 @@ impl Reader<'_> {
             // These destroy work only as read above, or through the refs and the files that they name.
             "branch" | "fetch" | "push" | "send-pack" | "refs" | "update-ref" | "update-index" | "worktree"
             | "bisect" | "submodule" | "sparse-checkout" | "merge" | "pull" | "rebase" | "cherry-pick" | "revert"
-            | "history" | "merge-file" | "for-each-repo" => Operation::Other,
+            | "history" | "merge-file" | "for-each-repo" | "gc" | "maintenance" => Operation::Other,
             name => match Subcommand::named(name).map(|known| known.risk) {
                 Some(Risk::Reads | Risk::Keeps) => Operation::Other,
                 Some(Risk::Destroys) => Operation::Unforeseeable { untracked: false },

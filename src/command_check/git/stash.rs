@@ -42,23 +42,31 @@ impl Reader<'_> {
         })
     }
 
-    /// The stash list is the log of `refs/stash`, which no default ever expires.
+    /// The stash list is the log of `refs/stash`.
     pub(super) fn reflog(&self) -> Result<Operation> {
         let is_stash = |log: &&Vec<u8>| {
             matches!(log.split_str("@{").next(), Some(b"stash" | b"refs/stash")) || !shell::is_known(log)
         };
         let logs: Vec<_> = self.options.operands.iter().skip(1).filter(is_stash).collect();
-        if logs.is_empty() && !self.options.has("all") || self.verb_is("write") {
-            return Ok(Operation::Other);
-        } else if !self.verb_is("expire") {
-            return Ok(dropping(if let [entry] = logs[..] { numbered(entry) } else { Which::Any }));
+        match logs[..] {
+            [] if !self.options.has("all") => Ok(Operation::Other),
+            _ if self.verb_is("write") => Ok(Operation::Other),
+            _ if self.verb_is("expire") => self.expiry(),
+            [entry] => Ok(dropping(numbered(entry))),
+            _ => Ok(dropping(Which::Any)),
         }
+    }
+
+    /// Stashes expire only by an option, or by a setting whose pattern covers their ref.
+    pub(super) fn expiry(&self) -> Result<Operation> {
         let mut latest = None;
-        for date in ["expire", "expire-unreachable"].into_iter().filter_map(|name| self.options.value(name)) {
-            latest = latest.max(match date {
-                b"never" | b"false" => None,
-                _ if date == b"all" || !shell::is_known(date) => Some(i64::MAX),
-                _ => Some(self.repo.time_meant_by(&text(date))?),
+        for (option, key) in [("expire", "reflogExpire"), ("expire-unreachable", "reflogExpireUnreachable")] {
+            let keys = ["refs/stash", "refs/*", "*stash", "*"].map(|pattern| format!("gc.{pattern}.{key}"));
+            let configured = self.settings.all(&keys.each_ref().map(String::as_str))?.pop();
+            latest = latest.max(match self.options.value(option).or(configured.as_deref()) {
+                None | Some(b"never" | b"false") => None,
+                Some(date) if date == b"all" || !shell::is_known(date) => Some(i64::MAX),
+                Some(date) => Some(self.repo.time_meant_by(&text(date))?),
             });
         }
         Ok(latest.map_or(Operation::Other, |time| dropping(Which::MadeBy(time))))

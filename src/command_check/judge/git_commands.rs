@@ -1,10 +1,13 @@
 //! Finds the worktree that a git command works on, and follows its aliases.
 
+use std::ffi::OsStr;
+use std::path::PathBuf;
+
 use anyhow::{Result, ensure};
 
 use super::{Judge, aliases, exactly};
 use crate::command_check::action::{Action, Kind};
-use crate::command_check::git::{GitCall, Setting, Settings, is_true};
+use crate::command_check::git::{GitCall, Head, Setting, Settings, is_true};
 use crate::git::argv::{GitCommand, Subcommand, Word};
 use crate::model::text;
 use crate::platform::paths;
@@ -31,7 +34,13 @@ impl Judge<'_> {
         }
         let directory = launch.directory.clone();
         self.note_creations(&command, &directory);
-        let Some(index) = self.worktree_of(&command, &mut launch)? else { return Ok(()) };
+        // A worktree that the line has only just made holds no work, but a push from it reaches the same remotes.
+        let here = paths::real(&directory.path);
+        let linked = self.linked.iter().find(|(root, ..)| command.name == "push" && here.starts_with(root)).cloned();
+        let Some(index) = self.worktree_of(&command, &mut launch)?.or(linked.as_ref().map(|(_, index, _)| *index))
+        else {
+            return Ok(());
+        };
         let from_line = [self.settings.clone(), Setting::passed_to(&command, &launch)].concat();
         let repo = &self.checks[index].worktree.repo;
         let settings = Settings::new(repo, from_line.clone());
@@ -55,13 +64,15 @@ impl Judge<'_> {
             let root = Directory::at(self.checks[index].worktree.repo.root());
             self.steps(launch.hands_over(&script, &[], root, &self.caller.shell)?)?;
         }
-        if let Some(root) = new_worktree(&command, &directory) {
+        if let Some((root, head)) = new_worktree(&command, &directory) {
+            self.linked.push((root.clone(), index, head));
             self.fresh.push(root.clone());
             self.checks[index].new_worktrees.push(root);
         }
         let check = &mut self.checks[index];
-        let (repo, label, certain) = (&check.worktree.repo, label(&command), launch.certain);
-        let call = GitCall::new(repo, command, launch, &Settings::new(repo, from_line), check.worktree.head()?)?;
+        let (repo, label, certain) = (&check.worktree.repo, label(&command), launch.certain && linked.is_none());
+        let head = linked.map_or_else(|| check.worktree.head(), |(.., head)| Ok(head))?;
+        let call = GitCall::new(repo, command, launch, &Settings::new(repo, from_line), head)?;
         let action = Action { touches: call.touches(repo)?, kind: Kind::Git(Box::new(call)), label };
         check.judge(self.caller, action, certain)
     }
@@ -143,12 +154,15 @@ fn label(command: &GitCommand) -> String {
 }
 
 /// Git makes a worktree only where nothing is, or in an empty directory.
-fn new_worktree(command: &GitCommand, directory: &Directory) -> Option<std::path::PathBuf> {
-    let operands = (command.name == "worktree").then(|| command.options().operands)?;
-    let [verb, root, ..] = operands.as_slice() else { return None };
-    exactly(directory, root).filter(|root| {
-        verb == b"add" && shell::entries(root).is_some_and(|entries| entries.is_empty()) && !root.is_file()
-    })
+fn new_worktree(command: &GitCommand, directory: &Directory) -> Option<(PathBuf, Head)> {
+    let options = (command.name == "worktree").then(|| command.options())?;
+    let [verb, root, start @ ..] = options.operands.as_slice() else { return None };
+    let is_free = |root: &PathBuf| !root.is_file() && shell::entries(root).is_some_and(|entries| entries.is_empty());
+    let root = exactly(directory, root).filter(|root| verb == b"add" && is_free(root))?;
+    let named = options.value("b").or(options.value("B")).or(start.first().map(Vec::as_slice));
+    let branch =
+        format!("refs/heads/{}", String::from_utf8_lossy(named.or(root.file_name().map(OsStr::as_encoded_bytes))?));
+    Some((root, Head { branch: Some(branch), commit: None, is_switched: true }))
 }
 
 /// The command of `git submodule foreach`.

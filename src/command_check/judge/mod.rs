@@ -11,7 +11,7 @@ use anyhow::Result;
 
 use super::action::{Action, GuardCall, Kind};
 use super::evidence::Caller;
-use super::git::Setting;
+use super::git::{Head, Setting};
 use super::worktree::Worktree;
 use super::worktree_check::{Judgement, WorktreeCheck};
 use crate::git::Repo;
@@ -31,6 +31,7 @@ pub fn judge(request: &Request, caller: &Caller) -> Result<Vec<Judgement>> {
         known: HashMap::new(),
         made: Vec::new(),
         fresh: Vec::new(),
+        linked: Vec::new(),
         settings: Vec::new(),
     };
     match request {
@@ -55,6 +56,8 @@ struct Judge<'a> {
     made: Vec<PathBuf>,
     /// The repositories that the line makes, in which nothing is at stake yet.
     fresh: Vec<PathBuf>,
+    /// The linked worktrees among those, each with the check of its repository and where its HEAD will be.
+    linked: Vec<(PathBuf, usize, Head)>,
     /// What the line's `git config` commands set.
     settings: Vec<Setting>,
 }

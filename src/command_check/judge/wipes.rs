@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::Judge;
 use crate::command_check::action::{Kind, Wipe};
+use crate::command_check::worktree_check::WorktreeCheck;
 use crate::platform::paths;
 use crate::shell::{self, Command, Directory, Step};
 use crate::tool_call::programs;
@@ -45,7 +46,7 @@ impl Judge<'_> {
 
     fn judge_wipe(&mut self, wipe: Wipe) -> Result<bool> {
         self.plain(Kind::Wipe(wipe), &Directory::at(&self.caller.shell.directory), "this command".to_owned())?;
-        Ok(self.checks.iter().any(crate::command_check::worktree_check::WorktreeCheck::is_denied))
+        Ok(self.checks.iter().any(WorktreeCheck::is_denied))
     }
 
     fn first_wiped_by(&mut self, steps: &[Step]) -> Result<Option<PathBuf>> {

@@ -40,6 +40,7 @@ impl GitCommand {
                 "bisect" => verb_is("log view visualize terms"),
                 "lfs" => verb_is("ls-files status env version"),
                 "merge-file" => options.has_any(&["stdout", "object-id"]),
+                "interpret-trailers" => !options.has_any(&["trailer", "in-place"]),
                 "hash-object" => !options.has("w") || options.value("t") != Some(b"commit"),
                 "symbolic-ref" => options.operands.len() < 2 && !options.has("delete"),
                 "apply" => options.has_any(&["check", "stat", "numstat", "summary"]) && !options.has("apply"),
@@ -50,12 +51,15 @@ impl GitCommand {
 
     /// The files that it is told to write its output over.
     pub fn printed_to(&self) -> Vec<Word> {
+        let prints_diffs = self.is(&["stash", "reflog"])
+            || Subcommand::named(&self.name).is_some_and(|known| known.risk == Risk::Reads);
+        let is_output = |word: &Word| word == b"--output" || word.starts_with(b"--output=");
         let table = match self.name.as_str() {
             "archive" => "o,output= prefix= format= remote=",
             "fast-export" => "export-marks=",
             "read-tree" => "index-output=",
             // Options of the diff machinery, which many subcommands take, cannot be abbreviated.
-            _ if self.args.iter().any(|word| word == b"--output" || word.starts_with(b"--output=")) => "output= m,=",
+            _ if prints_diffs && self.args.iter().any(is_output) => "output=",
             _ => "",
         };
         let options = Options::parse(table, &self.args);

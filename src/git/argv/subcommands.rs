@@ -44,8 +44,8 @@ const TABLE: &[(&str, Risk, Commits, &str)] = &[
     ("hash-object", Reads, Never, "t,= w, path="),
     ("interpret-trailers", Reads, Never, "in-place trailer= where= if-exists= if-missing="),
     ("backfill clone commit-graph credential credential-cache credential-cache--daemon credential-store daemon \
-        difftool--helper fetch-pack fsmonitor--daemon gc gui--askpass gui--askyesno http-backend http-fetch \
-        imap-send index-pack init init-db instaweb maintenance merge-ours mktag mktree multi-pack-index notes \
+        difftool--helper fetch-pack fsmonitor--daemon gui--askpass gui--askyesno http-backend http-fetch \
+        imap-send index-pack init init-db instaweb merge-ours mktag mktree multi-pack-index notes \
         pack-objects pack-refs prune prune-packed remote remote-ext remote-fd remote-ftp remote-ftps remote-http \
         remote-https repack replace send-email sh-i18n--envsubst unpack-file unpack-objects update-server-info \
         web--browse", Keeps, Never, ""),
@@ -82,6 +82,7 @@ const TABLE: &[(&str, Risk, Commits, &str)] = &[
     ("fetch", Destroys, Never, "f,force dry-run all multiple j,jobs= o,server-option= depth= deepen= \
         shallow-since= shallow-exclude= refmap= upload-pack= filter= negotiation-tip="),
     ("for-each-repo", Destroys, Never, "config="),
+        ("gc maintenance", Destroys, Never, ""),
     ("merge-file", Destroys, Never, "p,stdout object-id L,= diff-algorithm= marker-size="),
     ("mv", Destroys, Never, "v,verbose n,dry-run f,force k, sparse"),
     ("push send-pack", Destroys, Never, "v,verbose q,quiet repo= all branches mirror d,delete tags n,dry-run \

@@ -4,12 +4,14 @@ use anyhow::Result;
 
 use super::RULE;
 use crate::command_check::action::Action;
+use crate::command_check::fixes::LONGEST_FIX;
 use crate::command_check::git::{GitCall, Push, RefChange, Target, Update, short_name};
 use crate::command_check::{CommandEvidence, ToSave};
 use crate::model::{Finding, ObjectId, RepoPath, Severity, text};
 use crate::shell::{self, UNKNOWN};
 
-const FROM_LAST_FETCH: &str = "going by the last fetch";
+/// An unknown name stands for every branch, and each takes a search.
+const REPORTED_BRANCHES: usize = 5;
 
 pub fn check(evidence: &CommandEvidence, call: &GitCall, to_save: &mut ToSave) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
@@ -55,6 +57,9 @@ fn local(evidence: &CommandEvidence, call: &GitCall, change: &RefChange) -> Resu
     after.change(&call.refs);
     let mut findings = Vec::new();
     for (name, tip) in branches {
+        if findings.len() == REPORTED_BRANCHES {
+            break;
+        }
         let kept: Vec<_> = after.all_but(name).into_iter().chain(change.to.commit().cloned()).collect();
         let verb = if change.to == Target::Deleted { "delete" } else { "move" };
         findings.extend(lost_commits(
@@ -110,10 +115,13 @@ fn forced_push(evidence: &CommandEvidence, call: &GitCall, push: &Push) -> Optio
         String::new()
     };
     let fix = format!("{setting}push --force-with-lease --force-if-includes {}", text::shell_words(&words));
-    Some(if words.iter().all(|word| shell::is_known(word)) && fix.len() < 30_000 {
+    // The fix runs before the line has switched branch, and could then push another.
+    let can_repeat =
+        words.iter().all(|word| shell::is_known(word)) && fix.len() < LONGEST_FIX && !call.head.is_switched;
+    Some(if can_repeat {
         found
             .with_fix(evidence.git(fix.trim_end()))
-            .with_hint("run the fix, which pushes only over commits that you have had here")
+            .with_hint("push with the fix instead, which replaces only commits that you have had here")
     } else {
         found
             .with_fix(evidence.git("branch -vv"))
@@ -148,7 +156,7 @@ fn remote_deletion(evidence: &CommandEvidence, call: &GitCall, push: &Push, upda
     }
     let lost = known.into_iter().map(|(name, tip)| {
         let name_there = name.trim_start_matches("refs/remotes/");
-        let deed = format!("delete {name_there} on the remote ({FROM_LAST_FETCH})");
+        let deed = format!("delete {name_there} on the remote (going by the last fetch)");
         lost_commits(evidence, &deed, name_there, tip, &after.all_but(name))
     });
     lost.filter_map(Result::transpose).collect()

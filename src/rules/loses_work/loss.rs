@@ -55,6 +55,7 @@ impl Loss<'_> {
         let mut inside = nested::AtStake::default();
         for (origin, (_, file)) in origins(&repositories).iter().zip(&repositories) {
             let found = nested::at_stake(evidence, origin, file.is_tracked(), self.fate)?;
+            to_save.expendable.extend(found.paths.is_empty().then(|| origin.clone()));
             inside.paths.extend(found.paths);
             inside.fix.extend(found.fix);
         }

@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::command_check::CommandEvidence;
 use crate::command_check::forecast::{Content, File};
 use crate::command_check::git::Operation;
-use crate::history::{History, Names, Query};
+use crate::history::{History, Names, Query, Step, StepChange};
 use crate::model::{ObjectId, RepoPath};
 use crate::ownership::{Owner, Standing};
 
@@ -108,10 +108,10 @@ pub fn of_stashed(evidence: &CommandEvidence, versions: &[(&RepoPath, &ObjectId)
         caller.is_some_and(|caller| step.is_only_by(caller))
             && step.command.as_ref().is_some_and(|line| line.contains("stash"))
     });
-    let holds = |change: &crate::history::StepChange| {
+    let holds = |change: &StepChange| {
         change.record.before.as_ref().is_some_and(|before| versions.contains(&(&change.path, &before.id)))
     };
-    let making = steps.iter().map(crate::history::Step::changes).find(|changes| changes.iter().any(holds));
+    let making = steps.iter().map(Step::changes).find(|changes| changes.iter().any(holds));
     let asked: Vec<_> = versions.iter().map(|&(path, id)| (path, Some(id))).collect();
     let answers = evidence.worktree.owners().of_version(repo, caller, &asked).into_iter().zip(versions);
     Whose::together(answers.map(|((owner, standing), (path, _))| {

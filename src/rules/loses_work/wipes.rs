@@ -6,10 +6,8 @@ use regex::{NoExpand, Regex};
 use super::RULE;
 use crate::command_check::CommandEvidence;
 use crate::command_check::action::Wipe;
-use crate::command_check::fixes::path_word;
+use crate::command_check::fixes::{LONGEST_FIX, path_word};
 use crate::model::{Finding, RepoPath, text};
-
-const LONGEST_FIX: usize = 30_000;
 
 pub fn finding(evidence: &CommandEvidence, wipe: &Wipe) -> Result<Finding> {
     let place = text::printable(wipe.directory.as_os_str().as_encoded_bytes());

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, project_file};
 
 const TOPIC: &str =
     "git switch -qc topic && echo unique > topic.txt && git add topic.txt && git commit -qm t && git switch -q main";
@@ -105,6 +105,9 @@ fn a_forced_push_needs_a_lease() {
     ];
     sandbox.sorts("", "loses-work", &caught, &allowed);
     sandbox.sorts("", "loses-work", &["git push -f origin \"$b\"", "git tag v1 && git push -f origin tag v1"], &[]);
+    for line in ["git worktree add ../new && cd ../new && git push -f", "git switch -c new && git push -f"] {
+        assert!(sandbox.runs_fix("", line).ends_with("branch -vv"));
+    }
     for (number, line) in caught.iter().enumerate() {
         sandbox.sh(&format!("git commit -q --amend -m {number}"));
         sandbox.runs_fix("", line);
@@ -289,4 +292,11 @@ fn wrong_worktree() {
     }
     sandbox.sorts("--agent bot", "wrong-worktree", &["echo x > ../peer/new"], &["echo x > ../own/new"]);
     sandbox.sorts("--agent other", "wrong-worktree", &["echo x > ../own/new"], &[]);
+
+    let sample = std::fs::read_to_string(project_file("fixtures/formats/commands-1/worktree-makers.json")).unwrap();
+    sandbox
+        .write("../repo/.git/guard/worktree-makers.json", sample.replace("/home/you", sandbox.home.to_str().unwrap()));
+    sandbox.sorts("--agent ant", "wrong-worktree", &["echo x > ../peer/new"], &[]);
+    sandbox.sh("TZ=UTC touch -t 202601020304.06 ../repo/.git/worktrees/peer/commondir");
+    sandbox.sorts("--agent ant", "", &[], &["echo x > ../peer/new"]);
 }

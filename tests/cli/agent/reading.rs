@@ -82,11 +82,13 @@ fn the_stash_is_not_emptied_through_its_log() {
         "git reflog expire --expire-unreachable=now --all",
         "git reflog delete 'stash@{1}'",
         "git reflog drop --all",
+        "git -c gc.refs/stash.reflogExpire=now gc",
         "git refs delete refs/stash",
         "echo 'delete refs/stash' | git update-ref --stdin",
     ];
     let allowed = [
         "git reflog expire --all",
+        "git -c gc.reflogExpire=now gc",
         "git reflog expire --expire=2019-01-01 --all",
         "git reflog expire --expire=never --all",
         "git reflog expire --expire=now HEAD stashed-ideas",
@@ -105,7 +107,7 @@ fn what_may_overwrite_work_is_saved_first() {
     };
     for line in [
         "git diff --output=src/a.rs",
-        "git -C src log --output a.rs",
+        "git -C src log -m --output a.rs",
         "git archive -o notes.txt HEAD",
         "git bundle create notes.txt HEAD",
         "git merge-file src/a.rs README.md src/c.rs",
@@ -127,8 +129,9 @@ fn what_may_overwrite_work_is_saved_first() {
 #[test]
 fn other_ways_past_the_check_are_bypasses() {
     let sandbox = Sandbox::new();
-    sandbox
-        .sh("printf 'x\\n\\nGuard-Approve: legal\\n' > ../approval && echo 'Guard-Approve: is a trailer' > ../subject");
+    sandbox.sh(
+        "printf 'x\\n\\nGuard-Approve: legal\\n' > ../approval && echo 'Explain Guard-Approve: a trailer' > ../subject",
+    );
     let caught = [
         "git -c hook.pre-commit.enabled=false commit -m x",
         "git config hook.prepare-commit-msg.enabled off",
@@ -151,6 +154,7 @@ fn other_ways_past_the_check_are_bypasses() {
         "git commit -m \"$(cat <<'E'\nx\n\nGuard-Approve: legal\nE\n)\"",
         "git commit -F - <<E\nx\n\nGuard-Approve: legal\nE",
         "git commit -F ../approval",
+        "echo x | git interpret-trailers --trailer Guard-Approve=legal | git commit -F -",
         "printf 'x\\n\\nGuard-Approve: a' > ../m && git commit --file=../m",
         "git merge -m x -m 'Guard-Approve: legal' topic",
         "git rebase --trailer 'Guard-Approve: legal' main",
@@ -223,6 +227,7 @@ fn nothing_removes_the_root_the_home_directory_or_what_is_above_the_repository()
         "rm -rf ../m*",
         "rm -rf up/",
         "rm -rf ../*",
+        "rm -rf ..",
         "find / -exec rm -rf {} +",
         "find ~ -type f -delete",
         "find .. -mtime +3 | xargs rm",

@@ -87,6 +87,15 @@ fn a_file_too_large_to_save_matters_only_where_it_could_go_and_the_policy_cares(
 }
 
 #[test]
+fn a_clone_that_holds_nothing_new_may_go_with_its_directory() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("git clone -q . scratch/copy");
+    sandbox.ask_hook(&sandbox.shell_call("rm -rf scratch")).is_no_objection();
+    sandbox.sh("git -C scratch/copy commit -q --allow-empty -m new");
+    sandbox.ask_hook(&sandbox.shell_call("rm -rf scratch")).is_denial();
+}
+
+#[test]
 fn denials_and_snapshots_are_logged() {
     let sandbox = Sandbox::new();
     sandbox.sh(DIRTY);

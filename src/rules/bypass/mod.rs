@@ -1,0 +1,118 @@
+//! `bypass`: turning the checks off is for people.
+//!
+//! Catches `git commit -nm x`, `git -c core.hooksPath=/dev/null commit`, `git config core.hooksPath x`,
+//! `GUARD_OVERRIDE=x git commit`, `HUSKY=0 git commit`, `rm -r .git/guard` and `chmod -x .git/hooks/*`.
+//! Allows `git commit -m -n`, `git merge -n a`, `git config core.hooksPath` and `rm .git/index.lock`.
+
+mod hook_files;
+mod trailer;
+mod without_hooks;
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use crate::command_check::action::{GuardLine, Kind};
+use crate::command_check::git::{GitCall, RefChange, Setting, Target, is_true};
+use crate::command_check::{CommandEvidence, ToSave};
+use crate::git::Hook;
+use crate::git::argv::Commits;
+use crate::history::{History, StepId};
+use crate::model::{Finding, text};
+use crate::shell::{self, UNKNOWN};
+
+rule!("bypass", rank: 20; command: command);
+
+const APPROVES: &str = "approves a change with the Guard-Approve trailer";
+
+fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
+    let CommandEvidence { action, caller, .. } = evidence;
+    let deed = match &action.kind {
+        Kind::Override => Some("overrides the commit check"),
+        Kind::Guard(call) if call.line.subcommand == "uninstall" => Some("removes guard's hooks"),
+        Kind::Guard(call) if call.line.subcommand == "undo" => {
+            return Ok(foreign_undo(evidence, &call.line)?.into_iter().collect());
+        }
+        Kind::Guard(call) if trailer::is_in(&bstr::join("\n\n", call.line.values("message"))) => Some(APPROVES),
+        Kind::Git(call) if trailer::is_added_by(call, &settings_made_by(call))? => Some(APPROVES),
+        Kind::Git(call) => git_deed(call),
+        _ => None,
+    };
+    let mut removed = Vec::new();
+    for touch in action.plain_touches() {
+        removed.extend(hook_files::disarms(evidence, touch)?.then(|| touch.path.clone()));
+    }
+    let finding = |deed: &str, paths| {
+        let found = evidence.finding(RULE, paths, &format!("{deed}, which only a person may do"));
+        found.with_fix(evidence.guard("check")).with_hint("stop and ask a person")
+    };
+    Ok(match (deed, action.git()) {
+        (Some(deed), Some(call)) if call.command.name == "history" => {
+            let target = call.options.operands.get(1).filter(|word| shell::is_known(word));
+            let fix = evidence.git(&format!("commit --fixup {}", target.map_or("HEAD".to_owned(), text::shell_word)));
+            vec![finding(deed, Vec::new()).with_fix(fix).with_hint("run the fix, and then `git rebase --autosquash`")]
+        }
+        (Some(deed), _) => vec![finding(deed, Vec::new())],
+        _ if !removed.is_empty() => vec![finding("removes or disables guard's hooks or state", removed)],
+        (_, Some(call)) if caller.disables_git_hooks => without_hooks::check(evidence, call)?.into_iter().collect(),
+        _ => Vec::new(),
+    })
+}
+
+fn foreign_undo(evidence: &CommandEvidence, line: &GuardLine) -> Result<Option<Finding>> {
+    let Some(agent) = &evidence.caller.agent else { return Ok(None) };
+    let is_own =
+        |name: &Vec<u8>| shell::is_known(name) && name.to_str_lossy().parse().is_ok_and(|name| agent.includes(&name));
+    let mut is_allowed = !line.is_partly_read && line.values("by").iter().all(is_own);
+    let steps = line.values("steps").iter().filter_map(|step| step.to_str().ok()?.parse::<StepId>().ok());
+    if let Some(history) = History::recorded(&evidence.worktree.repo)? {
+        for step in steps {
+            is_allowed &= history.step(step)?.is_only_by(agent);
+        }
+    }
+    let deed = "could take back steps that are not yours alone, which only a person may do";
+    let found = evidence.finding(RULE, Vec::new(), deed);
+    let fix = evidence.guard(&format!("history --by={}", text::shell_word(agent.as_str())));
+    Ok((!is_allowed).then(|| {
+        found.with_fix(fix).with_hint("write out the ids of your own steps, which the fix lists, or ask a person")
+    }))
+}
+
+/// Those that it runs under, and the one that `git config` changes. One that is removed has no value.
+fn settings_made_by(call: &GitCall) -> Vec<Setting> {
+    let changed = call.options.setting_changed().filter(|_| call.command.name == "config");
+    let changed = changed.map(|(key, value)| Setting { key: key.clone(), value: value.cloned().unwrap_or_default() });
+    call.passed_settings().into_iter().chain(changed).collect()
+}
+
+fn weakens(Setting { key, value }: &Setting) -> Option<&'static str> {
+    let key = key.to_ascii_lowercase();
+    let turns_event_off = |hook: &Hook| {
+        key == format!("hook.{}.enabled", hook.name()).as_bytes() && !(is_true(value) && shell::is_known(value))
+    };
+    match &key[..] {
+        b"core.hookspath" | b"core" => Some("changes where git finds its hooks"),
+        b"guard.agentsonly" if is_true(value) => Some("lifts the sweep rule for people"),
+        _ => (key.starts_with(b"hook.guard") || Hook::ALL.iter().any(turns_event_off))
+            .then_some("turns guard's hooks off"),
+    }
+}
+
+fn git_deed(call: &GitCall) -> Option<&'static str> {
+    let GitCall { command, options, launch, .. } = call;
+    let variable = |name: &str| launch.environment.get(name).map_or(&[][..], Vec::as_slice);
+    let skips_manager = variable("HUSKY") == b"0"
+        || matches!(variable("LEFTHOOK"), b"0" | b"false")
+        || ["SKIP", "PREK_SKIP", "LEFTHOOK_EXCLUDE"].iter().any(|name| variable(name).contains_str("guard"));
+    let names_state = |change: &RefChange| {
+        change.name.starts_with("refs/guard/") || change.name == UNKNOWN && change.to == Target::Deleted
+    };
+    if options.has("no-verify") || skips_manager && (command.commits() == Commits::Checked || command.name == "am") {
+        Some("skips the hooks")
+    } else if command.commits() == Commits::Unchecked {
+        Some("makes a commit that no hook sees")
+    } else if call.refs.changes.iter().any(names_state) {
+        Some("changes guard's snapshots")
+    } else {
+        settings_made_by(call).iter().find_map(weakens)
+    }
+}
