@@ -73,7 +73,7 @@ impl Loss<'_> {
         let spares_index = self.way_out == WayOut::Discard(Replace::WithIndex);
         let whose = whose::of_files(evidence, &files, spares_index)?;
         let pick = |own: bool| -> Vec<_> {
-            files.iter().zip(&whose).filter(|(_, whose)| whose.may_take == own).map(|(file, _)| *file).collect()
+            files.iter().zip(&whose).filter(|(_, whose)| whose.may_take() == own).map(|(file, _)| *file).collect()
         };
         let (own, others) = (origins(&pick(true)), pick(false));
         if !matches!(self.way_out, WayOut::Stash { .. }) {
@@ -83,7 +83,7 @@ impl Loss<'_> {
         if paths.is_empty() {
             return Ok(None);
         }
-        let owner = Whose::together(whose.into_iter().filter(|whose| !whose.may_take));
+        let owner = Whose::together(whose.into_iter().filter(|whose| !whose.may_take()));
         let deed = format!("{} in {}{}", self.deed, text::count(paths.len(), "file"), owner.clause(evidence));
         let found = evidence.finding(RULE, paths, &deed);
         let for_others = [inside.fix, self.way_out.commands(evidence, &origins(&others))?].concat();
@@ -112,6 +112,6 @@ fn hint_for_others(evidence: &CommandEvidence, owner: &Whose, commands: &[String
         _ => evidence.guard("restore --from HEAD PATH..."),
     });
     let condition =
-        if owner.is_probably_callers { "if you made these changes" } else { "if a person asked for these to go too" };
+        if owner.is_probably_callers() { "if you made these changes" } else { "if a person asked for these to go too" };
     format!("{condition}, run `{command}`, which keeps a copy")
 }

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::whose;
 use crate::command_check::fixes::{beside, free_branch, git_in, path_word};
 use crate::command_check::forecast::File;
 use crate::command_check::{CommandEvidence, Worktree};
@@ -14,7 +15,7 @@ pub enum Fate {
     Reset,
     /// Its directory is removed. A submodule's commits and stashes are kept elsewhere, and stay.
     Removed,
-    /// It goes with a linked worktree, which takes the commits and stashes of its submodules along.
+    /// It goes with a linked worktree, which takes the commits, stashes and histories of its submodules along.
     Forgotten,
 }
 
@@ -62,12 +63,13 @@ fn look_inside(
     }
     let mut found = AtStake::default();
     let mut files = Vec::new();
-    for (inner_path, file) in lost {
+    let owners = whose::of_files(&there, &lost, false)?;
+    for ((inner_path, file), whose) in lost.into_iter().zip(owners) {
         if file.is_repository {
             let deeper = look_inside(&there, top, inner_path, file.is_tracked(), fate)?;
             found.paths.extend(deeper.paths.iter().filter_map(|deep| path.join(deep.as_bytes())));
             found.fix.extend(deeper.fix);
-        } else {
+        } else if !whose.may_take() || fate == Fate::Forgotten {
             found.paths.extend(path.join(inner_path.as_bytes()));
             files.push(inner_path.clone());
         }

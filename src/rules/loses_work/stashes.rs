@@ -93,7 +93,7 @@ fn lost_stash(
     let staged = staged_in(repo, id)?;
     let whose =
         whose::of_stashed(evidence, &lost.iter().chain(&staged).map(|(path, id)| (path, id)).collect::<Vec<_>>());
-    if whose.may_take {
+    if whose.may_take() {
         return Ok(None);
     }
     let deed = format!(

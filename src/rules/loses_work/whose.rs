@@ -12,42 +12,51 @@ use crate::ownership::{Owner, Standing};
 /// How many of the caller's steps are searched for the one that made a stash.
 const STEPS_SEARCHED: usize = 200;
 
+#[derive(Default)]
 pub struct Whose {
-    owner: Owner,
-    /// Whether it is the caller's own, or probably so and named.
-    pub may_take: bool,
-    pub is_probably_callers: bool,
+    /// Whose the part is that is not even probably the caller's, if there is one.
+    foreign: Option<Owner>,
+    /// Whether a part is only probably the caller's, and the command does not name it.
+    is_doubtful: bool,
 }
 
 impl Whose {
     fn new(owner: Owner, standing: Standing, is_named: bool) -> Self {
-        let is_probably_callers = standing != Standing::Foreign;
-        Self { owner, may_take: standing == Standing::Own || is_probably_callers && is_named, is_probably_callers }
+        let is_doubtful = matches!(standing, Standing::Probable { .. }) && !is_named;
+        Self { foreign: (standing == Standing::Foreign).then_some(owner), is_doubtful }
     }
 
     pub fn together(parts: impl IntoIterator<Item = Self>) -> Self {
-        let mut whole = Self::new(Owner::default(), Standing::Own, false);
+        let mut whole = Self::default();
         for part in parts {
-            whole.owner.agents.extend(part.owner.agents);
-            whole.owner.nobody |= part.owner.nobody;
-            whole.may_take &= part.may_take;
-            whole.is_probably_callers &= part.is_probably_callers;
+            whole.is_doubtful |= part.is_doubtful;
+            if let Some(Owner { agents, nobody }) = part.foreign {
+                let owner = whole.foreign.get_or_insert_default();
+                owner.agents.extend(agents);
+                owner.nobody |= nobody;
+            }
         }
-        whole.is_probably_callers &= !whole.owner.agents.is_empty();
         whole
+    }
+
+    pub fn may_take(&self) -> bool {
+        self.foreign.is_none() && !self.is_doubtful
+    }
+
+    pub fn is_probably_callers(&self) -> bool {
+        self.foreign.is_none() && self.is_doubtful
     }
 
     /// Ends a sentence about the work. It is empty without a history.
     pub fn clause(&self, evidence: &CommandEvidence) -> String {
-        match &self.owner {
-            Owner { agents, nobody } if !evidence.worktree.owners().has_history || agents.is_empty() && !nobody => {
-                String::new()
+        let part = if self.is_doubtful { "some of it" } else { "it" };
+        match &self.foreign {
+            _ if self.may_take() || !evidence.worktree.owners().has_history => String::new(),
+            None => "; it changed while your commands ran, but may be a person's".to_owned(),
+            Some(owner) if owner.agents.is_empty() => {
+                format!("; no agent is known to have made {part}, so it may be a person's")
             }
-            _ if self.is_probably_callers => "; it changed while your commands ran, but may be a person's".to_owned(),
-            Owner { agents, .. } if agents.is_empty() => {
-                "; no agent is known to have made it, so it may be a person's".to_owned()
-            }
-            owner => format!("; it is {}", owner.possessive()),
+            Some(owner) => format!("; {part} is {}", owner.possessive()),
         }
     }
 }

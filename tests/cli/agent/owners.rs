@@ -133,6 +133,19 @@ fn a_stash_may_be_dropped_by_the_agent_that_made_it_of_its_own_work() {
 }
 
 #[test]
+fn own_work_in_a_submodule_or_a_linked_worktree_may_go_too() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(
+        "git worktree add -q ../wt && git clone -q . ../lib && git submodule -q add ../lib lib && git commit -qm lib",
+    );
+    sandbox.agent("bot").bash("echo bot >> lib/README.md && echo bot >> ../wt/README.md");
+    let lines =
+        ["git submodule update --force", "git reset --hard --recurse-submodules", "git worktree remove -f ../wt"];
+    sandbox.sorts(BOT, "", &[], &lines);
+    sandbox.sorts("--agent bee", "loses-work", &lines, &[]);
+}
+
+#[test]
 fn without_a_history_nothing_is_the_callers_own() {
     for spoil in [
         "printf '[history]\\nenabled = false\\n' >> guard.toml && git commit -qm off guard.toml",

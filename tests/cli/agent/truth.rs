@@ -143,7 +143,7 @@ fn holds(set_up: &str, least_losses: usize) {
 /// `None` is a person. States with others' work take turns at the lines, to stay quick.
 fn holds_by_owner(authors: &[Option<&str>], turn: Option<usize>) {
     let sandbox = Sandbox::empty();
-        sandbox.sh(&BASE.replace("blanket-staging = \"off\"", ""));
+    sandbox.sh(&BASE.replace("blanket-staging = \"off\"", ""));
     sandbox.agent("bot").bash("echo WORK-bot-b >> src/b.rs && git add src/b.rs && echo WORK-bot-notes > notes.txt");
     for author in authors {
         let edit = format!("echo WORK-{}-a >> src/a.rs", author.unwrap_or("person"));
