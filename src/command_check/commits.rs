@@ -59,7 +59,6 @@ impl CommandEvidence<'_> {
     }
 
     /// What moving the branch that is checked out would leave on no branch, tag or remote, newest first.
-    #[allow(dead_code, reason = "foreign-change has yet to ask")]
     pub fn commits_left_by_reset(&self) -> Result<Vec<ObjectId>> {
         let Some(call) = self.action.git() else { return Ok(Vec::new()) };
         let moved = call.refs.changes.iter().find(|change| change.name == call.head.name());

@@ -14,7 +14,7 @@ use crate::command_check::{CommandEvidence, ToSave};
 use crate::git::argv::Commits;
 use crate::git::{Repo, Unfinished};
 use crate::model::{AgentName, Finding, text};
-use crate::ownership::{self, AtWork};
+use crate::ownership;
 use crate::policy::Policy;
 use crate::shell::{self, UNKNOWN};
 
@@ -45,8 +45,7 @@ fn concludes_merge(repo: &Repo) -> Result<bool> {
 
 /// Leaves the protected branch with the uncommitted work, unless that would switch branch under other agents.
 fn own_branch(repo: &Repo, agent: &AgentName, now: Timestamp) -> Result<String> {
-    let is_other = |other: &AtWork| !agent.includes(&other.agent) && !other.agent.includes(agent);
-    if ownership::at_work(repo, now, false).iter().any(is_other) {
+    if ownership::at_work(repo, now, false).iter().any(|other| !agent.acts_for(&other.agent)) {
         return new_worktree(repo, &format!("{agent}-work"));
     }
     // `git switch` refuses in the middle of a pick.

@@ -30,11 +30,7 @@ impl Whose {
         let mut whole = Self::default();
         for part in parts {
             whole.is_doubtful |= part.is_doubtful;
-            if let Some(Owner { agents, nobody }) = part.foreign {
-                let owner = whole.foreign.get_or_insert_default();
-                owner.agents.extend(agents);
-                owner.nobody |= nobody;
-            }
+            whole.foreign = whole.foreign.into_iter().chain(part.foreign).reduce(Owner::and);
         }
         whole
     }
