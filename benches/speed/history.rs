@@ -101,13 +101,11 @@ fn long_history() {
         let step = repository.sh("guard history -n 1 | head -n 1 | cut -d ' ' -f 1");
         once(&mut repository.command("guard", &["undo", &step]), 0)
     };
-    let cases: [(_, &dyn Fn(&Repository) -> Cost); 3] = [
-        ("a call", &|repository| build(repository, &file(1))),
-        ("`guard history PATH`", &history),
-        ("`guard undo STEP`", &undo),
-    ];
-    for (case, run) in cases {
+    let compare = |case: &str, run: &dyn Fn(&Repository) -> Cost| {
         let [own, other] = in_turn(21, [&mut || run(&long), &mut || run(&short)]);
         row(&format!("{case}, 100,000 steps"), own, "1,000 steps", other);
-    }
+    };
+    compare("a call", &|repository| build(repository, &file(1)));
+    compare("`guard history PATH`", &history);
+    compare("`guard undo STEP`", &undo);
 }

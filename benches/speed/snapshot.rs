@@ -12,7 +12,7 @@ pub fn run() {
     for (case, setting) in [("", "true"), (", `* text=auto`", "echo '* text=auto' > .gitattributes")] {
         repository.sh(setting);
         let mut snapshot = || {
-            repository.sh(&edit);
+            repository.sh(&format!("{edit} && git add {one}"));
             once(&mut repository.command("guard", &["snapshot"]), 0)
         };
         let mut status = || once(&mut repository.command("git", &["status"]), 0);

@@ -16,7 +16,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use crate::model::RepoPath;
 
 /// More paths than this are slower to match than the whole tree is to read.
-const PATHSPEC_LIMIT: usize = 100;
+pub(super) const PATHSPEC_LIMIT: usize = 100;
 
 /// Keeps a child from inheriting the repository of the hook that guard runs in.
 pub fn forget_repository(command: &mut Command) -> &mut Command {

@@ -9,6 +9,7 @@ use std::fs;
 
 use anyhow::{Result, ensure};
 use bstr::ByteSlice;
+use jiff::Timestamp;
 use sha1::{Digest, Sha1};
 
 use super::Repo;
@@ -43,12 +44,32 @@ impl Repo {
         changes.sort_by(|one, other| one.path.cmp(&other.path));
         Ok(Some(changes))
     }
+
+    /// The tracked files that git has seen written since `time`, or cannot vouch for, and those that are `wanted`
+    /// by their path and raw id. `None` where the index cannot be read here.
+    pub(super) fn files_written_since(
+        &self,
+        time: Timestamp,
+        wanted: impl Fn(&[u8], &[u8]) -> bool,
+    ) -> Option<Vec<RepoPath>> {
+        let bytes = self.library.as_ref().and_then(|_| fs::read(self.index_file()).ok())?;
+        let (files, empty) = (IndexFile::parse(&bytes)?.files, Sha1::digest(b"blob 0\0"));
+        let is_new = |file: &File| {
+            let field = |start: usize| file.metadata[start..].first_chunk().copied().map_or(0, u32::from_be_bytes);
+            // Git writes a size of 0 where it does not trust the rest.
+            i64::from(field(0)) + 2 >= time.as_second() || field(36) == 0 && *file.id != empty[..]
+        };
+        let chosen = files.iter().filter(|file| is_new(file) || wanted(&file.path, file.id));
+        Some(chosen.map(|file| RepoPath::new(&*file.path)).collect())
+    }
 }
 
 struct File<'a> {
     path: Cow<'a, [u8]>,
     mode: Mode,
     id: &'a [u8],
+    /// What `stat` said, from the time of the inode's last change to the size.
+    metadata: &'a [u8],
 }
 
 /// The format is in git's manual, as `gitformat-index`.
@@ -83,7 +104,7 @@ impl<'a> IndexFile<'a> {
                 return None;
             }
             previous.clone_from(&path);
-            index.files.extend((!is_intent_to_add).then_some(File { path, mode, id }));
+            index.files.extend((!is_intent_to_add).then_some(File { path, mode, id, metadata }));
         }
         while !rest.is_empty() {
             let (name, length) = (rest.split_off(..4)?, number::<4>(rest)?);

@@ -35,6 +35,7 @@ mod worktrees;
 pub use callers::Callers;
 pub use command::{Git, forget_repository};
 pub use content::{BlobHasher, Hunk, hunks, unified_diff};
+pub use conversion::Conversions;
 pub use diff::Staged;
 pub use history::Commit;
 pub use hook::Hook;

@@ -31,7 +31,7 @@ pub fn capture(
     let workspace = workspace(repo)?;
     let head = repo.head()?;
     let index = ScratchIndex::copy(repo, workspace.path().join("index"))?;
-    let (mut survey, converted) = index.survey_during(|| index.converted_files())?;
+    let (mut survey, converted) = index.survey_during(|| index.converted_files(memory.conversions()))?;
     let index_tree = index.write_tree()?;
 
     let endangered: BTreeSet<_> = endangered.iter().cloned().collect();

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::git::Repo;
+use crate::git::{Conversions, Repo};
 use crate::history::stamp::Stamp;
 use crate::model::{Entry, ObjectId, RepoPath};
 use crate::platform::store::{StateFile, Stored};
@@ -13,6 +14,11 @@ use crate::platform::store::{StateFile, Stored};
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Memory {
     pub snapshot: Option<ObjectId>,
+    /// When it began to look.
+    #[serde(default)]
+    pub started: Option<Timestamp>,
+    #[serde(default)]
+    pub left_out: Vec<RepoPath>,
     pub files: BTreeMap<RepoPath, Read>,
 }
 
@@ -51,6 +57,12 @@ impl Memory {
         let is_stored = |entry: &Entry| repo.blob_size(&entry.id).is_ok();
         let read = self.files.get(path).filter(|read| read.stamp == Some(stamp))?;
         (is_stored(&read.exact) && (read.added == read.exact || is_stored(&read.added))).then_some(read)
+    }
+
+    pub fn conversions(&self) -> Option<Conversions<'_>> {
+        let paths = self.files.keys().chain(&self.left_out).map(RepoPath::as_bytes).collect();
+        let blobs = self.files.values().filter_map(|read| hex::decode(read.added.id.as_str()).ok()).collect();
+        Some(Conversions { time: self.started?, paths, blobs })
     }
 
     /// The last snapshot, if it holds a file that has gone since.

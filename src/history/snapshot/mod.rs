@@ -57,10 +57,11 @@ pub fn take_as(
     is_in_history: &dyn Fn(&RepoPath) -> bool,
 ) -> Result<Taken> {
     let store = || {
-        let memory = Memory::load(repo)?;
+        let (memory, started) = (Memory::load(repo)?, Some(jiff::Timestamp::now()));
         let state = capture::capture(repo, paths, &memory, is_in_history)?;
         let (id, is_new) = catalogue::add(repo, &state, description, kind, memory.holding_a_deleted_file(repo))?;
-        Memory { snapshot: Some(id.clone()), files: state.read }.save(repo)?;
+        let left_out = state.extras.details.left_out.iter().map(|left| left.path.clone()).collect();
+        Memory { snapshot: Some(id.clone()), started, left_out, files: state.read }.save(repo)?;
         anyhow::Ok(Taken { id, is_new, left_out: state.extras.details.left_out })
     };
     let taken = store().context("cannot take a snapshot")?;

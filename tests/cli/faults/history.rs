@@ -39,13 +39,14 @@ const TRIALS: [Trial; 3] = [
     },
 ];
 
-/// Each call is read back at once, since the trials push old steps out.
+/// It may be told of harm, since the trials write files while its calls are open.
 const OTHER_AGENT: &str = r#"
 export LINE="append $GUARD_AGENT.txt"
 for ((n = 1; n < 100000; n++)); do
     test "$(event PreToolUse | guard hook)" = {}
     echo $n >> $GUARD_AGENT.txt
-    test "$(event PostToolUse | guard hook)" = {}
+    told=$(event PostToolUse | guard hook)
+    [[ $told != *'cannot write'* ]] || exit
     if [ -e ~/stop ]; then break; fi
     sleep 1
 done

@@ -59,9 +59,13 @@ fn calls_with_no_id_are_paired_by_their_input() {
             "tool_input": {"file_path": file, "content": file}})
     };
     let files = ["one", "two"];
-    files.iter().for_each(|file| drop(send(&repo, &event("BeforeTool", file))));
+    for file in files {
+        send(&repo, &event("BeforeTool", file));
+    }
     repo.sh("printf one > one; printf two > two");
-    files.iter().for_each(|file| drop(send(&repo, &event("AfterTool", file))));
+    for file in files {
+        send(&repo, &event("AfterTool", file));
+    }
     let steps = repo.steps("");
     assert_eq!(steps.iter().map(|step| &step["command"]).collect::<Vec<_>>(), ["write two", "write one"]);
     assert!(steps.iter().all(|step| step["agent"].as_str().is_some_and(|name| name.starts_with("gemini-"))));

@@ -147,8 +147,8 @@ fn never_writes_over_a_change_made_after_it_looked() {
     repo.sh("echo draft > notes");
     repo.agent("bot").program("echo gone > notes; rm src/a.rs; echo new > added");
     // Git runs this filter as it checks src/a.rs out, which is after guard has looked.
-    repo.sh(r#"mkdir -p .git/info; echo 'src/a.rs filter=peer' > .git/info/attributes
-        git config filter.peer.smudge 'echo late | tee -a ~/repo/notes >> ~/repo/added; cat'"#);
+    repo.sh(r"mkdir -p .git/info; echo 'src/a.rs filter=peer' > .git/info/attributes
+        git config filter.peer.smudge 'echo late | tee -a ~/repo/notes >> ~/repo/added; cat'");
     repo.exits(1, "guard undo --by bot").says("notes: someone changed it meanwhile");
     assert_eq!(repo.sh("cat notes added; wc -l < src/a.rs | tr -d ' '"), "gone\nlate\nnew\nlate\n100");
 }

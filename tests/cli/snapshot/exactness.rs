@@ -141,3 +141,16 @@ fn unusual_permissions_and_encodings_come_back() {
     sandbox.sh("id=$(guard snapshot); rm secret wide.utf16; chmod 644 src/a.rs; guard restore --from $id");
     assert_eq!(files_in(&sandbox.dir), before);
 }
+
+#[test]
+fn a_file_that_git_began_to_convert_since_the_last_snapshot_is_exact_too() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(
+        "echo '* text=auto' > .gitattributes; mkdir old; printf 'old\\r\\n' > old/file; git add .; git commit -qm text",
+    );
+    // Until git trusts their times, every file is asked about.
+    sandbox.sh("sleep 3; git update-index -q --refresh --force-write-index; guard snapshot");
+    sandbox.sh("git mv old moved; printf 'new\\r\\n' > new; git add new; git commit -qm more");
+    let exact = sandbox.sh("git ls-tree -r --name-only $(guard snapshot)^3");
+    assert_eq!(exact, "details.json\nexact/moved/file\nexact/new");
+}
