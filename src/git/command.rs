@@ -30,7 +30,6 @@ pub fn forget_repository(command: &mut Command) -> &mut Command {
 #[must_use]
 pub struct Git {
     command: Command,
-    name: String,
     input: Option<Vec<u8>>,
 }
 
@@ -48,9 +47,7 @@ impl Git {
         for name in ["GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS"] {
             command.env_remove(name);
         }
-        let is_name = |word: &&str| !word.starts_with('-') && !word.contains('=');
-        let name = format!("git {}", command.get_args().filter_map(OsStr::to_str).find(is_name).unwrap_or_default());
-        Self { command, name, input: None }
+        Self { command, input: None }
     }
 
     pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
@@ -109,8 +106,11 @@ impl Git {
 
     /// Starts the command, so that guard can do other work while it runs.
     pub fn start(mut self) -> Result<Running> {
-        let child = self.command.spawn().with_context(|| format!("cannot run `{}`; is git installed?", self.name))?;
-        Ok(Running { child, name: self.name, input: self.input })
+        let is_name = |word: &&str| !word.starts_with('-') && !word.contains('=');
+        let name =
+            format!("git {}", self.command.get_args().filter_map(OsStr::to_str).find(is_name).unwrap_or_default());
+        let child = self.command.spawn().with_context(|| format!("cannot run `{name}`; is git installed?"))?;
+        Ok(Running { child, name, input: self.input })
     }
 }
 

@@ -160,8 +160,9 @@ impl History<'_> {
             let changed_mode = before.mode != after.mode
                 || before.permissions().zip(after.permissions()).is_some_and(|(one, other)| one != other);
             // Git does not say what permissions a file had while it was as in HEAD.
-let may_have = after.permissions().is_none() && before.permissions().is_some() && present.mode == after.mode;
-let like = if changed_mode || may_have { before } else { present };
+            let may_have =
+                after.permissions().is_none() && before.permissions().is_some() && present.mode == after.mode;
+            let like = if changed_mode || may_have { before } else { present };
             let ours = merged.cloned().map_or_else(|| text(present), Ok)?;
             let result = merge(&text(after)?, &text(before)?, &ours)?;
             let result = result.ok_or_else(|| anyhow::anyhow!("the same lines have been changed since"))?;
