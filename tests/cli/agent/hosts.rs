@@ -80,7 +80,7 @@ fn file_tools_are_held_to_protections_and_claims() {
         denial(&sandbox, "guard hook", &call).says("protected-path");
     }
     for call in file_calls(&sandbox, "src/a.rs") {
-        denial(&sandbox, "GUARD_AGENT=bob guard hook", &call).says("ann has claimed");
+        denial(&sandbox, "GUARD_AGENT=bob guard hook", &call).says("ann holds a claim");
         sandbox.ask_hook(&call).is_no_objection();
     }
 }
