@@ -59,8 +59,10 @@ impl Target {
 pub struct Push {
     pub remote: String,
     pub updates: Vec<Update>,
-    /// The operands of the same push without force, where the line's own would not do.
+    /// The operands of the same push without force.
     pub unforced: Vec<Word>,
+    /// Whether those list every ref, as they must where a mirror or the remote's settings would force it again.
+    pub lists_refs: bool,
 }
 
 /// One ref on the remote.

@@ -48,6 +48,15 @@ fn qualified(name: &str) -> String {
     }
 }
 
+/// Git looks for a destination in its settings only for a bare name, so `+work` always goes to `work`.
+fn with_destination(word: &Word) -> String {
+    let word = text(word);
+    match word.strip_prefix('+') {
+        Some(name) if !name.contains(':') && !matches!(name, "HEAD" | "@") => format!("{word}:{name}"),
+        _ => word,
+    }
+}
+
 /// What is known of one remote.
 struct Remote {
     name: String,
@@ -122,20 +131,26 @@ impl Reader<'_> {
                 refs.kept.extend(commit.flatten());
             }
         }
-        let unforced = if mirrors || remote.push.iter().any(|refspec| refspec.is_forced) {
+        let is_forced_for_all = mirrors || remote.push.iter().any(|refspec| refspec.is_forced);
+        let unforced = if is_forced_for_all {
             let spelt =
                 updates.iter().filter_map(|update| Some(format!("{}:{}", update.source.as_ref()?, update.destination)));
             [remote.name.clone()].into_iter().chain(spelt).map(String::into_bytes).collect()
         } else {
-            options.operands.iter().map(|word| word.strip_prefix(b"+").unwrap_or(word).to_vec()).collect()
+            options.operands.iter().map(|word| with_destination(word).trim_start_matches('+').into()).collect()
         };
-        refs.push = (remote.name != ".").then_some(Push { remote: remote.name, updates, unforced });
+        refs.push = (remote.name != ".").then_some(Push {
+            remote: remote.name,
+            updates,
+            unforced,
+            lists_refs: is_forced_for_all,
+        });
         Ok(())
     }
 
     /// From the command line, else from the remote's settings, else from `push.default`.
     fn refspecs(&self, remote: &Remote, mirrors: bool) -> Result<Vec<Refspec>> {
-        let mut words = self.options.operands.iter().skip(1).map(text);
+        let mut words = self.options.operands.iter().skip(1).map(with_destination);
         let mut refspecs = Vec::new();
         while let Some(word) = words.next() {
             let word = if word == "tag" { format!("refs/tags/{}", words.next().unwrap_or_default()) } else { word };
@@ -161,11 +176,16 @@ impl Reader<'_> {
         let update = |source: &str, destination| remote.update(Some(source.to_owned()), destination, refspec.is_forced);
         let named = |name: &str| if remote.is_tag(name) { format!("refs/tags/{name}") } else { qualified(name) };
         Ok(match (refspec.source.as_str(), refspec.destination.as_deref()) {
-            ("", Some("")) => remote
-                .refs()
-                .filter(|name| remote.local.contains(name))
-                .map(|name| update(&name, name.clone()))
-                .collect(),
+            ("", Some("")) => {
+                let matching = |name: String| {
+                    if remote.local.contains(&name) {
+                        Some(update(&name, name.clone()))
+                    } else {
+                        prunes.then(|| remote.update(None, name, false))
+                    }
+                };
+                remote.refs().filter_map(matching).collect()
+            }
             ("", Some(name)) => vec![remote.update(None, named(name), false)],
             (pattern, _) if pattern.contains('*') => {
                 let pushed = remote.local.iter().filter_map(|name| Some(update(name, refspec.map(name)?)));

@@ -104,12 +104,10 @@ fn forced_push(evidence: &CommandEvidence, call: &GitCall, push: &Push) -> Optio
             found.with_fix(fix).with_hint("name the id that you mean to replace, with `--force-with-lease=TAG:ID`"),
         );
     }
-    let is_spelt_out = push.unforced.len() != call.options.operands.len()
-        || push.unforced.iter().any(|word| !call.options.operands.iter().any(|own| own.ends_with(word)));
-    let replaced = ["force", "force-with-lease", "force-if-includes", "mirror", "all", "branches", "tags"];
-    let words =
-        [call.options.spelt_without(&replaced[..if is_spelt_out { 7 } else { 4 }]), push.unforced.clone()].concat();
-    let setting = if is_spelt_out {
+    let mut replaced = vec!["force", "force-with-lease", "force-if-includes"];
+    replaced.extend(["mirror", "all", "branches", "tags"].into_iter().filter(|_| push.lists_refs));
+    let words = [call.options.spelt_without(&replaced), push.unforced.clone()].concat();
+    let setting = if push.lists_refs {
         format!("-c {} ", text::shell_word(format!("remote.{remote}.mirror=false")))
     } else {
         String::new()

@@ -129,6 +129,7 @@ fn a_remote_branch_is_not_deleted_with_the_only_copy_of_its_commits() {
         "git push origin :refs/heads/topic",
         "git push --prune origin 'refs/heads/*:refs/heads/*'",
         "git push --prune --all",
+        "git push --prune origin :",
     ];
     let both = ["git branch -D topic && git push origin :topic", "git push origin :topic && git branch -D topic"];
     sandbox.sorts("", "loses-work", &both, &lines);
@@ -204,9 +205,15 @@ fn protected_branch() {
         &[&anywhere[..], &[upstream]].concat(),
         &["git commit -m x", "git push", on_main[10]],
     );
+    sandbox.sh("git config push.default upstream && git commit -q --amend -m reworded");
+    sandbox.runs_fix("--agent bot", "git push origin +topic");
+    assert_eq!(
+        sandbox.sh("cd ../origin.git; git show -s --format=%s main; git show -s --format=%s topic"),
+        "second\nreworded"
+    );
     sandbox.runs_fix("--agent bot", anywhere[0]);
     sandbox.runs_fix("--agent bot", "git branch -f release/1/rc topic");
-    sandbox.sh("git switch -q main");
+    sandbox.sh("git switch -q main && git config --unset push.default");
     sandbox.runs_fix("--agent bot", "git commit -m x");
     sandbox.sorts("--agent bot", "", &[], &["git commit -m x", "git push -u origin HEAD"]);
 }

@@ -147,7 +147,12 @@ fn holds_by_owner(authors: &[Option<&str>], turn: Option<usize>) {
     sandbox.agent("bot").bash("echo WORK-bot-b >> src/b.rs && git add src/b.rs && echo WORK-bot-notes > notes.txt");
     for author in authors {
         let edit = format!("echo WORK-{}-a >> src/a.rs", author.unwrap_or("person"));
-        author.map_or_else(|| drop(sandbox.sh(&edit)), |agent| drop(sandbox.agent(agent).bash(&edit)));
+        let Some(agent) = author.map(|name| sandbox.agent(name)) else {
+            sandbox.sh(&edit);
+            continue;
+        };
+        agent.bash(&edit);
+        agent.stop();
     }
     let (start, work) = (image(&sandbox.home, &[]), on_disk(&sandbox));
     let (own, others): (BTreeSet<_>, BTreeSet<_>) = work.into_iter().partition(|marker| marker.starts_with("bot-"));
