@@ -27,7 +27,6 @@ mod version;
 mod worktrees;
 
 pub use authors::Authors;
-#[allow(unused_imports, reason = "the rules have yet to ask")]
 pub use call::{Call, CallKind, Expected, Lines, Names};
 
 pub use drafts::{Skip, Written};

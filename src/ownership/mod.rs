@@ -7,7 +7,6 @@ mod declaration;
 mod foresight;
 mod journal;
 mod observe;
-#[allow(dead_code, reason = "the rules have yet to ask")]
 mod work;
 
 use std::collections::HashSet;
@@ -21,8 +20,7 @@ pub use declaration::Declaration;
 pub use foresight::{agent_stopped, line_begins, line_ended};
 pub use journal::{Journal, Record, Stager};
 pub use observe::{index_changed, preview_commit};
-#[allow(unused_imports, reason = "the rules have yet to ask")]
-pub use work::{AtWork, Owner, Owners, Standing, at_work};
+pub use work::{Owner, Owners, Standing, at_work};
 
 use crate::git::Repo;
 use crate::git::argv::Method;

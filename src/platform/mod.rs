@@ -6,5 +6,4 @@ pub mod process;
 pub mod store;
 
 /// Whether `cp`, `sed` and the like are BSD's, which read some arguments otherwise than GNU's.
-#[allow(dead_code, reason = "the shell reader has yet to use it")]
 pub const HAS_BSD_TOOLS: bool = cfg!(target_os = "macos");

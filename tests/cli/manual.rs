@@ -1,5 +1,6 @@
 //! The manual's examples run as written, and its tables leave nothing out.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use serde_json::Value;
@@ -10,14 +11,17 @@ pub fn page(path: &str) -> String {
     fs::read_to_string(project_file(path)).unwrap()
 }
 
-/// The first fenced block in this language.
-pub fn block(path: &str, language: &str) -> String {
-    page(path).split_once(&format!("```{language}\n")).unwrap().1.split_once("```").unwrap().0.to_owned()
+/// The first fenced block in this language, of a page or, as `PAGE#Heading`, of its part from that heading on.
+pub fn block(place: &str, language: &str) -> String {
+    let (path, heading) = place.split_once('#').unwrap_or((place, ""));
+    let page = page(path);
+    let part = page.split_once(&format!("# {heading}")).unwrap().1;
+    part.split_once(&format!("```{language}\n")).unwrap().1.split_once("```").unwrap().0.to_owned()
 }
 
-/// Runs each `$ ` line of a page's transcript, and compares what it prints.
-pub fn replay(repo: &Sandbox, path: &str) {
-    let transcript = format!("\n{}", block(path, "console").replace("/home/you", repo.home.to_str().unwrap()));
+/// Runs each `$ ` line of a transcript, and compares what it prints.
+pub fn replay(repo: &Sandbox, place: &str) {
+    let transcript = format!("\n{}", block(place, "console").replace("/home/you", repo.home.to_str().unwrap()));
     for exchange in transcript.split("\n$ ").skip(1) {
         let (command, printed) = exchange.split_once('\n').unwrap_or((exchange, ""));
         assert_eq!(repo.run(command).text().trim_end(), printed.trim_end(), "{command}");
@@ -33,6 +37,20 @@ fn the_readme_shows_guards_real_answer() {
 }
 
 #[test]
+fn the_readme_shows_a_real_undo() {
+    let repo = Sandbox::new();
+    repo.sh("echo .env >> .gitignore; git commit -qam ignore; echo KEY=1 > .env");
+    let bot = repo.agent("bot");
+    repo.agent("ann").change("src/a.rs", 1);
+    let wanted = repo.read("src/a.rs");
+    let call = bot.begin_line("python3 scripts/regen.py");
+    repo.sh("head -n 50 src/a.rs > cut; mv cut src/a.rs; echo generated > .env");
+    bot.end(&call);
+    replay(&repo, "README.md#Undo");
+    assert_eq!([repo.read("src/a.rs"), repo.read(".env")], [wanted, "KEY=1\n".to_owned()]);
+}
+
+#[test]
 fn the_json_example_is_real() {
     replay(&Sandbox::new(), "docs/output.md");
 }
@@ -44,15 +62,79 @@ fn the_sharing_and_override_examples_commit() {
     repo.lands(&format!("git rm -qr contracts && {} -m moved", block("docs/rules.md", "sh").trim()));
 }
 
+fn subcommands(help: &str) -> Vec<&str> {
+    let lines = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    lines.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help").collect()
+}
+
+/// The paths of the pages in `docs/`.
+fn pages() -> Vec<String> {
+    let names = fs::read_dir(project_file("docs")).unwrap().map(|entry| entry.unwrap().file_name());
+    names.map(|name| format!("docs/{}", name.display())).collect()
+}
+
 #[test]
 fn every_command_is_in_the_readme() {
     let (help, readme) = (Sandbox::empty().sh("guard --help"), page("README.md"));
-    let lines = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-    let commands: Vec<_> =
-        lines.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help").collect();
+    let commands = subcommands(&help);
     assert_eq!(commands[..2], ["check", "init"]);
-    for command in &commands[1..] {
+    for command in commands {
         assert!(readme.contains(&format!("`{command}`")), "{command}");
+    }
+}
+
+#[test]
+fn every_flag_is_on_a_page_that_names_its_command() {
+    let (sandbox, pages) = (Sandbox::empty(), pages().iter().map(|path| page(path)).collect::<Vec<_>>());
+    let flags = |help: &str| -> BTreeSet<String> {
+        let options = help.lines().map(str::trim_start).filter(|line| line.starts_with('-'));
+        options.filter_map(|line| line.split([' ', '[']).find(|word| word.starts_with("--"))).map(Into::into).collect()
+    };
+    let global = flags(&sandbox.sh("guard -h"));
+    let (mut commands, mut missing) = (vec!["guard".to_owned()], Vec::new());
+    while let Some(command) = commands.pop() {
+        let help = sandbox.sh(&format!("{command} -h"));
+        commands.extend(subcommands(&help).iter().map(|name| format!("{command} {name}")));
+        let is_own = |flag: &String| {
+            if command == "guard" { flag != "--help" && flag != "--version" } else { !global.contains(flag) }
+        };
+        for flag in flags(&help).into_iter().filter(is_own) {
+            let is_documented = pages.iter().any(|page| page.contains(&command) && page.contains(&flag));
+            missing.extend((!is_documented).then(|| format!("{command} {flag}")));
+        }
+    }
+    assert_eq!(missing, [""; 0]);
+}
+
+#[test]
+fn each_folder_imports_only_those_below_it_in_the_architecture() {
+    let page = page("docs/architecture.md");
+    let rows = page.lines().skip_while(|line| !line.starts_with("|-")).skip(1).take_while(|line| !line.is_empty());
+    let layers: Vec<_> = rows.map(|row| row.split('`').nth(1).unwrap().trim_end_matches('/')).collect();
+    let source = project_file("src");
+    let mut unread = vec![source.clone()];
+    while let Some(path) = unread.pop() {
+        if path.is_dir() {
+            unread.extend(fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()));
+            continue;
+        }
+        let folder = path.strip_prefix(&source).unwrap().iter().next().unwrap().to_str().unwrap();
+        if folder == "main.rs" {
+            continue;
+        }
+        let own = layers.iter().position(|layer| *layer == folder.trim_end_matches(".rs")).expect(folder);
+        let text = fs::read_to_string(&path).unwrap();
+        for import in text.split("crate::").skip(1) {
+            let imports = import
+                .strip_prefix('{')
+                .map_or(vec![import], |list| list.split('}').take(1).flat_map(|it| it.split(", ")).collect());
+            for name in imports
+                .iter()
+                .filter_map(|it| it.split(|letter: char| !letter.is_alphanumeric() && letter != '_').next())
+            {
+                assert!(layers[own..].contains(&name), "{} imports `crate::{name}`", path.display());
+            }
+        }
     }
 }
 
@@ -63,7 +145,7 @@ fn every_rule_and_policy_key_is_documented() {
     for rule in keys(&schema["properties"]["rules"]) {
         assert!((page("docs/rules.md") + &page("docs/commands.md")).contains(&format!("`{rule}`")), "{rule}");
     }
-    for table in ["Protect", "Deletions", "Staging", "Agents", "Review"] {
+    for table in ["Protect", "Branches", "Deletions", "Staging", "Agents", "Review", "History"] {
         for key in keys(&schema["definitions"][table]) {
             assert!(page("docs/policy.md").contains(&format!("`{}.{key}`", table.to_lowercase())), "{key}");
             assert!(page("guard.toml.example").contains(&format!("\n{key} = ")), "{key}");
@@ -73,8 +155,7 @@ fn every_rule_and_policy_key_is_documented() {
 
 #[test]
 fn every_page_is_listed_and_every_link_leads_somewhere() {
-    let names = fs::read_dir(project_file("docs")).unwrap().map(|entry| entry.unwrap().file_name());
-    let pages: Vec<_> = names.map(|name| format!("docs/{}", name.display())).collect();
+    let pages = pages();
     for path in &pages {
         assert!(page("README.md").contains(&format!("]({path})")), "{path}");
     }

@@ -95,21 +95,3 @@ fn a_job_that_judges_nothing_does_not_pass() {
     }
     assert_eq!(repo.exits(0, "guard init > /dev/null 2>&1 && CI=1 git commit -q --allow-empty -m empty").text(), "");
 }
-
-#[test]
-fn every_option_of_these_commands_is_documented() {
-    for (name, commands) in [
-        ("rules", &["check", "unstage"][..]),
-        ("sharing", &["commit", "expect", "claim", "release", "status"]),
-        ("review", &["review subject", "review record", "review check"]),
-    ] {
-        let text = page(name) + &page("output");
-        for command in commands {
-            let help = Sandbox::empty().sh(&format!("guard {command} --help"));
-            let options = help.split_whitespace().filter(|word| word.starts_with("--") && !word.starts_with("--help"));
-            for option in options.map(|word| word.trim_end_matches([':', ',', ';'])) {
-                assert!(text.contains(option), "guard {command} {option}");
-            }
-        }
-    }
-}

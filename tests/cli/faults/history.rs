@@ -50,7 +50,8 @@ for ((n = 1; n < 100000; n++)); do
     if [ -e ~/stop ]; then break; fi
     sleep 1
 done
-guard status --format json | grep -F "\"path\":\"$GUARD_AGENT.txt\",\"agents\":[\"$GUARD_AGENT\"],\"nobody\":false" > /dev/null
+guard history $GUARD_AGENT.txt
+guard status --format json | grep -o "\"path\":\"$GUARD_AGENT.txt[^}]*" | tee /dev/stderr | grep -F "\"path\":\"$GUARD_AGENT.txt\",\"agents\":[\"$GUARD_AGENT\"],\"nobody\":false" > /dev/null
 test $(wc -l < $GUARD_AGENT.txt) = $n"#;
 
 proptest! {
@@ -64,7 +65,7 @@ proptest! {
         sandbox.write("../bin/event", EVENT);
         sandbox.sh("chmod +x ~/bin/event; guard init");
         let (kills, others) = thread::scope(|scope| {
-            let work = |number| scope.spawn(move || sandbox.run(&format!("export GUARD_AGENT=other{number}; set -x; {OTHER_AGENT}")));
+            let work = |number| scope.spawn(move || sandbox.run(&format!("export GUARD_AGENT=other{number};  {OTHER_AGENT}")));
             let others: Vec<_> = (1..=7).map(work).collect();
             let all = || TRIALS.iter().zip(&blows).map(|(trial, blows)| suffer(sandbox, trial, blows)).collect::<Vec<_>>();
             let kills = panic::catch_unwind(all);

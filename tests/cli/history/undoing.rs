@@ -24,7 +24,8 @@ fn one_agents_changes_go_and_everyone_elses_stay_in_the_same_file() {
 fn files_come_back_byte_for_byte_with_modes_and_as_symlinks() {
     let repo = Sandbox::new();
     repo.write("bytes", [0, 255, 13, 10, 7]);
-    repo.sh("echo x > tool; chmod 750 tool; ln -s nowhere link; mkdir dir; echo x > dir/in; echo x > $'odd\\n\\xff name'; : > empty");
+    repo.sh("echo x > tool; chmod 750 tool; ln -s nowhere link; mkdir dir; echo x > dir/in; : > empty");
+    repo.sh(if cfg!(target_os = "linux") { r"echo x > $'odd\n\xff name'" } else { r"echo x > $'odd\n name'" });
     let state = "find . -path ./.git -prune -o ! -type d -exec sh -c 'ls -ld \"$1\" | cut -c -10; cat \"$1\" || readlink \"$1\"' - {} \\; 2> /dev/null | sort | cksum";
     let before = repo.sh(state);
     repo.agent("bot").program("rm -r bytes link dir odd* empty docs; chmod 600 tool; mkdir link; echo x > link/in; echo x > dir; chmod +x src/a.rs");

@@ -14,11 +14,11 @@ fn every_kind_of_change_outside_the_scope_is_listed() {
     let repo = Sandbox::new();
     repo.sh("echo x >> src/a.rs && mkdir target && echo x > target/ignored");
     verdict(&repo, "done", "scope = ['./src']", "");
-    repo.sh("mkdir -p lib/src src2 && touch lib/src/x src2/x $'odd\\xff' && chmod +x README.md
+    repo.sh("mkdir -p lib/src src2 && touch lib/src/x src2/x $'odd\\x01' && chmod +x README.md
         git mv docs/guide.md src/ && git init -q nested
         git update-index --assume-unchanged guard.toml && echo >> guard.toml");
     let report = verdict(&repo, "incomplete", "scope = ['src/']", "");
-    let strays = ["README.md", "docs/guide.md", "guard.toml", "lib/src/x", "nested", r#""odd\377""#, "src2/x"];
+    let strays = ["README.md", "docs/guide.md", "guard.toml", "lib/src/x", "nested", r#""odd\001""#, "src2/x"];
     assert_eq!(failure(&report)["leftovers"], json!(strays));
 }
 
