@@ -63,7 +63,8 @@ impl Loss<'_> {
             return Ok(None);
         }
         let policies = evidence.worktree.policies()?;
-        let is_skipped = |path: &RepoPath| policies.iter().all(|policy| policy.history.skip.matches(path));
+        let is_skipped =
+            |path: &RepoPath| policies.iter().all(|policy| policy.history.enabled && policy.history.skip.matches(path));
         files.retain(|file| !origins(&[*file]).iter().all(is_skipped));
         inside.paths.retain(|path| !is_skipped(path));
         let by_owner = evidence.caller.agent.is_some() && evidence.worktree.owners().has_history;

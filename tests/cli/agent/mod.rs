@@ -17,6 +17,12 @@ use crate::sandbox::{Outcome, Sandbox, project_file};
 
 const DIRTY: &str = "echo unsaved >> src/a.rs && echo staged >> src/b.rs && git add src/b.rs && echo draft > notes.txt";
 
+fn dirty() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.sh(DIRTY);
+    sandbox
+}
+
 /// The lines of a file in `fixtures/commands`.
 fn listed(name: &str) -> Vec<String> {
     let text =

@@ -169,6 +169,8 @@ fn skipped_paths_may_go_and_a_verifier_stays_barred() {
         sandbox.sorts(caller, "verifier", &["git checkout src/a.rs", "git stash"], &[]);
     }
     sandbox.sorts("--agent qa", "", &[], &["guard undo --by qa"]);
+    sandbox.write("guard.toml", sandbox.read("guard.toml").replace("[history]", "[history]\nenabled = false"));
+    sandbox.sorts(BOT, "loses-work", &["git clean -fd"], &[]);
 }
 
 #[test]

@@ -1,13 +1,7 @@
 //! The less usual ways to destroy work or get past the check, and the lines that only look like them.
 
-use super::DIRTY;
+use super::{DIRTY, dirty};
 use crate::sandbox::Sandbox;
-
-fn dirty() -> Sandbox {
-    let sandbox = Sandbox::new();
-    sandbox.sh(DIRTY);
-    sandbox
-}
 
 #[test]
 fn options_of_wrappers_hide_nothing() {

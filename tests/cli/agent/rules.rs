@@ -2,14 +2,8 @@
 
 use serde_json::json;
 
-use super::DIRTY;
+use super::{DIRTY, dirty};
 use crate::sandbox::Sandbox;
-
-fn dirty() -> Sandbox {
-    let sandbox = Sandbox::new();
-    sandbox.sh(DIRTY);
-    sandbox
-}
 
 #[test]
 fn a_denial_lists_what_would_go_and_writes_nothing() {
