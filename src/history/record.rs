@@ -78,7 +78,7 @@ impl<'a> Recorder<'a> {
             let step = self.store.step_for(self.worktree, &doers, head.from.as_ref(), began, self.now)?;
             Ok(*steps.entry(calls).or_insert(step))
         };
-        let departures = Departures::among(differences);
+        let departures = self.departures(differences)?;
         for difference in differences {
             let Difference { path, before, earlier, now, .. } = difference;
             let doers = self.doers(difference)?;
@@ -177,7 +177,8 @@ impl<'a> Recorder<'a> {
             return Ok(regained);
         }
         let mut authors = difference.earlier.clone();
-        if difference.before.is_none() {
+        let may_have_moved = |(doer, _): &(&Doer, _)| departures.lost_by.contains(&doer.call);
+        if difference.before.is_none() && (doers.all.is_empty() || doers.all.iter().any(may_have_moved)) {
             // It may be one of those files, moved and then edited.
             authors.join(&departures.lost);
         }
@@ -215,6 +216,22 @@ impl<'a> Recorder<'a> {
             Some(all)
         }))
     }
+
+    fn departures<'d>(&self, differences: &'d [Difference]) -> Result<Departures<'d>> {
+        let arrived: HashSet<_> = differences.iter().filter_map(|it| Some(&it.now.version.as_ref()?.id)).collect();
+        let mut departures = Departures::default();
+        for difference @ Difference { before, earlier, now, .. } in differences {
+            let Some(before) = before.as_ref().filter(|_| now.version.is_none() && !now.is_passing) else { continue };
+            if *earlier != Authors::default() {
+                departures.by_content.insert(&before.id, earlier);
+                if !arrived.contains(&before.id) {
+                    departures.lost.join(earlier);
+                    departures.lost_by.extend(self.doers(difference)?.all.iter().map(|(doer, _)| doer.call));
+                }
+            }
+        }
+        Ok(departures)
+    }
 }
 
 /// The uncommitted work in the files that a scan finds deleted.
@@ -223,21 +240,6 @@ struct Departures<'a> {
     by_content: HashMap<&'a ObjectId, &'a Authors>,
     /// Of those whose content is in no other file that has changed.
     lost: Authors,
-}
-
-impl<'a> Departures<'a> {
-    fn among(differences: &'a [Difference]) -> Self {
-        let arrived: HashSet<_> = differences.iter().filter_map(|it| Some(&it.now.version.as_ref()?.id)).collect();
-        let mut departures = Self::default();
-        for Difference { before, earlier, now, .. } in differences {
-            let Some(before) = before.as_ref().filter(|_| now.version.is_none() && !now.is_passing) else { continue };
-            if *earlier != Authors::default() {
-                departures.by_content.insert(&before.id, earlier);
-                if !arrived.contains(&before.id) {
-                    departures.lost.join(earlier);
-                }
-            }
-        }
-        departures
-    }
+    /// The calls that may have deleted those.
+    lost_by: HashSet<Option<CallId>>,
 }

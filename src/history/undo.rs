@@ -133,8 +133,12 @@ impl History<'_> {
             text.ok_or_else(|| anyhow::anyhow!("it has changed since, and is no text that could be merged"))
         };
         let mut state = whole(now);
-        for change in changes {
-            let (before, after) = (change.record.before.as_ref(), change.record.after.as_ref());
+        // Changes that follow straight on each other count as one: a scan may have caught the file half written.
+        let follows = |later: &&StepChange, earlier: &&StepChange| {
+            are_same(later.record.before.as_ref(), earlier.record.after.as_ref())
+        };
+        for run in changes.collect::<Vec<_>>().chunk_by(follows) {
+            let (before, after) = (run[run.len() - 1].record.before.as_ref(), run[0].record.after.as_ref());
             let (present, merged) = match &state {
                 Wanted::Nothing => (None, None),
                 Wanted::Version(version) => (Some(version), None),
@@ -147,14 +151,14 @@ impl History<'_> {
             if holds(after) {
                 state = whole(before);
                 continue;
-            } else if holds(before) {
+            } else if holds(before) || are_same(before, after) {
                 continue;
             }
             let (Some(before), Some(after), Some(present)) = (before, after, present) else {
-                anyhow::bail!(match change.kind() {
-                    ChangeKind::Add => "it has been changed since it was added",
-                    ChangeKind::Delete => "another file has been put there since",
-                    ChangeKind::Modify => "it has been deleted since",
+                anyhow::bail!(match (before, after) {
+                    (None, _) => "it has been changed since it was added",
+                    (_, None) => "another file has been put there since",
+                    _ => "it has been deleted since",
                 });
             };
             let changed_mode = before.mode != after.mode

@@ -81,3 +81,15 @@ fn an_agent_with_no_name_has_the_same_one_at_its_events_and_in_its_shell() {
     assert_eq!(who(), "null");
     first.subagent("a2").end(&call);
 }
+
+#[test]
+fn a_new_file_does_not_inherit_from_one_that_another_call_deleted_meanwhile() {
+    let repo = Sandbox::new();
+    let [ant, bee] = ["ant", "bee"].map(|name| repo.agent(name));
+    repo.sh("echo person > notes.txt");
+    let calls = [ant.begin_line("rm notes.txt"), bee.begin_line("echo new > new.txt")];
+    repo.sh("rm notes.txt; echo new > new.txt");
+    ant.end(&calls[0]);
+    bee.end(&calls[1]);
+    assert_eq!(repo.owner_of("new.txt"), "bee");
+}

@@ -182,3 +182,17 @@ fn the_manual_shows_guards_real_answers() {
     other.bash("echo '// fix' >> src/a.rs");
     crate::manual::replay(&repo, "docs/history.md");
 }
+
+#[test]
+fn a_file_that_was_seen_half_written_still_merges() {
+    let repo = Sandbox::new();
+    let [ant, bee] = ["ant", "bee"].map(|name| repo.agent(name));
+    let call = ant.begin_line("generate src/a.rs");
+    repo.sh("sed '10s/.*/generated/' src/a.rs > ~/new; : > src/a.rs");
+    bee.bash("make --version || true");
+    repo.sh("cat ~/new > src/a.rs");
+    ant.end(&call);
+    bee.change("src/a.rs", 50);
+    repo.sh("guard undo --by ant");
+    assert_eq!(repo.sh("git diff -U0 src/a.rs | grep '^+[^+]'"), "+changed 50");
+}
