@@ -36,7 +36,14 @@ impl HeadMove {
 impl Repo {
     /// The status by a copy of the index, which is made if it is not there. Git may refresh a copy, so it reads a
     /// touched file once and keeps its caches warm, and in a copy no file is hidden from it.
-    pub fn status_by_copy(&self, copy: &Path, with_ignored: bool, deadline: Instant) -> Result<Status> {
+    /// `meanwhile` runs while git does.
+    pub fn status_by_copy(
+        &self,
+        copy: &Path,
+        with_ignored: bool,
+        deadline: Instant,
+        meanwhile: impl FnOnce(),
+    ) -> Result<Status> {
         let start = |index: &ScratchIndex| {
             // Git uses its untracked cache only for the listing that is configured.
             let git = index.git(["-c", "status.showUntrackedFiles=all"]).args(STATUS).env("GIT_OPTIONAL_LOCKS", "1");
@@ -44,12 +51,15 @@ impl Repo {
             git.args(with_ignored.then_some("--ignored=matching")).start()
         };
         if copy.exists() {
-            return Status::parse(&start(&ScratchIndex::empty(self, copy.to_owned()))?.output_by(deadline)?);
+            let running = start(&ScratchIndex::empty(self, copy.to_owned()))?;
+            meanwhile();
+            return Status::parse(&running.output_by(deadline)?);
         }
         let draft = copy.with_extension(std::process::id().to_string());
         let real = self.has_temporary_index().then(|| self.with_index(self.git_dir().join("index"))).transpose()?;
         let index = ScratchIndex::copy(real.as_ref().unwrap_or(self), draft.clone())?;
         let running = start(&index)?;
+        meanwhile();
         let entries = index.git(["ls-files", "-z", "-v", "--stage"]).output();
         let mut listing = running.output_by(deadline)?;
         let mut hidden = IndexEntry::parse_all(&entries?, |record| !matches!(record[0], b'H' | b'M'))?;

@@ -10,6 +10,7 @@ use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
 use super::coverage::{self, Kept};
+use super::files::Recorded;
 use super::opening::History;
 use super::placing::is_reserved;
 use super::stamp::Stamp;
@@ -57,6 +58,8 @@ pub struct Listing {
     pub head: Option<ObjectId>,
     /// Every other path is as in HEAD, or out of view.
     pub paths: BTreeMap<RepoPath, Listed>,
+    /// What earlier scans found, of all that was asked about.
+    pub recorded: BTreeMap<RepoPath, Recorded>,
     /// `None` where only some paths were asked about, and they may be as in HEAD.
     pub whole: Option<(LastScan, View)>,
     /// Directories that should be recorded, and are not.
@@ -92,7 +95,9 @@ impl History<'_> {
         let started = Timestamp::now();
         let has_cache = self.repo.has_untracked_cache();
         let reused = last.filter(|last| has_cache && self.has_no_new_names(earlier, last.listed_ignored));
-        let status = self.repo.status_by_copy(&self.index_copy()?, reused.is_none(), self.deadline)?;
+        let mut recorded = Ok(BTreeMap::new());
+        let read_records = || recorded = self.store.files(self.worktree);
+        let status = self.repo.status_by_copy(&self.index_copy()?, reused.is_none(), self.deadline, read_records)?;
         let Status { head, uncommitted, ignored_files, ignored_directories } = status;
         let ignored = ignored_files.into_iter().map(|path| (path, false));
         let ignored = ignored.chain(ignored_directories.into_iter().map(|path| (path, true)));
@@ -128,7 +133,7 @@ impl History<'_> {
         }
         let listed_ignored = reused.map_or(started, |last| last.listed_ignored);
         let scan = LastScan { head: head.clone(), started, listed_ignored };
-        Ok(Listing { head, paths, whole: Some((scan, view)), unfinished })
+        Ok(Listing { head, paths, recorded: recorded?, whole: Some((scan, view)), unfinished })
     }
 
     /// Just these files. Git is not started.
@@ -144,7 +149,11 @@ impl History<'_> {
                 paths.insert(path.clone(), Listed { head, kept });
             }
         }
-        Ok(Listing { head, paths, whole: None, unfinished: Vec::new() })
+        let mut recorded = BTreeMap::new();
+        for path in paths.keys() {
+            recorded.extend(self.store.file(self.worktree, path)?.map(|file| (path.clone(), file)));
+        }
+        Ok(Listing { head, paths, recorded, whole: None, unfinished: Vec::new() })
     }
 
     /// Whether no file has been added, removed or renamed since `time`, and no rule for ignoring one has changed.

@@ -161,7 +161,7 @@ impl History<'_> {
     pub(super) fn record(&self, reach: Reach, moment: Moment, then: impl FnOnce() -> Result<()>) -> Result<Scanned> {
         let (started, last, view) = (Timestamp::now(), self.last_scan()?, self.last_view()?);
         let is_command = matches!(moment, Moment::Command(..));
-        let listing = match (reach, &last) {
+        let mut listing = match (reach, &last) {
             (Reach::Files(files), Some(last)) if is_command || self.repo.head()? == last.head => {
                 self.list_some(last.head.clone(), files)?
             }
@@ -172,7 +172,7 @@ impl History<'_> {
             }
         };
         self.store.write(|| {
-            let found = self.scan(&listing, last.as_ref(), &view)?;
+            let found = self.scan(&mut listing, last.as_ref(), &view)?;
             let from = last.as_ref().map_or(&listing.head, |last| &last.head).clone();
             let head = HeadChange { from, to: listing.head.clone() };
             let is_quiet = found.differences.is_empty() && head.from == head.to;

@@ -92,12 +92,8 @@ impl Sighting {
 
 impl History<'_> {
     /// Writes the records of the files that have not changed. Those of the differences are left to the caller.
-    pub(super) fn scan(&self, listing: &Listing, last: Option<&LastScan>, view: &View) -> Result<Found> {
-        let is_whole = listing.whole.is_some();
-        let mut recorded = if is_whole { self.store.files(self.worktree)? } else { BTreeMap::new() };
-        for path in listing.paths.keys().filter(|_| !is_whole) {
-            recorded.extend(self.store.file(self.worktree, path)?.map(|file| (path.clone(), file)));
-        }
+    pub(super) fn scan(&self, listing: &mut Listing, last: Option<&LastScan>, view: &View) -> Result<Found> {
+        let (is_whole, mut recorded) = (listing.whole.is_some(), std::mem::take(&mut listing.recorded));
         let moved = match last {
             Some(last) if last.head != listing.head => self.moved(last.head.as_ref(), listing)?,
             _ => Moved::default(),
