@@ -1,6 +1,7 @@
 //! The commands that a finding offers. They name directories where they can, so that they stay short.
 
-use std::collections::{HashMap, HashSet};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 
@@ -13,32 +14,37 @@ const SHORT_ENOUGH: usize = 100;
 /// Beyond this many, a fix is unfit to paste and may be too long to run, so it has guard find the paths again.
 const LONGEST: usize = 1000;
 
-pub struct Remedy {
+pub struct Remedy<'a> {
     command: String,
     /// What the command needs to repeat the check.
     options: String,
     /// Every path that `guard unstage` could touch, and whether it is a deletion.
-    staged: HashMap<RepoPath, bool>,
+    staged: BTreeMap<Cow<'a, RepoPath>, bool>,
 }
 
-impl Remedy {
-    pub fn new(evidence: &CommitEvidence) -> Result<Self> {
-        let mut staged = HashMap::new();
+impl<'a> Remedy<'a> {
+    pub fn new(evidence: &CommitEvidence<'a>) -> Result<Self> {
+        let mut staged = Vec::new();
         let option = match (evidence.subject, evidence.base) {
             (Subject::Range { tip, .. }, Some(base)) => format!(" --range {}..{}", base.short(), tip.short()),
             // The commit's index is gone when the fix runs, and the real one may hold more or less.
             _ if evidence.repo.has_temporary_index() => {
                 let real = evidence.repo.with_index(evidence.repo.git_dir().join("index"))?;
                 let changes = real.staged_without_renames(evidence.base)?;
-                staged.extend(changes.into_iter().map(|change| (change.path, change.new.is_none())));
+                staged.extend(changes.into_iter().map(|change| (Cow::Owned(change.path), change.new.is_none())));
                 " --missing".to_owned()
             }
             _ => String::new(),
         };
-        staged.extend(evidence.changes.iter().map(|change| (change.path.clone(), change.removes_path())));
-        staged.extend(evidence.carried.dropped.iter().map(|change| (change.path.clone(), change.old.is_none())));
+        staged.extend(evidence.changes.iter().map(|change| (Cow::Borrowed(&change.path), change.removes_path())));
+        staged
+            .extend(evidence.carried.dropped.iter().map(|change| (Cow::Borrowed(&change.path), change.old.is_none())));
         let command = format!("{} unstage{option}", (evidence.check.guard_command)(evidence.repo));
-        Ok(Self { command, options: evidence.agent_option() + &evidence.check.options, staged })
+        Ok(Self {
+            command,
+            options: evidence.agent_option() + &evidence.check.options,
+            staged: staged.into_iter().collect(),
+        })
     }
 
     pub fn fix(&self, Finding { rule, paths, .. }: &Finding) -> String {
@@ -48,9 +54,8 @@ impl Remedy {
     }
 
     /// The shortest command that unstages these paths and no others.
-    pub fn unstage(&self, paths: &[RepoPath]) -> String {
-        let chosen: HashSet<_> = paths.iter().collect();
-        let others: Vec<_> = self.staged.keys().filter(|path| !chosen.contains(path)).collect();
+    fn unstage(&self, paths: &[RepoPath]) -> String {
+        let others = besides(paths, self.staged.keys().map(AsRef::as_ref));
         let mut forms = vec![words(paths, others.iter().copied().chain([&RepoPath::default()])).join(" ")];
         if forms[0].len() > SHORT_ENOUGH {
             if paths.iter().all(|path| self.staged.get(path) == Some(&true)) {
@@ -80,10 +85,8 @@ impl Declare {
 
 /// How to declare these paths, in outline where they are many.
 fn declare(evidence: &CommitEvidence, declaration: Declare, paths: &[RepoPath]) -> String {
-    let chosen: HashSet<_> = paths.iter().collect();
-    let root = RepoPath::default();
-    let others = evidence.changes.iter().map(|change| &change.path).filter(|path| !chosen.contains(path));
-    let mut words = words(paths, others.chain([&root]));
+    let others = besides(paths, evidence.changes.iter().map(|change| &change.path));
+    let mut words = words(paths, others.into_iter().chain([&RepoPath::default()]));
     if words.len() > FEW {
         words = vec!["PATH...".to_owned()];
     }
@@ -100,12 +103,23 @@ fn declare(evidence: &CommitEvidence, declaration: Declare, paths: &[RepoPath]) 
 
 /// Few files and directories that hold all of `paths`, and where they can, no other of the changes.
 pub fn outline(paths: &[RepoPath], changes: &[Change]) -> Vec<RepoPath> {
-    let (chosen, root) = (paths.iter().collect::<HashSet<_>>(), RepoPath::default());
-    let others = changes.iter().map(|change| &change.path).filter(|path| !chosen.contains(path));
+    let (others, root) = (besides(paths, changes.iter().map(|change| &change.path)).into_iter(), RepoPath::default());
     let is_short =
         |places: &Vec<RepoPath>| places.iter().map(|place| place.as_bytes().len() + 30).sum::<usize>() <= 2 * LONGEST;
     let mut outlines = [cover(paths, others.chain([&root])), cover(paths, [&root])].into_iter();
     outlines.find(is_short).unwrap_or_else(|| cover(paths, []))
+}
+
+/// Those of `all`, which is sorted, that are not among `paths`.
+fn besides<'a>(paths: &[RepoPath], all: impl Iterator<Item = &'a RepoPath>) -> Vec<&'a RepoPath> {
+    let mut paths = Vec::from_iter(paths);
+    paths.sort();
+    let mut paths = paths.into_iter().peekable();
+    let is_other = |path: &&RepoPath| {
+        while paths.next_if(|next| next < path).is_some() {}
+        paths.peek() != Some(path)
+    };
+    all.filter(is_other).collect()
 }
 
 fn words<'a>(paths: &[RepoPath], others: impl IntoIterator<Item = &'a RepoPath>) -> Vec<String> {

@@ -1,5 +1,5 @@
 use std::borrow::Borrow;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsStr;
 use std::fmt;
 use std::os::unix::ffi::OsStrExt;
@@ -39,7 +39,7 @@ impl RepoPath {
 
     /// The directories above this path, outermost first and without the root.
     pub fn directories(&self) -> impl Iterator<Item = &[u8]> {
-        self.0.find_iter("/").map(|end| &self.0[..end])
+        self.0.iter().enumerate().filter(|(_, byte)| **byte == b'/').map(|(end, _)| &self.0[..end])
     }
 
     /// The root, every directory above this path, and the path itself: all that [contain](Self::contains) it.
@@ -126,16 +126,31 @@ pub fn cover<'a>(paths: &[RepoPath], others: impl IntoIterator<Item = &'a RepoPa
     if paths.len() <= FEW {
         return paths.to_vec();
     }
-    let taken: HashSet<_> = others.into_iter().flat_map(RepoPath::containers).collect();
-    let mut sizes: HashMap<&[u8], usize> = HashMap::new();
-    paths.iter().flat_map(RepoPath::containers).for_each(|container| *sizes.entry(container).or_default() += 1);
-    let place = |path: &'_ RepoPath| {
-        let widest = path.containers().find(|container| !taken.contains(container))?;
-        // The deepest directory that holds the same paths leaves least room for what is staged later.
-        path.containers().filter(|container| sizes[container] == sizes[widest]).last().map(RepoPath::new)
+    let (mut paths, mut others) = (Vec::from_iter(paths), Vec::from_iter(others));
+    paths.sort();
+    paths.dedup();
+    others.sort();
+    let starts_with = |sorted: &[&RepoPath], start: &[u8]| {
+        sorted.get(sorted.partition_point(|path| path.as_bytes() < start)).is_some_and(|path| path.0.starts_with(start))
     };
-    let places: BTreeSet<_> = paths.iter().map(|path| place(path).unwrap_or_else(|| path.clone())).collect();
-    places.into_iter().collect()
+    let is_free = |directory: &&[u8]| {
+        others.binary_search_by(|other| other.as_bytes().cmp(directory)).is_err()
+            && !starts_with(&others, &[directory, &b"/"[..]].concat())
+    };
+    let (mut places, mut rest) = (Vec::new(), &paths[..]);
+    while let Some(first) = rest.first() {
+        // The paths that share the widest free directory follow each other.
+        let count = match first.directories().find(is_free) {
+            _ if others.is_empty() => rest.len(),
+            Some(widest) => rest.partition_point(|path| path.0.starts_with(&first.0[..=widest.len()])),
+            None => 1,
+        };
+        // The deepest directory that holds the same paths leaves least room for what is staged later.
+        let holds_all = |place: &RepoPath| rest[..count].iter().all(|path| place.contains(path));
+        places.extend(first.containers().map(RepoPath::new).filter(holds_all).last());
+        rest = &rest[count..];
+    }
+    places
 }
 
 /// Describes any number of paths in at most `limit` lines, as single files or as `dir/ (23 files)`.
@@ -177,7 +192,7 @@ fn split_below<'a>(paths: &[&'a RepoPath], depth: usize) -> Vec<Vec<&'a RepoPath
 }
 
 fn common_directories<'a>(paths: &[&'a RepoPath]) -> Vec<&'a [u8]> {
-    let is_common = |directory: &&[u8]| paths.iter().all(|path| path.directories().any(|own| own == *directory));
+    let is_common = |directory: &&[u8]| paths.iter().all(|path| path.0.starts_with(&paths[0].0[..=directory.len()]));
     paths[0].directories().take_while(is_common).collect()
 }
 
@@ -187,6 +202,16 @@ mod tests {
 
     fn grouped(paths: &str, limit: usize) -> String {
         group_by_directory(&paths.split(' ').map(RepoPath::new).collect::<Vec<_>>(), limit).join(", ")
+    }
+
+    #[test]
+    fn a_cover_names_the_deepest_directories_that_hold_no_other_path() {
+        let list = |paths: &str| paths.split(' ').map(RepoPath::new).collect::<Vec<_>>();
+        let paths = list("a/b/c/2 a.x a/b/c/1 a/d/1 a/d/2 e/f/1");
+        assert_eq!(cover(&paths, &list("a/b-x/1")), list("a.x a/b/c a/d e/f/1"));
+        assert_eq!(cover(&paths, &list("a/d/3 a/b")), list("a.x a/b/c a/d/1 a/d/2 e/f/1"));
+        assert_eq!(cover(&paths, [&RepoPath::default()]), list("a.x a e/f/1"));
+        assert_eq!(cover(&paths, []), [RepoPath::default()]);
     }
 
     #[test]

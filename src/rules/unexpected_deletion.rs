@@ -1,10 +1,10 @@
-//! A file goes that nobody asked to go, or more go than naming them can vouch for.
+//! A file goes that nobody asked to go, or so many go that naming them is not enough.
 
 use anyhow::Result;
 
 use crate::check::{CommitEvidence, Declare};
 use crate::git::argv::Method;
-use crate::model::Finding;
+use crate::model::{Finding, RepoPath};
 
 rule!("unexpected-deletion", rank: 60; commit: commit);
 
@@ -16,8 +16,16 @@ fn commit(evidence: &CommitEvidence) -> Result<Vec<Finding>> {
     let total = undeclared.len();
     let (named, unnamed): (Vec<_>, Vec<_>) =
         undeclared.into_iter().partition(|change| evidence.method(change) == Method::Named);
+    // Most files of a large deletion go with their directory, which need be looked for only once.
+    let mut directory = (RepoPath::default(), true);
+    let mut is_on_disk = |path: &RepoPath| {
+        if path.directories().last().unwrap_or_default() != directory.0.as_bytes() {
+            directory = (path.parent(), evidence.repo.exists_on_disk(&path.parent()));
+        }
+        directory.1 && evidence.repo.exists_on_disk(path)
+    };
     let (on_disk, gone): (Vec<_>, Vec<_>) =
-        unnamed.into_iter().partition(|change| !evidence.is_range() && evidence.repo.exists_on_disk(&change.path));
+        unnamed.into_iter().partition(|change| !evidence.is_range() && is_on_disk(&change.path));
     let findings = [
         Finding::of(RULE, gone, |files| format!("{files} would be deleted, and nobody said so")),
         Finding::of(RULE, on_disk, |files| {
