@@ -47,14 +47,19 @@ pub fn run() {
         repository.sh(&format!("touch {}", file(3)));
         once(&mut repository.command("git", &["status"]), 0)
     });
-    for repository in [&guarded, &plain] {
+    // Git starts a shell for each hook, whatever it holds, so this is the least that guard's hooks could cost.
+    let empty = Repository::checked_out(1_000);
+    empty.sh("for hook in .git/hooks/post-index-change .git/hooks/prepare-commit-msg; do echo '#!/bin/sh' > $hook; chmod +x $hook; done");
+    for repository in [&guarded, &plain, &empty] {
         repository
             .sh("git switch -qc topic && for n in $(seq 50); do echo $n > $n; git add $n; git commit -qm $n; done");
         repository.sh("git clone -q --bare . ../origin && seq 500 | sed 's|.*|create refs/heads/& HEAD|' | git -C ../origin update-ref --stdin");
     }
-    compare("rebase of 50 commits", 10, &guarded, "no hooks", &plain, |repository| {
-        once(&mut repository.command("git", &["rebase", "--force-rebase", "main"]), 0)
-    });
+    let rebase =
+        |repository: &Repository| once(&mut repository.command("git", &["rebase", "--force-rebase", "main"]), 0);
+    let [own, none, least] = in_turn(10, [&mut || rebase(&guarded), &mut || rebase(&plain), &mut || rebase(&empty)]);
+    row("rebase of 50 commits", own, "no hooks", none);
+    row("the same, with two empty hooks in place of guard's", least, "no hooks", none);
     compare("fetch of 500 branches", 5, &guarded, "no hooks", &plain, |repository| {
         repository.sh("git for-each-ref --format='delete %(refname)' refs/remotes | git update-ref --stdin");
         once(&mut repository.command("git", &["fetch", "../origin", "refs/heads/*:refs/remotes/origin/*"]), 0)

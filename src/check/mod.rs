@@ -58,8 +58,10 @@ impl Check {
         let claims = Claims::load(repo, self.now)?;
         let unfinished = repo.unfinished()?;
         // Under a plain commit that runs guard's hooks, the committer's own staging has been recorded by now.
-        let is_watched =
-            self.in_own_hook && callers.nearest().is_some_and(|git| git.name == "commit") && unfinished.is_none();
+        let is_watched = self.in_own_hook
+            && callers.nearest().is_some_and(|git| git.name == "commit")
+            && unfinished.is_none()
+            && head.is_some();
         let subject =
             Subject::Commit { journal: &journal, amends: callers.amends(), is_watched, own_sweeps: &OnceCell::new() };
         let judge = |carried: &Carried| self.judge(repo, head, changes, subject, &claims, carried);

@@ -1,6 +1,6 @@
 use std::ffi::OsString;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::{Context, Report, checking, environment};
 use crate::check::{Check, Checked};
@@ -50,7 +50,12 @@ fn check_commit(context: &Context, is_last: bool) -> Result<Report> {
         Checked::default()
     } else {
         let check = checking::prepare(context, &repo, None, Declaration::load(&repo, context.agent.as_ref())?)?;
-        checking::judge_index(&repo, &callers, &Check { in_own_hook: true, ..check })?
+        let checked = checking::judge_index(&repo, &callers, &Check { in_own_hook: true, ..check })?;
+        ensure!(
+            !is_last || checked.refuses() || !callers.index_moved_on(&repo, checked.sample.is_none())?,
+            "someone changed the index while git was committing, so guard cannot see what the commit holds; commit again"
+        );
+        checked
     };
     if checked.refuses() {
         // Without this, the fix still works.

@@ -101,6 +101,7 @@ fn obstacle(repo: &Repo) -> Result<Option<String>> {
         Some(name) => Some(format!(
             "`git {name}` is half done in this worktree; whoever started it must first run `git {name} --continue` or `--abort`"
         )),
+        None if repo.is_bisecting() => Some("`git bisect` is under way in this worktree, and its next step would leave the commit on no branch; end it with `git bisect reset`".into()),
         None => (!repo.await_index())
             .then(|| format!("another git command is holding {}/index.lock", repo.git_dir().display())),
     })

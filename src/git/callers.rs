@@ -59,6 +59,17 @@ impl Callers {
         })
     }
 
+    /// In the last hook of a commit: whether someone has changed the index since git took from it what to commit.
+    /// What they unstaged would be committed unseen.
+    pub fn index_moved_on(&self, repo: &Repo, is_empty: bool) -> Result<bool> {
+        let Some(commit) = self.nearest().filter(|git| git.name == "commit" && !repo.has_temporary_index()) else {
+            return Ok(false);
+        };
+        let may_be_empty =
+            || anyhow::Ok(commit.options().has_any(&["allow-empty", "amend", "fixup"]) || repo.unfinished()?.is_some());
+        Ok(is_empty && !may_be_empty()? || !repo.has_tree_of_index()?)
+    }
+
     /// Whether the commit replaces HEAD. A rebase amends only what it has just made.
     pub fn amends(&self) -> bool {
         self.find(&["commit"]).is_some_and(|commit| commit.options().has("amend")) && self.find(&["rebase"]).is_none()

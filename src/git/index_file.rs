@@ -12,7 +12,8 @@ use bstr::ByteSlice;
 use jiff::Timestamp;
 use sha1::{Digest, Sha1};
 
-use super::Repo;
+use super::replay::ScratchObjects;
+use super::{Repo, ScratchIndex};
 use crate::model::{Change, Entry, Mode, ObjectId, RepoPath};
 
 /// Git2 opens no repository with longer ids.
@@ -43,6 +44,18 @@ impl Repo {
         index.compare(self, committed.as_ref(), &index.files, b"", &mut changes)?;
         changes.sort_by(|one, other| one.path.cmp(&other.path));
         Ok(Some(changes))
+    }
+
+    /// Whether the tree of what is staged is in the repository, as it is once `git commit` has fixed what to commit.
+    pub fn has_tree_of_index(&self) -> Result<bool> {
+        let bytes = self.library.as_ref().and_then(|_| fs::read(self.index_file()).ok());
+        if bytes.as_deref().and_then(IndexFile::parse).is_some_and(|index| index.trees.contains_key(&b""[..])) {
+            return Ok(true);
+        }
+        let (directory, objects) = (tempfile::tempdir()?, ScratchObjects::new(self)?);
+        let index = ScratchIndex::copy(self, directory.path().join("index"))?;
+        let tree = ObjectId::parse(objects.serve(index.git(["write-tree", "--missing-ok"])).line()?)?;
+        Ok(!objects.holds(&tree))
     }
 
     /// The tracked files that git has seen written since `time`, or cannot vouch for, and those that are `wanted`

@@ -54,6 +54,10 @@ impl Repo {
         Ok(if is_picking { Some(CherryPick) } else { self.reference("REVERT_HEAD")?.map(|_| Revert) })
     }
 
+    pub fn is_bisecting(&self) -> bool {
+        self.git_dir().join("BISECT_START").exists()
+    }
+
     /// The commits that the next commit will merge.
     pub fn merge_heads(&self) -> Result<Vec<ObjectId>> {
         read_note(&self.git_dir().join("MERGE_HEAD"))?.lines().map(ObjectId::parse).collect()

@@ -28,6 +28,12 @@ impl ScratchObjects {
         git.env("GIT_OBJECT_DIRECTORY", self.0.path())
     }
 
+    /// Whether git has written the object here, which it does only if the repository lacks it.
+    pub fn holds(&self, id: &ObjectId) -> bool {
+        let (directory, name) = id.as_str().split_at(2);
+        self.0.path().join(directory).join(name).exists()
+    }
+
     /// A merge moves a file that is in a directory's way to `path~side`.
     pub fn original_path(path: &[u8], sides: [&ObjectId; 2]) -> RepoPath {
         RepoPath::new(sides.iter().find_map(|side| path.strip_suffix(format!("~{side}").as_bytes())).unwrap_or(path))

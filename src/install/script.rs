@@ -69,7 +69,9 @@ fn unless_parent_is(ignored: &str, body: &str) -> String {
     format!(
         r#"# Where /proc shows it, the parent's command line reads as one word, such as `gitrebase-i`.
 guard_parent=
-[ ! -r "/proc/$PPID/cmdline" ] || read -r guard_parent <"/proc/$PPID/cmdline"
+# Some sandboxes show another namespace's /proc, in which the same number is another process.
+[ ! "/proc/$$" -ef /proc/self ] || read -r guard_parent 2>/dev/null <"/proc/$PPID/cmdline"
+guard_parent=${{guard_parent#/*/git-core/}}
 case ${{guard_parent#*git}} in
 {ignored}) ;;
 *)

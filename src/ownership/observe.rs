@@ -13,7 +13,13 @@ use crate::model::{Change, ObjectId};
 /// These write the index only to refresh it, or to match a commit that they make.
 const STAGE_NOTHING: [&str; 6] = ["status", "diff", "describe", "commit", "rebase", "write-tree"];
 /// These can stage content without showing whether each path was chosen.
-const STAGE_UNSEEN: [&str; 7] = ["apply", "update-index", "read-tree", "checkout", "restore", "reset", "stash"];
+const STAGE_UNSEEN: [&str; 4] = ["apply", "update-index", "read-tree", "stash"];
+
+/// Such a command takes whatever has no record yet, which may be another's, so it must really be able to stage.
+fn stages_unseen(command: &GitCommand) -> bool {
+    let picks = || command.options().has_any(&["patch", "merge", "conflict", "pathspec-from-file"]);
+    command.is(&STAGE_UNSEEN) || command.is(&["checkout", "switch", "restore", "reset"]) && picks()
+}
 
 /// Brings the journal up to date after git wrote the index.
 pub fn index_changed(repo: &Repo, callers: &Callers, by: &Stager, now: Timestamp) -> Result<()> {
@@ -30,7 +36,7 @@ pub fn index_changed(repo: &Repo, callers: &Callers, by: &Stager, now: Timestamp
     };
     // `add -p` does its writing through `apply --cached`.
     let writer = callers.find(&["add", "stage"]).filter(|_| writer.name == "apply").unwrap_or(writer);
-    let staging = Staging::of(writer, repo, &callers.prefix).or(writer.is(&STAGE_UNSEEN).then_some(Staging::Unseen));
+    let staging = Staging::of(writer, repo, &callers.prefix).or(stages_unseen(writer).then_some(Staging::Unseen));
     let in_commit = callers.find(&["commit"]).is_some();
     Journal::update(repo, |journal| {
         let head = repo.head()?;

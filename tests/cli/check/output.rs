@@ -1,7 +1,5 @@
 //! Everything that a reader of a refusal sees.
 
-use serde_json::json;
-
 use super::ACCIDENT;
 use crate::sandbox::Sandbox;
 
@@ -27,8 +25,11 @@ fn json_quotes_paths_as_git_does() {
     let repo = Sandbox::new();
     repo.sh(r"touch contracts/계약서 contracts/$'a\tb\xff' && git add contracts");
     let finding = &repo.findings(1, "")[0];
-    assert_eq!(finding["paths"], json!([r#""contracts/a\tb\377""#, "contracts/계약서"]));
-    assert_eq!((&finding["rule"], &finding["severity"]), (&json!("protected-path"), &json!("error")));
+    assert_eq!(finding["paths"], serde_json::json!([r#""contracts/a\tb\377""#, "contracts/계약서"]));
+    assert_eq!(
+        (&finding["rule"], &finding["severity"]),
+        (&serde_json::json!("protected-path"), &serde_json::json!("error"))
+    );
     repo.exits(1, "guard check").says("contracts/계약서").says(r"$'contracts/a\x09b\xff'");
 }
 

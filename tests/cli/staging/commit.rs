@@ -154,3 +154,10 @@ fn it_stays_out_of_a_stopped_rebase_whose_abort_would_drop_the_commit() {
 fn it_commits_where_a_sandbox_has_mounted_an_empty_git_directory_inside_the_real_one() {
     Sandbox::guarded("").lands("mkdir .git/.git && echo x >> src/a.rs && guard commit -m edit src/a.rs");
 }
+
+#[test]
+fn it_makes_no_commit_that_the_next_step_of_a_bisection_would_leave_behind() {
+    let repo = Sandbox::new();
+    repo.exits(1, "git bisect start && echo x >> src/a.rs && guard commit -m x src/a.rs").says("git bisect reset");
+    repo.lands("git bisect reset && guard commit -m x src/a.rs");
+}

@@ -106,3 +106,13 @@ fn an_agents_merge_commit_is_its_own() {
     repo.lands("GUARD_AGENT=bee git merge --no-ff side");
     repo.refused("foreign-change", "GUARD_AGENT=ant git commit --amend -m taken").says("bee made");
 }
+
+#[test]
+fn the_hooks_work_where_there_is_no_proc() {
+    let repo = Sandbox::new();
+    repo.sh("git switch -qc side && git rm -q contracts/1.txt && git commit -qm old && guard init");
+    repo.sh("for hook in .git/hooks/*; do sed 's|/proc|/none|g' $hook > ~/hook && cat ~/hook > $hook; done");
+    assert_eq!(repo.lands("git rm -q src/b.rs && git status -s > /dev/null && git commit -qm named").text(), "");
+    assert_eq!(repo.lands("GIT_COMMITTER_NAME=Other git rebase -qf main").text(), "");
+    repo.refused("blanket-staging", "echo x >> src/a.rs && git add -A && git commit -m swept");
+}

@@ -100,3 +100,25 @@ fn the_hooks_go_on_working_after_all_state_is_removed() {
     repo.refused("blanket-staging", "rm -r .git/guard && echo x >> src/a.rs && git commit -am edit");
     repo.refused("blanket-staging", "git add -A && git commit -m edit");
 }
+
+#[test]
+fn a_journal_with_foreseen_commands_and_marked_commits_opens_whole() {
+    let repo = Sandbox::new();
+    repo.sh("git rm -q src/b.rs src/c.rs && mkdir .git/guard");
+    repo.sh(&format!("cp '{}'/* .git/guard/", project_file("fixtures/formats/journal-1-foresight").display()));
+    let shown = repo.exits(0, "guard status");
+    shown.says("by ant/a1\n  deleted   src/b.rs").says("by bee\n  deleted   src/c.rs");
+    // Its commit is not on this branch, so it may have been made.
+    shown.omits("may change docs").says("cat may change src");
+}
+
+#[test]
+fn the_hooks_that_ask_for_a_confirmation_work() {
+    let repo = Sandbox::new();
+    repo.sh(&format!(
+        "cp '{}'/* .git/hooks/ && chmod +x .git/hooks/*",
+        project_file("fixtures/formats/hooks/2").display()
+    ));
+    repo.lands("git rm -q src/b.rs && git commit -m named");
+    repo.refused("blanket-staging", "echo x >> src/a.rs && git commit -am swept");
+}

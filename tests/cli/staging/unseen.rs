@@ -9,7 +9,9 @@ const ADD_UNSEEN: &str = "git -c core.hooksPath=/dev/null add";
 fn an_agent_does_not_commit_what_nobody_was_seen_to_stage() {
     let repo = Sandbox::guarded("");
     repo.sh(&format!("echo x | tee -a src/[ab].rs && touch -t 202001010000 src/a.rs && {ADD_UNSEEN} src/a.rs"));
-    let refusal = repo.refused("foreign-change", "export GUARD_AGENT=bee; git add src/b.rs && git commit -m b");
+    let work =
+        "git add src/b.rs && echo x >> src/c.rs && git add src/c.rs && git reset -q src/c.rs && git checkout src/c.rs";
+    let refusal = repo.refused("foreign-change", &format!("export GUARD_AGENT=bee; {work} && git commit -m b"));
     refusal.says("did not see you stage").says("src/a.rs").omits("src/b.rs");
     repo.lands("export GUARD_AGENT=bee; git add src/a.rs && git commit -m both");
     repo.lands(&format!(
@@ -20,17 +22,17 @@ fn an_agent_does_not_commit_what_nobody_was_seen_to_stage() {
 #[test]
 fn eight_agents_with_plain_git_never_take_each_others_files() {
     let repo = Sandbox::guarded("");
-    // Whoever finds another's file staged takes their own out again, so that all get their turns.
+    // Whoever finds another's file staged commits their own by name, so that the index empties again.
     repo.sh("set +e; for agent in $(seq 8); do (
-        export GUARD_AGENT=$agent
+        export GUARD_AGENT=$agent GIT_AUTHOR_NAME=$agent
         for n in $(seq 12); do
             echo $n > $agent-$n
-            git add $agent-$n && git commit -qm $agent || git commit -qm $agent -- $agent-$n ||
-                for try in $(seq 50); do git reset -q -- $agent-$n && break; done
+            git add $agent-$n && { git commit -qm $agent ||
+                for try in $(seq 20); do git commit -qm $agent -- $agent-$n && break; sleep 0.0$agent; done; }
             sleep 0.0$((RANDOM % 10))
         done
     ) 2> /dev/null & done; wait");
-    let log = repo.sh("git log --name-only --format=#%s --min-parents=1");
+    let log = repo.sh("git log --name-only --format=#%an --min-parents=1");
     let commits: Vec<Vec<_>> = log.split('#').skip(1).map(|commit| commit.split_whitespace().collect()).collect();
     assert!(!commits.is_empty());
     for commit in commits {
@@ -59,4 +61,43 @@ fn naming_the_files_of_a_refused_sweep_is_enough() {
     repo.refused("blanket-staging", "git add -A && git commit -m edit");
     repo.refused("blanket-staging", "git add src/a.rs && git commit -m edit").omits("src/a.rs");
     repo.lands("git add src/b.rs && git commit -m edit");
+}
+
+#[test]
+fn an_agents_honest_staging_is_always_seen() {
+    for work in [
+        "git checkout HEAD~ -- src/a.rs",
+        "git restore --source HEAD~ --staged --worktree src/a.rs",
+        "git reset -q HEAD~ -- src/a.rs",
+        "echo y >> src/b.rs && git diff | git apply --cached",
+        "echo y >> src/b.rs && git add src/b.rs && git stash -q && git stash pop -q --index",
+        "echo y >> src/b.rs && git add src/b.rs && git switch -qc other",
+        "git update-index --chmod=+x src/b.rs",
+        "git reset -q --soft HEAD~",
+        "git revert -n HEAD",
+        "git checkout -q --orphan fresh && git rm -qr --cached contracts",
+        "git clone -q . ../library && git submodule -q add ../library library && git commit -qm add && git rm -q library",
+        "guard uninstall && echo y >> src/b.rs && git add src/b.rs && guard init",
+    ] {
+        let repo = Sandbox::guarded("");
+        repo.lands(&format!(
+            "export GUARD_AGENT=ant; echo x >> src/a.rs && git commit -qm a src/a.rs && {work} && git commit -m work"
+        ));
+    }
+}
+
+#[test]
+fn what_is_unstaged_just_after_git_has_fixed_the_tree_is_not_committed_unseen() {
+    for meanwhile in
+        ["git reset -q src/a.rs", "git reset -q", "git update-index --split-index && git reset -q src/a.rs"]
+    {
+        let repo = Sandbox::guarded("");
+        repo.sh("echo x | tee -a src/[ab].rs && GUARD_AGENT=ant git add src/a.rs && GUARD_AGENT=bee git add src/b.rs");
+        repo.sh("mv ~/bin/guard ~/real");
+        repo.write(
+            "../bin/guard",
+            format!("#!/bin/sh\n[ $2 != prepare-commit-msg ] || {{ {meanwhile}; }}\nexec ~/real \"$@\"\n"),
+        );
+        repo.exits(1, "chmod +x ~/bin/guard && GUARD_AGENT=bee git commit -m b").says("commit again");
+    }
 }
