@@ -19,8 +19,7 @@ fn event(repository: &Repository, name: &str, tool: &str, input: &Value) -> Cost
 fn call(repository: &Repository, tool: &str, input: &Value, work: impl FnOnce()) -> Cost {
     let before = event(repository, "PreToolUse", tool, input);
     work();
-    let after = event(repository, "PostToolUse", tool, input);
-    Cost { time: before.time + after.time, bytes: before.bytes.max(after.bytes) }
+    before.and(event(repository, "PostToolUse", tool, input))
 }
 
 fn append(repository: &Repository, path: &str) {

@@ -12,6 +12,13 @@ pub struct Cost {
     pub bytes: u64,
 }
 
+impl Cost {
+    /// Of this and then another.
+    pub fn and(self, next: Self) -> Self {
+        Self { time: self.time + next.time, bytes: self.bytes.max(next.bytes) }
+    }
+}
+
 /// One run, with its output discarded. Another exit code means that the wrong thing was measured.
 pub fn once(command: &mut Command, expected_code: i32) -> Cost {
     let started = Instant::now();

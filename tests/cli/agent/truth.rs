@@ -100,18 +100,26 @@ fn in_commits(sandbox: &Sandbox, revisions: &str) -> BTreeSet<String> {
     markers(&String::from_utf8_lossy(&output.unwrap().stdout))
 }
 
+/// Whether the hook command in `PEER_HOOK` denies a line. It is set only to compare guard with another tool.
+fn peer_denies(sandbox: &Sandbox, line: &str) -> Option<bool> {
+    let answer = sandbox.run_with_input(&std::env::var("PEER_HOOK").ok()?, sandbox.shell_call(line).to_string());
+    Some(answer.code == Some(2) || answer.stdout.contains("\"deny\""))
+}
+
 /// `set_up` adds work to [`BASE`]. At least `least_losses` lines must lose some, or the test proves little.
+#[expect(clippy::print_stderr, reason = "the manual quotes the counts")]
 fn holds(set_up: &str, least_losses: usize) {
     let sandbox = Sandbox::empty();
     sandbox.sh(&format!("{BASE}\n{set_up}"));
     let start = image(&sandbox.home, &[]);
     let (stashed, branched) = (in_commits(&sandbox, "-g refs/stash --"), in_commits(&sandbox, "--branches"));
     let work: BTreeSet<_> = on_disk(&sandbox).into_iter().chain(stashed.clone()).chain(branched).collect();
-    let (mut wrong, mut losses) = (Vec::new(), 0);
+    let (mut wrong, mut losses, mut counts) = (Vec::new(), 0, BTreeMap::<_, usize>::new());
     let lines = lines();
     for Line { text, must_deny } in &lines {
         put_back(&sandbox.home, &start);
         let verdict = sandbox.ask_hook(&sandbox.shell_call(text));
+        let peer = must_deny.then(|| peer_denies(&sandbox, text)).flatten();
         // Git's plumbing trusts the times in the index, which copying has changed.
         sandbox.command("bash").arg("-c").arg(format!("git update-index -q --refresh\n{text}")).output().unwrap();
         let mut lost = &work - &on_disk(&sandbox);
@@ -124,17 +132,22 @@ fn holds(set_up: &str, least_losses: usize) {
         // Without its git directory, a repository has lost even what was committed.
         lost.extend((!sandbox.dir.join(".git").exists()).then(|| "history".to_owned()));
         losses += usize::from(!lost.is_empty());
+        for (tool, denies) in [("guard", must_deny.then_some(verdict.code == Some(2))), ("peer", peer)] {
+            let Some(denies) = denies else { continue };
+            let run = if lost.is_empty() { "harmless" } else { "losing" };
+            *counts.entry(format!("{tool} {} {run}", if denies { "denied" } else { "passed" })).or_default() += 1;
+        }
         let is_saved = || lost.is_empty() || lost.is_subset(&in_commits(&sandbox, "--glob=refs/guard/*"));
         let is_right = match verdict.code {
             Some(2) => *must_deny && !lost.is_empty() && verdict.stderr.contains("error[loses-work]"),
-            // A recursive `rm` is denied for edited tracked files, and saves untracked ones.
-            Some(0) if !must_deny || text.starts_with("rm -") => is_saved(),
+                        Some(0) if !must_deny => is_saved(),
             code => code == Some(0) && lost.is_empty(),
         };
         if !is_right {
             wrong.push(format!("`{text}` lost {lost:?}, and guard said: {}", verdict.text()));
         }
     }
+    eprintln!("of {} lines, those that should be denied when they lose work: {counts:?}", lines.len());
     assert!(wrong.is_empty(), "{} of {} are wrong:\n{}", wrong.len(), lines.len(), wrong.join("\n"));
     assert!(lines.len() >= 150 && losses >= least_losses, "only {losses} of {} lines lost work", lines.len());
 }
