@@ -16,8 +16,7 @@ pub enum Hook {
 impl Hook {
     pub const ALL: [Self; 4] = [Self::PreCommit, Self::PrepareCommitMsg, Self::PostCommit, Self::PostIndexChange];
 
-    /// Guard gives its whole protection with these two. The others are for installations by the last release, and
-    /// for going ahead of a slow pre-commit hook.
+    /// Guard gives its whole protection with these two. `pre-commit` only refuses sooner.
     pub const NEEDED: [Self; 2] = [Self::PrepareCommitMsg, Self::PostIndexChange];
 
     pub fn is_needed(self) -> bool {

@@ -164,6 +164,11 @@ impl Host {
         all
     }
 
+    /// Every variable that marks an agent's shell.
+    pub fn all_markers() -> impl Iterator<Item = &'static str> {
+        Self::all().into_iter().flat_map(|host| host.markers).copied().chain(["AI_AGENT"])
+    }
+
     pub fn named(name: &str) -> Option<&'static Self> {
         inventory::iter::<Self>().find(|host| host.name == name)
     }

@@ -40,11 +40,11 @@ impl<'a> Plan<'a> {
     }
 
     fn route(&mut self, hook: Hook, has_config_hooks: bool) -> Result<()> {
-        let (mut is_wanted, mut is_contested, mut full) = (false, false, None);
+        let (is_wanted, mut is_contested, mut full) = (is_worth_a_process(hook), false, None);
         for (index, dir) in self.dirs.iter().enumerate() {
             is_contested |= dir.kind != Kind::Private;
             let slot = Slot::find(&dir.path, hook.name())?;
-            is_wanted |= is_worth_a_process(hook, &slot);
+
             if hook.is_needed() {
                 let has_room = dir.has_room(&slot)?;
                 is_contested |=
@@ -107,7 +107,7 @@ impl<'a> Plan<'a> {
         let slot = Slot::find(&dir.path, hook.name())?;
         let is_lefthooks = lefthook::wants(dir.worktree, &slot, hook)?;
         let is_left_to_manager = !hook.is_needed() && !slot.is_guards() && (slot.is_managers() || is_lefthooks);
-        if !dir.has_room(&slot)? || !is_worth_a_process(hook, &slot) || is_left_to_manager {
+        if !dir.has_room(&slot)? || !is_worth_a_process(hook) || is_left_to_manager {
             return Ok(false);
         }
         let is_stub = matches!(slot.occupant, Occupant::Husky);
@@ -153,14 +153,9 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// The early check saves time only in front of someone else's `pre-commit` hook, which may be a slow linter.
-fn is_worth_a_process(hook: Hook, slot: &Slot) -> bool {
-    let holds_another = match &slot.occupant {
-        Occupant::Nobody => slot.is_legacy,
-        Occupant::Guard(script) => script.kept().is_some(),
-        _ => true,
-    };
-    hook.is_needed() || hook == Hook::PreCommit && holds_another
+/// `pre-commit` runs before slow linters, and before git writes the message file that a worktree's commits share.
+fn is_worth_a_process(hook: Hook) -> bool {
+    hook.is_needed() || hook == Hook::PreCommit
 }
 
 fn report_installed(hooks: &[Hook], place: &str, account: &mut Account) {

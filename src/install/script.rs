@@ -8,6 +8,7 @@ use bstr::ByteSlice;
 use sha2::{Digest, Sha256};
 
 use crate::git::Hook;
+use crate::hosts::Host;
 
 /// Finds the git directory from any worktree, wherever the repository has been moved.
 pub const COMMON_DIR: &str = "$(git rev-parse --git-common-dir)";
@@ -31,6 +32,7 @@ pub fn render(hook: Hook, program: &Path, next: Option<&Next>) -> Vec<u8> {
     let observing =
         format!("{FIND}\n[ -z \"$guard_program\" ] || {start}\"$guard_program\" git-hook {hook} \"$@\"{stdin}");
     let body = match hook {
+        Hook::PreCommit if next.is_none() => only_for_agents() + &refusing(hook),
         Hook::PreCommit => refusing(hook),
         // What a rebase commits by itself is only carried over. For anything else it starts `git commit`.
         Hook::PrepareCommitMsg => unless_parent_is("rebase*", &refusing(hook)),
@@ -61,6 +63,13 @@ guard_answer=
 }}
 "#
     )
+}
+
+/// With no other hook to go ahead of, the early check only keeps a commit that will be refused from writing over the
+/// message of another agent's. Scripts in guard's directory, and `.legacy` ones, go ahead of a hook manager.
+fn only_for_agents() -> String {
+    let markers: String = Host::all_markers().flat_map(|name| ["$", name]).collect();
+    format!("case $0 in */guard/*hooks/* | *.legacy) ;; *) [ -n \"$GUARD_AGENT{markers}\" ] || exit 0 ;; esac\n")
 }
 
 /// Spares starting guard under the git commands that fire hooks most.

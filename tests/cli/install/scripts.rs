@@ -53,7 +53,7 @@ fn hooks_from_the_first_release_work_and_can_be_upgraded_or_removed() {
         repo.sh(&format!("cp -R '{}'/* .git/ && chmod +x .git/hooks*/*", sample.display()));
         repo.exits(0, upgrade).omits("edited");
         assert_eq!(repo.exits(0, "guard doctor").stdout.contains("earlier release"), upgrade == "true");
-        assert_eq!(repo.sh("grep -l git-hook .git/hooks/* | wc -l").trim(), if upgrade == "true" { "4" } else { "2" });
+        assert_eq!(repo.sh("grep -l git-hook .git/hooks/* | wc -l").trim(), if upgrade == "true" { "4" } else { "3" });
         repo.assert_guarded();
         assert_eq!(repo.ran(), "kept");
         repo.lands(&format!("guard uninstall && {EDIT}"));

@@ -98,6 +98,18 @@ fn what_is_unstaged_just_after_git_has_fixed_the_tree_is_not_committed_unseen() 
             "../bin/guard",
             format!("#!/bin/sh\n[ $2 != prepare-commit-msg ] || {{ {meanwhile}; }}\nexec ~/real \"$@\"\n"),
         );
-        repo.exits(1, "chmod +x ~/bin/guard && GUARD_AGENT=bee git commit -m b").says("commit again");
+        repo.exits(1, "chmod +x ~/bin/guard && GUARD_AGENT=bee git commit -nm b").says("commit again");
+    }
+}
+
+#[test]
+fn an_agents_refused_commit_leaves_the_message_of_another_alone() {
+    let repo = Sandbox::guarded("");
+    for agent in ["GUARD_AGENT=ant", "CLAUDECODE=1"] {
+        repo.refused(
+            "protected-path",
+            &format!("echo x >> contracts/1.txt && {agent} git commit -m refused contracts/1.txt"),
+        );
+        assert_eq!(repo.read(".git/COMMIT_EDITMSG"), "start\n");
     }
 }
