@@ -40,11 +40,13 @@ impl<'a> Plan<'a> {
     }
 
     fn route(&mut self, hook: Hook, has_config_hooks: bool) -> Result<()> {
-        let (is_wanted, mut is_contested, mut full) = (is_worth_a_process(hook), false, None);
+        if !is_worth_a_process(hook) {
+            return Ok(());
+        }
+        let (mut is_contested, mut full) = (false, None);
         for (index, dir) in self.dirs.iter().enumerate() {
             is_contested |= dir.kind != Kind::Private;
             let slot = Slot::find(&dir.path, hook.name())?;
-
             if hook.is_needed() {
                 let has_room = dir.has_room(&slot)?;
                 is_contested |=
@@ -52,9 +54,9 @@ impl<'a> Plan<'a> {
                 full = full.or((!has_room && dir.can_be_redirected).then_some(index));
             }
         }
-        if is_wanted && has_config_hooks && is_contested {
+        if has_config_hooks && is_contested {
             self.by_config.push(hook);
-        } else if is_wanted {
+        } else {
             self.by_file.push(hook);
             self.redirected = self.redirected.or(full);
         }

@@ -140,7 +140,7 @@ fn holds(set_up: &str, least_losses: usize) {
         let is_saved = || lost.is_empty() || lost.is_subset(&in_commits(&sandbox, "--glob=refs/guard/*"));
         let is_right = match verdict.code {
             Some(2) => *must_deny && !lost.is_empty() && verdict.stderr.contains("error[loses-work]"),
-                        Some(0) if !must_deny => is_saved(),
+            Some(0) if !must_deny => is_saved(),
             code => code == Some(0) && lost.is_empty(),
         };
         if !is_right {
