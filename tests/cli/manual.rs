@@ -161,9 +161,17 @@ fn every_page_is_listed_and_every_link_leads_somewhere() {
     }
     for path in pages.iter().map(String::as_str).chain(["README.md"]) {
         let text = page(path);
-        let targets = text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
-        for target in targets.filter(|target| !target.is_empty() && !target.contains("://")) {
-            assert!(project_file(path).with_file_name(target).exists(), "{path} links to {target}");
+        let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { project_file(path) } else { project_file(path).with_file_name(file) };
+            let has_heading = || {
+                let text = fs::read_to_string(&target).unwrap().to_lowercase().replace(['`', '\'', ','], "");
+                text.lines().any(|line| {
+                    line.starts_with('#') && line.trim_start_matches(['#', ' ']).replace(' ', "-") == anchor
+                })
+            };
+            assert!(target.exists() && (anchor.is_empty() || has_heading()), "{path} links to {link}");
         }
     }
 }
