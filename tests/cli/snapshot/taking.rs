@@ -180,7 +180,8 @@ fn reads_a_file_again_only_if_it_changed_or_git_pruned_it() {
     sandbox.sh("echo one > notes.txt; sleep 0.1; guard snapshot");
     let reads = |script: &str| sandbox.sh(&format!(": > ~/read; {script} > /dev/null; grep -c notes ~/read || :"));
     assert_eq!(reads("echo x >> src/a.rs; guard snapshot"), "0");
-    assert_eq!(reads("echo two > notes.txt; sleep 0.1; guard snapshot"), "1");
+    // Git may read a file twice within the second in which it was written.
+    assert_ne!(reads("echo two > notes.txt; sleep 0.1; guard snapshot"), "0");
     sandbox.sh("git for-each-ref --format='delete %(refname)' refs/guard | git update-ref --stdin; git prune");
     assert_eq!(sandbox.sh("git show $(guard snapshot):notes.txt"), "two");
 }
