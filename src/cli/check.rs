@@ -128,7 +128,7 @@ impl Scope {
         let options = (paths.iter().map(|path| format!(" --expect {}", path.shell_word())))
             .chain(deletions.iter().map(|path| format!(" --expect-delete {}", path.shell_word())))
             .chain(self.trust_trailers.then(|| " --trust-trailers".to_owned()))
-            .chain(config.map(|file| format!(" --config {}", text::shell_word(file.as_os_str().as_encoded_bytes()))))
+            .chain(config.map(|file| format!(" --config {}", text::path_word(file))))
             .collect();
         let mut declared = Declaration::new(context.agent.as_ref(), paths, deletions)?;
         if policy_commit.is_none() {

@@ -1,7 +1,6 @@
 //! What every subcommand is told: who runs it, when, and how to answer.
 
 use std::env;
-use std::os::unix::ffi::OsStrExt;
 
 use anyhow::Context as _;
 use jiff::Timestamp;
@@ -63,7 +62,7 @@ impl Context {
 
 /// How a printed command starts guard in this worktree from any directory: `guard -C /path/to/root`.
 pub fn guard_command(repo: &Repo) -> String {
-    format!("{} -C {}", guard_program(), text::shell_word(repo.root().as_os_str().as_bytes()))
+    format!("{} -C {}", guard_program(), text::path_word(repo.root()))
 }
 
 pub fn guard_program() -> String {
@@ -71,5 +70,5 @@ pub fn guard_program() -> String {
     let by_name = find_program("guard").and_then(|program| program.canonicalize().ok());
     let own = env::current_exe().and_then(|program| program.canonicalize()).ok();
     let program = own.filter(|own| Some(own) != by_name.as_ref()).unwrap_or_else(|| "guard".into());
-    text::shell_word(program.as_os_str().as_bytes())
+    text::path_word(program)
 }

@@ -212,11 +212,11 @@ impl Args {
     /// This run again, held to the same base.
     fn retry(&self, agent: &AgentName, base: &Base) -> String {
         let path = |flag: &str, path: &Option<PathBuf>| {
-            path.as_ref().map(|path| format!(" --{flag} {}", text::shell_word(path.as_os_str().as_encoded_bytes())))
+            path.as_ref().map(|path| format!(" --{flag} {}", text::path_word(path)))
         };
         let here = std::env::current_dir().unwrap_or_default();
         let options: String = [
-            Some(format!(" -C {}", text::shell_word(here.as_os_str().as_encoded_bytes()))),
+            Some(format!(" -C {}", text::path_word(here))),
             Some(format!(" --agent={}", text::shell_word(agent.as_str()))),
             path("task", &self.task),
             base.commit.as_ref().map(|commit| format!(" --base {}", commit.short())),

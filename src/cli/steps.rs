@@ -42,7 +42,7 @@ pub fn argument(repo: &Repo, path: &RepoPath) -> String {
     let here = std::env::current_dir().ok().and_then(|here| repo.relative(&here)).unwrap_or_default();
     match path.as_path().strip_prefix(here.as_path()) {
         Ok(inside) => RepoPath::new(inside.as_os_str().as_encoded_bytes()).shell_word(),
-        Err(_) => text::shell_word(repo.on_disk(path).as_os_str().as_encoded_bytes()),
+        Err(_) => text::path_word(repo.on_disk(path)),
     }
 }
 
@@ -59,7 +59,7 @@ pub fn command_on(repo: &Repo, subcommand: &str, paths: &[RepoPath]) -> String {
             .collect();
     }
     let words: Vec<_> = places.iter().map(RepoPath::shell_word).collect();
-    let root = text::shell_word(repo.root().as_os_str().as_encoded_bytes());
+    let root = text::path_word(repo.root());
     format!("{} {subcommand} -C {root} -- {}", guard_program(), words.join(" "))
 }
 

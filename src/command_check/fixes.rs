@@ -8,6 +8,7 @@ use bstr::ByteSlice;
 
 use super::evidence::CommandEvidence;
 use crate::git::Repo;
+use crate::model::text::path_word;
 use crate::model::{Finding, RepoPath, Rule, cover, text};
 use crate::shell;
 
@@ -15,10 +16,6 @@ use crate::shell;
 const NAMED_LIMIT: usize = 30;
 /// In bytes. A list of paths is cut off here, and the next denial offers the rest.
 pub const LONGEST_FIX: usize = 30_000;
-
-pub fn path_word(path: &Path) -> String {
-    text::shell_word(path.as_os_str().as_encoded_bytes())
-}
 
 pub fn git_in(repo: &Repo, rest: &str) -> String {
     format!("git -C {} {rest}", path_word(repo.root()))
@@ -173,7 +170,7 @@ pub fn free_branch(repo: &Repo, wish: &str) -> Result<String> {
 /// Makes a worktree beside this one, on a new branch.
 pub fn new_worktree(repo: &Repo, wish: &str) -> Result<String> {
     let branch = free_branch(repo, wish)?;
-    Ok(git_in(repo, &format!("worktree add -b {branch} {}", path_word(&beside(repo.root(), &branch)))))
+    Ok(git_in(repo, &format!("worktree add -b {branch} {}", path_word(beside(repo.root(), &branch)))))
 }
 
 /// A path that is free, next to a directory.

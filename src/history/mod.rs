@@ -31,6 +31,7 @@ pub use call::{Call, CallKind, Expected, Lines, Names};
 
 pub use drafts::{Skip, Written};
 pub use opening::History;
+pub use record::EXPLAINED_SIZE;
 pub use recording::Actor;
 pub use steps::{Query, Step, StepChange, StepId};
 pub use undo::Selection;

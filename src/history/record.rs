@@ -18,7 +18,7 @@ use super::worktrees::WorktreeId;
 use crate::model::{ObjectId, RepoPath};
 
 /// A file tool's result is held against its input up to this size.
-const EXPLAINED_SIZE: u64 = 16 << 20;
+pub const EXPLAINED_SIZE: u64 = 16 << 20;
 
 /// Who, beside the open calls, may have made what a scan finds.
 #[derive(Clone, Copy)]

@@ -100,7 +100,7 @@ impl History<'_> {
                 let ids: std::collections::BTreeSet<_> = ids.iter().copied().collect();
                 let steps = ids.into_iter().map(|id| self.step(id)).collect::<Result<Vec<_>>>()?;
                 if let Some(Step { id, root, .. }) = steps.iter().find(|step| !step.is_here) {
-                    let there = text::shell_word(root.as_os_str().as_encoded_bytes());
+                    let there = text::path_word(root);
                     let here = format!("write its files back here with `guard restore --from {id}`");
                     ensure!(root.exists(), "{id} happened in {there}, which is gone; {here}");
                     anyhow::bail!(

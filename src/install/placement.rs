@@ -109,7 +109,7 @@ impl<'a> Plan<'a> {
         let slot = Slot::find(&dir.path, hook.name())?;
         let is_lefthooks = lefthook::wants(dir.worktree, &slot, hook)?;
         let is_left_to_manager = !hook.is_needed() && !slot.is_guards() && (slot.is_managers() || is_lefthooks);
-        if !dir.has_room(&slot)? || !is_worth_a_process(hook) || is_left_to_manager {
+        if !dir.has_room(&slot)? || is_left_to_manager {
             return Ok(false);
         }
         let is_stub = matches!(slot.occupant, Occupant::Husky);

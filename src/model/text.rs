@@ -1,6 +1,7 @@
 //! Keeps users' bytes as text in terminals, shell commands and JSON.
 
 use std::fmt::Write;
+use std::path::Path;
 
 use bstr::ByteSlice;
 
@@ -59,6 +60,10 @@ pub fn shell_word(bytes: impl AsRef<[u8]>) -> String {
     } else {
         format!("'{}'", text.replace('\'', r"'\''"))
     }
+}
+
+pub fn path_word(path: impl AsRef<Path>) -> String {
+    shell_word(path.as_ref().as_os_str().as_encoded_bytes())
 }
 
 pub fn shell_words<W: AsRef<[u8]>>(words: impl IntoIterator<Item = W>) -> String {

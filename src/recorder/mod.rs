@@ -17,7 +17,7 @@ pub use harm::Harm;
 use reach::Reach;
 
 use crate::git::Repo;
-use crate::history::{Call, CallKind, Expected, History, Lines, Unsaved};
+use crate::history::{Call, CallKind, EXPLAINED_SIZE, Expected, History, Lines, Unsaved};
 use crate::hosts::ToolCall;
 use crate::model::{AgentName, RepoPath, text};
 use crate::platform::paths::real;
@@ -30,7 +30,6 @@ const PATIENCE: SignedDuration = SignedDuration::from_secs(16);
 /// How long a host may take to start the hook after a tool has finished.
 const HOOK_DELAY: Duration = Duration::from_millis(600);
 const LINE_LIMIT: usize = 64 << 10;
-const EXPLAINED_SIZE: u64 = 16 << 20;
 
 pub fn deadline(started: Timestamp) -> Instant {
     Instant::now() + Duration::try_from(PATIENCE - Timestamp::now().duration_since(started)).unwrap_or_default()

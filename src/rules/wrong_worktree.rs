@@ -7,11 +7,11 @@
 use anyhow::Result;
 
 use crate::command_check::action::Kind;
-use crate::command_check::fixes::path_word;
 use crate::command_check::git::{GitCall, Operation};
 use crate::command_check::{CommandEvidence, ToSave, makers};
 use crate::git::argv::Commits;
 use crate::git::{Repo, Unfinished};
+use crate::model::text::path_word;
 use crate::model::{Finding, RepoPath, text};
 use crate::platform::paths;
 

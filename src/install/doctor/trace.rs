@@ -53,7 +53,7 @@ impl Trace<'_> {
 
     /// A setting that outranks the repository's own, which is all that `init` changes.
     fn overriding(&self, scope: Option<&str>) -> Option<Issue> {
-        let root = text::shell_word(self.worktree.root().as_os_str().as_encoded_bytes());
+        let root = text::path_word(self.worktree.root());
         match scope? {
             "command" => Some(Issue::new(
                 format!("this environment overrides {HOOKS_PATH}, so git runs none of guard's hooks"),

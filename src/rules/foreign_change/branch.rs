@@ -7,9 +7,10 @@ use jiff::Timestamp;
 
 use crate::check::{CommitEvidence, Subject};
 use crate::command_check::CommandEvidence;
-use crate::command_check::fixes::{beside, free_branch, git_in, new_worktree, path_word};
+use crate::command_check::fixes::{beside, free_branch, git_in, new_worktree};
 use crate::command_check::git::{GitCall, Head};
 use crate::git::{Commit, Repo};
+use crate::model::text::path_word;
 use crate::model::{AgentName, Finding, RepoPath, Rule, text};
 use crate::ownership::{self, Journal};
 use crate::shell;
@@ -106,7 +107,7 @@ fn switch(evidence: &CommandEvidence, agent: &AgentName, target: &Head, rule: Ru
         .as_deref()
         .and_then(|name| name.strip_prefix("refs/heads/"))
         .filter(|name| shell::is_known(name.as_bytes()));
-    let place = |suffix: &str| path_word(&beside(repo.root(), &suffix.replace('/', "-")));
+    let place = |suffix: &str| path_word(beside(repo.root(), &suffix.replace('/', "-")));
     let fix = match (name, &target.commit) {
         (Some(name), _) if repo.branch_tip(name)?.is_some() => {
             git_in(repo, &format!("worktree add {} {}", place(name), text::shell_word(name)))

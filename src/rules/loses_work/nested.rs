@@ -3,11 +3,12 @@
 use anyhow::Result;
 
 use super::whose;
-use crate::command_check::fixes::{beside, free_branch, git_in, path_word};
+use crate::command_check::fixes::{beside, free_branch, git_in};
 use crate::command_check::forecast::File;
 use crate::command_check::{CommandEvidence, Worktree};
 use crate::git::Repo;
 use crate::model::RepoPath;
+use crate::model::text::path_word;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Fate {

@@ -6,7 +6,8 @@ use regex::{NoExpand, Regex};
 use super::RULE;
 use crate::command_check::CommandEvidence;
 use crate::command_check::action::Wipe;
-use crate::command_check::fixes::{LONGEST_FIX, path_word};
+use crate::command_check::fixes::LONGEST_FIX;
+use crate::model::text::path_word;
 use crate::model::{Finding, RepoPath, text};
 
 pub fn finding(evidence: &CommandEvidence, wipe: &Wipe) -> Result<Finding> {

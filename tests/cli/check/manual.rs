@@ -1,11 +1,9 @@
 //! The examples of the pages about checking run as written, and those pages leave out no option.
 
-use std::fs;
-
-use crate::sandbox::{Sandbox, project_file};
+use crate::sandbox::Sandbox;
 
 fn page(name: &str) -> String {
-    fs::read_to_string(project_file(&format!("docs/{name}.md"))).unwrap()
+    crate::manual::page(&format!("docs/{name}.md"))
 }
 
 /// Each fenced block, after its language.

@@ -1,12 +1,7 @@
 //! The examples in the pages about installing.
 
-use std::fs;
-
-use crate::sandbox::{Sandbox, project_file};
-
-fn page(path: &str) -> String {
-    fs::read_to_string(project_file(path)).unwrap()
-}
+use crate::manual::page;
+use crate::sandbox::Sandbox;
 
 fn blocks(path: &str, language: &str) -> Vec<String> {
     let text = page(path);
