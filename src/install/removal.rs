@@ -1,7 +1,7 @@
 //! Takes out whatever any `init` put in. It goes by what is on disk, so it also works without the record.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -13,6 +13,7 @@ use super::hooks::{chain, config_hook, exclude, redirect, relay};
 use super::hosts::{SettingsFile, calls};
 use super::managers::{husky, lefthook, lefthook_sync};
 use super::record::Record;
+use super::script::{self, Script};
 use crate::git::{Hook, Repo};
 use crate::hosts::Host;
 
@@ -30,11 +31,11 @@ pub fn remove_everything(repo: &Repo, record: &Record, account: &mut Account) ->
     for dir in dirs(&worktrees, record)? {
         clear_directory(repo, &dir, account)?;
     }
-    for directory in [relay::directory(repo), config_hook::directory(repo), redirect::directory(repo)] {
-        remove_scripts(repo, &directory, account)?;
-        files::remove_if_empty(&directory);
-    }
-    if redirect::directory(repo).exists() {
+    remove_scripts(repo, &relay::directory(repo), account)?;
+    files::remove_if_empty(&relay::directory(repo));
+    disarm_scripts(repo, &config_hook::directory(repo), account)?;
+    let forwarders = disarm_scripts(repo, &redirect::directory(repo), account)?;
+    if files::entries(&redirect::directory(repo))?.len() > forwarders {
         account.note(format!(
             "other tools' hooks in {} no longer run; install them again",
             shown(repo, &redirect::directory(repo))
@@ -98,15 +99,32 @@ fn clear_directory(repo: &Repo, dir: &HooksDirectory, account: &mut Account) -> 
     Ok(())
 }
 
-/// Looks at every file, since managers rename what they find. Says whether any was guard's.
+/// Says whether there were any.
 fn remove_scripts(repo: &Repo, directory: &Path, account: &mut Account) -> Result<bool> {
+    let scripts = scripts_in(directory)?;
+    scripts.iter().try_for_each(|(path, script)| chain::give_back(repo, path, script, account))?;
+    Ok(!scripts.is_empty())
+}
+
+/// A git that is running has read its configuration, and still comes here. Without the scripts it would fail, or skip
+/// the hooks that they pass on. So they stay, and only stop starting guard. Says how many there are.
+fn disarm_scripts(repo: &Repo, directory: &Path, account: &mut Account) -> Result<usize> {
+    let scripts = scripts_in(directory)?;
+    for (path, script) in &scripts {
+        chain::save_edits(repo, path, script, account)?;
+        files::write_script(path, &script::render_without_guard(&script.name, script.next.as_ref()))?;
+    }
+    Ok(scripts.len())
+}
+
+/// Looks at every file, since managers rename what they find.
+fn scripts_in(directory: &Path) -> Result<Vec<(PathBuf, Script)>> {
     files::remove(&directory.join(files::DRAFT))?;
-    let mut found = false;
-    for path in files::entries(directory)?.iter().filter(|path| !path.is_symlink()) {
-        if let Occupant::Guard(script) = Occupant::of(path)? {
-            chain::give_back(repo, path, &script, account)?;
-            found = true;
+    let mut scripts = Vec::new();
+    for path in files::entries(directory)?.into_iter().filter(|path| !path.is_symlink()) {
+        if let Occupant::Guard(script) = Occupant::of(&path)? {
+            scripts.push((path, script));
         }
     }
-    Ok(found)
+    Ok(scripts)
 }

@@ -44,9 +44,9 @@ pub fn render(hook: Hook, program: &Path, next: Option<&Next>) -> Vec<u8> {
     sealed(hook.name(), &[b"guard_program=", &quoted(program)[..], b"\n", body.as_bytes()].concat(), next)
 }
 
-/// A script that only passes a hook on.
-pub fn render_forwarder(name: &str, next: &Next) -> Vec<u8> {
-    sealed(name, b"", Some(next))
+/// A script that only passes a hook on, if there is one to follow.
+pub fn render_without_guard(name: &str, next: Option<&Next>) -> Vec<u8> {
+    sealed(name, b"", next)
 }
 
 /// A shell runs an empty or wiped file as a script that succeeds, so exit code 0 alone is no pass.

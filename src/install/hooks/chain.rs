@@ -100,7 +100,7 @@ fn keep(path: &Path) -> Result<PathBuf> {
     Ok(kept)
 }
 
-fn save_edits(repo: &Repo, path: &Path, script: &Script, account: &mut Account) -> Result<()> {
+pub fn save_edits(repo: &Repo, path: &Path, script: &Script, account: &mut Account) -> Result<()> {
     if script.condition != Condition::Intact {
         let saved = repo.shared_state_dir().join("edited").join(path.file_name().unwrap_or_default());
         let saved = first_of(&saved, |saved| !files::exists(saved) || files::are_alike(saved, path));

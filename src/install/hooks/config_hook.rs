@@ -51,7 +51,7 @@ pub fn register(repo: &Repo, hook: Hook, program: &Path) -> Result<bool> {
     Ok(rewritten || !was_active)
 }
 
-/// Says whether there was anything to remove.
+/// Says whether there was anything to remove. The script stays, for a git that has read the configuration already.
 pub fn remove(repo: &Repo, hook: Hook) -> Result<bool> {
     let was_registered = repo.local_setting(&key(hook, "command"))?.is_some();
     if was_registered {
@@ -59,6 +59,5 @@ pub fn remove(repo: &Repo, hook: Hook) -> Result<bool> {
             .iter()
             .try_for_each(|setting| repo.set_local_setting(&key(hook, setting), None))?;
     }
-    files::remove(&script(repo, hook))?;
     Ok(was_registered)
 }

@@ -50,13 +50,18 @@ pub fn install(dir: &HooksDirectory, hooks: &[Hook], program: &Path, account: &m
     let repo = dir.worktree;
     // A relative path stays relative, so that each worktree runs its own hooks as before.
     let target = dir.setting.as_ref().filter(|setting| !setting.as_os_str().is_empty()).unwrap_or(&dir.path);
-    let present = RARE.into_iter().filter(|name| files::is_executable(&dir.path.join(name)));
+    let (present, absent): (Vec<_>, Vec<_>) =
+        RARE.into_iter().partition(|name| files::is_executable(&dir.path.join(name)));
     let mut changed = false;
+    for name in absent {
+        let slot = Slot::find(&directory(repo), name)?;
+        changed |= slot.is_guards() && files::remove(&slot.path)?;
+    }
     for name in Hook::ALL.map(Hook::name).into_iter().chain(USUAL).chain(present) {
         let next = Next::Forwarded(Path::new(".").join(target).join(name));
         let text = match hooks.iter().find(|hook| hook.name() == name) {
             Some(&hook) => script::render(hook, program, Some(&next)),
-            None => script::render_forwarder(name, &next),
+            None => script::render_without_guard(name, Some(&next)),
         };
         // Tools that honour the setting install here too, and what they wrote is not guard's to replace.
         let slot = Slot::find(&directory(repo), name)?;

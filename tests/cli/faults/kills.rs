@@ -25,7 +25,9 @@ for ((n = 1; n < 100000; n++)); do
     echo $n > own/$n
     guard claim own/$n
     guard snapshot >> ~/snapshots
-    guard commit -m "own $n" own/$n
+        until mkdir ~/turn 2> /dev/null; do sleep 0.01; done
+    guard commit -m "own $n" own/$n || { rmdir ~/turn; exit 1; }
+    rmdir ~/turn
     guard review record --subject $subject --task t --stage s --reviewer own-$n --verdict pass --model o3
     echo $n > own/plain
     tries=0; until git add own/plain; do test $((tries += 1)) -lt 100; sleep 0.05; done

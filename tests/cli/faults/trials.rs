@@ -52,7 +52,8 @@ pub const TRIALS: [Trial; 6] = [
         finally: "guard review check --task t --stage s --author-model human README.md --format json | grep -w $N",
     },
     Trial {
-        before: "guard uninstall",
+        // Git fails if a hook goes in the instant between finding and starting it, so nobody commits meanwhile.
+        before: "until mkdir ~/turn; do sleep 0.01; done 2> /dev/null; trap 'rmdir ~/turn' EXIT; guard uninstall",
         command: "guard init --host claude",
         meanwhile: "GUARD_OVERRIDE=trial git hook run pre-commit 2>&1 | grep 'own hook ran'
             grep own .claude/settings.json",

@@ -136,3 +136,26 @@ fn hooks_from_a_submodule_are_not_written() {
     repo.sh("git commit -qm hooks && git config core.hooksPath hooks");
     round_trip(&repo, "theirs");
 }
+
+#[test]
+fn a_commit_that_is_under_way_at_an_uninstall_lands_and_runs_its_own_hooks() {
+    let repo = Sandbox::new();
+        repo.script("../shared/pre-commit", "guard uninstall && git rm -qr contracts");
+    repo.noting_hook("../shared/commit-msg", "commit-msg");
+    repo.sh("git config --global core.hooksPath ~/shared && guard init");
+        repo.lands(EDIT);
+    assert_eq!(repo.ran(), "commit-msg");
+}
+
+#[test]
+fn a_hook_of_an_earlier_path_is_no_longer_passed_on() {
+    for between in ["true", "guard uninstall"] {
+        let repo = Sandbox::new();
+        repo.noting_hook("../earlier/reference-transaction", "earlier");
+        repo.sh(&format!("git config --global core.hooksPath ~/earlier && guard init && {between}"));
+        repo.sh("git config --global core.hooksPath ~/later && guard init");
+        repo.ran();
+        repo.sh("git tag v1");
+        assert_eq!(repo.ran(), "");
+    }
+}
