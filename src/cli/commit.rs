@@ -50,7 +50,7 @@ impl Args {
         let notice =
             environment::override_reason().map(|reason| checking::log_override(context, &repo, &reason)).transpose()?;
         let Some(turn) = commit::take_turn(&repo)? else {
-            return Ok(stopped("busy", "another `guard commit` has not finished"));
+            return Ok(stopped("busy", "another `guard commit`, or a hook that it started, has not finished"));
         };
         // The queue may have been long: others have written files, and claims and verdicts expire.
         let context = &Context { now: Timestamp::now(), ..context.clone() };

@@ -41,10 +41,10 @@ pub fn take_turn(repo: &Repo) -> Result<Option<Lock>> {
     Lock::acquire(&repo.worktree_state_dir().join("commit.flock"), QUEUE_PATIENCE)
 }
 
-pub fn commit(repo: &Repo, _turn: &Lock, request: &Request, judge: &Judge) -> Result<Outcome> {
+pub fn commit(repo: &Repo, turn: &Lock, request: &Request, judge: &Judge) -> Result<Outcome> {
     for _ in 0..ATTEMPTS {
         let head = repo.head()?;
-        match attempt(repo, head.as_ref(), request, judge)? {
+        match attempt(repo, turn, head.as_ref(), request, judge)? {
             Outcome::StoppedByGit if repo.head()? != head => {}
             outcome => return Ok(outcome),
         }
@@ -52,7 +52,7 @@ pub fn commit(repo: &Repo, _turn: &Lock, request: &Request, judge: &Judge) -> Re
     Ok(Outcome::Busy("other commits kept arriving".into()))
 }
 
-fn attempt(repo: &Repo, head: Option<&ObjectId>, request: &Request, judge: &Judge) -> Result<Outcome> {
+fn attempt(repo: &Repo, turn: &Lock, head: Option<&ObjectId>, request: &Request, judge: &Judge) -> Result<Outcome> {
     if let Some(reason) = obstacle(repo)? {
         return Ok(Outcome::Busy(reason));
     }
@@ -69,7 +69,7 @@ fn attempt(repo: &Repo, head: Option<&ObjectId>, request: &Request, judge: &Judg
         return Ok(Outcome::Refused(findings));
     }
 
-    let Some(paused) = private.start(request.message)? else { return Ok(Outcome::StoppedByGit) };
+    let Some(paused) = private.start(request.message, turn)? else { return Ok(Outcome::StoppedByGit) };
     if let Some(reason) = obstacle(repo)? {
         return Ok(Outcome::Busy(reason));
     } else if repo.head()?.as_ref() != head {

@@ -3,12 +3,18 @@
 //! Git starts the editor after it has read HEAD, run the pre-commit hooks and fixed the tree, and it does so even
 //! with hooks off. So the editor here is a handshake with guard. If guard dies before answering, git stops. After
 //! the answer the child finishes alone, the real index included.
+//!
+//! All of a worktree's commits share one message file, so the child holds guard's turn until its git has ended. The
+//! lock is the shell's standard output, which git and its hooks do not get, and the handshake runs over its input.
 
-use std::fs;
+use std::fs::{self, File};
 use std::io::{IsTerminal, Read, Write};
+
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command};
 
 use anyhow::{Context, Result, bail};
 use tempfile::TempDir;
@@ -16,7 +22,7 @@ use tempfile::TempDir;
 use super::scratch::nul_terminated;
 use super::{Repo, ScratchIndex, forget_repository};
 use crate::model::{Entry, ObjectId, RepoPath};
-use crate::platform::store;
+use crate::platform::store::{self, Lock};
 
 const DIRECTORY: &str = "commits";
 const INDEX_NOT_UPDATED: i32 = 3;
@@ -24,9 +30,9 @@ const INDEX_NOT_UPDATED: i32 = 3;
 const EDITOR: &str = "echo && read -r go || kill -s PIPE $PPID #";
 const SCRIPT: &str = r#"
 GIT_INDEX_FILE=$1/index GIT_EDITOR=$2 git -c advice.waitingForEditor=false \
-    commit --quiet --edit --no-status --no-verbose --cleanup=whitespace --file "$1/message" || exit 1
+    commit --quiet --edit --no-status --no-verbose --cleanup=whitespace --file "$1/message" >&0 || exit 1
 tries=0
-until git -c core.hooksPath=/dev/null update-index -z --index-info <"$1/entries" 2>/dev/null; do
+until git -c core.hooksPath=/dev/null update-index -z --index-info <"$1/entries" >/dev/null 2>&1; do
     [ $((tries += 1)) -lt 1000 ] || exit 3
     sleep 0.02
 done"#;
@@ -41,6 +47,8 @@ pub struct PrivateCommit {
 pub struct Paused<'a> {
     commit: &'a PrivateCommit,
     child: Child,
+    /// One end of a socket pair, used as a file because agents' sandboxes forbid the calls that are for sockets.
+    handshake: Option<File>,
 }
 
 impl Repo {
@@ -71,18 +79,23 @@ impl PrivateCommit {
     }
 
     /// `None` if git stopped early, as when a hook refuses. Hooks print to guard's standard error.
-    pub fn start(&self, message: &str) -> Result<Option<Paused<'_>>> {
+    pub fn start(&self, message: &str, turn: &Lock) -> Result<Option<Paused<'_>>> {
         fs::write(self.directory.path().join("message"), format!("{message}\n"))?;
+        let (ours, theirs) = UnixStream::pair()?;
+        let mut handshake = File::from(OwnedFd::from(ours));
         let mut shell = Command::new("sh");
-        forget_repository(&mut shell).current_dir(self.view.root()).stdin(Stdio::piped()).stdout(Stdio::piped());
+        forget_repository(&mut shell).current_dir(self.view.root()).stdin(OwnedFd::from(theirs)).stdout(turn.shared()?);
         shell.args(["-c", SCRIPT, "guard-commit"]).arg(self.directory.path()).arg(EDITOR);
         // Killed with guard's group, git would leave its locks. At a terminal it must stay, for prompts and Ctrl-C.
         if !std::io::stderr().is_terminal() {
             shell.process_group(0);
         }
-        let mut paused = Paused { commit: self, child: shell.spawn().context("cannot run `git commit`")? };
-        let signal = paused.child.stdout.as_mut().context("git has no output")?.read(&mut [0])?;
-        Ok((signal == 1).then_some(paused))
+        let child = shell.spawn().context("cannot run `git commit`")?;
+        // While this holds the child's end, the read would not see the child go.
+        drop(shell);
+        let signal = handshake.read(&mut [0]);
+        let paused = Paused { commit: self, child, handshake: Some(handshake) };
+        Ok((signal? == 1).then_some(paused))
     }
 }
 
@@ -91,7 +104,7 @@ impl Paused<'_> {
     pub fn finish<'p>(mut self, entries: impl IntoIterator<Item = (&'p RepoPath, Option<&'p Entry>)>) -> Result<bool> {
         fs::write(self.commit.directory.path().join("entries"), self.commit.view.index_info(entries)?)?;
         // If git has gone, its exit code says so.
-        let _ = self.child.stdin.as_mut().context("git has no input")?.write_all(b"\n");
+        let _ = self.handshake.as_mut().context("git has no input")?.write_all(b"\n");
         match self.child.wait()?.code() {
             Some(INDEX_NOT_UPDATED) => {
                 bail!("the commit was made, but the index could not be written; run `guard unstage` on the same paths")
@@ -103,7 +116,8 @@ impl Paused<'_> {
 
 impl Drop for Paused<'_> {
     fn drop(&mut self) {
-        // Waiting closes the child's input, which the editor takes for a no.
+        // The editor takes the end of its input for a no.
+        drop(self.handshake.take());
         let _ = self.child.wait();
     }
 }

@@ -156,7 +156,7 @@ pub fn scratch_directory(parent: &Path) -> Result<TempDir> {
 
 /// An exclusive lock, held until dropped.
 pub struct Lock {
-    _file: File,
+    file: File,
 }
 
 impl Lock {
@@ -170,11 +170,16 @@ impl Lock {
         let started = Instant::now();
         loop {
             match file.try_lock() {
-                Ok(()) => return Ok(Some(Self { _file: file })),
+                Ok(()) => return Ok(Some(Self { file })),
                 Err(TryLockError::WouldBlock) if started.elapsed() >= patience => return Ok(None),
                 Err(TryLockError::WouldBlock) => thread::sleep(Duration::from_millis(2)),
                 Err(TryLockError::Error(error)) => return Err(error).with_context(failure),
             }
         }
+    }
+
+    /// For a child process, which then holds the lock for as long as it keeps the file open, even if guard dies.
+    pub fn shared(&self) -> std::io::Result<File> {
+        self.file.try_clone()
     }
 }

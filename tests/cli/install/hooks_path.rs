@@ -140,10 +140,10 @@ fn hooks_from_a_submodule_are_not_written() {
 #[test]
 fn a_commit_that_is_under_way_at_an_uninstall_lands_and_runs_its_own_hooks() {
     let repo = Sandbox::new();
-        repo.script("../shared/pre-commit", "guard uninstall && git rm -qr contracts");
+    repo.script("../shared/pre-commit", "guard uninstall && git rm -qr contracts");
     repo.noting_hook("../shared/commit-msg", "commit-msg");
     repo.sh("git config --global core.hooksPath ~/shared && guard init");
-        repo.lands(EDIT);
+    repo.lands(EDIT);
     assert_eq!(repo.ran(), "commit-msg");
 }
 

@@ -161,3 +161,27 @@ fn it_makes_no_commit_that_the_next_step_of_a_bisection_would_leave_behind() {
     repo.exits(1, "git bisect start && echo x >> src/a.rs && guard commit -m x src/a.rs").says("git bisect reset");
     repo.lands("git bisect reset && guard commit -m x src/a.rs");
 }
+
+#[test]
+fn the_git_of_a_killed_commit_does_not_write_over_the_next_ones_message() {
+    let repo = Sandbox::new();
+    // The first commit's hook kills guard, and lets its git go on once the second has written a message.
+    repo.hook(
+        "pre-commit",
+        "[ ! -e ~/killed ] || exit 0; kill -9 $VICTIM; touch ~/killed
+        for n in $(seq 20); do [ -e ~/written ] || sleep 0.05; done",
+    );
+    repo.hook("commit-msg", "touch ~/written; sleep 0.3");
+    repo.sh("echo x >> src/a.rs; echo x >> src/b.rs");
+    repo.run("sh -c 'VICTIM=$$ exec guard commit -m killed src/a.rs' > /dev/null 2>&1");
+    repo.lands("test -e ~/killed && guard commit -m second src/b.rs");
+    assert_eq!(repo.sh("git log -1 --format=%s"), "second");
+}
+
+#[test]
+fn a_job_that_a_hook_leaves_running_holds_up_no_later_commit() {
+    let repo = Sandbox::new();
+    repo.hook("post-commit", "(sleep 20; touch ~/ended) > /dev/null 2>&1 & echo $! >> ~/jobs");
+    repo.sh("for n in 1 2; do echo x >> src/a.rs; guard commit -m $n src/a.rs; done");
+    repo.sh("test ! -e ~/ended && kill $(cat ~/jobs)");
+}
