@@ -4,6 +4,8 @@ use anyhow::Result;
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
+use super::commit_mark::CommitMark;
+use super::declaration::Declaration;
 use super::journal::{Foreseen, Journal, Stager};
 use crate::git::Repo;
 use crate::git::argv::{GitCommand, Method, Staging};
@@ -39,6 +41,13 @@ pub fn line_begins(
             journal.foreseen.push(Foreseen { by, words: words.collect(), directory, line, time: now, before });
         }
     })
+}
+
+/// Where git's hooks are off, none will tell of the commit that one of these commands makes.
+pub fn line_commits_unseen(repo: &Repo, by: &Stager, commands: &[(GitCommand, RepoPath)]) -> Result<()> {
+    let commits = |command: &&GitCommand| command.name == "commit" || command.options().has("continue");
+    let Some(commit) = commands.iter().map(|(command, _)| command).find(commits) else { return Ok(()) };
+    Declaration::spend_with(repo, by.agent.as_ref(), &CommitMark::new(repo, commit.options().has("amend"), None)?)
 }
 
 /// After a shell line, whether it succeeded or not.

@@ -17,7 +17,7 @@ use jiff::Timestamp;
 
 pub use commit_mark::CommitMark;
 pub use declaration::Declaration;
-pub use foresight::{agent_stopped, line_begins, line_ended};
+pub use foresight::{agent_stopped, line_begins, line_commits_unseen, line_ended};
 pub use journal::{Journal, Record, Stager};
 pub use observe::{index_changed, preview_commit};
 pub use work::{Owner, Owners, Standing, at_work};

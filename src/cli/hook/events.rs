@@ -155,6 +155,9 @@ fn before_tool(
     if let Request::Shell(line) = &event.call.request {
         for Judgement { repo, git_commands, .. } in judgements {
             let _ = ownership::line_begins(repo, &stager(caller), line, git_commands, context.now);
+            if caller.disables_git_hooks {
+                let _ = ownership::line_commits_unseen(repo, &stager(caller), git_commands);
+            }
         }
     }
     for Judgement { repo, new_worktrees, .. } in judgements {

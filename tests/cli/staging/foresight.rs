@@ -71,3 +71,16 @@ fn hooks_that_cannot_see_git_go_by_what_was_foreseen() {
     event(&repo, "ant", "BeforeTool", "git rm -q src/b.rs");
     repo.lands(&format!("{hidden} rm -q src/b.rs && vcs commit -m remove"));
 }
+
+#[test]
+fn a_commit_with_gits_hooks_off_spends_the_declaration() {
+    let repo = Sandbox::guarded("");
+    let declarations = || repo.json(0, "guard status --format json")["declarations"].as_array().unwrap().len();
+    let line = "guard check && git commit -q --amend -m amended";
+    repo.sh("echo x >> src/a.rs && git add src/a.rs && git commit -qm edit");
+    repo.sh("export GUARD_AGENT=ant; guard expect --delete src/b.rs && git rm -q src/b.rs");
+    event(&repo, "ant", "BeforeTool", line);
+    assert_eq!(declarations(), 1);
+    repo.sh(&format!("{HOOKS_OFF} GUARD_AGENT=ant; {line}"));
+    assert_eq!(declarations(), 0);
+}
