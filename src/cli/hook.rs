@@ -1,6 +1,7 @@
 //! The protocol of `guard hook`: a payload comes in, and the host gets its kind of answer, in time.
 
 mod events;
+mod saving;
 mod telling;
 
 use std::io::{self, IsTerminal};

@@ -29,7 +29,7 @@ pub struct OpenCall {
 
 pub struct AtWork {
     pub agent: AgentName,
-    pub worktree: WorktreeId,
+    pub(super) worktree: WorktreeId,
     pub has_changed_files: bool,
 }
 

@@ -26,9 +26,9 @@ mod undo;
 mod version;
 mod worktrees;
 
+pub use activity::AtWork;
 pub use authors::Authors;
 pub use call::{Call, CallKind, Expected, Lines, Names};
-
 pub use drafts::{Skip, Written};
 pub use opening::History;
 pub use record::EXPLAINED_SIZE;

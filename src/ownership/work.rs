@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::git::Repo;
-use crate::history::{Authors, CallKind, History};
+use crate::history::{AtWork, Authors, CallKind, History};
 use crate::model::{AgentName, Change, ObjectId, RepoPath};
 
 /// A hook that waits for this has more to do before its own time is up.
@@ -46,12 +46,6 @@ pub struct Owner {
     pub agents: BTreeSet<AgentName>,
     /// Whether some of the change has no agent.
     pub nobody: bool,
-}
-
-#[derive(Clone)]
-pub struct AtWork {
-    pub agent: AgentName,
-    pub has_changed_files: bool,
 }
 
 #[derive(Default)]
@@ -184,5 +178,5 @@ fn working(history: &History) -> Result<BTreeSet<AgentName>> {
 pub fn at_work(repo: &Repo, now: Timestamp, anywhere: bool) -> Vec<AtWork> {
     let load = || History::current(repo, Some(Instant::now() + PATIENCE)).ok()??.at_work(now).ok();
     let here = load().into_iter().flatten().filter(|(_, is_here)| *is_here || anywhere);
-    here.map(|(found, _)| AtWork { agent: found.agent, has_changed_files: found.has_changed_files }).collect()
+    here.map(|(found, _)| found).collect()
 }

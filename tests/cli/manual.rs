@@ -11,21 +11,34 @@ pub fn page(path: &str) -> String {
     fs::read_to_string(project_file(path)).unwrap()
 }
 
-/// The first fenced block in this language, of a page or, as `PAGE#Heading`, of its part from that heading on.
-pub fn block(place: &str, language: &str) -> String {
+/// Each fenced block after its language, of a page or, as `PAGE#Heading`, of its part from that heading on.
+pub fn fenced(place: &str) -> Vec<(String, String)> {
     let (path, heading) = place.split_once('#').unwrap_or((place, ""));
     let page = page(path);
-    let part = page.split_once(&format!("# {heading}")).unwrap().1;
-    part.split_once(&format!("```{language}\n")).unwrap().1.split_once("```").unwrap().0.to_owned()
+    let blocks = page.split_once(&format!("# {heading}")).unwrap().1.split("```").skip(1).step_by(2);
+    blocks.map(|block| block.split_once('\n').unwrap()).map(|(language, body)| (language.into(), body.into())).collect()
+}
+
+pub fn blocks(place: &str, language: &str) -> Vec<String> {
+    fenced(place).into_iter().filter(|(found, _)| found == language).map(|(_, body)| body).collect()
+}
+
+pub fn block(place: &str, language: &str) -> String {
+    blocks(place, language).remove(0)
 }
 
 /// Runs each `$ ` line of a transcript, and compares what it prints.
-pub fn replay(repo: &Sandbox, place: &str) {
-    let transcript = format!("\n{}", block(place, "console").replace("/home/you", repo.home.to_str().unwrap()));
-    for exchange in transcript.split("\n$ ").skip(1) {
+pub fn play(repo: &Sandbox, transcript: &str) {
+    for exchange in format!("\n{}", transcript.replace("/home/you", repo.home.to_str().unwrap())).split("\n$ ").skip(1)
+    {
         let (command, printed) = exchange.split_once('\n').unwrap_or((exchange, ""));
         assert_eq!(repo.run(command).text().trim_end(), printed.trim_end(), "{command}");
     }
+}
+
+/// Plays the first transcript.
+pub fn replay(repo: &Sandbox, place: &str) {
+    play(repo, &block(place, "console"));
 }
 
 #[test]

@@ -1,11 +1,10 @@
 //! What guard does at each of a host's events.
 
-use std::collections::{BTreeMap, HashSet};
-
 use anyhow::Result;
 
+use super::saving::{self, REASON_LIMIT};
 use super::telling;
-use crate::cli::context::{Context, guard_command};
+use crate::cli::context::Context;
 use crate::cli::snapshot::description;
 use crate::cli::{findings, judge, style};
 use crate::command_check::{self, Caller, Judgement};
@@ -13,12 +12,10 @@ use crate::git::Repo;
 use crate::history::{History, snapshot};
 use crate::hosts::{Event, Payload};
 use crate::model::{AgentName, Finding, RepoPath, text};
-use crate::ownership::{self, Declaration, Stager};
+use crate::ownership::{self, Stager};
 use crate::recorder::{self, Failure};
 use crate::tool_call::Request;
-use crate::{install, log, policy, rules};
-
-const REASON_LIMIT: usize = 80;
+use crate::{install, log};
 
 pub enum Answer {
     /// With any warnings, which only a person sees.
@@ -115,95 +112,53 @@ fn before_tool(
 ) -> Result<Answer> {
     let mut found: Vec<_> =
         judgements.iter().flat_map(|it| it.findings.iter().map(|finding| (&it.repo, finding.clone()))).collect();
-    let is_denied = |found: &[(&Repo, Finding)]| found.iter().any(|(_, finding)| finding.refuses());
-    let mut warnings = Vec::new();
-    let mut begun = if is_denied(&found) { Vec::new() } else { event.begin() };
-    let begun: Vec<_> = begun.iter_mut().map(|(repo, missed)| (&**repo, missed)).collect();
-    if !is_denied(&found) {
-        let mut doomed = BTreeMap::new();
-        for (repo, missed) in &begun {
-            match missed {
-                Ok(missed) => {
-                    let reasons = missed.endangered.iter().map(|(path, why)| (path.clone(), why.describe()));
-                    doomed.insert(repo.root(), (*repo, reasons.collect::<BTreeMap<_, _>>()));
-                    warnings.extend(telling::unsaved(&missed.changed));
-                }
-                Err(error) => Failure::of(repo).note(error),
-            }
-        }
-        for judgement in judgements {
-            let left_out = take_snapshot(context, judgement, &event.call.request)
-                .inspect_err(|_| begun.iter().for_each(|(repo, _)| drop(event.abandon(repo))))?;
-            let (_, unsaved) = doomed.entry(judgement.repo.root()).or_insert((&judgement.repo, BTreeMap::new()));
-            // What the snapshot was to hold is for the snapshot to miss.
-            let needed: HashSet<_> = judgement.to_save.iter().flatten().flat_map(RepoPath::containers).collect();
-            unsaved.retain(|path, _| !needed.contains(path.as_bytes()));
-            unsaved.extend(left_out);
-        }
-        for (repo, unsaved) in doomed.into_values() {
-            found.extend(cannot_be_saved(context, repo, unsaved)?.map(|finding| (repo, finding)));
-        }
+    if let Some(denial) = denial(context, &found) {
+        abandon(event, event.home);
+        return Ok(denial);
     }
-    let text = findings::as_text(&found.iter().map(|(_, finding)| finding.clone()).collect::<Vec<_>>());
-    // None of these records is worth stranding an agent for, as in a sandbox where the git directory is read-only.
-    if let Some((repo, first)) = found.iter().find(|(_, finding)| finding.refuses()) {
-        let _ = context.log(repo, log::Kind::Refusal, format!("{}: {}", first.rule, first.message));
-        let opened = begun.iter().map(|(repo, _)| *repo);
-        opened.chain(event.home.filter(|_| begun.is_empty())).for_each(|repo| drop(event.abandon(repo)));
-        return Ok(Answer::Deny(format!("{}\n{text}", style::bad(format!("guard: {}", judge::HEADLINE)))));
+    let begun = event.begin();
+    let opened = || begun.iter().map(|(repo, _)| &**repo);
+    let saved = saving::save_first(context, &event.call.request, &begun, judgements);
+    let saving::Saved { objections, mut warnings } = saved.inspect_err(|_| abandon(event, opened()))?;
+    found.extend(objections);
+    if let Some(denial) = denial(context, &found) {
+        abandon(event, opened());
+        return Ok(denial);
     }
-    if let Request::Shell(line) = &event.call.request {
-        for Judgement { repo, git_commands, .. } in judgements {
-            let _ = ownership::line_begins(repo, &stager(caller), line, git_commands, context.now);
-            if caller.disables_git_hooks {
-                let _ = ownership::line_commits_unseen(repo, &stager(caller), git_commands);
-            }
-        }
+    for judgement in judgements {
+        foresee(context, caller, &event.call.request, judgement);
     }
-    for Judgement { repo, new_worktrees, .. } in judgements {
-        let _ = command_check::makers::note(repo, caller.agent.as_ref(), new_worktrees, context.now);
-    }
-    warnings.extend((!text.is_empty()).then_some(text));
+    warnings.extend((!found.is_empty()).then(|| as_text(&found)));
     Ok(Answer::Pass(warnings.join("\n")))
 }
 
-/// Takes the snapshot that a judgement asks for. Returns the files that neither it nor the history holds, and why.
-fn take_snapshot(context: &Context, judgement: &Judgement, request: &Request) -> Result<Vec<(RepoPath, &'static str)>> {
-    let Some(needed) = &judgement.to_save else { return Ok(Vec::new()) };
-    let reason = match request {
-        Request::Shell(line) | Request::Opaque(line) => {
-            format!("before `{}`", text::abridged(line.trim(), REASON_LIMIT))
-        }
-        Request::Files(_) => "before a file was replaced or deleted".to_owned(),
-    };
-    let taken = snapshot::take_including(&judgement.repo, &description(context, reason), needed)?;
-    let mut unsaved = taken.unsaved(needed);
-    if !unsaved.is_empty()
-        && let Ok(Some(history)) = History::current(&judgement.repo, Some(recorder::deadline(context.now)))
-    {
-        unsaved.retain(|left| !history.holds(&left.path) && !history.skips(&left.path));
-    }
-    Ok(unsaved.into_iter().map(|left| (left.path.clone(), left.reason.describe())).collect())
+fn as_text(found: &[(&Repo, Finding)]) -> String {
+    findings::as_text(&found.iter().map(|(_, finding)| finding.clone()).collect::<Vec<_>>())
 }
 
-/// Nothing may be destroyed on the strength of a copy that does not hold it, unless that was declared.
-fn cannot_be_saved(context: &Context, repo: &Repo, mut unsaved: BTreeMap<RepoPath, &str>) -> Result<Option<Finding>> {
-    if unsaved.is_empty() {
-        return Ok(None);
+/// Logs it too, if the git directory can be written.
+fn denial(context: &Context, found: &[(&Repo, Finding)]) -> Option<Answer> {
+    let (repo, first) = found.iter().find(|(_, finding)| finding.refuses())?;
+    let _ = context.log(repo, log::Kind::Refusal, format!("{}: {}", first.rule, first.message));
+    Some(Answer::Deny(format!("{}\n{}", style::bad(format!("guard: {}", judge::HEADLINE)), as_text(found))))
+}
+
+/// A call that stays open only makes others' changes count as shared for a while.
+fn abandon<'a>(event: &recorder::Event, worktrees: impl IntoIterator<Item = &'a Repo>) {
+    worktrees.into_iter().for_each(|repo| drop(event.abandon(repo)));
+}
+
+/// Notes what an allowed call is about to do. None of these records is worth stranding an agent for, as in a sandbox
+/// where the git directory is read-only.
+fn foresee(context: &Context, caller: &Caller, request: &Request, judgement: &Judgement) {
+    let Judgement { repo, git_commands, new_worktrees, .. } = judgement;
+    if let Request::Shell(line) = request {
+        let _ = ownership::line_begins(repo, &stager(caller), line, git_commands, context.now);
     }
-    let Some(severity) = rules::severity(&policy::in_force(repo)?, rules::LOSES_WORK) else { return Ok(None) };
-    let declared = Declaration::load(repo, context.agent.as_ref())?;
-    unsaved.retain(|path, _| !declared.covers_deletion(path));
-    let Some((first, why)) = unsaved.first_key_value() else { return Ok(None) };
-    let place =
-        first.containers().map(RepoPath::new).filter(|place| unsaved.keys().all(|path| place.contains(path))).last();
-    let place = place.filter(|place| !place.is_root()).map_or("PATH".to_owned(), |place| place.shell_word());
-    let guard = guard_command(repo);
-    let finding = Finding::of(rules::LOSES_WORK, unsaved.keys(), |files| {
-        format!("this would destroy {files} that guard cannot save first: it is {why}")
-    });
-    let hint = format!("if nobody needs it, declare that with `{guard} expect --delete {place}`, and try again");
-    Ok(finding.map(|finding| Finding { severity, ..finding }.with_fix(format!("{guard} status")).with_hint(hint)))
+    if caller.disables_git_hooks {
+        let _ = ownership::line_commits_unseen(repo, &stager(caller), git_commands);
+    }
+    let _ = command_check::makers::note(repo, caller.agent.as_ref(), new_worktrees, context.now);
 }
 
 fn after_tool(event: &recorder::Event, caller: &Caller) -> Answer {

@@ -1,38 +1,25 @@
-//! The examples of the pages about checking run as written, and those pages leave out no option.
+//! The examples of the pages about checking run as written.
 
+use crate::manual::{self, fenced};
 use crate::sandbox::Sandbox;
-
-fn page(name: &str) -> String {
-    crate::manual::page(&format!("docs/{name}.md"))
-}
-
-/// Each fenced block, after its language.
-fn blocks(name: &str) -> Vec<(String, String)> {
-    let text = page(name);
-    let fenced = text.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap());
-    fenced.map(|(language, body)| (language.to_owned(), body.to_owned())).collect()
-}
 
 fn play(repo: &Sandbox, (language, body): &(String, String)) {
     if language == "sh" {
         repo.sh(body);
-        return;
-    }
-    for exchange in format!("\n{}", body.replace("/home/you", repo.home.to_str().unwrap())).split("\n$ ").skip(1) {
-        let (command, printed) = exchange.split_once('\n').unwrap_or((exchange, ""));
-        assert_eq!(repo.run(command).text().trim_end(), printed.trim_end(), "{command}");
+    } else {
+        manual::play(repo, body);
     }
 }
 
 #[test]
 fn the_example_of_a_finding_is_real() {
-    play(&Sandbox::new(), &blocks("rules")[0]);
+    play(&Sandbox::new(), &fenced("docs/rules.md")[0]);
 }
 
 #[test]
 fn three_agents_get_from_the_setup_to_the_merge() {
     let repo = Sandbox::new();
-    for block in blocks("worktrees") {
+    for block in fenced("docs/worktrees.md") {
         play(&repo, &block);
     }
     assert_eq!(
@@ -59,7 +46,7 @@ const HARMFUL: &str =
 
 #[test]
 fn the_ci_recipes_judge_the_branch_and_only_the_branch() {
-    let blocks = blocks("ci");
+    let blocks = fenced("docs/ci.md");
     let github = blocks[0].1.rsplit_once("- run: ").unwrap().1;
     for (recipe, checkout) in [
         (github, "origin refs/pull/1/merge"),

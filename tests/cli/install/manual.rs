@@ -1,13 +1,7 @@
 //! The examples in the pages about installing.
 
-use crate::manual::page;
+use crate::manual::{blocks, page};
 use crate::sandbox::Sandbox;
-
-fn blocks(path: &str, language: &str) -> Vec<String> {
-    let text = page(path);
-    let starts = text.split(&format!("```{language}\n")).skip(1).map(str::to_owned).collect::<Vec<_>>();
-    starts.iter().map(|rest| rest.split_once("```").unwrap().0.to_owned()).collect()
-}
 
 #[test]
 fn init_prints_what_the_pages_show() {

@@ -1,7 +1,7 @@
 //! Runs the manual's script, with stand-ins for the reviewers' hosts.
 
 use super::staged;
-use crate::sandbox::{Sandbox, project_file};
+use crate::sandbox::Sandbox;
 
 /// Each stand-in needs the change on its input, and answers with the file that is named after its model.
 const HOST: &str = r#"#!/bin/sh
@@ -20,8 +20,7 @@ fn codex(before: &str, verdict: &str) -> String {
 }
 
 fn prepared() -> Sandbox {
-    let page = std::fs::read_to_string(project_file("docs/review.md")).unwrap();
-    let block = |language: &str| page.split(&format!("```{language}\n")).nth(1).unwrap().split("```").next().unwrap();
+    let block = |language| crate::manual::block("docs/review.md", language);
     let sandbox = staged(block("toml").split_once("need the gate").unwrap().1);
     sandbox.write("../review.sh", block("bash"));
     sandbox.write("../bin/codex", HOST);

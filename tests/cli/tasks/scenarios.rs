@@ -66,9 +66,9 @@ fn an_empty_success_is_a_failure() {
 
 /// The first block of the manual's page in this language that holds `words`.
 fn example(language: &str, words: &str) -> String {
-    let page = ["docs/tasks.md", "docs/runs.md"].map(crate::manual::page).concat();
-    let mut blocks = page.split("```").filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'));
-    blocks.find(|block| block.contains(words)).unwrap().to_owned()
+    let mut blocks =
+        ["docs/tasks.md", "docs/runs.md"].into_iter().flat_map(|page| crate::manual::blocks(page, language));
+    blocks.find(|block| block.contains(words)).unwrap()
 }
 
 #[test]
