@@ -37,9 +37,9 @@ pub struct Authors {
     pub agents: BTreeSet<AgentName>,
     /// Whether some of the change has no agent.
     pub nobody: bool,
-    /// Whether any of the steps named the file.
+    /// Whether any of the steps named the file, or ran a script of its agent's own that did.
     pub named: bool,
-    /// Whether any of the steps did not.
+    /// Whether any of the steps did not name it themselves.
     pub unnamed: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     unsettled: Vec<Unsettled>,
@@ -57,6 +57,8 @@ pub struct Author {
     pub call: Option<CallId>,
     pub agent: AgentName,
     pub names_file: bool,
+    #[serde(default)]
+    pub script_names_file: bool,
 }
 
 impl Authors {
@@ -103,7 +105,7 @@ impl Authors {
         let sure: Vec<_> = calls.iter().filter(|author| fate(author.call, seen).surely_ran()).collect();
         let is_named = sure.iter().any(|author| author.names_file);
         self.nobody |= sure.is_empty();
-        self.named |= is_named;
+        self.named |= is_named || sure.iter().any(|author| author.script_names_file);
         self.unnamed |= !is_named;
         self.agents.extend(calls.into_iter().map(|author| author.agent));
     }

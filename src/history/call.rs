@@ -18,6 +18,9 @@ pub struct Call {
     pub kind: CallKind,
     /// Files and directories that it is seen to destroy or write, which are recorded even if ignored.
     pub endangered: Vec<RepoPath>,
+    /// The scripts that it runs and the patches that it applies.
+    #[serde(default)]
+    pub scripts: Vec<RepoPath>,
     pub started: Timestamp,
 }
 
@@ -58,12 +61,17 @@ impl Lines {
     }
 }
 
-/// A shell line, ready to be searched for files' names.
+/// A shell line or a script, ready to be searched for files' names.
 pub struct Names(Vec<u8>);
 
 impl Names {
     pub fn in_line(line: &str) -> Self {
         Self(line.bytes().filter(|byte| *byte != b'\\').collect())
+    }
+
+    /// A patch puts a directory of its own before each name.
+    pub fn in_script(text: &[u8]) -> Self {
+        Self::in_line(&text.replace("--- a/", "").replace("+++ b/", "").to_str_lossy())
     }
 
     /// Whether the line holds the file's name as a word, after no directory that the file is not in.

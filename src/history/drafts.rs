@@ -63,11 +63,7 @@ impl History<'_> {
     /// The bytes of a version, as a checkout would write those that git holds. `None` for one that is too large.
     pub fn text(&self, path: &RepoPath, version: &Version) -> Result<Option<Vec<u8>>> {
         Ok(match version.place {
-            Place::Store { size, .. } if size <= LARGEST_TEXT => {
-                let mut text = Vec::new();
-                self.store.write_content(&version.id, size, &mut text)?;
-                Some(text)
-            }
+            Place::Store { .. } => self.store.text(version, LARGEST_TEXT)?,
             Place::Git if self.repo.blob_size(&version.id)? as u64 <= LARGEST_TEXT => {
                 Some(self.repo.blob_as_checked_out(&version.id, path)?)
             }

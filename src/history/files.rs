@@ -48,6 +48,14 @@ impl Store {
         Ok(row.map(|(Json(recorded),)| recorded))
     }
 
+    /// The bytes of a version that the store holds, if they are no more than `limit`.
+    pub fn text(&self, version: &Version, limit: u64) -> Result<Option<Vec<u8>>> {
+        let Some(size) = version.stored_size().filter(|size| *size <= limit) else { return Ok(None) };
+        let mut text = Vec::new();
+        self.write_content(&version.id, size, &mut text)?;
+        Ok(Some(text))
+    }
+
     /// `None` for a file that needs no record, because it is as in HEAD or out of view.
     pub fn set_file(&self, worktree: WorktreeId, path: &RepoPath, recorded: Option<&Recorded>) -> Result<()> {
         let Some(recorded) = recorded else {

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use super::activity::{Fates, OpenCall};
 use super::authors::{Author, Authors, CallId};
 use super::call::{CallKind, Expected, Lines, Names};
+use super::files::Recorded;
 use super::scan::Difference;
 use super::stamp::Stamp;
 use super::steps::{ChangeRecord, Doer, HeadChange, StepId};
@@ -19,6 +20,9 @@ use crate::model::{ObjectId, RepoPath};
 
 /// A file tool's result is held against its input up to this size.
 pub const EXPLAINED_SIZE: u64 = 16 << 20;
+
+/// Each changed file is searched for in a script, so one that is larger than agents write them is not read.
+const SCRIPT_SIZE: u64 = 256 << 10;
 
 /// Who, beside the open calls, may have made what a scan finds.
 #[derive(Clone, Copy)]
@@ -50,6 +54,8 @@ pub struct Recorder<'a> {
     root: &'a Path,
     moment: Moment<'a>,
     open: Vec<(OpenCall, Doer, Names)>,
+    /// What open calls run that their own agents wrote.
+    scripts: Vec<(CallId, Names)>,
     fates: Fates<'a>,
     now: Timestamp,
 }
@@ -63,7 +69,20 @@ impl<'a> Recorder<'a> {
             let names = Names::in_line(&open.call.command);
             (open, doer, names)
         });
-        Ok(Self { store, worktree, root, moment, open: open.collect(), fates: store.fates(None, now)?, now })
+        let (open, fates): (Vec<_>, _) = (open.collect(), store.fates(None, now)?);
+        let mut scripts = Vec::new();
+        for (OpenCall { id, call, .. }, ..) in &open {
+            for script in &call.scripts {
+                let Some(Recorded { version: Some(version), authors, .. }) = store.file(worktree, script)? else {
+                    continue;
+                };
+                let authors = authors.resolved(&|call, seen| fates.of(call, seen));
+                if !authors.nobody && authors.agents.iter().eq([&call.agent]) {
+                    scripts.extend(store.text(&version, SCRIPT_SIZE)?.map(|text| (*id, Names::in_script(&text))));
+                }
+            }
+        }
+        Ok(Self { store, worktree, root, moment, open, scripts, fates, now })
     }
 
     /// `head` is where HEAD was and is. Returns the steps that were made or added to.
@@ -155,10 +174,7 @@ impl<'a> Recorder<'a> {
             (None, Expected::Lines(_)) | (Some(_), Expected::Nothing) => return Ok(false),
             (_, Expected::Anything) | (None, Expected::Nothing) => return Ok(true),
         };
-        let Some(size) = version.stored_size().filter(|size| *size <= EXPLAINED_SIZE) else { return Ok(false) };
-        let mut content = Vec::new();
-        self.store.write_content(&version.id, size, &mut content)?;
-        Ok(Lines::of(&content) == lines)
+        Ok(self.store.text(version, EXPLAINED_SIZE)?.is_some_and(|text| Lines::of(&text) == lines))
     }
 
     /// Whether the file changed while the call was still waiting, as for a permission.
@@ -185,7 +201,11 @@ impl<'a> Recorder<'a> {
         let is_clean = authors == Authors::default();
         authors.nobody |= doers.brings_back && is_clean && !matches!(self.moment, Moment::Command(..));
         let author = |&(doer, names_file): &(&Doer, bool)| {
-            Some(Author { call: doer.call, agent: doer.agent.clone()?, names_file })
+            let script_names_file = self
+                .scripts
+                .iter()
+                .any(|(call, script)| doer.call == Some(*call) && self.names(script, &difference.path));
+            Some(Author { call: doer.call, agent: doer.agent.clone()?, names_file, script_names_file })
         };
         authors.add(doers.all.iter().filter_map(author).collect(), self.now);
         Ok(authors)

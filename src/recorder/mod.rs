@@ -196,6 +196,7 @@ impl<'a> Event<'a> {
             command: self.command(),
             kind,
             endangered,
+            scripts: reach.scripts.iter().filter_map(|script| repo.relative(script)).collect(),
             started: self.now,
         }
     }

@@ -17,6 +17,9 @@ const READERS: &str = ": [ [[ ag basename cat cd cksum cmp column comm cut date 
     readlink realpath rev rg seq set sha1sum sha256sum shasum sleep sort stat strings tac tail test tr true type uname \
     wc which whoami";
 
+/// Programs whose first operand is a script. A version may follow the name.
+const INTERPRETERS: [&str; 10] = ["bash", "bun", "dash", "node", "perl", "php", "python", "ruby", "sh", "zsh"];
+
 #[derive(Default)]
 pub struct Reach {
     /// Whether anything in it is not known only to read.
@@ -25,6 +28,8 @@ pub struct Reach {
     pub places: BTreeSet<PathBuf>,
     /// The files and directories that it destroys.
     pub endangered: BTreeSet<PathBuf>,
+    /// The scripts that it runs and the patches that it applies.
+    pub scripts: BTreeSet<PathBuf>,
     pub applies_stash: bool,
 }
 
@@ -52,6 +57,7 @@ impl Reach {
                 let touches = programs::touches(&command);
                 if !touches.as_ref().is_ok_and(Vec::is_empty) || !reads_only(&command) {
                     self.enter(&command.directory);
+                    self.add_script(script_of(&command));
                 }
                 touches.iter().flatten().for_each(|touch| self.add_touch(touch));
             }
@@ -69,6 +75,12 @@ impl Reach {
     fn enter(&mut self, directory: &Directory) {
         self.may_write = true;
         self.places.insert(real(&directory.path));
+    }
+
+    fn add_script(&mut self, script: Option<Location>) {
+        if let Some(Location::Exactly(path)) = script {
+            self.scripts.insert(real(&path));
+        }
     }
 
     fn add_touch(&mut self, touch: &Touch) {
@@ -97,6 +109,9 @@ impl Reach {
             real(&directory.enter(fixed).path)
         };
         let verb = options.operands.first().map(Vec::as_slice);
+        if git.name == "apply" {
+            self.add_script(verb.map(|patch| directory.locate(patch)).or_else(|| launch.input_file()));
+        }
         let doomed = match (git.name.as_str(), verb, options.operands.as_slice()) {
             ("clean", _, []) if options.has_any(&["x", "X"]) => vec![place(b"")],
             ("clean", _, paths) if options.has_any(&["x", "X"]) => paths.iter().map(|path| place(path)).collect(),
@@ -110,6 +125,17 @@ impl Reach {
         };
         self.places.extend(doomed.iter().cloned());
         self.endangered.extend(doomed);
+    }
+}
+
+fn script_of(command: &Command) -> Option<Location> {
+    let operand = |word: Vec<u8>| command.directory.locate(&word);
+    match command.program.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.') {
+        "patch" => command.input_file().or_else(|| command.arguments().pop().map(operand)),
+        name if INTERPRETERS.contains(&name) => {
+            command.arguments().into_iter().find(|word| !word.starts_with(b"-")).map(operand)
+        }
+        _ => command.location.clone(),
     }
 }
 

@@ -172,6 +172,7 @@ impl Walker<'_> {
         }
         self.steps.push(Step::Run(Command {
             program: program.into_owned(),
+            location: path.contains(&b'/').then(|| self.scope.directory.locate(&path)),
             words: arguments.to_vec(),
             directory: self.scope.directory.clone(),
             environment: Rc::clone(&self.scope.exported),

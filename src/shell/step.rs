@@ -23,6 +23,8 @@ pub enum Step {
 pub struct Command {
     /// Without its directory.
     pub program: String,
+    /// Where the program is, if the line gives its directory.
+    pub location: Option<Location>,
     pub(super) words: Vec<Word>,
     pub directory: Directory,
     pub environment: Environment,

@@ -29,6 +29,7 @@ impl Recording {
             command,
             kind: CallKind::Run,
             endangered: Vec::new(),
+            scripts: Vec::new(),
             started,
         };
         history.begin_call(&call)?;

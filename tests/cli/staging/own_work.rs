@@ -222,3 +222,60 @@ fn an_agent_neither_amends_nor_drops_anothers_commit() {
     first.stop();
     second.bash("git commit --amend -m 'handed on'");
 }
+
+const EDITING_SCRIPT: &str = "#!/bin/sh\necho x >> src/a.rs\n";
+
+#[test]
+fn a_script_that_the_agent_wrote_names_its_files_for_a_sweep() {
+    for line in ["sh fix.sh", "bash -e ./fix.sh", "chmod +x fix.sh && ./fix.sh", "sh fix.sh && rm fix.sh"] {
+        let repo = Sandbox::guarded("");
+        let ant = repo.agent("ant");
+        ant.write("fix.sh", EDITING_SCRIPT);
+        ant.bash(line);
+        ant.denied("loses-work", "git checkout .");
+        ant.bash("rm -f fix.sh");
+        ant.bash("git add -A && git commit -m edit");
+        assert_eq!(committed(&repo), "src/a.rs", "{line}");
+    }
+}
+
+#[test]
+fn a_patch_that_the_agent_wrote_names_its_files_for_a_sweep() {
+    for line in ["git apply fix.patch", "git apply < fix.patch"] {
+        let repo = Sandbox::guarded("");
+        let ant = repo.agent("ant");
+        ant.write("fix.patch", &(repo.sh("echo x >> src/a.rs; git diff; git checkout -q .") + "\n"));
+        ant.bash(&format!("{line} && rm fix.patch"));
+        ant.bash("git add -A && git commit -m edit");
+        assert_eq!(committed(&repo), "src/a.rs", "{line}");
+    }
+}
+
+#[test]
+fn a_script_names_nothing_unless_it_is_the_agents_alone_and_is_run() {
+    let refused = |prepare: fn(&Sandbox), line: &str, meanwhile: &str| {
+        let repo = Sandbox::guarded("");
+        let ant = repo.agent("ant");
+        prepare(&repo);
+        let call = ant.begin_line(line);
+        repo.sh(&format!("{}; {meanwhile}", ant.shell(line)));
+        ant.end(&call);
+        ant.denied("blanket-staging", "git add src");
+    };
+    let by_ant = |repo: &Sandbox| drop(repo.agent("ant").write("fix.sh", EDITING_SCRIPT));
+    refused(|repo| repo.write("fix.sh", EDITING_SCRIPT), "sh fix.sh", "true");
+    refused(|repo| drop(repo.agent("bee").write("fix.sh", EDITING_SCRIPT)), "sh fix.sh", "true");
+    refused(by_ant, "sh fix.sh", "echo person >> src/b.rs");
+    refused(by_ant, "cat fix.sh; chmod +x fix.sh; sync", "echo person >> src/a.rs");
+}
+
+#[test]
+fn a_script_does_not_take_a_change_from_another_agent_that_was_running() {
+    let repo = Sandbox::guarded("");
+    let (ant, bee) = (repo.agent("ant"), repo.agent("bee"));
+    ant.write("fix.sh", EDITING_SCRIPT);
+    let build = bee.begin_line("make");
+    ant.bash("sh fix.sh");
+    bee.end(&build);
+    ant.denied("blanket-staging", "git add src").says("bee's");
+}

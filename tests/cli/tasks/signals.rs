@@ -80,6 +80,10 @@ fn a_daemon_that_holds_the_output_open_is_not_waited_for() {
 fn signals_are_passed_on_and_never_end_in_success() {
     for name in ["HUP", "INT", "TERM"] {
         let repo = Sandbox::new();
+        // Where the tests run under `nohup`, guard inherits that, and this would wait for ever.
+        if name == "HUP" && repo.run("kill -s HUP $$").code == Some(0) {
+            continue;
+        }
         let agent = format!(
             "trap 'echo {name} > ~/heard; echo Done.; exit 0' {name}; guard claim docs; echo x >> src/a.rs
             echo $$ > ~/pid; while :; do sleep 0.05; done"
