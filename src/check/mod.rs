@@ -47,7 +47,7 @@ impl Check {
     pub fn staged(&self, repo: &Repo, head: Option<&ObjectId>, staged: &Staged, callers: &Callers) -> Result<Checked> {
         ensure!(
             staged.unmerged.is_empty(),
-            "nothing can be committed while conflicts are unresolved: {}",
+            "nothing can be committed while conflicts are unresolved: {}; resolve each, and `git add` it",
             group_by_directory(&staged.unmerged, 3).join(", ")
         );
         let changes = &staged.changes;

@@ -27,7 +27,10 @@ impl Args {
             !paths.iter().any(RepoPath::is_root),
             "the whole repository cannot be claimed; name files or directories"
         );
-        let until = context.now.checked_add(self.duration).context("that is too long for a claim")?;
+        let until = context
+            .now
+            .checked_add(self.duration)
+            .context("that is too long for a claim; give a shorter --for, such as 2h")?;
         let conflicts = claims::take(&repo, agent, &paths, context.now, until)?;
         let report = Report::passed_if(conflicts.is_empty()).field("conflicts", &conflicts);
         Ok(if conflicts.is_empty() {

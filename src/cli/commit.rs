@@ -39,7 +39,7 @@ impl Args {
         let repo = Repo::current()?;
         let agent = context.agent.as_ref();
         let message = self.message.join("\n\n");
-        ensure!(!message.trim().is_empty(), "the commit message is empty");
+        ensure!(!message.trim().is_empty(), "the commit message is empty; give one with -m");
         let caller = agent.filter(|agent| !agent.is_uncertain());
         ensure!(
             !self.mine || caller.is_some(),

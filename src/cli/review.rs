@@ -118,7 +118,7 @@ impl Content {
             let staged = repo.staged()?;
             ensure!(
                 staged.unmerged.is_empty(),
-                "the index has unresolved conflicts, so there is no change to review yet"
+                "the index has unresolved conflicts, so there is no change to review yet; resolve each, and `git add` it"
             );
             return Subject::of(&staged.changes).context("nothing is staged; stage the change, or name the files");
         }
@@ -127,7 +127,7 @@ impl Content {
         for path in &paths {
             ensure!(files.iter().any(|file| path.contains(&file.path)), "{path} matches no file");
         }
-        Subject::of(&files).context("there is no file to review")
+        Subject::of(&files).context("there is no file to review; name at least one")
     }
 }
 

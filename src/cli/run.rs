@@ -304,7 +304,7 @@ fn undo(repo: &Repo, Left { paths, steps: ids }: &Left, before: &ObjectId) -> St
 }
 
 fn open_input(path: &Path) -> Result<File> {
-    ensure!(!path.is_dir(), "{} is a directory", path.display());
+    ensure!(!path.is_dir(), "{} is a directory, and the input must be a file", path.display());
     File::open(path).with_context(|| format!("cannot read {}", path.display()))
 }
 

@@ -50,7 +50,7 @@ impl Args {
             }
             (None, ids) => Selection::Steps(ids),
         };
-        let history = history.context("there is no history yet, and so no step to undo")?;
+        let history = history.context("there is no history yet, and so no step to undo; `guard init --host HOST` records what agents do from now on")?;
         let actor = steps::actor(context);
         let written = history.undo(&selection, &paths, Some(&actor).filter(|_| !self.dry_run))?;
         Ok(describe(&repo, &written, self.dry_run))

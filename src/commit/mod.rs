@@ -103,7 +103,7 @@ fn obstacle(repo: &Repo) -> Result<Option<String>> {
         )),
         None if repo.is_bisecting() => Some("`git bisect` is under way in this worktree, and its next step would leave the commit on no branch; end it with `git bisect reset`".into()),
         None => (!repo.await_index())
-            .then(|| format!("another git command is holding {}/index.lock", repo.git_dir().display())),
+            .then(|| format!("another git command is holding {}/index.lock; try again, or delete that file if no git is running", repo.git_dir().display())),
     })
 }
 
@@ -116,7 +116,7 @@ fn paths_to_stage(view: &Repo, head: Option<&ObjectId>, request: &Request) -> Re
         let is_directory = match (on_disk, committed.get(file)) {
             (Some(found), _) => found.is_dir() && !is_submodule,
             (None, Some(entry)) => entry.mode == Mode::Directory,
-            (None, None) => bail!("{file} is neither on disk nor in the last commit"),
+            (None, None) => bail!("{file} is neither on disk nor in the last commit; check its spelling"),
         };
         ensure!(!is_directory, "{file} is a directory, which may hold others' work; name each file, or use --delete");
     }

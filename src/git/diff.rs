@@ -1,6 +1,6 @@
 //! What differs between HEAD and the index, or between two commits.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
 use super::{Git, Repo};
@@ -45,7 +45,7 @@ impl Repo {
     }
 
     fn read_index(&self, base: Option<&ObjectId>, renames: Renames) -> Result<Staged> {
-        ensure!(!self.is_bare(), "{} is not in a working tree, so it has no index", self.root().display());
+        self.require_working_tree()?;
         // Only git itself pairs renames as git does.
         let may_rename = |changes: &[Change]| {
             renames == Renames::Paired

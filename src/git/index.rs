@@ -47,7 +47,11 @@ impl Repo {
     fn write_index(&self, options: &str, input: &[u8]) -> Result<()> {
         let started = Instant::now();
         while !input.is_empty() {
-            ensure!(self.await_index(), "another git command is holding {}/index.lock", self.git_dir().display());
+            ensure!(
+                self.await_index(),
+                "another git command is holding {}/index.lock; try again, or delete that file if no git is running",
+                self.git_dir().display()
+            );
             let git = self.git_without_hooks(["update-index", "-z"]).args(options.split(' '));
             match git.input(input).outliving_guard().output() {
                 // Someone else was quicker to take the lock.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use super::diff::{RAW, parse_paths, parse_raw};
 use super::scratch::IndexEntry;
@@ -13,7 +13,7 @@ impl Repo {
     /// HEAD's entry and the disk's for every file at or below `paths`, changed or not, sorted by path. An ignored
     /// file counts only where it is named. Nothing is stored.
     pub fn files_against_head(&self, paths: &[RepoPath]) -> Result<Vec<Change>> {
-        ensure!(!self.is_bare(), "{} is not in a working tree", self.root().display());
+        self.require_working_tree()?;
         let directory = tempfile::tempdir().context("cannot create a temporary directory")?;
         let index = ScratchIndex::copy(self, directory.path().join("index"))?;
         let pathspecs: Vec<_> = paths.iter().map(|path| self.on_disk(path)).collect();

@@ -33,7 +33,9 @@ impl Repo {
             Some(repo) => Some(repo),
             None => Self::ask_git(&here, |git| git)?,
         };
-        let mut repo = found.with_context(|| format!("not a git repository: {}", here.display()))?;
+        let mut repo = found.with_context(|| {
+            format!("not a git repository: {}; run guard inside one, or name one with -C DIR", here.display())
+        })?;
         if let Some(index) = env::var_os("GIT_INDEX_FILE") {
             repo.index = repo.root.join(index);
         }
@@ -97,6 +99,15 @@ impl Repo {
 
     pub fn is_bare(&self) -> bool {
         self.bare
+    }
+
+    pub fn require_working_tree(&self) -> Result<()> {
+        anyhow::ensure!(
+            !self.is_bare(),
+            "{} is not in a working tree; run guard in one, or name one with -C DIR",
+            self.root().display()
+        );
+        Ok(())
     }
 
     /// This worktree's own git directory.

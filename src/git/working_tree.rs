@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::diff::{RAW, parse_raw, tree_changes};
@@ -33,7 +33,7 @@ impl ScratchIndex<'_> {
 
     /// Like [`survey`](Self::survey), and does other work while git looks at the disk.
     pub fn survey_during<T>(&self, work: impl FnOnce() -> T) -> Result<(Survey, T)> {
-        ensure!(!self.repo.is_bare(), "{} is not in a working tree", self.repo.root().display());
+        self.repo.require_working_tree()?;
         let status = self.git(STATUS).start()?;
         let listing = self.git(["ls-files", "-z", "-v", "--stage"]).output();
         let done = work();

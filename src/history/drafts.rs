@@ -73,8 +73,11 @@ impl History<'_> {
 
     /// Saves what is at these paths, and says what that is. The caller has the turn.
     pub(super) fn save_current(&self, paths: &[RepoPath]) -> Result<BTreeMap<RepoPath, Current>> {
-        ensure!(self.coverage.is_enabled(), "the history is switched off, so what this would replace cannot be saved");
-        ensure!(!self.repo.is_bare(), "{} is not in a working tree", self.repo.root().display());
+        ensure!(
+            self.coverage.is_enabled(),
+            "the history is switched off, so what this would replace cannot be saved; set history.enabled in guard.toml"
+        );
+        self.repo.require_working_tree()?;
         // Taken first, so that a write during the scan counts as a later one.
         let stamps: Vec<_> = paths.iter().map(|path| Stamp::of(&self.repo.on_disk(path))).collect();
         self.record(Reach::All(paths), Moment::Between, || Ok(()))?;

@@ -57,7 +57,7 @@ impl<'a> History<'a> {
     pub(super) fn take_turn(&self) -> Result<Lock> {
         let patience = self.deadline.saturating_duration_since(Instant::now());
         Lock::acquire(&self.repo.worktree_state_dir().join("history.flock"), patience)?
-            .context("another guard process is still scanning this worktree")
+            .context("another guard process is still scanning this worktree; try again in a moment")
     }
 
     /// Fails if the history is damaged or cannot be written.

@@ -21,7 +21,11 @@ impl History<'_> {
         for place in places {
             let found = self.state_before(step, place)?;
             let is_known = !found.is_empty() || step.parts.iter().any(|part| place.contains(&part.path));
-            ensure!(is_known, "the history does not hold {place} as it was before {}", step.id);
+            ensure!(
+                is_known,
+                "the history does not hold {place} as it was before {}; `guard history PATH` lists the steps that changed a path",
+                step.id
+            );
             versions.extend(found.into_iter().map(|(path, version)| (path, Some(version))));
         }
         let is_wanted = |part: &&StepChange| places.is_empty() || places.iter().any(|place| place.contains(&part.path));

@@ -29,7 +29,10 @@ impl History<'_> {
         let is_wanted = |path: &RepoPath| places.is_empty() || places.iter().any(|place| place.contains(path));
         let parts = || steps.iter().flat_map(|step| step.parts.iter().map(move |part| (step, part)));
         for place in places.iter().filter(|_| matches!(selection, Selection::Steps(_))) {
-            ensure!(parts().any(|(_, part)| place.contains(&part.path)), "that step did not change {place}");
+            ensure!(
+                parts().any(|(_, part)| place.contains(&part.path)),
+                "that step did not change {place}; `guard history PATH` lists the steps that did"
+            );
         }
         let mut by_path = BTreeMap::<_, Vec<_>>::new();
         for (step, part) in parts().filter(|(_, part)| is_wanted(&part.path) && !part.is_undone) {

@@ -137,5 +137,5 @@ pub fn is_opted_in(repo: &Repo) -> bool {
 
 fn lock(repo: &Repo) -> Result<Lock> {
     Lock::acquire(&repo.shared_state_dir().join("installing.flock"), PATIENCE)?
-        .context("another `guard init` or `guard uninstall` is still running")
+        .context("another `guard init` or `guard uninstall` is still running; try again when it has ended")
 }

@@ -111,7 +111,8 @@ impl<T: Stored> StateFile<T> {
 
     fn lock(&self) -> Result<Lock> {
         let path = self.path.with_extension("flock");
-        Lock::acquire(&path, PATIENCE)?.with_context(|| format!("another guard process is holding {}", path.display()))
+        Lock::acquire(&path, PATIENCE)?
+            .with_context(|| format!("another guard process is holding {}; try again in a moment", path.display()))
     }
 
     fn save_edit<R>(&self, before: &T, edit: impl FnOnce(&mut T) -> Result<R>) -> Result<R> {

@@ -44,7 +44,11 @@ impl Judge<'_> {
         let from_line = [self.settings.clone(), Setting::passed_to(&command, &launch)].concat();
         let repo = &self.checks[index].worktree.repo;
         let settings = Settings::new(repo, from_line.clone());
-        ensure!(depth < ALIAS_LIMIT, "the git alias `{}` leads in a circle", text::printable(&command.name));
+        ensure!(
+            depth < ALIAS_LIMIT,
+            "the git alias `{}` leads in a circle; `git config --get-regexp ^alias` lists the aliases",
+            text::printable(&command.name)
+        );
         if let Some(alias) = aliases::expansion(repo, &settings, &command.name)? {
             return self.follow_alias(index, &alias, command, launch, depth + 1);
         } else if command.reads_only() {

@@ -28,7 +28,7 @@ pub fn update(path: &Path, wanted: String) -> Result<Option<String>> {
     let found = read(path)?;
     ensure!(
         found.is_some() || !files::exists(path),
-        "{} is not guard's plugin, and was left untouched",
+        "{} is not guard's plugin, and was left untouched; move it away, and run `guard init` again",
         path.display()
     );
     Ok(found.is_none_or(|(text, _)| text != wanted).then_some(wanted))

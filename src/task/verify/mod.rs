@@ -18,7 +18,7 @@ use std::collections::BTreeSet;
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 pub use base::Base;
 pub use contract::Contract;
@@ -54,7 +54,7 @@ pub struct Verification {
 
 /// `progress` hears of each slow step as it starts.
 pub fn verify(repo: &Repo, task: &Task, interrupts: &Interrupts, progress: &dyn Fn(&str)) -> Result<Verification> {
-    ensure!(!repo.is_bare(), "{} is not in a working tree", repo.root().display());
+    repo.require_working_tree()?;
     let work = Work { repo, task, changes: OnceCell::new(), by_others: OnceCell::new() };
     let mut checks = report::check(&work)?;
     checks.extend(artifacts::check(&work)?);
