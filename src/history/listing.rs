@@ -1,7 +1,7 @@
 //! Which paths a scan has to look at. Git says so in one pass, so that a file that is as in HEAD costs guard nothing.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fs::{self, Metadata};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -60,6 +60,8 @@ pub struct Listing {
     pub paths: BTreeMap<RepoPath, Listed>,
     /// What earlier scans found, of all that was asked about.
     pub recorded: BTreeMap<RepoPath, Recorded>,
+    /// Those of them that were seen to be untouched while git was listing, so that the scan need not look again.
+    pub untouched: HashMap<RepoPath, Metadata>,
     /// `None` where only some paths were asked about, and they may be as in HEAD.
     pub whole: Option<(LastScan, View)>,
     /// Directories that should be recorded, and are not.
@@ -95,8 +97,14 @@ impl History<'_> {
         let started = Timestamp::now();
         let has_cache = self.repo.has_untracked_cache();
         let reused = last.filter(|last| has_cache && self.has_no_new_names(earlier, last.listed_ignored));
-        let mut recorded = Ok(BTreeMap::new());
-        let read_records = || recorded = self.store.files(self.worktree);
+        let (mut recorded, mut untouched) = (Ok(BTreeMap::new()), HashMap::new());
+        let read_records = || {
+            recorded = self.store.files(self.worktree);
+            untouched.extend(recorded.iter().flatten().filter_map(|(path, file)| {
+                let found = self.repo.on_disk(path).symlink_metadata().ok()?;
+                (file.is_settled && file.stamp == Some(Stamp::from(&found))).then(|| (path.clone(), found))
+            }));
+        };
         let status = self.repo.status_by_copy(&self.index_copy()?, reused.is_none(), self.deadline, read_records)?;
         let Status { head, uncommitted, ignored_files, ignored_directories } = status;
         let ignored = ignored_files.into_iter().map(|path| (path, false));
@@ -133,7 +141,7 @@ impl History<'_> {
         }
         let listed_ignored = reused.map_or(started, |last| last.listed_ignored);
         let scan = LastScan { head: head.clone(), started, listed_ignored };
-        Ok(Listing { head, paths, recorded: recorded?, whole: Some((scan, view)), unfinished })
+        Ok(Listing { head, paths, recorded: recorded?, untouched, whole: Some((scan, view)), unfinished })
     }
 
     /// Just these files. Git is not started.
@@ -153,7 +161,7 @@ impl History<'_> {
         for path in paths.keys() {
             recorded.extend(self.store.file(self.worktree, path)?.map(|file| (path.clone(), file)));
         }
-        Ok(Listing { head, paths, recorded, whole: None, unfinished: Vec::new() })
+        Ok(Listing { head, paths, recorded, untouched: HashMap::new(), whole: None, unfinished: Vec::new() })
     }
 
     /// Whether no file has been added, removed or renamed since `time`, and no rule for ignoring one has changed.

@@ -108,7 +108,8 @@ impl History<'_> {
         let sightings = listed.chain(unlisted).map(|(path, head, is_listed, kept)| {
             let is_reachable =
                 *directories.entry(path.parent()).or_insert_with(|| self.repo.obstacle_above(&path).is_none());
-            let on_disk = self.repo.on_disk(&path).symlink_metadata().ok();
+            let untouched = listing.untouched.get(&path).filter(|_| is_listed).cloned();
+            let on_disk = untouched.or_else(|| self.repo.on_disk(&path).symlink_metadata().ok());
             let on_disk = on_disk.filter(|found| is_reachable && (found.is_file() || found.is_symlink()));
             Sighting { recorded: recorded.remove(&path), path, head, is_listed, kept, on_disk }
         });
