@@ -120,6 +120,6 @@ fn the_hooks_that_ask_for_a_confirmation_work() {
         project_file("fixtures/formats/hooks/2").display()
     ));
     repo.lands("git rm -q src/b.rs && git commit -m named");
-        repo.refused("blanket-staging", "echo x >> src/a.rs && git commit -am swept");
+    repo.refused("blanket-staging", "echo x >> src/a.rs && git commit -am swept");
     repo.refused("protected-path", "git rm -q contracts/1.txt && GUARD_AGENT=ant git hook run pre-commit");
 }
