@@ -56,7 +56,7 @@ fn owned_sections(uncommitted: &[Owned]) -> Vec<(String, Vec<String>)> {
         if owner.agents.is_empty() {
             "Uncommitted, by a person or of unknown origin".to_owned()
         } else {
-            format!("Uncommitted, {} work", owner.possessive())
+            format!("Uncommitted, {} work", owner.possessive(None))
         }
     };
     groups.into_iter().map(|((_, owner), paths)| (title(owner), listed(&paths, ""))).collect()

@@ -162,10 +162,11 @@ impl Owner {
         Self { nobody: self.nobody || other.nobody, ..self }
     }
 
-    /// Stands before "work": `bee's`, `ant's and bee's`, `bee's and someone else's`.
-    pub fn possessive(&self) -> String {
+    /// Stands before "work": `bee's`, `your own and bee's`, `bee's and someone else's`.
+    pub fn possessive(&self, reader: Option<&AgentName>) -> String {
         let others = if self.agents.is_empty() { "someone's" } else { "someone else's" };
-        let agents = self.agents.iter().map(|agent| format!("{agent}'s"));
+        let name = |agent| if Some(agent) == reader { "your own".to_owned() } else { format!("{agent}'s") };
+        let agents = self.agents.iter().map(name);
         agents.chain(self.nobody.then(|| others.to_owned())).collect::<Vec<_>>().join(" and ")
     }
 }

@@ -178,7 +178,7 @@ impl Search<'_> {
             }
         }
         let harm = |(owner, paths): (Owner, _)| {
-            self.harm(paths, |files| format!("destroyed {} uncommitted work in {files}", owner.possessive()))
+            self.harm(paths, |files| format!("destroyed {} uncommitted work in {files}", owner.possessive(None)))
         };
         Ok(by_owner.into_iter().map(harm).collect())
     }

@@ -99,7 +99,7 @@ fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
         swept.into_iter().partition(|path| owners.is_none() || is_all(path, |standing| standing != Standing::Foreign));
     let whose = owners.filter(|_| !foreign.is_empty()).map(|owners| {
         let owner = foreign.iter().flat_map(sources).map(|path| owners.of(&path)).fold(Owner::default(), Owner::and);
-        format!(", with {} work", owner.possessive())
+        format!(", with {} work", owner.possessive(caller.agent.as_ref()))
     });
     let deed = format!(
         "would sweep in {} that nobody named{}; name only those that you changed",

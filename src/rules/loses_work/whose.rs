@@ -52,7 +52,7 @@ impl Whose {
             Some(owner) if owner.agents.is_empty() => {
                 format!("; no agent is known to have made {part}, so it may be a person's")
             }
-            Some(owner) => format!("; {part} is {}", owner.possessive()),
+            Some(owner) => format!("; {part} is {}", owner.possessive(evidence.caller.agent.as_ref())),
         }
     }
 }

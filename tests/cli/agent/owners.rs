@@ -52,6 +52,16 @@ fn a_denial_says_whose_work_it_is_and_its_fix_takes_only_the_callers() {
 }
 
 #[test]
+fn a_denial_calls_the_callers_share_of_a_file_its_own() {
+    let sandbox = Sandbox::guarded("");
+    let ant = sandbox.agent("ant");
+    ant.bash("echo ant >> src/a.rs");
+    sandbox.agent("bee").bash("echo bee >> src/a.rs");
+    ant.denied("loses-work", "git checkout src/a.rs").says("it is your own and bee's");
+    ant.denied("blanket-staging", "git add -A").says("with your own and bee's work");
+}
+
+#[test]
 fn own_work_is_only_what_nobody_else_has_touched() {
     let sandbox = shared();
     let own = ["git checkout src/a.rs", "git clean -fd", "mv src/a.rs x && git clean -f x"];
