@@ -9,11 +9,13 @@ use anyhow::{Result, anyhow};
 
 use super::action::Action;
 use super::forecast::Forecast;
-use super::git::Head;
+use super::git::{GitCall, Head, Operation};
 use crate::git::Repo;
 use crate::model::RepoPath;
 use crate::ownership::Owners;
+use crate::platform::paths;
 use crate::policy::{self, Policy};
+use crate::shell::Location;
 
 pub struct Worktree {
     pub repo: Repo,
@@ -118,6 +120,22 @@ impl Worktree {
             vec![self.repo.root().to_owned()]
         };
         Ok(self.roots.get_or_init(|| roots))
+    }
+
+    /// The linked worktrees that a `git worktree remove` may mean. It also takes the end of a path for a name.
+    pub fn removed_by(&self, call: &GitCall) -> Result<Vec<Repo>> {
+        let Operation::RemoveWorktree { location, .. } = &call.operation else { return Ok(Vec::new()) };
+        let name = RepoPath::new(call.options.operands[1].clone());
+        let is_meant = |root: &&PathBuf| match location {
+            Location::Exactly(path) => **root == paths::real(path) || root.ends_with(name.as_path()),
+            Location::Below(directory) => root.starts_with(paths::real(directory)),
+            Location::Anywhere(_) => true,
+        };
+        let mut removed = Vec::new();
+        for root in self.worktree_roots()?.iter().filter(is_meant).filter(|root| root.exists()) {
+            removed.extend(Repo::containing(root)?.filter(|repo| repo.git_dir() != repo.common_dir()));
+        }
+        Ok(removed)
     }
 
     /// Where a path lies in the git directory, if it does.

@@ -13,7 +13,7 @@ use super::worktree::Worktree;
 use crate::git::Repo;
 use crate::git::argv::GitCommand;
 use crate::model::{Finding, RepoPath};
-
+use crate::shell::Location;
 use crate::tool_call::touch::Effect;
 
 /// More findings than this would bury the first.
@@ -25,7 +25,8 @@ pub struct Judgement {
     pub findings: Vec<Finding>,
     /// If there must be a snapshot first, the files that it has to hold.
     pub to_save: Option<Vec<RepoPath>>,
-
+    /// The paths that it destroys even if git ignores them, and the worktrees in which it may destroy some.
+    pub destroyed: Vec<Location>,
     /// The git commands that may run, each with the directory that it runs in.
     pub git_commands: Vec<(GitCommand, RepoPath)>,
     /// The roots of the linked worktrees that the request would add.
@@ -38,6 +39,7 @@ pub struct WorktreeCheck {
     pub new_worktrees: Vec<PathBuf>,
     findings: Vec<Finding>,
     to_save: ToSave,
+    destroyed: Vec<Location>,
     git_commands: Vec<(GitCommand, RepoPath)>,
 }
 
@@ -48,6 +50,7 @@ impl WorktreeCheck {
             new_worktrees: Vec::new(),
             findings: Vec::new(),
             to_save: ToSave::default(),
+            destroyed: Vec::new(),
             git_commands: Vec::new(),
         }
     }
@@ -60,9 +63,23 @@ impl WorktreeCheck {
         let placed =
             |call: &GitCall| Some((call.command.clone(), self.worktree.repo.relative(&call.launch.directory.path)?));
         self.git_commands.extend(action.git().and_then(placed));
+        self.note_destroyed(&action)?;
         if certain || moves_work_into_harm(&action) {
             self.worktree.add_earlier(action)?;
         }
+        Ok(())
+    }
+
+    fn note_destroyed(&mut self, action: &Action) -> Result<()> {
+        let exactly = |path: &RepoPath| Location::Exactly(self.worktree.repo.on_disk(path));
+        let touches = action.plain_touches().iter().filter(|touch| touch.exact && touch.effect.destroys());
+        self.destroyed.extend(touches.map(|touch| exactly(&touch.path)));
+        let Some(call) = action.git() else { return Ok(()) };
+        self.destroyed.push(Location::Below(self.worktree.repo.root().to_owned()));
+        self.destroyed.extend(call.removes_ignored().iter().map(exactly));
+        let is_named = matches!(call.operation, Operation::RemoveWorktree { location: Location::Exactly(_), .. });
+        let locate = if is_named { Location::Exactly } else { Location::Below };
+        self.destroyed.extend(self.worktree.removed_by(call)?.iter().map(|repo| locate(repo.root().to_owned())));
         Ok(())
     }
 
@@ -74,8 +91,8 @@ impl WorktreeCheck {
         self.findings.sort_by_key(|finding| !finding.refuses());
         self.findings.truncate(FINDING_LIMIT);
         let to_save = if self.is_denied() { None } else { self.to_save()? };
-        let Self { worktree, findings, git_commands, new_worktrees, .. } = self;
-        Ok(Judgement { repo: worktree.repo, findings, to_save, git_commands, new_worktrees })
+        let Self { worktree, findings, destroyed, git_commands, new_worktrees, .. } = self;
+        Ok(Judgement { repo: worktree.repo, findings, to_save, destroyed, git_commands, new_worktrees })
     }
 
     fn to_save(&self) -> Result<Option<Vec<RepoPath>>> {

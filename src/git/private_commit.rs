@@ -9,7 +9,6 @@
 
 use std::fs::{self, File};
 use std::io::{IsTerminal, Read, Write};
-
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;

@@ -21,7 +21,7 @@ use crate::history::{Call, CallKind, EXPLAINED_SIZE, Expected, History, Lines, U
 use crate::hosts::ToolCall;
 use crate::model::{AgentName, RepoPath, text};
 use crate::platform::paths::real;
-use crate::shell::Start;
+use crate::shell::{Location, Start};
 use crate::tool_call::Request;
 use crate::tool_call::touch::{Edit, Effect, Touch};
 
@@ -81,8 +81,9 @@ pub struct Ended {
 
 impl<'a> Event<'a> {
     /// Opens the call. An error in one worktree leaves that one without a history of it, and stops nothing.
-    pub fn begin(&self) -> Vec<(Reached<'a>, Result<Missed>)> {
-        let reach = Reach::of(&self.call.request, self.start);
+    pub fn begin(&self, destroyed: &[Location]) -> Vec<(Reached<'a>, Result<Missed>)> {
+        let mut reach = Reach::of(&self.call.request, self.start);
+        reach.add_destroyed(destroyed);
         let begin = |repo: &Repo| {
             let Some(history) = History::begin(repo, Some(deadline(self.now)))? else { return Ok(Missed::default()) };
             if !reach.may_write {
@@ -91,9 +92,10 @@ impl<'a> Event<'a> {
             let call = self.describe(repo, &reach);
             let scanned = history.begin_call(&call)?;
             let is_endangered = |path: &RepoPath| match &self.call.request {
-                Request::Files(touches) => {
-                    touches.iter().any(|touch| destroys(touch) && touch.place(repo).is_some_and(|it| it.path == *path))
-                }
+                Request::Files(touches) => touches
+                    .iter()
+                    .filter_map(|touch| touch.place(repo))
+                    .any(|it| it.effect.destroys() && it.path == *path),
                 _ => call.endangered.iter().any(|doomed| doomed.contains(path) || path.contains(doomed)),
             };
             let (endangered, mut changed): (_, BTreeMap<_, _>) =
@@ -223,10 +225,6 @@ impl<'a> Event<'a> {
         let others = others.filter(|repo| !repo.is_bare() && (is_kin(repo) || (self.is_opted_in)(repo)));
         self.home.map(Reached::Home).into_iter().chain(others.map(|repo| Reached::Other(Box::new(repo)))).collect()
     }
-}
-
-fn destroys(touch: &Touch) -> bool {
-    matches!(touch.effect, Effect::Overwrite(_) | Effect::Delete)
 }
 
 /// What a file holds, which is nothing if it is missing. `None` if that is too much, or cannot be told.

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 
 use crate::git::argv::GitCommand;
 use crate::platform::paths::real;
-use crate::shell::{self, Command, Directory, Location, Start, Step};
+use crate::shell::{self, Command, Directory, Location, Options, Start, Step};
 use crate::tool_call::touch::{Effect, Touch};
 use crate::tool_call::{Request, programs};
 
@@ -50,10 +50,19 @@ impl Reach {
         reach
     }
 
+    /// Adds what takes the repository to tell, such as what an alias runs or which worktree a name means.
+    pub fn add_destroyed(&mut self, destroyed: &[Location]) {
+        for target in destroyed {
+            self.add_touch(&Touch { target: target.clone(), effect: Effect::DeleteTree });
+        }
+    }
+
     fn add(&mut self, step: Step) {
         match step {
-            Step::Run(command) if command.program == "git" => self.add_git(&command),
             Step::Run(command) => {
+                if command.program == "git" {
+                    self.add_git(&command);
+                }
                 let touches = programs::touches(&command);
                 if !touches.as_ref().is_ok_and(Vec::is_empty) || !reads_only(&command) {
                     self.enter(&command.directory);
@@ -84,8 +93,7 @@ impl Reach {
     }
 
     fn add_touch(&mut self, touch: &Touch) {
-        let (path, destroys) =
-            (touch.real_path(), matches!(touch.effect, Effect::Delete | Effect::DeleteTree | Effect::Overwrite(_)));
+        let (path, destroys) = (touch.real_path(), touch.effect.destroys());
         self.may_write = true;
         self.endangered.extend((destroys && matches!(touch.target, Location::Exactly(_))).then(|| path.clone()));
         self.places.insert(path);
@@ -102,29 +110,11 @@ impl Reach {
         }
         self.enter(&directory);
         let options = git.options();
-        // A pattern stands for all that lies below its first wildcard.
-        let place = |word: &[u8]| {
-            let fixed =
-                word.find_byteset("*?[:").map_or(word, |wild| &word[..word[..wild].rfind_byte(b'/').unwrap_or(0)]);
-            real(&directory.enter(fixed).path)
-        };
         let verb = options.operands.first().map(Vec::as_slice);
         if git.name == "apply" {
             self.add_script(verb.map(|patch| directory.locate(patch)).or_else(|| launch.input_file()));
         }
-        let doomed = match (git.name.as_str(), verb, options.operands.as_slice()) {
-            ("clean", _, []) if options.has_any(&["x", "X"]) => vec![place(b"")],
-            ("clean", _, paths) if options.has_any(&["x", "X"]) => paths.iter().map(|path| place(path)).collect(),
-            ("worktree", Some(b"remove"), [_, path]) => vec![place(path)],
-            ("stash", ..) if options.has("all") => vec![place(b"")],
-            ("stash", ..) => {
-                self.applies_stash |= matches!(verb, Some(b"pop" | b"apply" | b"branch"));
-                Vec::new()
-            }
-            _ => Vec::new(),
-        };
-        self.places.extend(doomed.iter().cloned());
-        self.endangered.extend(doomed);
+        self.applies_stash |= git.name == "stash" && matches!(verb, Some(b"pop" | b"apply" | b"branch"));
     }
 }
 
@@ -142,11 +132,13 @@ fn script_of(command: &Command) -> Option<Location> {
 fn reads_only(command: &Command) -> bool {
     let any = |test: fn(&[u8]) -> bool| command.arguments().iter().any(|word| !shell::is_known(word) || test(word));
     match command.program.as_str() {
+        _ if command.location.is_some() => false,
+        // It is read by `add_git`.
+        "git" => true,
         // Their scripts can write and run things, so only the plainest count.
-        "sed" => {
-            !any(|word| word.contains_str("w ") || word.ends_with(b"e") && word.starts_with(b"s") || word == b"-f")
-        }
-        "awk" => !any(|word| word.find_byteset(">|").is_some() || word.contains_str("system") || word == b"-f"),
+        "sed" | "awk" if Options::parse(&command.arguments(), "e f v F").has("f file") => false,
+        "sed" => !any(|word| word.contains_str("w ") || word.ends_with(b"e") && word.starts_with(b"s")),
+        "awk" => !any(|word| word.find_byteset(">|").is_some() || word.contains_str("system")),
         "find" => !any(|word| {
             ["-exec", "-ok", "-delete", "-fpr", "-fls"].iter().any(|action| word.starts_with(action.as_bytes()))
         }),

@@ -15,10 +15,13 @@ use super::scope::Value;
 use super::step::{Command, Step};
 use super::walk::{Input, Walker};
 use super::word::Word;
-use super::wrappers::is_shell_script;
+use super::wrappers::{RUNNERS, is_shell_script};
 
 /// Programs that can create a directory which they are given.
 const MAKES_DIRECTORIES: [&str; 8] = ["mkdir", "git", "cp", "mv", "ln", "cargo", "rsync", "unzip"];
+
+/// A program in one of these is what its name says. A project's `script/test` is not.
+const SYSTEM_DIRECTORIES: [&str; 6] = ["/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin"];
 
 impl Walker<'_> {
     pub fn simple(&mut self, command: &ast::SimpleCommand, input: Input) -> Result<Word> {
@@ -153,15 +156,20 @@ impl Walker<'_> {
             return self.new_shell(&script.text(), arguments, input);
         }
         let texts: Vec<_> = arguments.iter().map(Word::text).collect();
-        if self.builtin(&program, arguments, &texts, input)? {
+        let is_system = |directory: &[u8]| SYSTEM_DIRECTORIES.iter().any(|system| system.as_bytes() == directory);
+        let directory = path.rsplit_once_str("/").filter(|(directory, _)| !is_system(directory));
+        let location = directory.map(|_| self.scope.directory.locate(&path));
+        if location.is_none() && self.builtin(&program, arguments, &texts, input)? {
             return Ok(Word::new(""));
-        } else if let Some(output) = self.wrapper(&program, arguments, &texts, input)? {
-            return Ok(output);
+        }
+        let wrapped = self.wrapper(&program, arguments, &texts, input)?;
+        if let Some(output) = wrapped.as_ref().filter(|_| location.is_none() && !RUNNERS.contains(&&*program)) {
+            return Ok(output.clone());
         } else if MAKES_DIRECTORIES.contains(&&*program) {
             let names = texts.iter().flat_map(|text| Path::new(OsStr::from_bytes(text)).iter());
             self.mentioned.extend(names.map(OsStr::to_owned));
         }
-        let output = self.output(&program, arguments, &texts, input);
+        let output = wrapped.unwrap_or_else(|| self.output(&program, arguments, &texts, input));
         self.spend(input.map_or(0, Word::size) + output.size())?;
         let mut written = Vec::new();
         for text in &texts[..if self.written.is_empty() { 0 } else { texts.len() }] {
@@ -172,7 +180,7 @@ impl Walker<'_> {
         }
         self.steps.push(Step::Run(Command {
             program: program.into_owned(),
-            location: path.contains(&b'/').then(|| self.scope.directory.locate(&path)),
+            location,
             words: arguments.to_vec(),
             directory: self.scope.directory.clone(),
             environment: Rc::clone(&self.scope.exported),

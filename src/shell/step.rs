@@ -23,7 +23,7 @@ pub enum Step {
 pub struct Command {
     /// Without its directory.
     pub program: String,
-    /// Where the program is, if the line gives its directory.
+    /// Where the program is, if the line gives a directory that is not the system's. It may then do anything.
     pub location: Option<Location>,
     pub(super) words: Vec<Word>,
     pub directory: Directory,

@@ -14,6 +14,9 @@ use super::word::Word;
 
 const SHELLS: [&str; 7] = ["bash", "sh", "zsh", "dash", "ksh", "ash", "mksh"];
 
+/// These run a command, or else a project's script of that name, and may write a lock file first.
+pub const RUNNERS: [&str; 6] = ["uv", "poetry", "pipenv", "bundle", "pnpm", "npx"];
+
 /// For a program that only runs another: its options that take a value, and how many operands come before the command.
 fn plain_wrapper(program: &str) -> Option<(&'static str, usize)> {
     Some(match program {

@@ -61,6 +61,11 @@ impl Effect {
         matches!(self, Self::Delete | Self::DeleteTree | Self::MoveTo(_))
     }
 
+    /// Whether nothing is left of what was there.
+    pub fn destroys(&self) -> bool {
+        matches!(self, Self::Delete | Self::DeleteTree | Self::Overwrite(_))
+    }
+
     /// What a file that holds `before` would hold, where that is known.
     pub fn content_after(&self, before: &[u8]) -> Option<Vec<u8>> {
         match self {

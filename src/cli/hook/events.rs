@@ -116,7 +116,7 @@ fn before_tool(
         abandon(event, event.home);
         return Ok(denial);
     }
-    let begun = event.begin();
+    let begun = event.begin(&judgements.iter().flat_map(|it| it.destroyed.clone()).collect::<Vec<_>>());
     let opened = || begun.iter().map(|(repo, _)| &**repo);
     let saved = saving::save_first(context, &event.call.request, &begun, judgements);
     let saving::Saved { objections, mut warnings } = saved.inspect_err(|_| abandon(event, opened()))?;

@@ -10,7 +10,7 @@ use super::settings::{Setting, Settings};
 use super::stash;
 use crate::git::Repo;
 use crate::git::argv::{Commits, GitCommand, Options, Risk, Staging, Subcommand};
-use crate::model::Change;
+use crate::model::{Change, RepoPath};
 use crate::shell::{self, Command, Directory};
 use crate::tool_call::touch::{Effect, Placed, Touch};
 use crate::tool_call::{content, patch, programs};
@@ -51,6 +51,19 @@ impl GitCall {
         }
         head.commit.take_if(|_| self.command.commits() != Commits::Never);
         head
+    }
+
+    /// The paths at and below which it removes files that git ignores.
+    pub fn removes_ignored(&self) -> Vec<RepoPath> {
+        let is_asked = self.options.has_any(if self.command.name == "stash" { &["all"] } else { &["x", "X"] });
+        match &self.operation {
+            Operation::Clean(clean) if is_asked || clean.excluded.iter().any(|pattern| pattern.starts_with('!')) => {
+                clean.selection.scopes.clone()
+            }
+            Operation::StashPush(push) if is_asked => push.selection.scopes.clone(),
+            Operation::Unforeseeable { untracked: true } if is_asked => vec![RepoPath::default()],
+            _ => Vec::new(),
+        }
     }
 
     /// The files that it would make differ from HEAD.

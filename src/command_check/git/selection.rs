@@ -61,17 +61,12 @@ impl Reader<'_> {
         let words: Vec<_> = words.iter().map(widened).collect();
         let mode = if is_known { self.command.pathspec_mode } else { PathspecMode::default() };
         let prefix = self.prefix();
-        let scope = |word: &Word| {
-            // Git may spell other names differently, by case or by composing them.
-            let is_plain = word.is_ascii() && word.find_byteset(r"*?[\").is_none() && !mode.ignore_case;
-            prefix.join(word).filter(|_| is_plain && !matches!(word[..], [b':' | b'/', ..])).unwrap_or_default()
-        };
         let pathspec = Pathspec::parse(&words, mode, self.repo, &prefix);
         Selection {
             // No file has this name, so only what matches anything matches it.
             is_everything: pathspec.matches(&RepoPath::new(UNKNOWN)) || self.launch.has_star() && prefix.is_root(),
+            scopes: pathspec.scopes(),
             pathspec,
-            scopes: words.iter().map(scope).collect(),
             is_known,
             is_given: true,
         }

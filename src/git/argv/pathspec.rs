@@ -6,7 +6,7 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 use globset::{GlobBuilder, GlobSet};
-use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::{Options, Word};
 use crate::git::Repo;
@@ -58,6 +58,7 @@ pub struct Pathspec {
     included: Selection,
     excluded: Selection,
     has_positive: bool,
+    scopes: Vec<RepoPath>,
 }
 
 impl Pathspec {
@@ -73,6 +74,7 @@ impl Pathspec {
                 rest => prefix.join(rest),
             };
             let Some(path) = path.filter(|_| !(magic.exclude && magic.by_attribute)) else { continue };
+            pathspec.scopes.extend((!magic.exclude).then(|| magic.scope(&path)));
             let selection = if magic.exclude { &mut pathspec.excluded } else { &mut pathspec.included };
             match magic.globs(&path) {
                 Some(globs) => selection.globs.push(globs),
@@ -99,6 +101,11 @@ impl Pathspec {
 
     pub fn matches(&self, path: &RepoPath) -> bool {
         (!self.has_positive || self.included.matches(path)) && !self.excluded.matches(path)
+    }
+
+    /// Every selected path lies at or below one of these.
+    pub fn scopes(&self) -> Vec<RepoPath> {
+        if self.scopes.is_empty() { vec![RepoPath::default()] } else { self.scopes.clone() }
     }
 
     /// Whether a pathspec is exactly this path.
@@ -148,6 +155,14 @@ impl<'a> Magic<'a> {
             }
         }
         magic
+    }
+
+    /// The start of `path` that holds no wildcard, and that git cannot spell differently by case or by composing.
+    fn scope(&self, path: &RepoPath) -> RepoPath {
+        let is_fixed = |start: &&[u8]| {
+            !self.mode.ignore_case && start.find_byteset(r"*?[\").is_none() && is_nfc(&start.to_str_lossy())
+        };
+        path.containers().filter(is_fixed).last().map(RepoPath::new).unwrap_or_default()
     }
 
     /// `None` for a pattern that globset would misread.

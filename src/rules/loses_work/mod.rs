@@ -47,8 +47,8 @@ fn command(evidence: &CommandEvidence, to_save: &mut ToSave) -> Result<Vec<Findi
         (_, Some(Operation::ResetSubmodules(selection))) => {
             findings.extend(working_tree::reset_submodules(evidence, selection, to_save)?);
         }
-        (_, Some(Operation::RemoveWorktree { location, is_forced })) => {
-            findings.extend(working_tree::remove_worktree(evidence, location, *is_forced)?);
+        (Kind::Git(call), Some(Operation::RemoveWorktree { is_forced, .. })) => {
+            findings.extend(working_tree::remove_worktree(evidence, call, *is_forced)?);
         }
         (_, Some(Operation::Unforeseeable { untracked })) => {
             if *untracked { &mut to_save.at_risk } else { &mut to_save.tracked_at_risk }.insert(RepoPath::default());

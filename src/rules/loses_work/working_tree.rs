@@ -1,7 +1,5 @@
 //! Git commands that write over or remove files.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 
 use super::RULE;
@@ -13,8 +11,6 @@ use crate::command_check::git::{Clean, GitCall, Overwrite, Selection, Source};
 use crate::command_check::{CommandEvidence, ToSave, Worktree};
 use crate::git::Repo;
 use crate::model::{Finding, RepoPath, text};
-use crate::platform::paths;
-use crate::shell::Location;
 
 const DISCARDS: &str = "would discard uncommitted work";
 
@@ -141,18 +137,10 @@ pub fn reset_submodules(
     Loss { deed: DISCARDS, files, fate, way_out: WayOut::Discard(Replace::WithHead) }.finding(evidence, to_save)
 }
 
-/// `git worktree remove`, which also takes the end of a worktree's path for its name.
-pub fn remove_worktree(evidence: &CommandEvidence, location: &Location, is_forced: bool) -> Result<Vec<Finding>> {
-    let name = evidence.action.git().and_then(|call| call.options.operands.get(1)).cloned().unwrap_or_default();
-    let is_meant = |root: &&PathBuf| match location {
-        Location::Exactly(path) => **root == paths::real(path) || root.ends_with(RepoPath::new(name.clone()).as_path()),
-        Location::Below(directory) => root.starts_with(paths::real(directory)),
-        Location::Anywhere(_) => true,
-    };
+pub fn remove_worktree(evidence: &CommandEvidence, call: &GitCall, is_forced: bool) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
-    for root in evidence.worktree.worktree_roots()?.iter().filter(is_meant) {
-        let Some(repo) = Repo::containing(root)?.filter(|repo| repo.git_dir() != repo.common_dir()) else { continue };
-        let place = text::printable(root.as_os_str().as_encoded_bytes());
+    for repo in evidence.worktree.removed_by(call)? {
+        let place = text::printable(repo.root().as_os_str().as_encoded_bytes());
         findings.extend(detached_commits(evidence, &repo, &place)?);
         // Without force, git itself refuses to remove uncommitted work or submodules.
         if is_forced {

@@ -37,6 +37,27 @@ fn other_ignored_paths_are_saved_when_a_call_is_seen_to_destroy_them_but_caches_
 }
 
 #[test]
+fn an_ignored_path_is_saved_however_git_is_told_to_destroy_it() {
+    for (line, lost) in [
+        ("git worktree remove side", "results/1.csv"),
+        ("git worktree remove \"$(cat ../which)\"", ".env"),
+        ("git -C ../side scrub", "results/1.csv"),
+        ("git -C ../side drop results", "results/1.csv"),
+        ("git -C ../side clean -qfd -e '!results'", "results/1.csv"),
+        ("cd ../side/src && git clean -qfdx :/results", "results/1.csv"),
+        ("git --git-dir ../side/.git --work-tree ../side clean -qfdx", "results/1.csv"),
+    ] {
+        let repo = Sandbox::new();
+        repo.sh(&format!("{IGNORE}; git worktree add -q ../side; echo ../side > ../which"));
+        repo.sh("git config alias.scrub 'clean -qfdx'; git config alias.drop '!rm -r'");
+        repo.sh("mkdir ../side/results; echo only | tee ../side/results/1.csv > ../side/.env");
+        repo.agent("bot").bash(line);
+        repo.sh(&format!("guard restore --from {} {lost}", repo.latest("--all --by bot")));
+        assert_eq!(repo.read(lost), "only\n", "{line}");
+    }
+}
+
+#[test]
 fn what_cannot_be_saved_is_not_destroyed_until_that_is_declared() {
     let repo = Sandbox::with_policy("[history]\nmax_size = \"4 MiB\"\nskip = [\"*.tmp\"]\n");
     repo.sh(&format!(
@@ -46,6 +67,10 @@ fn what_cannot_be_saved_is_not_destroyed_until_that_is_declared() {
     let bot = repo.agent("bot");
     bot.change("src/a.rs", 1);
     bot.denied("loses-work", "rm run.log").says("over half of history.max_size");
+    bot.denied("loses-work", "git clean -fdx 'results/*'");
+    for harmless in ["git clean -dx", "git clean -fdx 'src/*.o'", "cd src && git clean -fdx '*.o'"] {
+        bot.allowed(harmless);
+    }
     let denial = bot.denied("loses-work", "rm -r results").stderr;
     repo.sh(&bot.shell(denial.split('`').nth(1).unwrap()));
     bot.bash("rm -r results huge.tmp");

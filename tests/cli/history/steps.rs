@@ -28,9 +28,13 @@ fn a_line_that_only_reads_starts_no_scan() {
     let repo = Sandbox::new();
     let bot = repo.agent("bot");
     bot.program("true");
-    for line in
-        ["ls src | head", "grep -rn x . 2> /dev/null", "git log -1 && sed -n 1,5p src/a.rs", "find . -name '*.rs'"]
-    {
+    for line in [
+        "ls src | head",
+        "grep -rn x . 2> /dev/null",
+        "git log -1 && sed -n 1,5p src/a.rs",
+        "find . -name '*.rs'",
+        "/usr/bin/env /bin/sh -c '/usr/bin/test -d src && /bin/cat README.md'",
+    ] {
         let call = bot.begin_line(line);
         repo.sh("echo person >> src/a.rs");
         bot.end(&call);
@@ -40,6 +44,31 @@ fn a_line_that_only_reads_starts_no_scan() {
         bot.bash(line);
     }
     assert_eq!(repo.story("--by bot"), ["bot: D x", "bot: A z", "bot: A y", "bot: A x"]);
+}
+
+#[test]
+fn a_projects_script_is_recorded_whatever_it_is_called() {
+    let repo = Sandbox::new();
+    repo.sh(
+        "mkdir script; printf '#!/bin/sh\\n: > notes.txt\\n' | tee script/{test,export,cat,env,watch,find,git,pipenv}",
+    );
+    repo.sh("chmod +x script/*");
+    let bot = repo.agent("bot");
+    let by_path = ["test", "export", "cat", "env", "watch", "find", "git status"].map(|name| format!("script/{name}"));
+    let others =
+        ["$PWD/script/test", "PATH=script:$PATH pipenv run test", "printf ': > notes.txt' > ../s; sed -nf ../s"];
+    for line in by_path.iter().map(String::as_str).chain(others) {
+        repo.write("notes.txt", line);
+        let call = bot.begin_line(line);
+        repo.sh(": > notes.txt");
+        bot.end(&call);
+        assert_eq!(repo.story("-n 1"), ["bot: M notes.txt"], "{line}");
+        repo.sh(&format!("guard undo {}", repo.latest("")));
+        assert_eq!(repo.read("notes.txt"), line);
+    }
+    // What such a program is given to run is still judged.
+    repo.sh("echo person >> src/a.rs");
+    bot.denied("loses-work", "script/env git reset --hard");
 }
 
 #[test]
