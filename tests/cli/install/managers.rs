@@ -56,7 +56,10 @@ impl Manager {
             assert_runs(&repo, hooks);
             repo.sh("guard uninstall");
             assert_runs(&repo, hooks);
-            assert_eq!(repo.sh("git status --short; grep -rls guard .git/hooks* .husky || true"), "");
+            assert_eq!(repo.sh("git status --short"), "");
+            // A manager's hook holds that manager's own path, which may lie in a checkout called guard.
+            let mentions = repo.sh("grep -rhs guard .git/hooks* .husky || true");
+            assert!(!mentions.replace(env!("CARGO_MANIFEST_DIR"), "").contains("guard"), "{mentions}");
         }
     }
 }
