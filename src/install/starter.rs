@@ -8,7 +8,6 @@ use crate::git::Repo;
 use crate::model::RepoPath;
 use crate::policy::FILE_NAME;
 
-/// All comments, so that protecting a path later only tightens it.
 const TEXT: &str = r#"# Guard's policy for this repository. Everything is optional: as it stands, guard
 # refuses commits that hold deletions or files which nobody staged by name.
 
@@ -25,6 +24,10 @@ const TEXT: &str = r#"# Guard's policy for this repository. Everything is option
 # Let people use `git add -A` and `git commit -a`, and hold only agents to naming files.
 # [staging]
 # agents_only = true
+
+[history]
+# Snapshots at each start and stop of an agent would fill `git log --all`.
+routine_snapshots = false
 "#;
 
 pub fn write_if_missing(repo: &Repo, account: &mut Account) -> Result<()> {
@@ -55,9 +58,19 @@ mod tests {
 
     #[test]
     fn the_examples_are_valid_once_uncommented() {
-        let examples = TEXT.lines().filter(|line| line.starts_with("# [") || line.contains(" = "));
-        let text = examples.map(|line| &line[2..]).collect::<Vec<_>>().join("\n");
+        let examples = TEXT.lines().filter(|line| line.contains('[') || line.contains(" = "));
+        let text = examples.map(|line| line.trim_start_matches("# ")).collect::<Vec<_>>().join("\n");
         let policy = Policy::parse(&text, FILE_NAME, Case::Sensitive).unwrap();
         assert!(policy.protections.len() == 2 && policy.staging.agents_only);
+    }
+
+    #[test]
+    fn only_routine_snapshots_are_turned_off() {
+        let switches = |text| {
+            let policy = Policy::parse(text, FILE_NAME, Case::Sensitive).unwrap();
+            [policy.notices, policy.history.prompts, policy.history.routine_snapshots]
+        };
+        assert_eq!(switches(""), [true, true, true]);
+        assert_eq!(switches(TEXT), [true, true, false]);
     }
 }

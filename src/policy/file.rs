@@ -91,11 +91,19 @@ pub enum Level {
     Off,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Agents {
     /// Agent names or host agent types that may only read, test and edit in place.
     pub verifiers: Vec<String>,
+    /// Whether agents are told of each other, and of what became of their lines.
+    pub notices: bool,
+}
+
+impl Default for Agents {
+    fn default() -> Self {
+        Self { verifiers: Vec::new(), notices: true }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -136,12 +144,24 @@ pub struct History {
     /// How long a step is kept.
     #[schemars(with = "String")]
     pub max_age: Spanned<String>,
+    /// Whether to keep the start of each prompt.
+    pub prompts: bool,
+    /// Whether to take a snapshot when an agent starts and stops.
+    pub routine_snapshots: bool,
 }
 
 impl Default for History {
     fn default() -> Self {
         let [max_size, max_age] = ["2GiB", "14d"].map(|text| Spanned::new(0..0, text.to_owned()));
-        Self { enabled: true, keep: Vec::new(), skip: Vec::new(), max_size, max_age }
+        Self {
+            enabled: true,
+            keep: Vec::new(),
+            skip: Vec::new(),
+            max_size,
+            max_age,
+            prompts: true,
+            routine_snapshots: true,
+        }
     }
 }
 

@@ -19,6 +19,8 @@ pub struct HistoryPolicy {
     /// In bytes.
     pub max_size: u64,
     pub max_age: SignedDuration,
+    pub prompts: bool,
+    pub routine_snapshots: bool,
 }
 
 impl HistoryPolicy {
@@ -32,6 +34,8 @@ impl HistoryPolicy {
             max_size: max_size.ok_or_else(|| source.error(&written.max_size, no_size))?.as_u64(),
             max_age: parse_duration(written.max_age.get_ref())
                 .map_err(|error| source.error(&written.max_age, &format!("history.max_age: {error}")))?,
+            prompts: written.prompts,
+            routine_snapshots: written.routine_snapshots,
         })
     }
 }

@@ -34,6 +34,7 @@ pub struct Policy {
     pub staging: Staging,
     pub review: ReviewPolicy,
     pub history: HistoryPolicy,
+    pub notices: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -85,6 +86,7 @@ impl Policy {
             staging: written.staging,
             review: ReviewPolicy::compile(&written.review, &source)?,
             history: HistoryPolicy::compile(&written.history, &source)?,
+            notices: written.agents.notices,
             written,
         })
     }
