@@ -61,8 +61,8 @@ impl Args {
             None => events::respond(&context, payload, if self.user { Scope::OptedIn } else { Scope::Everywhere }),
         });
         Ok(match answer {
-            Ok(Answer::Pass(warnings)) => Report::passed().out(NO_OPINION).err(warnings),
-            Ok(Answer::Tell(text)) => Report::passed().out(reply.context(&plain(&text))),
+            Ok(Answer::Tell(text)) if reply.can_tell() => Report::passed().out(reply.context(&plain(&text))),
+            Ok(Answer::Pass(warnings) | Answer::Tell(warnings)) => Report::passed().out(NO_OPINION).err(warnings),
             Ok(Answer::Deny(reason)) => denial(&reply, call, &reason),
             Err(error) if may_deny => denial(&reply, call, &Report::explain(&error)),
             Err(error) => {

@@ -33,6 +33,7 @@ const HOST: Host = Host {
         ("MultiEdit", Tool::Edit),
         ("NotebookEdit", Tool::Edit),
         ("PowerShell", Tool::PowerShell),
+        ("ExitWorktree", Tool::ExitWorktree),
     ],
     spellings: &[("notebook_path", "file_path")],
     settings_files: &[".claude/settings.json", ".claude/settings.local.json"],

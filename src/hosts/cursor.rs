@@ -41,5 +41,6 @@ const HOST: Host = Host {
     markers: &["CURSOR_AGENT"],
     conversation_variables: &["CURSOR_CONVERSATION_ID"],
     context: |_, text| json!({ "additional_context": text }),
+    tells_at_prompt: |_| false,
     ..Host::USUAL
 };

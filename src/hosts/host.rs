@@ -31,6 +31,8 @@ pub enum Tool {
     Edit,
     Patch,
     Delete,
+    /// Leaves the worktree that the agent is in, and may remove it.
+    ExitWorktree,
 }
 
 #[derive(Clone, Copy)]
@@ -88,6 +90,8 @@ pub struct Host {
     pub sandbox_advice: Option<&'static str>,
     /// The answer to the event of this name that shows the model a text.
     pub(super) context: fn(&str, &str) -> Value,
+    /// Whether it shows the model that text in answer to this prompt, as it does after a call.
+    pub(super) tells_at_prompt: fn(&Fields) -> bool,
     /// Notes one event of a run's JSON output, and says whether it is this host's.
     pub(super) read_result: fn(&mut Account, &Value) -> bool,
     /// How those events begin, without white space, so that a truncated one is known for what it is.
@@ -121,6 +125,7 @@ impl Host {
         call_variable: None,
         denial: |_| None,
         sandbox_advice: None,
+        tells_at_prompt: |_| true,
         read_result: |_, _| false,
         result_openings: &[],
         context: |event, text| json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": text } }),
@@ -138,12 +143,13 @@ impl Host {
     }
 
     pub(super) fn writes_with(&self, name: &str) -> bool {
-        self.tools.iter().any(|(known, tool)| *known == name && !matches!(tool, Tool::Shell | Tool::PowerShell))
+        let writes = |tool| matches!(tool, Tool::Write | Tool::Edit | Tool::Patch | Tool::Delete);
+        self.tools.iter().any(|&(known, tool)| known == name && writes(tool))
     }
 
     /// The tools that the first release registered for, which `init` upgrades.
     pub fn earlier_matcher(&self) -> String {
-        let tools = self.tools.iter().filter(|(_, tool)| !matches!(tool, Tool::PowerShell));
+        let tools = self.tools.iter().filter(|(_, tool)| !matches!(tool, Tool::PowerShell | Tool::ExitWorktree));
         tools.map(|(name, _)| *name).collect::<Vec<_>>().join("|")
     }
 

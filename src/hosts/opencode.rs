@@ -43,6 +43,7 @@ const HOST: Host = Host {
     call_variable: Some("GUARD_OPENCODE_CALL"),
     read_result: note,
     result_openings: &[r#""type":"step_start""#, r#""type":"error","timestamp""#],
+    tells_at_prompt: |_| false,
     ..Host::USUAL
 };
 

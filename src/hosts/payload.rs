@@ -42,11 +42,17 @@ pub struct Payload {
 pub struct Reply {
     host: &'static Host,
     event: String,
+    can_tell: bool,
     pub denial: Option<Denial>,
 }
 
 impl Reply {
-    /// The answer that shows the model a text after a call.
+    /// Whether the host shows the model what [`Self::context`] gives in answer to this event.
+    pub fn can_tell(&self) -> bool {
+        self.can_tell
+    }
+
+    /// The answer that shows the model a text, after a call or with a prompt.
     pub fn context(&self, text: &str) -> serde_json::Value {
         (self.host.context)(self.event.trim(), text)
     }
@@ -58,6 +64,8 @@ pub struct ToolCall {
     pub id: Option<String>,
     /// How long the tool ran, without the wait for a permission.
     pub duration: Option<Duration>,
+    /// The host only starts the command, and sends the event after the call at once.
+    pub in_background: bool,
 }
 
 pub enum Event {
@@ -66,7 +74,8 @@ pub enum Event {
     AfterTool(ToolCall),
     /// An agent or subagent starts.
     Start,
-    Prompt,
+    /// With its text, where the host sends one and a person wrote it.
+    Prompt(Option<String>),
     /// An agent or subagent has finished its turn, or an error has ended it.
     Stop,
     /// The conversation is over.
@@ -93,8 +102,12 @@ impl Payload {
         let duration = fields
             .raw("duration_ms")
             .and_then(|time| Duration::try_from_secs_f64(time.parse::<f64>().ok()? / 1e3).ok());
-        let call = |request| ToolCall { request, id: fields.text("tool_use_id"), duration };
-        let event = match moment(&fields)? {
+        let call = |request: Request| {
+            let in_background = matches!(request, Request::Shell(_) | Request::Opaque(_)) && in_background(&fields);
+            ToolCall { request, id: fields.text("tool_use_id"), duration, in_background }
+        };
+        let moment = moment(&fields)?;
+        let event = match moment {
             Some(Moment::BeforeTool) => {
                 request(&fields, &mut directory)?.map(call).map_or(Event::Other, Event::BeforeTool)
             }
@@ -103,7 +116,7 @@ impl Payload {
                 request(&fields, &mut directory).ok().flatten().map(call).map_or(Event::Other, Event::AfterTool)
             }
             Some(Moment::Start) => Event::Start,
-            Some(Moment::Prompt) => Event::Prompt,
+            Some(Moment::Prompt) => Event::Prompt(fields.text("prompt")),
             Some(Moment::Stop) => Event::Stop,
             Some(Moment::End) => Event::End,
             None => Event::Other,
@@ -112,7 +125,11 @@ impl Payload {
             ["session_id", "agent_id", "agent_type", "hook_event_name"].map(|name| fields.text(name));
         let is_placed = directory.is_absolute() || !matches!(event, Event::BeforeTool(_));
         ensure!(is_placed, "the hook payload names no directory, and guard's own is gone");
-        let reply = Reply { host, event: event_name.unwrap_or_default(), denial: (host.denial)(&fields) };
+        let can_tell = match moment {
+            Some(Moment::Prompt) => (host.tells_at_prompt)(&fields),
+            moment => moment == Some(Moment::AfterTool),
+        };
+        let reply = Reply { host, event: event_name.unwrap_or_default(), can_tell, denial: (host.denial)(&fields) };
         Ok(Self { host, event, directory, conversation, subagent, agent_type, reply })
     }
 }
@@ -147,10 +164,16 @@ fn request(fields: &Fields, directory: &mut PathBuf) -> Result<Option<Request>> 
     let unwrapped = fields.text("tool_input");
     let input = unwrapped.as_deref().or(fields.raw("tool_input")).unwrap_or_default();
     let arguments = || parse(input).with_context(|| format!("the input of {name} is not a JSON object"));
-    let Some(tool) = look_up(|host| host.tools, &name) else { return Ok(None) };
+    let Some(tool) = look_up(|host| host.tools, &name) else {
+        return Ok(name.starts_with("mcp__").then_some(Request::Program(name)));
+    };
     let effect: fn(&Fields) -> Effect = match tool {
         Tool::Shell => return Ok(Some(Request::Shell(line(&arguments()?, directory)?))),
         Tool::PowerShell => return Ok(Some(Request::Opaque(line(&arguments()?, directory)?))),
+        Tool::ExitWorktree => {
+            let removes = arguments()?.text("action").as_deref() != Some("keep");
+            return Ok(removes.then_some(Request::RemoveWorktree));
+        }
         Tool::Write => |arguments| Effect::Overwrite(arguments.bytes("content")),
         Tool::Delete => |_| Effect::Delete,
         Tool::Edit if !input.trim_start().starts_with("*** Begin Patch") => edit,
@@ -164,6 +187,11 @@ fn request(fields: &Fields, directory: &mut PathBuf) -> Result<Option<Request>> 
     let path = arguments.text("file_path").with_context(|| format!("the input of {name} names no file"))?;
     let target = Location::Exactly(directory.join(path));
     Ok(Some(Request::Files(vec![Touch { target, effect: effect(&arguments) }])))
+}
+
+fn in_background(fields: &Fields) -> bool {
+    let arguments = parse(fields.raw("tool_input").unwrap_or_default());
+    arguments.is_ok_and(|arguments| arguments.raw("run_in_background") == Some("true"))
 }
 
 fn edit(arguments: &Fields) -> Effect {

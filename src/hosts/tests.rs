@@ -45,7 +45,7 @@ fn summary(event: &Event) -> String {
         Event::Start => return "start".into(),
         Event::Stop => return "stop".into(),
         Event::End => return "end".into(),
-        Event::Prompt => return "prompt".into(),
+        Event::Prompt(_) => return "prompt".into(),
         Event::Other => return "other".into(),
     };
     match &call.request {

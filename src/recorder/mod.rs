@@ -157,6 +157,8 @@ impl<'a> Event<'a> {
     fn command(&self) -> String {
         let touches = match &self.call.request {
             Request::Shell(line) | Request::Opaque(line) => return text::abridged(line.trim(), LINE_LIMIT),
+            Request::Program(name) => return name.clone(),
+            Request::RemoveWorktree => return "remove the worktree".to_owned(),
             Request::Files(touches) => touches,
         };
         let describe = |touch: &Touch| {

@@ -41,7 +41,7 @@ impl Reach {
                 reach.may_write = true;
                 reach.places.extend(touches.iter().map(Touch::real_path));
             }
-            Request::Opaque(_) => reach.may_write = true,
+            Request::Opaque(_) | Request::Program(_) | Request::RemoveWorktree => reach.may_write = true,
             Request::Shell(line) => match shell::read(line, start) {
                 Ok(steps) => steps.into_iter().for_each(|step| reach.add(step)),
                 Err(_) => reach.may_write = true,

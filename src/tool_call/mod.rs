@@ -13,4 +13,8 @@ pub enum Request {
     Opaque(String),
     /// A host's tool for writing, editing or deleting files.
     Files(Vec<Touch>),
+    /// The name of a tool that guard cannot see into, such as an MCP server's.
+    Program(String),
+    /// A host's tool that removes the worktree around the call's directory.
+    RemoveWorktree,
 }

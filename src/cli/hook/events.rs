@@ -87,14 +87,14 @@ fn between_calls(context: &Context, repo: &Repo, caller: &Caller, agent: &AgentN
             // Subagents may run on in the background.
             _ => history.stop(context.now, |other| other.is_same_agent(agent))?,
         }
-        if !matches!(event, Event::Prompt) {
+        if !matches!(event, Event::Prompt(_)) {
             history.catch_up()?;
         }
         anyhow::Ok(Some(history))
     };
     let history = record().inspect_err(|error| Failure::of(repo).note(error)).ok().flatten();
     let (verb, noted) = match event {
-        Event::Prompt => return Ok(()),
+        Event::Prompt(_) => return Ok(()),
         Event::Start => ("started", Ok(())),
         _ => ("stopped", ownership::agent_stopped(repo, &stager(caller), context.now)),
     };

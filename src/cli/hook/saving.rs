@@ -64,7 +64,9 @@ fn take_snapshot(context: &Context, judgement: &Judgement, request: &Request) ->
         Request::Shell(line) | Request::Opaque(line) => {
             format!("before `{}`", text::abridged(line.trim(), REASON_LIMIT))
         }
-        Request::Files(_) => "before a file was replaced or deleted".to_owned(),
+        Request::Files(_) | Request::Program(_) | Request::RemoveWorktree => {
+            "before a file was replaced or deleted".to_owned()
+        }
     };
     let taken = snapshot::take_including(&judgement.repo, &description(context, reason), needed)?;
     let mut unsaved = taken.unsaved(needed);

@@ -42,6 +42,7 @@ pub fn judge(request: &Request, caller: &Caller) -> Result<Vec<Judgement>> {
         }
         Request::Opaque(_) => judge.steps(vec![Step::Unread(String::new(), Directory::at(&caller.shell.directory))])?,
         Request::Files(touches) => judge.files(touches, "this edit", true)?,
+        Request::Program(_) | Request::RemoveWorktree => {}
     }
     judge.checks.into_iter().map(WorktreeCheck::judgement).collect()
 }

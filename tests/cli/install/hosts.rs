@@ -16,7 +16,7 @@ fn each_host_gets_its_own_format_and_uninstall_takes_it_away() {
     let claudes = "PreToolUse PostToolUse PostToolUseFailure SessionStart SubagentStart UserPromptSubmit SubagentStop Stop StopFailure SessionEnd";
     let codexs = "PreToolUse PostToolUse SessionStart SubagentStart UserPromptSubmit SubagentStop Stop SessionEnd";
     let expected = [
-        (CLAUDE, claudes, nested("Bash|Write|Edit|MultiEdit|NotebookEdit|PowerShell", 120)),
+        (CLAUDE, claudes, nested("Bash|Write|Edit|MultiEdit|NotebookEdit|PowerShell|ExitWorktree", 120)),
         (".codex/hooks.json", codexs, nested("Bash|apply_patch", 120)),
         (
             ".gemini/settings.json",
