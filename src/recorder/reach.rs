@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 
 use crate::git::argv::GitCommand;
 use crate::platform::paths::real;
-use crate::shell::{self, Command, Directory, Location, Options, Start, Step};
+use crate::shell::{self, Command, Directory, Instruction, Location, Options, Start};
 use crate::tool_call::touch::{Effect, Touch};
 use crate::tool_call::{Request, programs};
 
@@ -57,9 +57,9 @@ impl Reach {
         }
     }
 
-    fn add(&mut self, step: Step) {
+    fn add(&mut self, step: Instruction) {
         match step {
-            Step::Run(command) => {
+            Instruction::Run(command) => {
                 if command.program == "git" {
                     self.add_git(&command);
                 }
@@ -70,14 +70,14 @@ impl Reach {
                 }
                 touches.iter().flatten().for_each(|touch| self.add_touch(touch));
             }
-            Step::Redirect(redirection) => {
+            Instruction::Redirect(redirection) => {
                 let effect = if redirection.appends { Effect::Edit(None) } else { Effect::Overwrite(None) };
                 if !matches!(&redirection.target, Location::Exactly(path) if path.starts_with("/dev")) {
                     self.add_touch(&Touch { target: redirection.target, effect });
                 }
             }
-            Step::Unread(_, directory) => self.enter(&directory),
-            Step::Assign(..) => {}
+            Instruction::Unread(_, directory) => self.enter(&directory),
+            Instruction::Assign(..) => {}
         }
     }
 

@@ -9,10 +9,10 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use shuck_ast::{self as ast, ArrayElem, AssignmentValue, DeclOperand};
 
+use super::instruction::{Command, Instruction};
 use super::location::{Directory, is_known};
 use super::options::Options;
 use super::scope::Value;
-use super::step::{Command, Step};
 use super::walk::{Input, Walker};
 use super::word::Word;
 use super::wrappers::{RUNNERS, is_shell_script};
@@ -75,7 +75,7 @@ impl Walker<'_> {
             self.copy_environment()?;
         }
         self.scope.set(name, value);
-        self.steps.push(Step::Assign(name.to_owned(), self.scope.directory.clone()));
+        self.instructions.push(Instruction::Assign(name.to_owned(), self.scope.directory.clone()));
         Ok(())
     }
 
@@ -178,7 +178,7 @@ impl Walker<'_> {
             self.spend(content.size())?;
             written.push((self.scope.directory.locate(name), content.text()));
         }
-        self.steps.push(Step::Run(Command {
+        self.instructions.push(Instruction::Run(Command {
             program: program.into_owned(),
             location,
             words: arguments.to_vec(),

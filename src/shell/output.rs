@@ -64,7 +64,7 @@ impl Walker<'_> {
             }
             _ => self.start.temporary.as_os_str().as_bytes(),
         };
-        let name = format!("tmp.made-by-step-{}", self.steps.len());
+        let name = format!("tmp.made-by-step-{}", self.instructions.len());
         self.mentioned.insert(name.clone().into());
         Word::new([parent, b"/", name.as_bytes()].concat())
     }

@@ -3,33 +3,35 @@
 use anyhow::Result;
 use shuck_ast::{self as ast, RedirectKind, RedirectTarget, Stmt};
 
+use super::instruction::{Instruction, Redirection};
 use super::location::{Location, is_known};
-use super::step::{Redirection, Step};
 use super::walk::{Input, Walker, joined};
 use super::word::Word;
 
 enum Redirected {
     Input(Word),
-    /// Output goes to the file of the step with this index.
-    Step(usize),
+    /// Output goes to the file of the instruction with this index.
+    ToFile(usize),
     Other,
 }
 
 impl Walker<'_> {
     pub fn statement(&mut self, statement: &Stmt, input: Input) -> Result<Word> {
-        self.spend(size_of::<Step>())?;
+        self.spend(size_of::<Instruction>())?;
         let mut fed = None;
         let mut receiver = None;
         for redirect in &statement.redirects {
             let is_standard_output = matches!(redirect.fd, None | Some(1));
             match self.redirect(redirect)? {
                 Redirected::Input(text) => fed = Some(text),
-                Redirected::Step(index) if is_standard_output => receiver = Some(index),
+                Redirected::ToFile(index) if is_standard_output => receiver = Some(index),
                 _ => {}
             }
         }
         let output = self.command(&statement.command, fed.as_ref().or(input))?;
-        let Some(Step::Redirect(redirection)) = receiver.map(|index| &mut self.steps[index]) else { return Ok(output) };
+        let Some(Instruction::Redirect(redirection)) = receiver.map(|index| &mut self.instructions[index]) else {
+            return Ok(output);
+        };
         let text = output.text();
         redirection.content = is_known(&text).then(|| text.clone());
         if let Location::Exactly(path) = &redirection.target {
@@ -64,8 +66,8 @@ impl Walker<'_> {
             kind => kind == RedirectKind::Append,
         };
         let target = self.scope.directory.locate(path);
-        self.steps.push(Step::Redirect(Redirection { target, appends, content: None }));
-        Ok(Redirected::Step(self.steps.len() - 1))
+        self.instructions.push(Instruction::Redirect(Redirection { target, appends, content: None }));
+        Ok(Redirected::ToFile(self.instructions.len() - 1))
     }
 
     /// What reading a file gives.

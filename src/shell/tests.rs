@@ -6,17 +6,17 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 
-/// The steps of a line in a directory with `a.rs`, `b.rs`, `.hidden` and `sub/c.rs`, which is shown as `.`.
-fn steps(line: &str) -> Result<String> {
+/// The instructions of a line in a directory with `a.rs`, `b.rs`, `.hidden` and `sub/c.rs`, which is shown as `.`.
+fn instructions(line: &str) -> Result<String> {
     let root = tempfile::tempdir()?;
     fs::create_dir(root.path().join("sub"))?;
     for name in ["a.rs", "b.rs", ".hidden", "sub/c.rs"] {
         fs::write(root.path().join(name), "text")?;
     }
     let start = Start { directory: root.path().into(), home: Some("/home/me".into()), temporary: "/scratch".into() };
-    let describe = |step: &Step| match step {
-        Step::Run(command) if ["echo", "cat", "printf", "mktemp", "mkdir"].contains(&&*command.program) => None,
-        Step::Run(command) => {
+    let describe = |instruction: &Instruction| match instruction {
+        Instruction::Run(command) if ["echo", "cat", "printf", "mktemp", "mkdir"].contains(&&*command.program) => None,
+        Instruction::Run(command) => {
             let arguments = command.arguments().into_iter().map(|word| format!(" <{}>", shown(&word).as_bstr()));
             let place = match (&command.directory, &*command.directory.path == root.path()) {
                 (Directory { known: false, .. }, _) => " in …".to_owned(),
@@ -25,20 +25,20 @@ fn steps(line: &str) -> Result<String> {
             };
             Some(format!("{}{}{place}", command.program, arguments.collect::<String>()))
         }
-        Step::Redirect(Redirection { target: Location::Exactly(path), appends, .. }) => {
+        Instruction::Redirect(Redirection { target: Location::Exactly(path), appends, .. }) => {
             Some(format!("{} {}", if *appends { ">>" } else { ">" }, path.display()))
         }
-        Step::Redirect(_) => Some("> …".to_owned()),
-        Step::Assign(..) => None,
-        Step::Unread(..) => Some("unread".to_owned()),
+        Instruction::Redirect(_) => Some("> …".to_owned()),
+        Instruction::Assign(..) => None,
+        Instruction::Unread(..) => Some("unread".to_owned()),
     };
-    let steps: Vec<_> = read(line, &start)?.iter().filter_map(describe).collect();
-    Ok(steps.join("; ").replace(root.path().to_str().unwrap(), "."))
+    let instructions: Vec<_> = read(line, &start)?.iter().filter_map(describe).collect();
+    Ok(instructions.join("; ").replace(root.path().to_str().unwrap(), "."))
 }
 
 #[track_caller]
 fn assert_reads(cases: &[(&str, &str)]) {
-    let wrong: Vec<_> = cases.iter().map(|(line, wanted)| (line, steps(line).unwrap(), wanted)).collect();
+    let wrong: Vec<_> = cases.iter().map(|(line, wanted)| (line, instructions(line).unwrap(), wanted)).collect();
     let wrong: Vec<_> = wrong.into_iter().filter(|(_, got, wanted)| got != *wanted).collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
@@ -158,15 +158,15 @@ fn a_find_that_is_cut_short_has_searched_the_repository_first() {
 #[test]
 fn limits_hold_just_below_and_above() {
     for (open, close) in [("$(x ", ")"), ("( ", " )"), ("{ ", "; }"), ("eval ", ""), ("env ", "")] {
-        let nest = |depth: usize| steps(&format!("{}y{}", open.repeat(depth), close.repeat(depth)));
+        let nest = |depth: usize| instructions(&format!("{}y{}", open.repeat(depth), close.repeat(depth)));
         assert!(nest(32).is_ok(), "{open}");
         for depth in [33, 3000] {
             assert!(nest(depth).unwrap_err().to_string().contains("32 levels"), "{open} {depth}");
         }
     }
-    assert_eq!(steps(&format!("x #{}", "a".repeat(SIZE_LIMIT - 3))).unwrap(), "x");
-    assert!(steps(&"a".repeat(SIZE_LIMIT + 1)).unwrap_err().to_string().contains("1 MiB"));
-    assert!(steps(&format!("v=ab;{}", "v=$v$v;".repeat(64))).unwrap_err().to_string().contains("expands"));
+    assert_eq!(instructions(&format!("x #{}", "a".repeat(SIZE_LIMIT - 3))).unwrap(), "x");
+    assert!(instructions(&"a".repeat(SIZE_LIMIT + 1)).unwrap_err().to_string().contains("1 MiB"));
+    assert!(instructions(&format!("v=ab;{}", "v=$v$v;".repeat(64))).unwrap_err().to_string().contains("expands"));
 }
 
 proptest! {

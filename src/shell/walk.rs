@@ -10,15 +10,15 @@ use bstr::ByteSlice;
 use shuck_ast::{self as ast, BinaryOp, CompoundCommand, Stmt, StmtSeq, StmtTerminator};
 use shuck_parser::parser::Parser;
 
+use super::instruction::{Command, Instruction};
 use super::scope::{Function, Scope, Start};
-use super::step::{Command, Step};
 use super::word::Word;
 
 const DEPTH_LIMIT: usize = 32;
 /// Bounds the bytes that variables, loops and functions can make of a line.
 const WORK_LIMIT: usize = 96 << 20;
-/// Once this many steps are taken, a loop is followed once, for an unknown item.
-const UNROLLED_STEPS: usize = 2000;
+/// Once this many instructions are read, a loop is followed once, for an unknown item.
+const UNROLLED_INSTRUCTIONS: usize = 2000;
 /// Larger output is unknown.
 const OUTPUT_LIMIT: usize = 1 << 20;
 
@@ -30,7 +30,7 @@ pub type Input<'a> = Option<&'a Word>;
 pub struct Walker<'a> {
     pub start: &'a Start,
     pub scope: Scope,
-    pub steps: Vec<Step>,
+    pub instructions: Vec<Instruction>,
     pub depth: usize,
     pub certain: bool,
     /// The text of the script being followed.
@@ -53,7 +53,7 @@ impl<'a> Walker<'a> {
         Self {
             start,
             scope,
-            steps: Vec::new(),
+            instructions: Vec::new(),
             depth: 0,
             certain: true,
             source: "".into(),
@@ -83,7 +83,7 @@ impl<'a> Walker<'a> {
     }
 
     pub fn unread(&mut self, text: &[u8]) {
-        self.steps.push(Step::Unread(text.to_str_lossy().into_owned(), self.scope.directory.clone()));
+        self.instructions.push(Instruction::Unread(text.to_str_lossy().into_owned(), self.scope.directory.clone()));
     }
 
     pub fn spend(&mut self, bytes: usize) -> Result<()> {
@@ -203,7 +203,8 @@ impl<'a> Walker<'a> {
 
     /// For a statement that has just been followed. Only a plain command's own exit code is relied on.
     fn await_success_of(&mut self, statement: &Stmt) -> Result<()> {
-        if let (ast::Command::Simple(simple), Some(Step::Run(last))) = (&statement.command, self.steps.last())
+        if let (ast::Command::Simple(simple), Some(Instruction::Run(last))) =
+            (&statement.command, self.instructions.last())
             && !statement.negated
             && last.depth == self.depth
             && simple.name.span.slice(&self.source).trim_end_matches(['\'', '"']).ends_with(&last.program)
@@ -313,7 +314,7 @@ impl<'a> Walker<'a> {
         let mut items = Vec::new();
         for word in words {
             let matches = matches!(word, Word::Glob(_)).then(|| word.expand(&self.scope.directory));
-            match matches.filter(|matches| matches.len() <= UNROLLED_STEPS / 10) {
+            match matches.filter(|matches| matches.len() <= UNROLLED_INSTRUCTIONS / 10) {
                 Some(matches) => items.extend(matches.into_iter().map(Word::Text)),
                 None => items.push(word),
             }
@@ -321,7 +322,7 @@ impl<'a> Walker<'a> {
         let name = each.targets.first().and_then(|target| target.name.as_deref()).unwrap_or_default();
         let mut output = Word::new("");
         for item in items {
-            let is_last = self.steps.len() > UNROLLED_STEPS || self.work > WORK_LIMIT / 16;
+            let is_last = self.instructions.len() > UNROLLED_INSTRUCTIONS || self.work > WORK_LIMIT / 16;
             self.scope.set(name, [if is_last { Word::unknown() } else { item }].into());
             output = joined(output, &self.sequence(&each.body, input)?);
             if is_last {

@@ -11,7 +11,7 @@ use bstr::ByteSlice;
 use super::touch::{Edit, Effect, Touch};
 use super::{content, patch};
 use crate::platform::{HAS_BSD_TOOLS, paths};
-use crate::shell::{self, Command, Directory, Location, Options, Reach};
+use crate::shell::{self, Command, Directory, Location, Operand, Options};
 
 /// Past this many files, a copied directory stands for every path below its destination.
 const COPIED_FILES_LIMIT: usize = 20_000;
@@ -90,19 +90,19 @@ pub fn removes_trees(command: &Command) -> bool {
 
 /// Unlike [`touches`], this lists no tree, which could be the whole disk.
 pub fn trees_removed(command: &Command) -> Vec<Tree> {
-    let reaches = if removes_trees(command) { command.reaches() } else { Vec::new() };
-    let words: Vec<_> = reaches
+    let operands = if removes_trees(command) { command.operands() } else { Vec::new() };
+    let words: Vec<_> = operands
         .iter()
-        .filter_map(|reach| if let Reach::Word(word) = reach { Some(word.clone()) } else { None })
+        .filter_map(|operand| if let Operand::Word(word) = operand { Some(word.clone()) } else { None })
         .collect();
     let options = Options::parse(&words, "");
     let is_recursive = options.has("r R recursive") || command.program == "rimraf";
     // `rm` refuses `..`, but whoever wrote it would try another spelling next.
     let named =
         options.operands.iter().filter(|word| is_recursive && !word.is_empty()).map(|word| (word, !is_dots(word)));
-    let emptied = reaches.iter().filter_map(|reach| match reach {
-        Reach::EntriesOf(directory) if is_recursive => Some((directory, false)),
-        Reach::FilesBelow(directory) => Some((directory, false)),
+    let emptied = operands.iter().filter_map(|operand| match operand {
+        Operand::EntriesOf(directory) if is_recursive => Some((directory, false)),
+        Operand::FilesBelow(directory) => Some((directory, false)),
         _ => None,
     });
     let trees = named.chain(emptied).filter(|_| !options.has("help version")).filter_map(|(word, is_whole)| {

@@ -18,7 +18,7 @@ use crate::git::Repo;
 use crate::git::argv::{GitCommand, Word};
 use crate::model::{RepoPath, text};
 use crate::platform::paths;
-use crate::shell::{self, Command, Directory, Location, Step};
+use crate::shell::{self, Command, Directory, Instruction, Location};
 use crate::tool_call::touch::{Edit, Effect, Placed, Touch};
 use crate::tool_call::{Request, programs};
 
@@ -40,7 +40,9 @@ pub fn judge(request: &Request, caller: &Caller) -> Result<Vec<Judgement>> {
             judge.judge_empty_variables(&steps)?;
             judge.steps(steps)?;
         }
-        Request::Opaque(_) => judge.steps(vec![Step::Unread(String::new(), Directory::at(&caller.shell.directory))])?,
+        Request::Opaque(_) => {
+            judge.steps(vec![Instruction::Unread(String::new(), Directory::at(&caller.shell.directory))])?
+        }
         Request::Files(touches) => judge.files(touches, "this edit", true)?,
         Request::Program(_) | Request::RemoveWorktree => {}
     }
@@ -64,20 +66,20 @@ struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    fn steps(&mut self, steps: Vec<Step>) -> Result<()> {
+    fn steps(&mut self, steps: Vec<Instruction>) -> Result<()> {
         for step in steps {
             match step {
-                Step::Run(command) => self.command(command)?,
-                Step::Redirect(shell::Redirection { target, appends, content }) => {
+                Instruction::Run(command) => self.command(command)?,
+                Instruction::Redirect(shell::Redirection { target, appends, content }) => {
                     let effect =
                         if appends { Effect::Edit(content.map(Edit::Append)) } else { Effect::Overwrite(content) };
                     self.files(&[Touch { target, effect }], "this redirection", true)?;
                 }
-                Step::Assign(name, directory) if name == "GUARD_OVERRIDE" => {
+                Instruction::Assign(name, directory) if name == "GUARD_OVERRIDE" => {
                     self.plain(Kind::Override, &directory, name)?;
                 }
-                Step::Assign(..) => {}
-                Step::Unread(text, directory) => {
+                Instruction::Assign(..) => {}
+                Instruction::Unread(text, directory) => {
                     self.plain(Kind::Unread(text), &directory, "this command".to_owned())?;
                 }
             }

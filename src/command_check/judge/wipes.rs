@@ -8,14 +8,14 @@ use super::Judge;
 use crate::command_check::action::{Kind, Wipe};
 use crate::command_check::worktree_check::WorktreeCheck;
 use crate::platform::paths;
-use crate::shell::{self, Command, Directory, Step};
+use crate::shell::{self, Command, Directory, Instruction};
 use crate::tool_call::programs;
 
 /// Each takes another reading of the line.
 const VARIABLES_TRIED: usize = 8;
 
-fn commands(steps: &[Step]) -> impl Iterator<Item = &Command> {
-    steps.iter().filter_map(|step| if let Step::Run(command) = step { Some(command) } else { None })
+fn commands(steps: &[Instruction]) -> impl Iterator<Item = &Command> {
+    steps.iter().filter_map(|step| if let Instruction::Run(command) = step { Some(command) } else { None })
 }
 
 impl Judge<'_> {
@@ -26,7 +26,7 @@ impl Judge<'_> {
     }
 
     /// Judges the line again as it would run if the variables that it does not set were empty.
-    pub(super) fn judge_empty_variables(&mut self, steps: &[Step]) -> Result<()> {
+    pub(super) fn judge_empty_variables(&mut self, steps: &[Instruction]) -> Result<()> {
         let line = self.line;
         let mut removals = commands(steps).filter(|command| programs::removes_trees(command));
         if !line.contains('$') || removals.all(Command::is_known) {
@@ -49,7 +49,7 @@ impl Judge<'_> {
         Ok(self.checks.iter().any(WorktreeCheck::is_denied))
     }
 
-    fn first_wiped_by(&mut self, steps: &[Step]) -> Result<Option<PathBuf>> {
+    fn first_wiped_by(&mut self, steps: &[Instruction]) -> Result<Option<PathBuf>> {
         commands(steps).find_map(|command| self.wiped_by(command, true).transpose()).transpose()
     }
 

@@ -36,7 +36,7 @@ impl PathspecMode {
 }
 
 #[derive(Debug, Default)]
-struct Selection {
+struct Matcher {
     /// Git tries every pathspec as a plain path first, so `[id].tsx` names the file of that name.
     paths: HashSet<RepoPath>,
     globs: Vec<GlobSet>,
@@ -44,7 +44,7 @@ struct Selection {
     is_open: bool,
 }
 
-impl Selection {
+impl Matcher {
     fn matches(&self, path: &RepoPath) -> bool {
         self.is_open
             || path.containers().any(|container| self.paths.contains(container))
@@ -55,8 +55,8 @@ impl Selection {
 /// With no positive pathspec, everything is selected. Where guard cannot tell whether git selects a path, it is.
 #[derive(Debug, Default)]
 pub struct Pathspec {
-    included: Selection,
-    excluded: Selection,
+    included: Matcher,
+    excluded: Matcher,
     has_positive: bool,
     scopes: Vec<RepoPath>,
 }

@@ -9,7 +9,7 @@ use super::location::{Directory, Location, is_known};
 use super::scope::Environment;
 use super::word::Word;
 
-pub enum Step {
+pub enum Instruction {
     Run(Command),
     Redirect(Redirection),
     /// A variable of this name is set, for one command or for the shell.
@@ -45,7 +45,7 @@ pub struct Redirection {
 }
 
 /// What an argument stands for, as far as that takes no walk through a tree.
-pub enum Reach {
+pub enum Operand {
     Word(Vec<u8>),
     /// The directory of `DIR/*`.
     EntriesOf(Vec<u8>),
@@ -54,20 +54,20 @@ pub enum Reach {
 }
 
 impl Command {
-    pub fn reaches(&self) -> Vec<Reach> {
-        let reach = |word: &Word| match word {
-            Word::Found(search) => search.whole_roots().iter().cloned().map(Reach::FilesBelow).collect(),
+    pub fn operands(&self) -> Vec<Operand> {
+        let operand = |word: &Word| match word {
+            Word::Found(search) => search.whole_roots().iter().cloned().map(Operand::FilesBelow).collect(),
             Word::Glob(pattern) => {
                 let entries = pattern.strip_suffix(b"/").unwrap_or(pattern);
                 let directory = entries.strip_suffix(b"**").or(entries.strip_suffix(b"*"));
                 match directory.filter(|rest| matches!(rest, [] | [.., b'/']) && rest.find_byteset("*?[").is_none()) {
-                    Some(directory) => vec![Reach::EntriesOf([&glob::unescaped(directory)[..], b"./"].concat())],
-                    None => word.expand(&self.directory).into_iter().map(Reach::Word).collect(),
+                    Some(directory) => vec![Operand::EntriesOf([&glob::unescaped(directory)[..], b"./"].concat())],
+                    None => word.expand(&self.directory).into_iter().map(Operand::Word).collect(),
                 }
             }
-            _ => vec![Reach::Word(word.text())],
+            _ => vec![Operand::Word(word.text())],
         };
-        self.words.iter().flat_map(reach).collect()
+        self.words.iter().flat_map(operand).collect()
     }
 
     /// Whether its directory and every argument are known without running anything.
