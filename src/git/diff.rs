@@ -52,7 +52,7 @@ impl Repo {
                 && changes.iter().any(Change::removes_path)
                 && changes.iter().any(|change| change.old.is_none())
         };
-        if let Some(changes) = self.staged_by_reading(base)?.filter(|changes| !may_rename(changes)) {
+        if let Some(changes) = self.staged_by_library(base)?.filter(|changes| !may_rename(changes)) {
             return Ok(Staged { changes, unmerged: Vec::new() });
         }
         let base = base.cloned().map_or_else(|| self.empty_tree(), Ok)?;

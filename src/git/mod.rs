@@ -11,7 +11,7 @@ mod diff;
 mod history;
 mod hook;
 mod index;
-mod index_file;
+mod library_index;
 mod named_files;
 mod objects;
 mod operation;

@@ -5,78 +5,61 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
-use super::Repo;
+use super::{Git, Repo};
 use crate::model::{Entry, Mode, ObjectId, RepoPath};
 
-/// A tree object, whose entries are scanned in place: git2's parsed trees cost too much at thousands of entries.
-pub(super) struct Tree {
-    pub bytes: Vec<u8>,
-    pub id_length: usize,
-}
-
-pub(super) struct RawEntry<'a> {
-    mode: &'a [u8],
-    pub id: &'a [u8],
-}
-
-impl RawEntry<'_> {
-    pub fn mode(&self) -> Result<Mode> {
-        Mode::from_bits(u32::from_str_radix(self.mode.to_str()?, 8)?).context("a tree is corrupt")
-    }
-
-    pub fn parse(&self) -> Result<Entry> {
-        Ok(Entry { mode: self.mode()?, id: ObjectId::from_raw(self.id) })
-    }
-}
-
-impl Tree {
-    pub fn for_each<'a>(&'a self, mut visit: impl FnMut(&'a [u8], RawEntry<'a>) -> Result<()>) -> Result<()> {
-        let mut rest = self.bytes.as_slice();
-        while !rest.is_empty() {
-            let split = || {
-                let space = rest.iter().position(|&byte| byte == b' ')?;
-                let end = space + rest[space..].find_byte(0)?;
-                let (id, next) = rest[end + 1..].split_at_checked(self.id_length)?;
-                Some((&rest[space + 1..end], RawEntry { mode: &rest[..space], id }, next))
-            };
-            let (name, entry, next) = split().context("a tree is corrupt")?;
-            visit(name, entry)?;
-            rest = next;
-        }
-        Ok(())
-    }
-}
-
 /// A set of paths to look up, in one tree or in many. Subtrees that it has seen are not read again.
-#[derive(Default)]
 pub struct PathQuery<'a> {
-    path: Option<&'a RepoPath>,
-    children: BTreeMap<&'a [u8], PathQuery<'a>>,
+    paths: Vec<&'a RepoPath>,
+    root: PathNode<'a>,
+}
+
+/// One of a query's paths, or a directory on the way to one.
+#[derive(Default)]
+struct PathNode<'a> {
+    location: &'a [u8],
+    wanted: Option<&'a RepoPath>,
+    children: BTreeMap<&'a [u8], PathNode<'a>>,
     last_tree: Option<ObjectId>,
     last_entry: Option<Entry>,
 }
 
+/// One root tree, read through git2, or through one `git ls-tree` where git2 cannot or, in a partial clone, has none.
+struct TreeReader<'a> {
+    repo: &'a Repo,
+    root: &'a ObjectId,
+    paths: &'a [&'a RepoPath],
+    listing: Option<HashMap<RepoPath, Entry>>,
+}
+
 impl<'a> PathQuery<'a> {
     pub fn new(paths: impl IntoIterator<Item = &'a RepoPath>) -> Self {
-        let mut root = Self::default();
-        for path in paths {
-            let leaf =
-                path.as_bytes().split_str("/").fold(&mut root, |node, name| node.children.entry(name).or_default());
-            leaf.path = Some(path);
+        let (paths, mut root) = (Vec::from_iter(paths), PathNode::default());
+        for &path in &paths {
+            let (mut node, mut start) = (&mut root, 0);
+            for name in path.as_bytes().split_str("/") {
+                node = node.children.entry(name).or_default();
+                node.location = &path.as_bytes()[..start + name.len()];
+                start += name.len() + 1;
+            }
+            node.wanted = Some(path);
         }
-        root
+        Self { paths, root }
     }
 
     /// The paths that `tree` holds differently from the tree of the previous call, or at first from an empty one.
     pub fn advance(&mut self, repo: &Repo, tree: &ObjectId) -> Result<Vec<(&'a RepoPath, Option<Entry>)>> {
         let mut differences = Vec::new();
-        self.visit(repo, Some(tree), &mut differences)?;
+        let mut reader = TreeReader { repo, root: tree, paths: &self.paths, listing: None };
+        self.root.visit(&mut reader, Some(tree), &mut differences)?;
         Ok(differences)
     }
+}
 
+impl<'a> PathNode<'a> {
     fn visit(
         &mut self,
-        repo: &Repo,
+        reader: &mut TreeReader,
         tree: Option<&ObjectId>,
         out: &mut Vec<(&'a RepoPath, Option<Entry>)>,
     ) -> Result<()> {
@@ -84,20 +67,11 @@ impl<'a> PathQuery<'a> {
             return Ok(());
         }
         self.last_tree = tree.cloned();
-        let mut found = BTreeMap::new();
-        if let Some(tree) = tree {
-            repo.tree(tree)?.for_each(|name, entry| {
-                if let Some((&name, _)) = self.children.get_key_value(name) {
-                    found.insert(name, entry.parse()?);
-                }
-                Ok(())
-            })?;
-        }
-        for (name, child) in &mut self.children {
-            let entry = found.remove(name);
+        let entries = tree.map_or_else(|| Ok(vec![None; self.children.len()]), |tree| reader.children(self, tree))?;
+        for (child, entry) in self.children.values_mut().zip(entries) {
             let subtree = entry.as_ref().filter(|entry| entry.mode == Mode::Directory);
-            child.visit(repo, subtree.map(|entry| &entry.id), out)?;
-            if let Some(path) = child.path.filter(|_| child.last_entry != entry) {
+            child.visit(reader, subtree.map(|entry| &entry.id), out)?;
+            if let Some(path) = child.wanted.filter(|_| child.last_entry != entry) {
                 out.push((path, entry.clone()));
                 child.last_entry = entry;
             }
@@ -106,11 +80,42 @@ impl<'a> PathQuery<'a> {
     }
 }
 
-impl Repo {
-    pub(super) fn tree(&self, id: &ObjectId) -> Result<Tree> {
-        Ok(Tree { bytes: self.object(id)?, id_length: id.as_str().len() / 2 })
+impl TreeReader<'_> {
+    /// What the directory's tree holds for each of its children, in their order.
+    fn children(&mut self, directory: &PathNode, tree: &ObjectId) -> Result<Vec<Option<Entry>>> {
+        if let Some(Ok(tree)) = self.repo.library.as_ref().map(|library| library.find_tree(tree.as_str().parse()?)) {
+            let entry = |name: &&[u8]| tree.get_name_bytes(name).as_ref().map(entry_of).transpose();
+            return directory.children.keys().map(entry).collect();
+        }
+        let listing = match &mut self.listing {
+            Some(listing) => listing,
+            unread => {
+                let git = self.repo.git(["ls-tree", "-r", "-t", "-z", "--full-tree", self.root.as_str()]);
+                let paths: Vec<_> = self.paths.iter().copied().cloned().collect();
+                unread.insert(list(git.within(&paths)).with_context(|| format!("cannot read object {tree}"))?)
+            }
+        };
+        Ok(directory.children.values().map(|child| listing.get(&RepoPath::new(child.location)).cloned()).collect())
     }
+}
 
+pub(super) fn entry_of(entry: &git2::TreeEntry) -> Result<Entry> {
+    let mode = Mode::from_bits(entry.filemode_raw().cast_unsigned()).context("a tree is corrupt")?;
+    Ok(Entry { mode, id: ObjectId::from_raw(entry.id().as_bytes()) })
+}
+
+fn list(ls_tree: Git) -> Result<HashMap<RepoPath, Entry>> {
+    let listing = ls_tree.output()?;
+    let entries = listing.split_str("\0").filter_map(|record| record.split_once_str("\t")).map(|(fields, path)| {
+        let [mode, _, id] = fields.split_str(" ").collect::<Vec<_>>()[..] else {
+            bail!("git printed an unknown kind of tree")
+        };
+        Ok((RepoPath::new(path), Entry::parse(mode, id)?.context("a tree is corrupt")?))
+    });
+    entries.collect()
+}
+
+impl Repo {
     /// The file or directory that a commit holds at `path`.
     pub fn entry_at(&self, commit: &ObjectId, path: &RepoPath) -> Result<Option<Entry>> {
         Ok(self.entries_at(commit, [path])?.remove(path))
@@ -128,14 +133,7 @@ impl Repo {
 
     /// The files that a commit or tree holds, at least those at or below `scopes`.
     pub fn files_in(&self, revision: &str, scopes: &[RepoPath]) -> Result<HashMap<RepoPath, Entry>> {
-        let listing = self.git(["ls-tree", "-r", "-z", "--full-tree", revision]).within(scopes).output()?;
-        let files = listing.split_str("\0").filter_map(|record| record.split_once_str("\t")).map(|(fields, path)| {
-            let [mode, _, id] = fields.split_str(" ").collect::<Vec<_>>()[..] else {
-                bail!("git printed an unknown kind of tree")
-            };
-            Ok((RepoPath::new(path), Entry::parse(mode, id)?.context("a tree is corrupt")?))
-        });
-        files.collect()
+        list(self.git(["ls-tree", "-r", "-z", "--full-tree", revision]).within(scopes))
     }
 
     /// The paths that a `.gitmodules` blob lists.

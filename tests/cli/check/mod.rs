@@ -3,6 +3,7 @@
 mod bad_input;
 mod fixes;
 mod fixes_at_random;
+mod index;
 mod manual;
 mod output;
 mod policy;

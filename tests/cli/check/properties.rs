@@ -55,7 +55,7 @@ fn pattern() -> impl Strategy<Value = String> {
 proptest! {
     #![proptest_config(seeded(24))]
 
-    /// A split index is read by git's plumbing, and a plain one by guard, with the trees that it remembers.
+    /// A split index is read by git's plumbing, and a plain one through git2.
     #[test]
     fn both_readers_agree_with_git(history in prop::collection::vec(step(), 4..14), staging in prop::collection::vec(step(), 2..12)) {
         let repo = random_repository("[[protect]]\npaths = ['*']", &history, &staging);

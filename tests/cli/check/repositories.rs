@@ -35,7 +35,7 @@ fn index_version_4_without_a_checksum() {
 
 #[test]
 fn large_index() {
-    same_verdicts("mkdir big && (cd big && seq 3000 | xargs touch) && git add big && git commit -qm big");
+    same_verdicts("mkdir big && (cd big && seq 5000 | xargs touch) && git add big && git commit -qm big");
 }
 
 #[test]
