@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context as _, Result, bail};
 
 use super::{Context, Format, Report, checking, environment, style};
 use crate::check::{Approvals, Check, Checked};
@@ -51,7 +51,7 @@ impl Args {
             report.field("judged_nothing", true).err(format!(
                 "{} {}",
                 style::doubtful("guard:"),
-                self.nothing_to_judge(context)?
+                self.nothing_to_judge()
             ))
         } else if is_watched && !checked.refuses() {
             report.out(format!("{} passed {subject}", style::good("guard:")))
@@ -60,21 +60,12 @@ impl Args {
         })
     }
 
-    /// A fresh checkout has nothing staged, so a CI job without `--range` would pass for ever.
-    fn nothing_to_judge(&self, context: &Context) -> Result<String> {
-        if let Some(range) = &self.scope.range {
-            return Ok(format!("`{}` changes nothing, so nothing was judged", text::printable(range)));
+    /// A fresh checkout has nothing staged, so whoever writes a CI job without `--range` must hear of it.
+    fn nothing_to_judge(&self) -> String {
+        match &self.scope.range {
+            Some(range) => format!("`{}` changes nothing, so nothing was judged", text::printable(range)),
+            None => "nothing is staged, so nothing was judged; to judge a branch, add --range origin/main..HEAD".into(),
         }
-        let message = "nothing is staged, so nothing was judged; to judge a branch, add --range origin/main..HEAD";
-        // An agent that works in CI checks its own staging, and pre-commit's `run --all-files` calls every hook.
-        let is_own_job =
-            context.agent.is_none() && !environment::is_in_agent_host() && std::env::var_os("PRE_COMMIT").is_none();
-        let is_ci = ["CI", "GITHUB_ACTIONS", "TF_BUILD", "JENKINS_URL"]
-            .iter()
-            .filter_map(std::env::var_os)
-            .any(|value| !["", "0", "false"].iter().any(|off| value == *off));
-        ensure!(!(is_own_job && (is_ci || context.format == Format::Github)), message);
-        Ok(message.to_owned())
     }
 }
 

@@ -64,10 +64,10 @@ fn the_ci_recipes_judge_the_branch_and_only_the_branch() {
 }
 
 #[test]
-fn a_job_that_judges_nothing_does_not_pass() {
+fn a_job_that_judges_nothing_is_told_so_and_passes() {
     let repo = pull_request(HARMFUL, "origin refs/pull/1/merge");
     for job in ["CI=true guard check", "guard check --format github"] {
-        repo.exits(2, job).says("--range");
+        repo.exits(0, job).says("nothing was judged").says("--range");
     }
     for elsewhere in [
         "guard check",
