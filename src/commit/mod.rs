@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::git::{PrivateCommit, Repo, Staged};
+use crate::git::{Callers, PrivateCommit, Repo, Staged};
 use crate::model::{Finding, Mode, ObjectId, RepoPath};
 use crate::platform::store::Lock;
 
@@ -95,13 +95,16 @@ fn attempt(repo: &Repo, turn: &Lock, head: Option<&ObjectId>, request: &Request,
 }
 
 /// During a merge or a pick, git would record these few paths as its whole result. Aborting a rebase drops whatever
-/// was committed while it stood still.
+/// was committed while it stood still, but a commit by the rebase's own `exec` is one of its steps.
 fn obstacle(repo: &Repo) -> Result<Option<String>> {
-    Ok(match repo.unfinished()? {
+    let runs_under = |command| Callers::of(repo).find(&[command]).is_some();
+    let is_own_exec = repo.rebase_is_at_exec()? && runs_under("rebase");
+    let is_in_bisection = repo.is_bisecting() && repo.branch()?.is_none() && !runs_under("bisect");
+    Ok(match if is_own_exec { repo.unfinished_commit()? } else { repo.unfinished()? } {
         Some(name) => Some(format!(
             "`git {name}` is half done in this worktree; whoever started it must first run `git {name} --continue` or `--abort`"
         )),
-        None if repo.is_bisecting() => Some("`git bisect` is under way in this worktree, and its next step would leave the commit on no branch; end it with `git bisect reset`".into()),
+        None if is_in_bisection => Some("`git bisect` is under way in this worktree, and its next step would leave the commit on no branch; end it with `git bisect reset`".into()),
         None => (!repo.await_index())
             .then(|| format!("another git command is holding {}/index.lock; try again, or delete that file if no git is running", repo.git_dir().display())),
     })

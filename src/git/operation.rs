@@ -41,17 +41,34 @@ pub(super) fn read_note(file: &Path) -> Result<Vec<u8>> {
 impl Repo {
     /// The merge, pick, revert or rebase that is under way. A rebase can stop inside the others, and comes first.
     pub fn unfinished(&self) -> Result<Option<Unfinished>> {
-        use Unfinished::{Am, CherryPick, Merge, Rebase, Revert};
-        let files =
-            [("rebase-apply/applying", Am), ("rebase-apply", Rebase), ("rebase-merge", Rebase), ("MERGE_HEAD", Merge)];
-        for (name, operation) in files {
-            if self.git_dir().join(name).try_exists().with_context(|| format!("cannot look for {name}"))? {
+        use Unfinished::{Am, Rebase};
+        for (name, operation) in [("rebase-apply/applying", Am), ("rebase-apply", Rebase), ("rebase-merge", Rebase)] {
+            if self.has_note(name)? {
                 return Ok(Some(operation));
             }
+        }
+        self.unfinished_commit()
+    }
+
+    /// The merge, pick or revert that the next commit would conclude, in a rebase or outside one.
+    pub fn unfinished_commit(&self) -> Result<Option<Unfinished>> {
+        use Unfinished::{CherryPick, Merge, Revert};
+        if self.has_note("MERGE_HEAD")? {
+            return Ok(Some(Merge));
         }
         // Under reftable these two are no files.
         let is_picking = self.reference("CHERRY_PICK_HEAD")?.is_some();
         Ok(if is_picking { Some(CherryPick) } else { self.reference("REVERT_HEAD")?.map(|_| Revert) })
+    }
+
+    /// Whether the step that a rebase has reached is an `exec`, which may be running or may have failed.
+    pub fn rebase_is_at_exec(&self) -> Result<bool> {
+        let done = read_note(&self.git_dir().join("rebase-merge/done"))?;
+        Ok(matches!(done.lines().next_back().and_then(|step| step.fields().next()), Some(b"exec" | b"x")))
+    }
+
+    fn has_note(&self, name: &str) -> Result<bool> {
+        self.git_dir().join(name).try_exists().with_context(|| format!("cannot look for {name}"))
     }
 
     pub fn is_bisecting(&self) -> bool {

@@ -158,7 +158,9 @@ fn it_commits_where_a_sandbox_has_mounted_an_empty_git_directory_inside_the_real
 #[test]
 fn it_makes_no_commit_that_the_next_step_of_a_bisection_would_leave_behind() {
     let repo = Sandbox::new();
-    repo.exits(1, "git bisect start && echo x >> src/a.rs && guard commit -m x src/a.rs").says("git bisect reset");
+    repo.lands("git bisect start && echo x >> src/b.rs && guard commit -m 'still on the branch' src/b.rs");
+    repo.sh("git commit -q --allow-empty -m last && git bisect bad && git bisect good HEAD~2");
+    repo.exits(1, "echo x >> src/a.rs && guard commit -m x src/a.rs").says("git bisect reset");
     repo.lands("git bisect reset && guard commit -m x src/a.rs");
 }
 
