@@ -4,7 +4,7 @@ use std::io;
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, anyhow, ensure};
+use anyhow::{Context as _, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 
 use super::context::{Context, Format, guard_program};
@@ -73,7 +73,7 @@ impl Args {
         let contract = self.task.as_deref().map(|path| Contract::read(&repo, path)).transpose()?;
         let policies = policy::in_force(&repo).unwrap_or_default();
         let given_base = self.base.as_deref().map(|revision| Base::resolve(&repo, Some(revision))).transpose()?;
-        let agent = self.agent(&repo, context, given_base.as_ref())?;
+        let agent = self.agent(&repo, context, given_base.as_ref());
         let is_verifier = policies.iter().any(|policy| policy.is_verifier(&agent));
         let mut claims = Claims::load(&repo, context.now)?;
 
@@ -112,7 +112,7 @@ impl Args {
     }
 
     /// With no name given, a retry is the agent whose run took its base.
-    fn agent(&self, repo: &Repo, context: &Context, base: Option<&Base>) -> Result<AgentName> {
+    fn agent(&self, repo: &Repo, context: &Context, base: Option<&Base>) -> AgentName {
         let first_try = || {
             let (base, task) = (base?.commit.as_ref()?, self.task_name());
             // Runs that start from the same state have the same base.
@@ -122,8 +122,8 @@ impl Args {
                 .filter(|event| event.run.as_ref().is_some_and(|run| run.snapshot == *base));
             runs.max_by_key(|event| event.run.as_ref().is_some_and(|run| run.task == task))?.agent
         };
-        let unnamed = || format!("run-{}", std::process::id()).parse().map_err(|cause| anyhow!("{cause}"));
-        context.agent.clone().or_else(first_try).or_else(|| base?.taken_by.clone()).map_or_else(unnamed, Ok)
+        let known = context.agent.clone().or_else(first_try).or_else(|| base?.taken_by.clone());
+        known.unwrap_or_else(AgentName::for_unnamed_run)
     }
 
     fn task_name(&self) -> Option<String> {
@@ -149,7 +149,7 @@ impl Args {
             snapshot::take_as(kind, repo, &description, &[], &|_| false)
         };
         let before = take(Kind::BeforeLoss, "before")?;
-        let base = Base::resolve(repo, Some(before.id.as_str()))?;
+        let base = Base::of_this_run(repo, &before.id)?;
         let history = History::begin(repo, None).map(|history| history.map(|it| it.with_progress(pager::progress())));
         let recording = history.and_then(|history| Recording::begin(history, &agent, self.command_line()));
 

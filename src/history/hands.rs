@@ -1,6 +1,6 @@
 //! Whose hands have been on each file since some moment, from one agent's point of view.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -18,6 +18,7 @@ pub struct Hands {
     pub shared: bool,
     pub others: bool,
     pub nobody: bool,
+    pub authors: BTreeSet<AgentName>,
 }
 
 impl Hands {
@@ -26,6 +27,7 @@ impl Hands {
     }
 
     fn add(&mut self, step: &Step, agent: &AgentName) {
+        self.authors.extend(step.agent.iter().chain(&step.also).cloned());
         match &step.agent {
             None => self.nobody = true,
             Some(_) if step.is_only_by(agent) => self.own.push(step.id),

@@ -1,14 +1,16 @@
 //! Paths that a committer says it means to change.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::fmt;
+use std::ops::Deref;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::commit_mark::CommitMark;
 use crate::git::Repo;
-use crate::model::{AgentName, RepoPath, group_by_directory};
+use crate::model::{AgentName, Change, ObjectId, RepoPath, group_by_directory};
 use crate::platform::store::{StateFile, Stored};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -55,12 +57,13 @@ impl Declaration {
         Ok(held.fold(Self { agent: agent.cloned(), ..Self::default() }, Self::and))
     }
 
-    /// An agent holds its parent's too, and one that was given no name holds those made with none.
+    /// An agent holds its parent's too. A caller with no name, such as the script that started an unnamed agent,
+    /// holds that agent's, and the other way round.
     fn is_held_by(&self, agent: Option<&AgentName>) -> bool {
         match (agent, &self.agent) {
             (Some(agent), Some(maker)) => agent.acts_for(maker),
             (Some(agent), None) => agent.is_derived(),
-            (None, maker) => maker.is_none(),
+            (None, maker) => maker.as_ref().is_none_or(AgentName::is_derived),
         }
     }
 
@@ -79,10 +82,31 @@ impl Declaration {
         edit(repo, |all| all.retain(|declaration| !declaration.is_held_by(agent)))
     }
 
+    /// For a commit that git is about to make from the index.
     pub(super) fn spend_with(repo: &Repo, agent: Option<&AgentName>, commit: &CommitMark) -> Result<()> {
+        let changes = LazyCell::new(|| repo.staged_without_renames(repo.head()?.as_ref()));
         edit(repo, |all| {
-            all.iter_mut().filter(|own| own.is_held_by(agent)).for_each(|own| own.spent_by = Some(commit.clone()));
+            let spent = all.iter_mut().filter(|one| one.is_spent_by(agent, &changes));
+            spent.for_each(|one| one.spent_by = Some(commit.clone()));
         })
+    }
+
+    /// For a commit that has been made.
+    pub(super) fn spend(repo: &Repo, agent: Option<&AgentName>, commit: &ObjectId) -> Result<()> {
+        let changes = LazyCell::new(|| {
+            let parent = repo.commit(commit)?.parents.into_iter().next().map_or_else(|| repo.empty_tree(), Ok)?;
+            repo.changes_without_renames(&parent, commit)
+        });
+        edit(repo, |all| all.retain(|one| !one.is_spent_by(agent, &changes)))
+    }
+
+    /// A committer with no name may be a person beside the agent, so it spends an agent's declaration only by
+    /// committing some of what was declared. Changes that cannot be read spend it, which lets less through.
+    fn is_spent_by(&self, agent: Option<&AgentName>, changes: &impl Deref<Target = Result<Vec<Change>>>) -> bool {
+        let is_borrowed = agent.is_none() && self.agent.is_some();
+        let is_used =
+            || changes.as_ref().map_or(true, |changes| changes.iter().any(|change| self.covers(&change.path)));
+        self.is_held_by(agent) && (!is_borrowed || is_used())
     }
 
     /// Before HEAD moves to where it can no longer be told whether a commit was made.

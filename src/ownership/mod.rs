@@ -7,6 +7,7 @@ mod declaration;
 mod foresight;
 mod journal;
 mod observe;
+mod unnamed;
 mod work;
 
 use std::collections::HashSet;
@@ -82,6 +83,6 @@ pub fn await_naming(repo: &Repo, paths: &HashSet<&RepoPath>, now: Timestamp) -> 
 
 /// Spends the agent's declaration, and notes who made the commit.
 pub fn committed(repo: &Repo, agent: Option<&AgentName>, commit: &ObjectId) -> Result<()> {
-    let spent = Declaration::clear(repo, agent);
+    let spent = Declaration::spend(repo, agent, commit);
     Journal::update(repo, |journal| journal.note_commit(repo, agent, commit)).and(spent)
 }

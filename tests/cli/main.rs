@@ -8,6 +8,7 @@ mod install;
 mod manual;
 
 mod player;
+mod released;
 mod review;
 mod sandbox;
 mod snapshot;

@@ -17,6 +17,8 @@ pub struct Base {
     pub(super) taken: Timestamp,
     /// For a snapshot.
     pub taken_by: Option<AgentName>,
+    /// Whether this process took it, and then ran the whole task under the name that it judges.
+    pub(super) is_of_this_run: bool,
     /// What was on disk then, though the commit does not show it.
     left_out: Vec<RepoPath>,
 }
@@ -32,6 +34,7 @@ impl Base {
         Ok(Self {
             head: repo.commit(&source.commit)?.parents.into_iter().next(),
             is_assumed: false,
+            is_of_this_run: false,
             taken: taken.time,
             taken_by: taken.agent.clone(),
             left_out: source.left_out().iter().map(|left| left.path.clone()).collect(),
@@ -39,9 +42,22 @@ impl Base {
         })
     }
 
+    /// The snapshot that `guard run` has just taken.
+    pub fn of_this_run(repo: &Repo, snapshot: &ObjectId) -> Result<Self> {
+        Ok(Self { is_of_this_run: true, ..Self::resolve(repo, Some(snapshot.as_str()))? })
+    }
+
     fn of_commit(repo: &Repo, commit: Option<ObjectId>) -> Result<Self> {
         let taken = commit.as_ref().map(|commit| repo.commit_time(commit)).transpose()?.unwrap_or(Timestamp::MIN);
-        Ok(Self { head: commit.clone(), commit, is_assumed: false, taken, taken_by: None, left_out: Vec::new() })
+        Ok(Self {
+            head: commit.clone(),
+            commit,
+            is_assumed: false,
+            is_of_this_run: false,
+            taken,
+            taken_by: None,
+            left_out: Vec::new(),
+        })
     }
 
     /// What differs on disk. Files that the base does not hold are judged by their times: those that a snapshot
