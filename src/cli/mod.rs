@@ -13,6 +13,7 @@ mod expect;
 mod findings;
 mod generate;
 mod git_hook;
+mod help;
 mod history;
 mod hook;
 mod init;
@@ -39,25 +40,16 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, anyhow};
-use clap::{Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::model::AgentName;
 use context::{Context, Format};
 use report::Report;
 
-const EXAMPLES: &str = "\
-Examples:
-  guard init                             Check every commit in this repository from now on
-  guard check                            Judge what is staged
-  guard check --expect-delete old/       The same, where deleting old/ is meant
-  guard check --range origin/main..HEAD  Judge a branch, in CI or before merging it
-  guard commit -m 'Fix it' src/a.rs      Commit only this file, whatever others have staged
-
-Exit codes: 0 passed, 1 refused, 2 could not check.";
-
 /// Stops the accidents of coding agents that share one git repository.
 #[derive(Parser)]
-#[command(name = "guard", version, after_help = EXAMPLES)]
+#[command(name = "guard", version, after_help = help::EXAMPLES)]
 struct Cli {
     /// Run as if started in this directory
     #[arg(short = 'C', global = true, value_name = "DIR", help_heading = "Global options")]
@@ -158,8 +150,18 @@ impl Cli {
     }
 }
 
+/// Only a line that turns out to ask for help pays for arranging it.
+fn parse() -> Result<Cli, clap::Error> {
+    Cli::try_parse().map_err(|usage| match usage.kind() {
+        ErrorKind::DisplayHelp | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
+            help::grouped(Cli::command()).try_get_matches().err().unwrap_or(usage)
+        }
+        _ => usage,
+    })
+}
+
 pub fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
+    let cli = match parse() {
         Ok(cli) => cli,
         Err(usage) if usage.use_stderr() && Format::among_arguments() == Format::Json => {
             let message = usage.to_string();

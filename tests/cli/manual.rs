@@ -76,7 +76,10 @@ fn the_sharing_and_override_examples_commit() {
 }
 
 fn subcommands(help: &str) -> Vec<&str> {
-    let lines = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let lists = help
+        .split("\n\n")
+        .filter(|part| ["Commands:", "The ", "Other commands:"].iter().any(|it| part.starts_with(it)));
+    let lines = lists.flat_map(|list| list.lines().skip(1));
     lines.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help").collect()
 }
 

@@ -39,3 +39,16 @@ fn the_man_page_has_every_visible_command() {
     page.says(".TH guard 1").says(".SS guard check").says(r"\-\-expect\-delete").says(".SS guard review record");
     page.omits("git-hook").omits(r"git\-hook");
 }
+
+#[test]
+fn the_help_is_arranged_by_tool_however_it_is_asked_for() {
+    let sandbox = Sandbox::empty();
+    for (code, line) in [(0, "guard --help"), (0, "guard -h"), (0, "guard help"), (2, "guard")] {
+        let help = sandbox.exits(code, line);
+        help.says("The commit check:\n  check ")
+            .says("The history, with undo:\n  undo ")
+            .says("The kit for orchestrators:");
+        help.says("guard init --host claude").says("guard undo").says("--format").omits("git-hook");
+    }
+    sandbox.exits(0, "guard review --help").says("Commands:\n  subject").omits("The commit check");
+}
