@@ -208,7 +208,7 @@ impl Check {
             is_change: self.content.paths.is_empty() || self.step.stage.as_str() == COMMIT_STAGE,
             task: Some(&self.step.task),
             stage: self.step.stage.as_str(),
-            author_model: Some(self.author_model.as_str()),
+            authors: &[self.author_model.as_str().to_owned()],
             max_age: review::parse_max_age(environment::review_max_age().as_deref())?,
             now: context.now,
         };

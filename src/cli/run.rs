@@ -21,7 +21,7 @@ use crate::recorder::Failure;
 use crate::task::run::{self, Echo, Job, Run};
 use crate::task::traces::{self, Left, Recording};
 use crate::task::verify::{Base, Contract, Task, Verification, is_among};
-use crate::{log, policy};
+use crate::{log, policy, review};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -79,6 +79,9 @@ impl Args {
 
         let interrupts = Interrupts::new()?;
         let (mut finished, own_base) = self.record(&repo, agent, context, &interrupts)?;
+        let Finished { agent, run, before, after, .. } = &finished;
+        // Without this note, the review gate asks who the author is.
+        let _ = review::note_run(&repo, &policies, agent, &run.result, [&before.id, after], context.now);
         let base = given_base.unwrap_or(own_base);
         let mut judge = || {
             let Finished { agent, run, before, after, left, .. } = &mut finished;

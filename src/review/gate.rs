@@ -23,7 +23,8 @@ pub struct Question<'a> {
     /// `None` for any task.
     pub task: Option<&'a Name>,
     pub stage: &'a str,
-    pub author_model: Option<&'a str>,
+    /// The models that wrote it. Empty where that is not known.
+    pub authors: &'a [String],
     /// Takes the place of the policy's `max_age`.
     pub max_age: Option<SignedDuration>,
     pub now: Timestamp,
@@ -61,7 +62,7 @@ pub fn judge(verdicts: Vec<ReviewVerdict>, policy: &ReviewPolicy, question: &Que
     let known = Vendors::new(&policy.vendor_of)?;
     let judge = Judge {
         question,
-        author_vendor: question.author_model.and_then(|model| known.of(model)),
+        author_vendors: question.authors.iter().filter_map(|model| known.of(model)).collect(),
         max_age: question.max_age.unwrap_or(policy.max_age).min(LONGEST_AGE),
     };
     let mut judged: Vec<_> = verdicts.into_iter().map(|verdict| judge.weigh(verdict, &known)).collect();
@@ -70,14 +71,15 @@ pub fn judge(verdicts: Vec<ReviewVerdict>, policy: &ReviewPolicy, question: &Que
     let counted = |decision| judged.iter().filter(move |one| one.counts && one.verdict.decision == decision);
     let (passes, fails) = (counted(Decision::Pass).count(), counted(Decision::Fail).count());
     let vendors: BTreeSet<_> = counted(Decision::Pass).filter_map(|one| one.vendor.clone()).collect();
-    let mut missing = Vec::from_iter(judge.doubt_about_author());
+    let mut missing = Vec::from_iter(judge.doubt_about_author(&known));
     if fails > policy.max_dissent {
         let (fails, allowed) = (text::count(fails, "reviewer"), policy.max_dissent);
         missing.push(format!("{fails} failed this content and {allowed} may; a fail stands until the content changes"));
     }
     if passes < policy.quorum {
-        let other = judge.author_vendor.filter(|_| !judge.author_is_human());
-        let other = other.map(|vendor| format!(", from a vendor other than {}", text::printable(vendor)));
+        let own = Vec::from_iter(judge.author_vendors.iter().copied()).join(" and ");
+        let other = (!own.is_empty() && !judge.author_is_human()).then_some(own);
+        let other = other.map(|vendors| format!(", from a vendor other than {}", text::printable(vendors)));
         let needed = text::count(policy.quorum, "reviewer");
         missing.push(format!("it needs a pass by {needed}{}, and has {passes}", other.unwrap_or_default()));
     }
@@ -101,25 +103,22 @@ fn count_each_reviewer_once(judged: &mut [Judged]) {
 
 struct Judge<'a> {
     question: &'a Question<'a>,
-    author_vendor: Option<&'a str>,
+    author_vendors: BTreeSet<&'a str>,
     max_age: SignedDuration,
 }
 
 impl Judge<'_> {
     fn author_is_human(&self) -> bool {
-        self.question.author_model.is_some_and(is_human)
+        matches!(self.question.authors, [only] if is_human(only))
     }
 
     /// Without the author's vendor, any reviewer might share it.
-    fn doubt_about_author(&self) -> Option<String> {
-        match (self.question.author_model, self.author_vendor) {
-            (None, _) => Some("the author is not known; set GUARD_MODEL to the author's model, or to human".to_owned()),
-            (Some(model), None) => Some(format!(
-                "the author's model {} is of no known vendor; correct it, or add it to review.vendor_of",
-                text::printable(model)
-            )),
-            (Some(_), Some(_)) => None,
+    fn doubt_about_author(&self, known: &Vendors) -> Option<String> {
+        if self.question.authors.is_empty() {
+            return Some("the author is not known; set GUARD_MODEL to the author's model, or to human".to_owned());
         }
+        let model = text::printable(self.question.authors.iter().find(|model| known.of(model).is_none())?);
+        Some(format!("the author's model {model} is of no known vendor; correct it, or add it to review.vendor_of"))
     }
 
     fn weigh(&self, verdict: ReviewVerdict, known: &Vendors) -> Judged {
@@ -151,7 +150,7 @@ impl Judge<'_> {
     fn bias(&self, pass: &ReviewVerdict, vendor: Option<&str>) -> Option<String> {
         let Some(model) = &pass.model else { return Some("its result does not name the model".to_owned()) };
         let Some(vendor) = vendor else { return Some("its model is of no known vendor".to_owned()) };
-        if Some(vendor) != self.author_vendor || self.author_is_human() && is_human(model.as_str()) {
+        if !self.author_vendors.contains(vendor) || self.author_is_human() && is_human(model.as_str()) {
             return None;
         }
         let vendor = text::printable(vendor);

@@ -1,5 +1,6 @@
 //! Reviewers' verdicts on exact content, and the gate that they open. Guard calls no model.
 
+mod authors;
 mod gate;
 mod ledger;
 mod model;
@@ -11,6 +12,7 @@ mod verdict;
 use anyhow::{Context, Result};
 use jiff::SignedDuration;
 
+pub use authors::{authors_of, note_run};
 pub use gate::{Gate, Question};
 pub use ledger::{Recorded, record};
 pub use model::Vendors;

@@ -126,7 +126,7 @@ fn opens(history: &[Said], asked: &Asked) -> bool {
         is_change: asked.is_change,
         task: Some(&task).filter(|_| !asked.any_task),
         stage: "commit",
-        author_model: asked.author.map(|(model, _)| model),
+        authors: &Vec::from_iter(asked.author.map(|(model, _)| model.to_owned())),
         max_age: asked.environment_hours.map(SignedDuration::from_hours),
         now: Timestamp::from_second(NOW).unwrap(),
     };

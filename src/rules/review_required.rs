@@ -17,12 +17,16 @@ fn commit(evidence: &CommitEvidence) -> Result<Vec<Finding>> {
         return Ok(Vec::new());
     }
     let Some(subject) = Subject::of(evidence.changes) else { return Ok(Vec::new()) };
+    let authors = match &check.author_model {
+        Some(model) => vec![model.clone()],
+        None => review::authors_of(evidence.repo, &touched)?,
+    };
     let question = Question {
         subject: &subject,
         is_change: true,
         task: None,
         stage: COMMIT_STAGE,
-        author_model: check.author_model.as_deref(),
+        authors: &authors,
         max_age: review::parse_max_age(check.review_max_age.as_deref())?,
         now: check.now,
     };

@@ -1,5 +1,6 @@
 //! `guard review` and the `review-required` rule.
 
+mod authors;
 mod commits;
 mod holes;
 mod manual;
