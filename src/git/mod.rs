@@ -12,6 +12,7 @@ mod history;
 mod hook;
 mod index;
 mod library_index;
+mod linked;
 mod named_files;
 mod objects;
 mod operation;

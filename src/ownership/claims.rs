@@ -1,6 +1,9 @@
 //! Files and directories that an agent has reserved, across all worktrees.
 
-use anyhow::Result;
+use std::collections::BTreeSet;
+use std::fs;
+
+use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +12,9 @@ use crate::model::{AgentName, RepoPath};
 use crate::platform::store::{Damaged, StateFile, Stored};
 use crate::policy::Case;
 
+/// An empty file in a linked worktree's git directory. A later worktree may get the same name, but not this file.
+const MARK: &str = "guard/has-claims";
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Claim {
     pub agent: AgentName,
@@ -16,6 +22,9 @@ pub struct Claim {
     /// When the agent first took it. Renewing does not change this.
     pub since: Timestamp,
     pub until: Timestamp,
+    /// The linked worktree in which it was last taken, and with which it ends.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<RepoPath>,
 }
 
 impl Claim {
@@ -46,6 +55,11 @@ impl Claims {
 
     fn live(repo: &Repo, mut all: Vec<Claim>, now: Timestamp) -> Result<Self> {
         all.retain(|claim| claim.until > now);
+        for name in all.iter().filter_map(|claim| claim.worktree.clone()).collect::<BTreeSet<_>>() {
+            if !is_marked(repo, &name)? {
+                all.retain(|claim| claim.worktree.as_ref() != Some(&name));
+            }
+        }
         Ok(if all.is_empty() { Self::none() } else { Self { all, case: Case::of(repo)? } })
     }
 
@@ -84,14 +98,39 @@ pub fn take(
         let in_the_way =
             |claim: &&Claim| !claim.is_held_by(Some(agent)) && paths.iter().any(|path| claims.overlaps(claim, path));
         let conflicts: Vec<_> = claims.all.iter().filter(in_the_way).cloned().collect();
-        for path in paths.iter().filter(|_| conflicts.is_empty()) {
+        if !conflicts.is_empty() {
+            return Ok(conflicts);
+        }
+        let worktree = mark(repo)?;
+        for path in paths {
+            let worktree = worktree.clone();
             match claims.all.iter_mut().find(|claim| claim.path == *path) {
-                Some(own) => own.until = until,
-                None => claims.all.push(Claim { agent: agent.clone(), path: path.clone(), since: now, until }),
+                Some(own) => (own.until, own.worktree) = (until, worktree),
+                None => {
+                    claims.all.push(Claim { agent: agent.clone(), path: path.clone(), since: now, until, worktree })
+                }
             }
         }
-        conflicts
-    })
+        Ok(Vec::new())
+    })?
+}
+
+/// Returns the name of this worktree, if it is a linked one.
+fn mark(repo: &Repo) -> Result<Option<RepoPath>> {
+    let Some(name) = repo.worktree_name() else { return Ok(None) };
+    // One that was moved without git looks deleted, and its claims would end at once.
+    if repo.git_dir_of(&name)?.is_none() {
+        return Ok(None);
+    }
+    let file = repo.git_dir().join(MARK);
+    let written = fs::create_dir_all(repo.worktree_state_dir()).and_then(|()| fs::write(&file, ""));
+    written.with_context(|| format!("cannot write {}", file.display()))?;
+    Ok(Some(name))
+}
+
+fn is_marked(repo: &Repo, worktree: &RepoPath) -> Result<bool> {
+    let Some(file) = repo.git_dir_of(worktree)?.map(|directory| directory.join(MARK)) else { return Ok(false) };
+    file.try_exists().with_context(|| format!("cannot look for {}", file.display()))
 }
 
 /// Ends this agent's claims that `chosen` picks, and returns them.

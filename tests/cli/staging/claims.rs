@@ -1,6 +1,6 @@
 //! `guard claim` and `guard release`.
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, project_file};
 
 #[test]
 fn overlapping_claims_are_refused_whole() {
@@ -42,4 +42,36 @@ fn bad_claims_are_errors() {
     for arguments in [".", "../elsewhere", "src --for 0s", "src --for soon", "src --for=-1h", "src --for 9999999d"] {
         repo.json(2, &format!("guard claim --agent ant --format json {arguments}"));
     }
+}
+
+#[test]
+fn a_claim_ends_with_its_worktree() {
+    for (fate, code) in [
+        ("git worktree remove ../linked", 0),
+        ("rm -r ../linked", 0),
+        (
+            "git worktree remove ../linked && git worktree add -q ../linked && guard -C ../linked claim --agent cat docs",
+            0,
+        ),
+        ("git worktree move ../linked ../moved", 1),
+        ("git worktree lock ../linked && rm -r ../linked", 1),
+        ("guard claim --agent bee src && git worktree remove ../linked", 1),
+    ] {
+        let repo = Sandbox::new();
+        repo.exits(
+            1,
+            "git worktree add -q ../linked && guard -C ../linked claim --agent bee src; guard claim --agent ant src",
+        );
+        repo.sh(fate);
+        assert_eq!(repo.run("guard claim --agent ant src").code, Some(code), "{fate}");
+    }
+}
+
+#[test]
+fn a_stored_claim_without_a_worktree_outlives_them_all() {
+    let repo = Sandbox::new();
+    let sample = project_file("fixtures/formats/claims-1-worktree/claims.json");
+    repo.sh("git worktree add -q ../linked && guard -C ../linked claim --agent bee docs");
+    repo.exits(0, &format!("cp '{}' .git/guard/ && guard status", sample.display())).says("bee").says("cat");
+    repo.exits(0, "git worktree remove ../linked && guard status").omits("bee").says("cat");
 }
