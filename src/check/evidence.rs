@@ -10,9 +10,10 @@ use super::approvals::Approvals;
 use super::carried::{Carried, Origin};
 use crate::git::Repo;
 use crate::git::argv::Method;
-use crate::model::{AgentName, Change, Finding, ObjectId, RepoPath, text};
+use crate::install::Written;
+use crate::model::{AgentName, Change, Finding, ObjectId, RepoPath, Severity, text};
 use crate::ownership::claims::Claims;
-use crate::ownership::{Declaration, Journal, Owners, Record, Stager};
+use crate::ownership::{Declaration, Journal, Owners, People, Record, Stager};
 use crate::policy::Policy;
 
 /// Who asks for a check, and under which policies.
@@ -22,7 +23,9 @@ pub struct Check {
     /// Whether they came from `guard.toml`, which is then protected.
     pub from_repository: bool,
     pub committer: Stager,
-    /// The model that wrote the change.
+    /// `Refuse` for an agent, a range and a policy given in place of the repository's, whatever the clone says.
+    pub people: People,
+    /// `GUARD_MODEL`, which takes the place of the models that runs recorded.
     pub author_model: Option<String>,
     /// `GUARD_REVIEW_MAX_AGE`, unparsed.
     pub review_max_age: Option<String>,
@@ -52,6 +55,8 @@ pub enum Subject<'a> {
         is_watched: bool,
         /// The swept paths that are the committer's own work, once a rule has asked.
         own_sweeps: &'a OnceCell<HashSet<RepoPath>>,
+        /// What `guard init` wrote, once a rule has asked.
+        written: &'a OnceCell<Written>,
     },
     Range {
         tip: &'a ObjectId,
@@ -120,10 +125,31 @@ impl<'a> CommitEvidence<'a> {
         match self.record(change) {
             None => Method::Unknown,
             Some(record) if record.method != Method::Swept => record.method,
+            Some(_) if self.is_inits(change) => Method::Named,
             Some(record) if self.policy.staging.agents_only && record.is_persons_sweep() => Method::Unknown,
             Some(_) if !self.policy.staging.strict && self.is_own_sweep(change) => Method::Named,
             Some(_) => Method::Swept,
         }
+    }
+
+    /// For the rules that `guard.people` makes milder.
+    pub fn milder_for_people(&self, finding: Finding) -> Finding {
+        match self.check.people {
+            People::Warn => Finding { severity: Severity::Warn, ..finding },
+            People::Refuse => finding,
+        }
+    }
+
+    /// Whether `guard.people` lets it in unnamed. It does not where an agent staged it, or the journal may have known so.
+    pub fn is_left_to_person(&self, change: &Change) -> bool {
+        let Subject::Commit { journal, .. } = self.subject else { return false };
+        self.check.people == People::Warn
+            && self.record(change).map_or(!journal.was_damaged, |record| !record.by.is_agent())
+    }
+
+    fn is_inits(&self, change: &Change) -> bool {
+        let Subject::Commit { written, .. } = self.subject else { return false };
+        written.get_or_init(|| Written::load(self.repo)).is_all_of(change)
     }
 
     /// Only this opens the history, so a commit without a sweep never does. In doubt, nothing is the committer's own.

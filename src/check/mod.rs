@@ -13,13 +13,16 @@ use anyhow::{Result, ensure};
 use crate::git::{Callers, Repo, Staged};
 use crate::model::{Change, Finding, ObjectId, group_by_directory};
 use crate::ownership::claims::Claims;
-use crate::ownership::{self, Journal, Record};
+use crate::ownership::{self, Journal, People, Record};
 pub use approvals::Approvals;
 use carried::Carried;
 pub use carried::Origin;
 pub use evidence::{Check, CommitEvidence, Subject};
 pub use remedy::Declare;
 use remedy::Remedy;
+
+/// Ends the message of a refusal that only the override gets past.
+pub const NEEDS_A_PERSON: &str = "needs a person";
 
 #[derive(Debug, Default)]
 pub struct Checked {
@@ -39,6 +42,10 @@ pub struct Checked {
 impl Checked {
     pub fn refuses(&self) -> bool {
         self.findings.iter().any(Finding::refuses)
+    }
+
+    pub fn asks_for_person(&self) -> bool {
+        self.findings.iter().any(|finding| finding.refuses() && finding.message.ends_with(NEEDS_A_PERSON))
     }
 }
 
@@ -62,8 +69,8 @@ impl Check {
             && callers.nearest().is_some_and(|git| git.name == "commit")
             && unfinished.is_none()
             && head.is_some();
-        let subject =
-            Subject::Commit { journal: &journal, amends: callers.amends(), is_watched, own_sweeps: &OnceCell::new() };
+        let (own_sweeps, written) = (&OnceCell::new(), &OnceCell::new());
+        let subject = Subject::Commit { journal: &journal, amends: callers.amends(), is_watched, own_sweeps, written };
         let judge = |carried: &Carried| self.judge(repo, head, changes, subject, &claims, carried);
 
         // Replaying costs several git processes, which a commit that passes anyway need not pay.
@@ -82,7 +89,8 @@ impl Check {
                 .and_then(|change| journal.staging_of(change))
                 .is_some_and(Record::is_persons_sweep)
         };
-        let refuses_sweep = self.policies.iter().any(|policy| !policy.staging.agents_only)
+        let refuses_sweep = self.people == People::Refuse
+            && self.policies.iter().any(|policy| !policy.staging.agents_only)
             && findings.iter().filter(|found| found.refuses()).flat_map(|found| &found.paths).any(is_swept);
         Ok(Checked {
             findings,
@@ -137,11 +145,15 @@ impl Check {
             findings = findings.into_iter().flat_map(|finding| approvals.apply(finding)).collect();
         }
         if let Some(policy) = self.policies.first().filter(|_| findings.iter().any(|finding| finding.fix.is_empty())) {
-            let remedy = Remedy::new(&evidence(policy))?;
-            findings
-                .iter_mut()
-                .filter(|finding| finding.fix.is_empty())
-                .for_each(|finding| finding.fix = remedy.fix(finding));
+            let evidence = evidence(policy);
+            let remedy = Remedy::new(&evidence)?;
+            let will_land = self.in_own_hook && self.people == People::Warn && !findings.iter().any(Finding::refuses);
+            for finding in findings.iter_mut().filter(|finding| finding.fix.is_empty()) {
+                match will_land.then(|| remedy::after_commit(&evidence, &finding.paths)).flatten() {
+                    Some(fix) => (finding.fix, finding.hint) = (fix, None),
+                    None => finding.fix = remedy.fix(finding),
+                }
+            }
         }
         findings.sort_by_key(|finding| (!finding.refuses(), finding.rule));
         Ok(findings)

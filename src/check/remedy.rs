@@ -1,12 +1,12 @@
 //! The commands that a finding offers. They name directories where they can, so that they stay short.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
 use super::evidence::{CommitEvidence, Subject};
-use crate::model::{Change, FEW, Finding, RepoPath, cover};
+use crate::model::{Change, FEW, Finding, RepoPath, cover, text};
 
 /// Beyond this many characters, a less plain form is worth it if it is shorter.
 const SHORT_ENOUGH: usize = 100;
@@ -67,6 +67,25 @@ impl<'a> Remedy<'a> {
         }
         format!("{} {}", self.command, forms.into_iter().min_by_key(String::len).unwrap_or_default())
     }
+}
+
+/// The fix for a warning that is read once the commit has landed, when nothing is left to unstage. `None` where no
+/// short command does it.
+pub fn after_commit(evidence: &CommitEvidence, paths: &[RepoPath]) -> Option<String> {
+    let (repo, base) = (evidence.repo, evidence.base.filter(|_| evidence.carried.is_empty())?);
+    let is_new = |path| Change::find(evidence.changes, path).is_some_and(|change| change.old.is_none());
+    let command = if paths.iter().any(is_new) {
+        format!("git -C {} --literal-pathspecs rm --cached --force --", text::path_word(repo.root()))
+    } else {
+        format!("{} restore --from {}", (evidence.check.guard_command)(repo), base.short())
+    };
+    // Naming a directory that is still there would write over the other files in it.
+    let widest = |path: &RepoPath| {
+        let gone = path.directories().map(RepoPath::new).filter(|directory| !repo.exists_on_disk(directory));
+        gone.min().unwrap_or_else(|| path.clone()).shell_word()
+    };
+    let words = Vec::from_iter(paths.iter().map(widest).collect::<BTreeSet<_>>()).join(" ");
+    (words.len() <= LONGEST).then(|| format!("{command} {words}"))
 }
 
 #[derive(Clone, Copy)]

@@ -55,6 +55,8 @@ impl Args {
             ))
         } else if is_watched && !checked.refuses() {
             report.out(format!("{} passed {subject}", style::good("guard:")))
+        } else if self.scope.range.is_none() {
+            checking::mention_override_if_needed(report, &checked, context)
         } else {
             report
         })

@@ -1,6 +1,8 @@
 //! What `guard check`, `guard commit` and the commit hooks share.
 
 use std::collections::HashSet;
+use std::env;
+use std::ffi::OsString;
 use std::io::IsTerminal;
 
 use anyhow::Result;
@@ -10,8 +12,11 @@ use crate::check::{Check, Checked};
 use crate::git::{Callers, Repo};
 use crate::log;
 use crate::model::{Finding, group_by_directory, text};
-use crate::ownership::{self, Declaration, Stager};
+use crate::ownership::{self, Declaration, People, Stager};
 use crate::policy::{self, Policy};
+
+const PLAIN_COMMIT: &str = "git commit";
+const LONGEST_REPEATED: usize = 300;
 
 pub fn stager(context: &Context) -> Stager {
     Stager { agent: context.agent.clone(), in_host: environment::is_in_agent_host(), subagent: None }
@@ -26,11 +31,13 @@ pub fn prepare(context: &Context, repo: &Repo, policies: Option<Vec<Policy>>, de
             policy.staging.agents_only = true;
         }
     }
+    let committer = stager(context);
     Ok(Check {
+        people: if from_repository && !committer.is_agent() { People::of(repo)? } else { People::Refuse },
         from_repository,
         policies,
         named: HashSet::new(),
-        committer: stager(context),
+        committer,
         author_model: environment::author_model(),
         review_max_age: environment::review_max_age(),
         declared,
@@ -49,7 +56,7 @@ pub fn judge_index(repo: &Repo, callers: &Callers, check: &Check) -> Result<Chec
 }
 
 pub fn report(checked: &Checked, context: &Context, headline: &str) -> Report {
-    let report = mention_agents_only(findings::report(&checked.findings, context.format, headline), checked, context);
+    let report = mention_people(findings::report(&checked.findings, context.format, headline), checked, context);
     match (checked.way_out.filter(|_| checked.refuses()), &checked.approval) {
         (Some(way_out), _) => report.field("way_out", way_out).err(format!("\n{way_out}")),
         (None, Some(command)) => report.field("approval", command).err(format!(
@@ -60,20 +67,31 @@ pub fn report(checked: &Checked, context: &Context, headline: &str) -> Report {
     }
 }
 
-/// Logs a refused commit. Only a terminal hears of the override, which is not for agents.
+/// Logs that `guard commit` was refused.
 pub fn refuse_commit(checked: &Checked, context: &Context, repo: &Repo) -> Report {
+    let arguments = text::shell_words(env::args_os().skip(1).map(OsString::into_encoded_bytes));
+    refuse(checked, context, repo, &format!("{} {arguments}", super::context::guard_program()))
+}
+
+/// Logs that git's commit was refused.
+pub fn refuse_in_hook(checked: &Checked, context: &Context, repo: &Repo, callers: &Callers) -> Report {
+    let arguments = callers.nearest().filter(|git| git.name == "commit").map(|git| text::shell_words(&git.args));
+    refuse(checked, context, repo, format!("{PLAIN_COMMIT} {}", arguments.unwrap_or_default()).trim_end())
+}
+
+fn refuse(checked: &Checked, context: &Context, repo: &Repo, command: &str) -> Report {
     let describe = |finding: &Finding| format!("{} {}", finding.rule, group_by_directory(&finding.paths, 2).join(", "));
     let summary: Vec<_> = checked.findings.iter().filter(|finding| finding.refuses()).map(describe).collect();
     // The refusal stands even if it cannot be logged.
     let _ = context.log(repo, log::Kind::Refusal, format!("commit: {}", summary.join("; ")));
-    mention_override(report(checked, context, "commit refused"), context)
+    let report = report(checked, context, "commit refused");
+    if is_on_terminal(context) || asks_this_person(checked, context) { with_override(report, command) } else { report }
 }
 
 /// A person who works alone need not be held to naming files.
-fn mention_agents_only(report: Report, checked: &Checked, context: &Context) -> Report {
+fn mention_people(report: Report, checked: &Checked, context: &Context) -> Report {
     if checked.refuses_sweep && !stager(context).is_agent() && is_on_terminal(context) {
-        report
-            .err(format!("\nTo let people sweep in this clone: {}", style::command("git config guard.agentsOnly true")))
+        report.err(format!("\nTo let people sweep in this clone: {}", style::command("git config guard.people warn")))
     } else {
         report
     }
@@ -83,13 +101,28 @@ fn is_on_terminal(context: &Context) -> bool {
     context.format == Format::Text && std::io::stderr().is_terminal()
 }
 
+/// Whoever is told that it takes a person, and is one, must hear how. An editor's commit has no terminal.
+fn asks_this_person(checked: &Checked, context: &Context) -> bool {
+    checked.asks_for_person() && !stager(context).is_agent()
+}
+
+/// For a check of the index that no commit waits on.
+pub fn mention_override_if_needed(report: Report, checked: &Checked, context: &Context) -> Report {
+    if asks_this_person(checked, context) { with_override(report, PLAIN_COMMIT) } else { report }
+}
+
+/// Only a terminal hears of the override, which is not for agents.
 pub fn mention_override(report: Report, context: &Context) -> Report {
-    if is_on_terminal(context) {
-        report
-            .err(format!("\nA person can commit anyway: {}", style::command("GUARD_OVERRIDE='the reason' git commit")))
+    if is_on_terminal(context) { with_override(report, PLAIN_COMMIT) } else { report }
+}
+
+fn with_override(report: Report, command: &str) -> Report {
+    let lead = "GUARD_OVERRIDE='the reason'";
+    report.err(if command.len() > LONGEST_REPEATED {
+        format!("\nA person can commit anyway, with {} before the same command.", style::command(lead))
     } else {
-        report
-    }
+        format!("\nA person can commit anyway: {}", style::command(format!("{lead} {}", text::printable(command))))
+    })
 }
 
 /// An override that cannot be logged does not count.

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use anyhow::Result;
+use bytesize::ByteSize;
 use jiff::SignedDuration;
 
 use super::context::guard_command;
@@ -26,8 +27,10 @@ impl Args {
             let age = time::rounded(context.now.duration_since(one.last_called?).max(SignedDuration::ZERO));
             Some(format!("{} last called guard {age} ago.", one.host.title))
         });
-        let report = calls.fold(Report::passed_if(diagnosis.problems.is_empty()), Report::out);
-        Ok(tell(report.field("hosts", &diagnosis.hosts), &diagnosis))
+        let stored =
+            diagnosis.stored_bytes.map(|bytes| format!("Guard stores {} for this repository.", ByteSize(bytes)));
+        let report = calls.chain(stored).fold(Report::passed_if(diagnosis.problems.is_empty()), Report::out);
+        Ok(tell(report.field("hosts", &diagnosis.hosts).field("stored_bytes", diagnosis.stored_bytes), &diagnosis))
     }
 }
 

@@ -64,7 +64,7 @@ fn check_commit(context: &Context, is_last: bool) -> Result<Report> {
             &checked.findings.iter().flat_map(|found| &found.paths).collect(),
             context.now,
         );
-        return Ok(checking::refuse_commit(&checked, context, &repo));
+        return Ok(checking::refuse_in_hook(&checked, context, &repo, &callers));
     } else if !is_last {
         return Ok(Report::passed());
     }

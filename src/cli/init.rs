@@ -4,12 +4,13 @@ use anyhow::{Context as _, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::context::guard_command;
-use super::{Context, Report, doctor, environment, style};
+use super::{Context, Report, checking, doctor, environment, style};
 use crate::git::Repo;
 use crate::hosts::Host;
 use crate::install::{self, Account, Issue, Program, SettingsFile};
-use crate::model::text;
-use crate::platform::paths::{find_program, real};
+use crate::model::{RepoPath, text};
+use crate::ownership::People;
+use crate::platform::paths::find_program;
 use crate::{ownership, policy};
 
 #[derive(clap::Args)]
@@ -20,12 +21,20 @@ pub struct Args {
     /// Register in your own settings for the host, which it reads in any directory, and leave this repository alone
     #[arg(long, requires = "hosts")]
     user: bool,
+    /// In this clone, let a person sweep and only warn them of deletions, or refuse them as agents are
+    #[arg(long, value_parser = people_names(), value_name = "HOW", conflicts_with = "user")]
+    pub(super) people: Option<People>,
 }
 
 fn host_names() -> impl TypedValueParser<Value = &'static Host> {
     let mut names: Vec<_> = Host::all().iter().map(|host| host.name).collect();
     names.sort_unstable();
     PossibleValuesParser::new(names).try_map(|name| Host::named(&name).ok_or("no such host"))
+}
+
+fn people_names() -> impl TypedValueParser<Value = People> {
+    PossibleValuesParser::new(People::ALL.map(People::name))
+        .try_map(|name| People::named(name.as_bytes()).ok_or("no such setting"))
 }
 
 impl Args {
@@ -36,12 +45,17 @@ impl Args {
         }
         let repo = Repo::current()?;
         let was_installed = ownership::hooks_installed(&repo);
-        let mut account = install::init(&repo, &this_program()?, &self.hosts)?;
+        let mut account = install::init(&repo, &this_program()?, &self.hosts, self.people)?;
         if !was_installed {
             // Without this note, what is already staged only has to be staged again.
             let _ = ownership::hooks_arrived(&repo, context.now);
         }
-        account.notes.extend(first_commit(&repo, &account)?);
+        if !was_installed && self.people.is_none() && !checking::stager(context).is_agent() && refuses_people(&repo) {
+            let note =
+                "your own `git commit -a` is refused like an agent's; to allow it, run `guard init --people warn`";
+            account.notes.push(note.to_owned());
+        }
+        account.notes.extend(first_commit(&repo, &account));
         let mut diagnosis = install::diagnose(&repo, &doctor::surroundings(&repo))?;
         if let Err(error) = policy::in_force(&repo) {
             diagnosis.warn(Issue::new(
@@ -54,16 +68,16 @@ impl Args {
     }
 }
 
-/// Git shows a new directory as one entry, and staging that would be a sweep, so the files are named.
-fn first_commit(repo: &Repo, account: &Account) -> Result<Option<String>> {
-    let mut names = Vec::new();
-    for path in account.to_commit.iter().filter_map(|path| repo.relative(&real(path))) {
-        if !repo.is_ignored(&path)? {
-            names.push(text::shell_word(path.as_bytes()));
-        }
-    }
-    let command = || format!("{} commit -m 'Set up guard' {}", guard_command(repo), names.join(" "));
-    Ok((!names.is_empty()).then(|| format!("commit what was written: {}", command())))
+fn refuses_people(repo: &Repo) -> bool {
+    matches!((People::of(repo), ownership::people_may_sweep(repo)), (Ok(People::Refuse), Ok(false)))
+        && policy::in_force(repo).is_ok_and(|policies| policies.iter().any(|policy| !policy.staging.agents_only))
+}
+
+/// The files are named, so that the command takes nothing else that is lying about.
+fn first_commit(repo: &Repo, account: &Account) -> Option<String> {
+    let names = text::shell_words(account.to_commit.iter().map(RepoPath::as_bytes));
+    let command = || format!("{} commit -m 'Set up guard' {names}", guard_command(repo));
+    (!names.is_empty()).then(|| format!("commit what was written: {}", command()))
 }
 
 pub fn user_settings(hosts: &[&'static Host]) -> Result<Vec<SettingsFile>> {

@@ -29,6 +29,7 @@ mod status;
 mod storing;
 mod task;
 mod trees;
+mod usage;
 
 mod working_tree;
 mod worktrees;

@@ -168,13 +168,27 @@ impl Repo {
         self.git(["-c", "core.hooksPath=/dev/null"]).args(args)
     }
 
-    /// A boolean setting, false when unset.
-    pub fn config_flag(&self, key: &str) -> Result<bool> {
+    /// The library, if it sees the same value of this setting as git does.
+    fn library_for(&self, key: &str) -> Option<&git2::Repository> {
         // git2 does not see `git -c` or its environment form.
         let overridden = env::vars_os().any(|(name, value)| {
             name.as_encoded_bytes().starts_with(b"GIT_CONFIG_") && value.to_string_lossy().to_lowercase().contains(key)
         });
-        match self.library.as_ref().filter(|_| !overridden).map(|library| library.config()?.get_bool(key)) {
+        self.library.as_ref().filter(|_| !overridden)
+    }
+
+    /// The value of a setting that wins.
+    pub fn config_text(&self, key: &str) -> Result<Option<Vec<u8>>> {
+        match self.library_for(key).map(|library| library.config()?.get_string(key)) {
+            Some(Ok(value)) => Ok(Some(value.into_bytes())),
+            Some(Err(error)) if error.code() == ErrorCode::NotFound => Ok(None),
+            _ => self.git(["config", "--get", key]).answer(),
+        }
+    }
+
+    /// A boolean setting, false when unset.
+    pub fn config_flag(&self, key: &str) -> Result<bool> {
+        match self.library_for(key).map(|library| library.config()?.get_bool(key)) {
             Some(Ok(value)) => Ok(value),
             Some(Err(error)) if error.code() == ErrorCode::NotFound => Ok(false),
             _ => Ok(self.git(["config", "--type=bool", key]).answer()?.is_some_and(|value| value == b"true")),

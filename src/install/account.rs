@@ -1,8 +1,9 @@
 //! What is said of the changes made.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use crate::git::Repo;
+use crate::model::RepoPath;
 
 /// What `init` or `uninstall` has to tell.
 #[derive(Default)]
@@ -12,7 +13,7 @@ pub struct Account {
     /// What is left for the user to know or do.
     pub notes: Vec<String>,
     /// The project's files that were written and are meant to be committed.
-    pub to_commit: Vec<PathBuf>,
+    pub to_commit: Vec<RepoPath>,
 }
 
 impl Account {

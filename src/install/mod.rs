@@ -13,7 +13,9 @@ mod record;
 mod removal;
 mod script;
 mod starter;
+mod written;
 
+use std::ffi::OsStr;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -24,14 +26,16 @@ pub use files::Program;
 
 pub use hosts::SettingsFile;
 pub use hosts::calls::note_call;
+pub use written::Written;
 
 use crate::git::Repo;
 use crate::hosts::Host;
+use crate::ownership::People;
 use crate::platform::store::Lock;
 
 const PATIENCE: Duration = Duration::from_mins(1);
 
-pub fn init(repo: &Repo, program: &Program, hosts: &[&'static Host]) -> Result<Account> {
+pub fn init(repo: &Repo, program: &Program, hosts: &[&'static Host], people: Option<People>) -> Result<Account> {
     let _lock = lock(repo)?;
     let mut account = Account::default();
     // Settings that cannot be parsed stop the run before it has changed anything.
@@ -58,9 +62,14 @@ pub fn init(repo: &Repo, program: &Program, hosts: &[&'static Host]) -> Result<A
     })?;
     starter::write_if_missing(repo, &mut account)?;
     plan.carry_out(&program.path, &mut account)?;
+    people.map(|people| set_people(repo, people, &mut account)).transpose()?;
     for (host, text, is_portable) in edits {
         let (name, path) = (host.settings_files[0], SettingsFile::of_project(host, repo.root()).path);
-        files::save(&path, text.as_bytes())?;
+        let saved = if is_portable {
+            written::save(repo, &path, text.as_bytes(), &mut account)?
+        } else {
+            files::save(&path, text.as_bytes()).map(|()| None)?
+        };
         account.did(format!("registered `guard hook` for {} in {name}", host.title));
         account.note(host.activation);
         if let Some(gap) = host.project_gap {
@@ -71,10 +80,23 @@ pub fn init(repo: &Repo, program: &Program, hosts: &[&'static Host]) -> Result<A
                 account.note(format!("this guard is not on PATH, so {name} names its full path; do not commit that"));
             }
             Some(warning) => account.note(format!("think before you commit {name}: {warning}")),
-            None => account.to_commit.push(path),
+            None => account.to_commit.extend(saved),
         }
     }
     Ok(account)
+}
+
+fn set_people(repo: &Repo, people: People, account: &mut Account) -> Result<()> {
+    let value = Some(OsStr::new(people.name()));
+    if repo.local_setting(People::KEY)?.as_deref() != value {
+        repo.set_local_setting(People::KEY, value)?;
+        let effect = match people {
+            People::Warn => "a person may sweep, and is only warned of deletions, reverts and stray files",
+            People::Refuse => "a person must name what they commit, as an agent must",
+        };
+        account.did(format!("set {} to {}: {effect}", People::KEY, people.name()));
+    }
+    Ok(())
 }
 
 /// The newer text of a registration that `init` was not asked about, and whether it suits every machine. One that

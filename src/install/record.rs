@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::written::Written;
 use crate::git::Repo;
 use crate::model::text;
 use crate::platform::store::{StateFile, Stored};
@@ -18,6 +19,8 @@ pub struct Record {
     /// Each value of `core.hooksPath` under which guard has written hooks.
     pub hooks_paths: BTreeSet<Setting>,
     pub hosts: BTreeMap<String, Origin>,
+    #[serde(default)]
+    pub written: Written,
 }
 
 /// Where a host's settings file came from.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::account::Account;
-use super::files;
+use super::written;
 use crate::git::Repo;
 use crate::model::RepoPath;
 use crate::policy::FILE_NAME;
@@ -21,7 +21,8 @@ const TEXT: &str = r#"# Guard's policy for this repository. Everything is option
 # paths = ["db/migrations/"]
 # allow = ["add"]
 
-# Let people use `git add -A` and `git commit -a`, and hold only agents to naming files.
+# Let people use `git add -A` and `git commit -a` in every clone, and hold only agents
+# to naming files. For your own clone alone, run `guard init --people warn`.
 # [staging]
 # agents_only = true
 
@@ -34,10 +35,10 @@ pub fn write_if_missing(repo: &Repo, account: &mut Account) -> Result<()> {
     if repo.is_bare() || is_under_policy(repo)? {
         return Ok(());
     }
-    files::save(&repo.root().join(FILE_NAME), TEXT.as_bytes())?;
+    let saved = written::save(repo, &repo.root().join(FILE_NAME), TEXT.as_bytes(), account)?;
     account.did(format!("wrote {FILE_NAME}"));
     account.note(format!("list the paths to protect in {FILE_NAME}"));
-    account.to_commit.push(repo.root().join(FILE_NAME));
+    account.to_commit.extend(saved);
     Ok(())
 }
 

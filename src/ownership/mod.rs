@@ -7,6 +7,7 @@ mod declaration;
 mod foresight;
 mod journal;
 mod observe;
+mod people;
 mod unnamed;
 mod work;
 
@@ -21,6 +22,7 @@ pub use declaration::Declaration;
 pub use foresight::{agent_stopped, line_begins, line_commits_unseen, line_ended};
 pub use journal::{Journal, Record, Stager};
 pub use observe::{index_changed, preview_commit};
+pub use people::{People, people_may_sweep};
 pub use work::{Owner, Owners, Standing, at_work};
 
 use crate::git::Repo;
@@ -30,11 +32,6 @@ use crate::model::{AgentName, Change, ObjectId, RepoPath};
 /// Whether `guard init` has run. Without the hooks, how anything was staged is unknown.
 pub fn hooks_installed(repo: &Repo) -> bool {
     installation_record(repo).exists()
-}
-
-/// Whether this clone lets people sweep, as `staging.agents_only` does in every clone.
-pub fn people_may_sweep(repo: &Repo) -> Result<bool> {
-    repo.config_flag("guard.agentsonly")
 }
 
 pub fn installation_record(repo: &Repo) -> PathBuf {

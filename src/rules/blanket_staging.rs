@@ -13,8 +13,9 @@ use crate::command_check::git::{GitCall, Operation};
 use crate::command_check::{CommandEvidence, ToSave};
 use crate::git::argv::{Method, Staging};
 use crate::history::History;
+use crate::install::Written;
 use crate::model::{Change, ChangeKind, Finding, RepoPath, text};
-use crate::ownership::{self, Owner, Standing};
+use crate::ownership::{self, Owner, People, Standing};
 use crate::policy::Policy;
 
 rule!("blanket-staging", rank: 70; commit: commit, command: command);
@@ -27,7 +28,10 @@ fn commit(evidence: &CommitEvidence) -> Result<Vec<Finding>> {
     if evidence.is_range() || evidence.base.is_none() {
         return Ok(Vec::new());
     }
-    let unnamed: Vec<_> = evidence.own_changes().filter(|change| !evidence.is_named(change)).collect();
+    let unnamed: Vec<_> = evidence
+        .own_changes()
+        .filter(|change| !evidence.is_left_to_person(change) && !evidence.is_named(change))
+        .collect();
     let limit = evidence.policy.staging.max_unnamed;
     let is_source_of_rename = |change: &Change| change.removes_path() && !change.is_deletion();
     let is_lost = matches!(evidence.subject, Subject::Commit { journal, .. } if journal.was_damaged);
@@ -63,7 +67,7 @@ fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
         let people_may = ownership::people_may_sweep(&worktree.repo)?;
         let is_excused =
             |policy: &Policy| (people_may || policy.staging.agents_only) && swept.len() <= policy.staging.max_unnamed;
-        if policies.iter().all(is_excused) {
+        if policies.iter().all(is_excused) || People::of(&worktree.repo)? == People::Warn {
             return Ok(Vec::new());
         }
     }
@@ -131,7 +135,7 @@ fn swept_by_command(evidence: &CommandEvidence) -> Result<Vec<RepoPath>> {
         return Ok(Vec::new());
     }
     let (forecast, declaration) = (worktree.forecast(&selection.scopes)?, evidence.declaration()?);
-    let mut swept = Vec::new();
+    let (mut swept, as_init_wrote) = (Vec::new(), Written::load(&worktree.repo).intact(&worktree.repo)?);
     for (path, file) in forecast.files.iter().filter(|(_, file)| !file.conflicted && !file.is_as_in_head()) {
         let Some(kind) = file.unstaged_change() else { continue };
         if !staging.method(path, kind).is_some_and(|method| method == Method::Swept || launch.has_star()) {
@@ -142,7 +146,7 @@ fn swept_by_command(evidence: &CommandEvidence) -> Result<Vec<RepoPath>> {
             ChangeKind::Delete => {
                 worktree.policies()?.iter().all(|policy| policy.deletions.always_expected.matches(path))
             }
-            _ => declaration.covers_edit(path),
+            _ => declaration.covers_edit(path) || file.work_on_disk() == Some(path) && as_init_wrote.contains(path),
         };
         swept.extend((!is_declared).then(|| path.clone()));
     }

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use crate::check::{CommitEvidence, Origin};
+use crate::check::{CommitEvidence, NEEDS_A_PERSON, Origin};
 use crate::command_check::{CommandEvidence, ToSave};
 use crate::git::Repo;
 use crate::model::{Change, ChangeKind, Entry, Finding, Mode, ObjectId, RepoPath, text};
@@ -40,20 +40,23 @@ fn commit(evidence: &CommitEvidence) -> Result<Vec<Finding>> {
     }
     if let Some(change) = changes().find(|change| change.path.as_bytes() == FILE_NAME.as_bytes())
         && evidence.check.from_repository
-        && loosens(evidence, change)?
+        && let Some(deed) = loosening(evidence, change)?
     {
-        let message = |_: &str| format!("{FILE_NAME} may only gain protection; any other change to it needs a person");
+        let message = |_: &str| format!("{FILE_NAME} may only gain protection; {deed} {NEEDS_A_PERSON}");
         findings.extend(Finding::of(RULE, [change], message));
     }
     Ok(findings)
 }
 
 /// A policy that does not parse is an error even where it is new: once committed, it would stop every commit.
-fn loosens(evidence: &CommitEvidence, change: &Change) -> Result<bool> {
+fn loosening(evidence: &CommitEvidence, change: &Change) -> Result<Option<String>> {
     let read = |entry, age: &str| policy::from_entry(evidence.repo, entry, &format!("the {age} {FILE_NAME}"));
     let new = change.new.as_ref().map(|entry| read(entry, "new")).transpose()?;
     let old = change.old.as_ref().map(|entry| read(entry, "committed")).transpose()?;
-    Ok(old.is_some_and(|old| !new.is_some_and(|new| new.only_tightens(&old))))
+    Ok(old.and_then(|old| match new.map(|new| new.looser_keys(&old)) {
+        None => Some("deleting it".to_owned()),
+        Some(keys) => (!keys.is_empty()).then(|| format!("loosening `{}`", keys.join("`, `"))),
+    }))
 }
 
 fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {

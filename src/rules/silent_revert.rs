@@ -24,7 +24,8 @@ fn commit(evidence: &CommitEvidence) -> Result<Vec<Finding>> {
         format!("the merge would drop incoming changes to {files}, though none conflicted")
     });
     let stale = evidence.base.map(|base| stale_copies(evidence, base)).transpose()?.flatten();
-    let findings = dropped.into_iter().chain(stale).chain(one_sided(evidence));
+    let findings =
+        dropped.into_iter().chain(stale).chain(one_sided(evidence)).map(|found| evidence.milder_for_people(found));
     Ok(findings.map(|found| Declare::Edits.as_hint(evidence, found)).collect())
 }
 

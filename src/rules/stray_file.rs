@@ -33,7 +33,8 @@ fn commit(evidence: &CommitEvidence) -> Result<Vec<Finding>> {
         }),
         Finding::of(RULE, symlinks, |_| "a new symlink leads out of the repository".into()),
     ];
-    Ok(findings.into_iter().flatten().map(|found| Declare::Edits.as_hint(evidence, found)).collect())
+    let findings = findings.into_iter().flatten().map(|found| evidence.milder_for_people(found));
+    Ok(findings.map(|found| Declare::Edits.as_hint(evidence, found)).collect())
 }
 
 fn leads_out(evidence: &CommitEvidence, path: &RepoPath, entry: Option<&Entry>) -> Result<bool> {

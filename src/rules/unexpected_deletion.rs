@@ -39,5 +39,6 @@ fn commit(evidence: &CommitEvidence) -> Result<Vec<Finding>> {
             }
         }),
     ];
-    Ok(findings.into_iter().flatten().map(|found| Declare::Deletions.as_hint(evidence, found)).collect())
+    let findings = findings.into_iter().flatten().map(|found| evidence.milder_for_people(found));
+    Ok(findings.map(|found| Declare::Deletions.as_hint(evidence, found)).collect())
 }

@@ -1,16 +1,13 @@
 //! What `doctor` has to say about the policy, and about tools that are unsafe in a shared worktree.
 
-use std::path::Path;
-
 use anyhow::Result;
-use bstr::ByteSlice;
 
 use super::diagnosis::{Diagnosis, Issue};
+use super::stashing;
 use crate::git::Repo;
 use crate::install::account::shown;
-use crate::install::files;
-
 use crate::model::{Rule, Severity};
+use crate::ownership::People;
 use crate::policy::{self, FILE_NAME, Patterns, Policy};
 
 pub fn advise(repo: &Repo, worktrees: &[Repo], diagnosis: &mut Diagnosis) -> Result<()> {
@@ -24,7 +21,11 @@ pub fn advise(repo: &Repo, worktrees: &[Repo], diagnosis: &mut Diagnosis) -> Res
             )),
         }
     }
-    for tool in stashing_tools(repo.root())? {
+    if let Err(error) = People::of(repo) {
+        let fix = format!("git config {} {}", People::KEY, People::Warn.name());
+        diagnosis.fail(Issue::new(format!("no commit of a person's can be checked: {error:#}"), fix));
+    }
+    for tool in stashing::tools(&worktrees[0], worktrees)? {
         diagnosis.warn(Issue::new(
             format!("{tool} sets unstaged edits aside while it runs, and can discard what others edit meanwhile"),
             "give each agent a worktree of its own, or run the linters in CI",
@@ -55,17 +56,4 @@ fn advise_on_policy(repo: &Repo, policies: &[Policy], diagnosis: &mut Diagnosis)
         }
     }
     Ok(())
-}
-
-fn stashing_tools(root: &Path) -> Result<Vec<&'static str>> {
-    let names = files::entries(root)?;
-    let has =
-        |start: &str| names.iter().filter_map(|path| path.file_name()?.to_str()).any(|name| name.starts_with(start));
-    let in_package = files::read(&root.join("package.json"))?.is_some_and(|text| text.contains_str("\"lint-staged\""));
-    let tools = [
-        ("lint-staged", in_package || has(".lintstagedrc") || has("lint-staged.config.")),
-        ("pre-commit", has(".pre-commit-config.y")),
-        ("prek", has("prek.toml")),
-    ];
-    Ok(tools.into_iter().filter_map(|(tool, is_used)| is_used.then_some(tool)).collect())
 }

@@ -50,6 +50,8 @@ pub struct Diagnosis {
     pub problems: Vec<Issue>,
     pub warnings: Vec<Issue>,
     pub hosts: Vec<HostInUse>,
+    /// `None` where it was not measured, or could not be.
+    pub stored_bytes: Option<u64>,
 }
 
 impl Diagnosis {

@@ -3,6 +3,8 @@
 mod advice;
 mod diagnosis;
 mod hosts;
+mod space;
+mod stashing;
 mod state;
 mod trace;
 
@@ -29,6 +31,13 @@ pub fn diagnose_fully(repo: &Repo, surroundings: &Surroundings, now: Timestamp) 
     let (mut diagnosis, worktrees) = (diagnose(repo, surroundings)?, directory::worktrees(repo)?);
     state::diagnose(&worktrees, now, &mut diagnosis)?;
     advice::advise(repo, &worktrees, &mut diagnosis)?;
+    match space::stored_bytes(repo) {
+        Ok(bytes) => diagnosis.stored_bytes = Some(bytes),
+        Err(error) => diagnosis.warn(Issue::new(
+            format!("cannot tell how much guard stores: {error:#}"),
+            "make that file readable, or have `git fsck` look for damage",
+        )),
+    }
     hosts::warn_of_silence(surroundings, &mut diagnosis);
     Ok(diagnosis)
 }

@@ -7,9 +7,9 @@ use bstr::ByteSlice;
 
 use crate::git::{Hook, Repo};
 use crate::install::account::{Account, shown};
-use crate::install::files;
 use crate::install::hooks::relay;
 use crate::install::script::{Condition, Script};
+use crate::install::{files, written};
 
 /// What husky sets `core.hooksPath` to, unless told otherwise.
 pub const STUBS: &str = ".husky/_";
@@ -36,10 +36,10 @@ pub fn add_line(repo: &Repo, script: &Path, hook: Hook, account: &mut Account) -
     let line = format!("{} {}\n", relay::line(hook, " \"$@\""), relay::MARK);
     let after = [shebang, line.as_bytes(), rest].concat();
     if after != before {
-        files::save(script, &after)?;
+        let saved = written::save(repo, script, &after, account)?;
         account.did(format!("added a line to {}", shown(repo, script)));
         account.note("the lines in husky's scripts can be committed; they do nothing where `guard init` has not run");
-        account.to_commit.push(script.to_owned());
+        account.to_commit.extend(saved);
     }
     Ok(())
 }

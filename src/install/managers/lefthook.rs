@@ -14,7 +14,7 @@ use crate::install::script::Script;
 use crate::platform::paths::find_program;
 
 /// The text of all of a worktree's lefthook configuration, whatever its language.
-fn configuration(worktree: &Repo) -> Result<Vec<u8>> {
+pub fn configuration(worktree: &Repo) -> Result<Vec<u8>> {
     let mut texts = Vec::new();
     for stem in ["lefthook", ".lefthook", ".config/lefthook"] {
         for scope in ["", "-local"] {

@@ -18,6 +18,7 @@ use crate::git::Hook;
 use crate::git::argv::Commits;
 use crate::history::{History, StepId};
 use crate::model::{Finding, text};
+use crate::ownership::People;
 use crate::shell::{self, UNKNOWN};
 
 rule!("bypass", rank: 20; command: command);
@@ -92,6 +93,11 @@ fn weakens(Setting { key, value }: &Setting) -> Option<&'static str> {
     match &key[..] {
         b"core.hookspath" | b"core" => Some("changes where git finds its hooks"),
         b"guard.agentsonly" if is_true(value) => Some("lifts the sweep rule for people"),
+        b"guard.people" if !value.is_empty() && People::named(value) != Some(People::Refuse) => {
+            Some("makes the rules milder for people")
+        }
+        // A key without a dot is a section that is being renamed.
+        _ if !key.contains(&b'.') && value.eq_ignore_ascii_case(b"guard") => Some("changes guard's settings"),
         _ => (key.starts_with(b"hook.guard") || Hook::ALL.iter().any(turns_event_off))
             .then_some("turns guard's hooks off"),
     }

@@ -99,7 +99,9 @@ fn warnings_do_not_fail() {
     repo.write("guard.toml", "[[protect]]\npaths = ['contracts/', 'contarcts/', '!none']\n[review]\npaths = ['auth/']");
     repo.write("package.json", r#"{"devDependencies": {"lint-staged": "15"}}"#);
     repo.write(".pre-commit-config.yaml", "repos: []");
-    let doctor = repo.exits(0, "guard doctor");
+    repo.exits(0, "guard doctor").omits("sets unstaged edits aside");
+    repo.script(".git/hooks/pre-commit", "npx lint-staged\npre-commit run");
+    let doctor = repo.exits(0, "guard init && guard doctor");
     doctor.says("`contarcts/` matches no").says("`auth/`").omits("`contracts/`").omits("none");
     doctor.says("lint-staged sets unstaged edits aside").says("pre-commit sets");
     Sandbox::with_policy("[rules]\nprotected-path = 'warn'")
@@ -135,4 +137,21 @@ fn it_runs_nothing_that_the_repository_names() {
     repo.noting_hook("../other/guard", "program");
     repo.exits(1, "guard doctor").says("not this guard");
     assert_eq!(repo.ran(), "");
+}
+
+#[test]
+fn stored_bytes_are_the_state_and_what_only_snapshots_keep() {
+    const SIZE: u64 = 200_000;
+    let repo = guarded();
+    let stored = || repo.json(0, "guard doctor --format json")["stored_bytes"].as_u64().unwrap() / SIZE;
+    repo.sh("head -c 200000 /dev/urandom > noise");
+    assert_eq!(stored(), 0);
+    repo.sh("guard snapshot");
+    assert_eq!(stored(), 1);
+    repo.sh("git add noise && git commit -qm noise && git rm -q noise && git commit -qm quiet && git gc -q");
+    assert_eq!(stored(), 0);
+    repo.sh("git worktree add -q ../wt && mkdir -p .git/worktrees/wt/guard .git/guard/runs/1
+        head -c 200000 /dev/zero | tee .git/worktrees/wt/guard/more > .git/guard/runs/1/stdout");
+    assert_eq!(stored(), 2);
+    repo.exits(0, "guard doctor").says("Guard stores ");
 }

@@ -10,6 +10,7 @@ mod managers;
 mod manual;
 mod plain;
 mod scripts;
+mod written;
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;

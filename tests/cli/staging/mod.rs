@@ -8,6 +8,7 @@ mod foresight;
 mod journal;
 mod last_check;
 mod own_work;
+mod people;
 mod state;
 mod unseen;
 mod worktrees;

@@ -131,7 +131,7 @@ fn commit_mine_takes_own_work_and_lists_what_it_left() {
 #[test]
 fn a_clone_can_let_people_sweep_and_no_agent() {
     let repo = Sandbox::guarded("");
-    repo.refused("blanket-staging", "echo x >> src/a.rs && git commit -am edit").omits("agentsOnly");
+    repo.refused("blanket-staging", "echo x >> src/a.rs && git commit -am edit").omits("guard.people");
     repo.sh("git config guard.agentsOnly true && guard judge 'git add -A'");
     repo.refused("blanket-staging", "GUARD_AGENT=ant git commit -am edit");
     repo.lands("git commit -am edit");
@@ -144,8 +144,8 @@ fn a_clone_can_let_people_sweep_and_no_agent() {
 fn a_person_at_a_terminal_is_told_how_to_allow_sweeps() {
     let repo = Sandbox::guarded("");
     let commit = "script -qec 'git commit -am edit' /dev/null";
-    repo.exits(1, &format!("echo x >> src/a.rs && {commit}")).says("git config guard.agentsOnly true");
-    repo.exits(1, &format!("GUARD_AGENT=ant {commit}")).omits("agentsOnly");
+    repo.exits(1, &format!("echo x >> src/a.rs && {commit}")).says("git config guard.people warn");
+    repo.exits(1, &format!("GUARD_AGENT=ant {commit}")).omits("guard.people");
 }
 
 #[test]
