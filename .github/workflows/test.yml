@@ -20,4 +20,5 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
+      - run: brew install bash coreutils findutils gnu-sed grep
       - run: .ci/run lint tests managers

@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use proptest::test_runner::{Config, RngSeed};
@@ -33,6 +34,21 @@ auto = false
 [gc]
 auto = 0
 ";
+
+/// The tests' scripts use GNU's tools and a recent bash. On macOS, Homebrew's go before the system's.
+static PATH: LazyLock<String> = LazyLock::new(|| {
+    let inherited = std::env::var("PATH").unwrap();
+    if !cfg!(target_os = "macos") {
+        return inherited;
+    }
+    let advice = "the tests need `brew install bash coreutils findutils gnu-sed grep`";
+    let prefix = String::from_utf8(Command::new("brew").arg("--prefix").output().expect(advice).stdout).unwrap();
+    let places = ["coreutils", "findutils", "gnu-sed", "grep"].map(|package| format!("{package}/libexec/gnubin"));
+    let places = places.iter().map(String::as_str).chain(["bash/bin"]);
+    let places: Vec<_> = places.map(|place| format!("{}/opt/{place}", prefix.trim())).collect();
+    assert!(places.iter().all(|place| Path::new(place).is_dir()), "{advice}");
+    format!("{}:{inherited}", places.join(":"))
+});
 
 /// Settings for a property test: seeded, and `cases` long unless `PROPTEST_CASES` or `PROPTEST_RNG_SEED` say otherwise.
 pub fn seeded(cases: u32) -> Config {
@@ -118,6 +134,16 @@ impl Sandbox {
         sandbox
     }
 
+    /// Makes a new repository with these options of `git init`. False only for reftable under a git before 2.45.
+    #[track_caller]
+    pub fn begins_anew(&self, options: &str) -> bool {
+        let is_known = !options.contains("--ref-format") || self.run("git init -h").text().contains("ref-format");
+        if is_known {
+            self.sh(&format!("rm -rf .git; git init -q {options}"));
+        }
+        is_known
+    }
+
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
         let path = self.dir.join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -133,7 +159,7 @@ impl Sandbox {
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.dir).env_clear();
-        command.env("PATH", format!("{}/bin:{}", self.home.display(), std::env::var("PATH").unwrap()));
+        command.env("PATH", format!("{}/bin:{}", self.home.display(), *PATH));
         command.env("HOME", &self.home).env("GIT_CEILING_DIRECTORIES", self.home.parent().unwrap());
         command.env("GIT_CONFIG_NOSYSTEM", "1").env("LC_ALL", "C.UTF-8");
         command

@@ -183,7 +183,7 @@ fn a_harmless_line_needs_no_repository() {
 fn formats_that_only_git_can_read_are_judged_alike() {
     for option in ["--object-format=sha256", "--ref-format=reftable"] {
         let sandbox = Sandbox::empty();
-        if sandbox.run(&format!("git init -q {option}")).code == Some(0) {
+        if sandbox.begins_anew(option) {
             sandbox.sh("mkdir src && echo a > src/a && echo b > b && git add . && git commit -qm x && echo x >> src/a");
             sandbox.sorts(
                 "",

@@ -234,8 +234,7 @@ fn works_in_every_repository_format() {
         ("", "git update-ref -d HEAD"),
     ] {
         let repo = Sandbox::new();
-        // Git learnt reftable in 2.45.
-        if repo.run(&format!("rm -rf .git; git init -q {options}")).code == Some(0) {
+        if repo.begins_anew(options) {
             repo.sh(&format!("echo .env >> .gitignore; git add .; git commit -qm start; {setting}"));
             let bot = repo.agent("bot");
             bot.program("sleep 0.05");

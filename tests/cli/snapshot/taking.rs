@@ -127,8 +127,7 @@ fn works_in_every_repository_format() {
         ("", "git config status.showUntrackedFiles no; git config core.ignoreStat true"),
     ] {
         let sandbox = Sandbox::new();
-        // Git learnt reftable in 2.45.
-        if sandbox.run(&format!("rm -rf .git; git init -q {options}")).code == Some(0) {
+        if sandbox.begins_anew(options) {
             sandbox.sh(&format!("git add .; git commit -qm start; {setting}"));
             round_trip(&sandbox);
         }

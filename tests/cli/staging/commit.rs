@@ -183,7 +183,8 @@ fn the_git_of_a_killed_commit_does_not_write_over_the_next_ones_message() {
 #[test]
 fn a_job_that_a_hook_leaves_running_holds_up_no_later_commit() {
     let repo = Sandbox::new();
-    repo.hook("post-commit", "(sleep 20; touch ~/ended) > /dev/null 2>&1 & echo $! >> ~/jobs");
+    repo.hook("post-commit", "while [ -e ~/repo ]; do sleep 0.1; done > /dev/null 2>&1 & echo $! >> ~/jobs");
     repo.sh("for n in 1 2; do echo x >> src/a.rs; guard commit -m $n src/a.rs; done");
-    repo.sh("test ! -e ~/ended && kill $(cat ~/jobs)");
+    // The jobs last as long as the sandbox, and `kill` fails for one that has ended.
+    assert_eq!(repo.sh("for job in $(cat ~/jobs); do kill $job; echo running; done"), "running\nrunning");
 }

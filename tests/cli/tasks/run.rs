@@ -137,12 +137,14 @@ fn a_child_that_fills_both_pipes_does_not_deadlock() {
 #[test]
 fn a_full_pipe_that_does_not_block_loses_nothing() {
     let repo = Sandbox::new();
-    let (mut reader, writer) = io::pipe().unwrap();
+    let (mut reader, mut writer) = io::pipe().unwrap();
     rustix::io::ioctl_fionbio(&writer, true).unwrap();
-    let agent = "head -c 100000 /dev/zero; sleep 0.2; touch ~/written";
+    let filling: usize = std::iter::from_fn(|| io::Write::write(&mut writer, &[0; 512]).ok()).sum();
+    let agent = "head -c 100000 /dev/zero";
     let mut guard = repo.command("guard").args(["run", "--", "sh", "-c", agent]).stdout(writer).spawn().unwrap();
-    repo.sh("for try in $(seq 200); do [ -e ~/written ] || sleep 0.02; done");
-    assert_eq!(reader.read_to_end(&mut Vec::new()).unwrap(), 100_000);
+    // Guard keeps what it has read just before it meets the full pipe.
+    repo.sh("until [ -s .git/guard/runs/*/stdout ]; do sleep 0.02; done");
+    assert_eq!(reader.read_to_end(&mut Vec::new()).unwrap(), filling + 100_000);
     assert!(guard.wait().unwrap().success());
 }
 
