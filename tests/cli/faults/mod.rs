@@ -45,7 +45,8 @@ fn inhabited(setting: Setting) -> Sandbox {
         Setting::Plain => "HOOKS=.git/hooks",
         Setting::SharedHooks => "HOOKS=~/hooks; git config --global core.hooksPath $HOOKS",
         // Before git 2.46 this is the plain setting again.
-        Setting::Reftable => "HOOKS=.git/hooks; git refs migrate --ref-format=reftable || true",
+        Setting::Reftable if !sandbox.run("git refs -h").text().contains("migrate") => "HOOKS=.git/hooks",
+        Setting::Reftable => "HOOKS=.git/hooks; git refs migrate --ref-format=reftable",
     };
     sandbox.sh(&format!("rm -r .git/logs; {prepare}; {BYSTANDER}"));
     sandbox
