@@ -9,18 +9,27 @@ jobs:
     strategy:
       matrix:
         include:
-          # The oldest image, so that the binary runs with an older C library too.
-          - { runner: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
-          - { runner: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
+          - { runner: ubuntu-24.04, target: x86_64-unknown-linux-gnu }
+          - { runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu }
           - { runner: macos-latest, target: aarch64-apple-darwin }
           - { runner: macos-latest, target: x86_64-apple-darwin }
     runs-on: ${{ matrix.runner }}
     env:
       TARGET: ${{ matrix.target }}
+      OLDEST_GLIBC: "2.28"
     steps:
       - uses: actions/checkout@v4
       - run: rustup target add "$TARGET"
-      - run: cargo build --locked --release --target "$TARGET"
+      - if: runner.os == 'macOS'
+        run: cargo build --locked --release --target "$TARGET"
+      - if: runner.os == 'Linux'
+        name: Build with zig, which links against an older C library than the runner's
+        run: |
+          python3 -m venv "$RUNNER_TEMP/zig"
+          export PATH="$RUNNER_TEMP/zig/bin:$PATH"
+          pip install cargo-zigbuild==0.24.1 ziglang==0.15.2
+          cargo zigbuild --locked --release --target "$TARGET.$OLDEST_GLIBC"
+          "target/$TARGET/release/guard" --version
       - run: tar -czf "guard-$GITHUB_REF_NAME-$TARGET.tar.gz" -C "target/$TARGET/release" guard
       - uses: actions/upload-artifact@v4
         with:
