@@ -7,7 +7,6 @@ use super::stashing;
 use crate::git::Repo;
 use crate::install::account::shown;
 use crate::model::{Rule, Severity};
-use crate::ownership::People;
 use crate::policy::{self, FILE_NAME, Patterns, Policy};
 
 pub fn advise(repo: &Repo, worktrees: &[Repo], diagnosis: &mut Diagnosis) -> Result<()> {
@@ -20,10 +19,6 @@ pub fn advise(repo: &Repo, worktrees: &[Repo], diagnosis: &mut Diagnosis) -> Res
                 format!("correct {FILE_NAME} at the line shown"),
             )),
         }
-    }
-    if let Err(error) = People::of(repo) {
-        let fix = format!("git config {} {}", People::KEY, People::Warn.name());
-        diagnosis.fail(Issue::new(format!("no commit of a person's can be checked: {error:#}"), fix));
     }
     for tool in stashing::tools(&worktrees[0], worktrees)? {
         diagnosis.warn(Issue::new(

@@ -24,6 +24,7 @@ use super::hooks::directory::{self, HOOKS_PATH, HooksDirectory};
 use super::{files, record};
 use crate::git::{Hook, Repo};
 use crate::hosts::Host;
+use crate::ownership::People;
 use crate::platform::process::version_of;
 
 /// All that `doctor` looks at.
@@ -50,6 +51,10 @@ pub fn diagnose(repo: &Repo, surroundings: &Surroundings) -> Result<Diagnosis> {
     if !record.installed {
         diagnosis.fail(Issue::new("guard is not installed in this repository", &surroundings.init));
         return Ok(diagnosis);
+    }
+    if let Err(error) = People::of(repo) {
+        let fix = format!("git config {} {}", People::KEY, People::Warn.name());
+        diagnosis.fail(Issue::new(format!("no commit of a person's can be checked: {error:#}"), fix));
     }
     let programs = &mut BTreeSet::new();
     for worktree in &worktrees {

@@ -64,6 +64,7 @@ fn a_wrong_value_is_an_error_for_people_alone() {
     repo.exits(2, "guard init --people warn --host claude --user");
     repo.exits(2, "git config guard.people wran && guard check").says("`wran`, and must be `warn` or `refuse`");
     repo.exits(0, "guard check --agent ant");
+    repo.exits(1, "guard init").says("`wran`");
     let fix = repo.json(1, "guard doctor --format json")["problems"][0]["fix"].as_str().unwrap().to_owned();
     repo.lands(&format!("{fix} && echo x >> src/a.rs && git commit -am edit"));
     repo.refused("blanket-staging", "echo x >> src/a.rs && git -c guard.people=refuse commit -am edit");
