@@ -34,7 +34,7 @@ pub fn grouped(guard: clap::Command) -> clap::Command {
     let about = |name: &'static str| Some((name, built.find_subcommand(name)?.get_about()?.to_string()));
     let mut sections = section(&built, "Start here", &FIRST.map(|(line, purpose)| (line, purpose.to_owned())), 24);
     for (tool, names) in TOOLS {
-        sections += &section(&built, tool, &Vec::from_iter(names.iter().copied().filter_map(about)), 9);
+        sections += &section(&built, tool, &names.iter().copied().filter_map(about).collect::<Vec<_>>(), 9);
     }
     let heading = guard.get_styles().get_header();
     let options = format!("{heading}Global options:{heading:#}\n{{options}}");

@@ -107,7 +107,7 @@ pub fn take(
             match claims.all.iter_mut().find(|claim| claim.path == *path) {
                 Some(own) => (own.until, own.worktree) = (until, worktree),
                 None => {
-                    claims.all.push(Claim { agent: agent.clone(), path: path.clone(), since: now, until, worktree })
+                    claims.all.push(Claim { agent: agent.clone(), path: path.clone(), since: now, until, worktree });
                 }
             }
         }

@@ -77,7 +77,7 @@ pub fn judge(verdicts: Vec<ReviewVerdict>, policy: &ReviewPolicy, question: &Que
         missing.push(format!("{fails} failed this content and {allowed} may; a fail stands until the content changes"));
     }
     if passes < policy.quorum {
-        let own = Vec::from_iter(judge.author_vendors.iter().copied()).join(" and ");
+        let own = judge.author_vendors.iter().copied().collect::<Vec<_>>().join(" and ");
         let other = (!own.is_empty() && !judge.author_is_human()).then_some(own);
         let other = other.map(|vendors| format!(", from a vendor other than {}", text::printable(vendors)));
         let needed = text::count(policy.quorum, "reviewer");
