@@ -1,6 +1,7 @@
 //! The git commands that guard is running under, read from its ancestor processes.
 
 use std::env;
+use std::ffi::OsString;
 
 use anyhow::Result;
 
@@ -16,7 +17,7 @@ const GENERATIONS: usize = 32;
 pub struct Callers {
     /// Nearest first, and only those at work in this worktree.
     commands: Vec<GitCommand>,
-    /// The directory that the nearest one was started in.
+    /// The directory that the nearest one was started in, or the `git add` that it works for.
     pub prefix: RepoPath,
 }
 
@@ -32,10 +33,17 @@ impl Callers {
             command.pathspec_mode =
                 command.pathspec_mode.with_variables(|name| env::var_os(name).is_some_and(|value| value == "1"));
             // Git moves to the root before it does anything.
-            process.directory.is_none_or(|directory| directory == repo.root()).then_some(command)
+            process.directory.as_ref().is_none_or(|directory| directory == repo.root()).then_some((command, process))
         });
-        let prefix = env::var_os("GIT_PREFIX").and_then(|prefix| RepoPath::default().join(prefix.as_encoded_bytes()));
-        Self { commands: commands.collect(), prefix: prefix.unwrap_or_default() }
+        let (commands, processes): (Vec<_>, Vec<_>) = commands.unzip();
+        let prefix = match &commands[..] {
+            // `git add -p` starts `git apply` at the root, which then tells hooks only that.
+            [apply, add, ..] if apply.name == "apply" && add.is(&["add", "stage"]) => {
+                processes[0].variable("GIT_PREFIX")
+            }
+            _ => env::var_os("GIT_PREFIX").map(OsString::into_encoded_bytes),
+        };
+        Self { commands, prefix: prefix.and_then(|prefix| RepoPath::default().join(&prefix)).unwrap_or_default() }
     }
 
     pub fn nearest(&self) -> Option<&GitCommand> {

@@ -96,6 +96,13 @@ impl Repo {
         Ok(differing)
     }
 
+    /// The paths for which the index does not vouch by size and times. An entry that a patch has just made has none.
+    pub fn entries_without_times(&self) -> Result<HashSet<RepoPath>> {
+        let listing = self.git(["diff-files", "-z", "--name-only", "--ignore-submodules=dirty"]).output()?;
+        let unwatched = self.index_entries(|record| !record.starts_with(b"H"))?.into_iter().map(|line| line.path);
+        Ok(parse_paths(&listing).into_iter().chain(unwatched).collect())
+    }
+
     /// The deletions that staging every tracked file would add.
     pub fn missing_files(&self) -> Result<Vec<Change>> {
         let listing = self.git(["ls-files", "-z", "-v", "--stage", "--deleted"]).output()?;

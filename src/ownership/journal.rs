@@ -235,7 +235,7 @@ impl Journal {
             let Some(method) = staging.method(&change.path, kind) else { continue };
             let is_out_of_reach = method != Method::Named && staging.method(&change.path, change.kind()).is_none();
             // Picking hunks says nothing about paths that were staged before.
-            if is_known && (is_out_of_reach || matches!(staging, Staging::Interactive)) {
+            if is_known && (is_out_of_reach || matches!(staging, Staging::Interactive(_))) {
                 continue;
             }
             let (content, by, command) = (change.new.clone(), by.clone(), command.clone());

@@ -21,6 +21,14 @@ fn stages_unseen(command: &GitCommand) -> bool {
     command.is(&STAGE_UNSEEN) || command.is(&["checkout", "switch", "restore", "reset"]) && picks()
 }
 
+/// Whether it stages only by patching the index. What another's `git add` has just staged can then be told apart.
+fn patches_index(command: &GitCommand) -> bool {
+    let options = command.options();
+    options.has("patch")
+        || command.name == "apply" && options.has("cached")
+        || command.name == "add" && options.has("edit")
+}
+
 /// Brings the journal up to date after git wrote the index.
 pub fn index_changed(repo: &Repo, callers: &Callers, by: &Stager, now: Timestamp) -> Result<()> {
     if repo.has_temporary_index() || callers.nearest().is_some_and(|writer| writer.is(&STAGE_NOTHING)) {
@@ -34,6 +42,7 @@ pub fn index_changed(repo: &Repo, callers: &Callers, by: &Stager, now: Timestamp
             journal.settle_for_good(repo, &repo.staged_without_renames(repo.head()?.as_ref())?, now)
         });
     };
+    let patches = patches_index(writer);
     // `add -p` does its writing through `apply --cached`.
     let writer = callers.find(&["add", "stage"]).filter(|_| writer.name == "apply").unwrap_or(writer);
     let staging = Staging::of(writer, repo, &callers.prefix).or(stages_unseen(writer).then_some(Staging::Unseen));
@@ -55,7 +64,11 @@ pub fn index_changed(repo: &Repo, callers: &Callers, by: &Stager, now: Timestamp
             }
             if let Some(staging) = &staging {
                 let by = spend_foreseen(journal, writer, by).unwrap_or_else(|| by.clone());
-                journal.record(staging, writer, &by, &changes);
+                let patched = patches.then(|| repo.entries_without_times()).transpose()?;
+                let may_be_own = |change: &&Change| {
+                    change.removes_path() || patched.as_ref().is_none_or(|patched| patched.contains(&change.path))
+                };
+                journal.record(staging, writer, &by, changes.iter().filter(may_be_own));
             }
             journal.settle_for_good(repo, &changes, now)?;
         }
@@ -91,7 +104,18 @@ pub fn preview_commit(journal: &mut Journal, repo: &Repo, callers: &Callers, by:
     if let Some((commit, directory)) = seen.or_else(foreseen)
         && let Some(staging) = Staging::of(&commit, repo, &directory)
     {
-        journal.record(&staging, &commit, by, changes);
+        // `commit -p` starts from the real index, and nobody picked what is there already.
+        let real = matches!(staging, Staging::Interactive(_)).then(|| {
+            let real = repo.with_index(repo.git_dir().join("index"))?;
+            real.staged_without_renames(repo.head()?.as_ref())
+        });
+        let is_own = |change: &&Change| match &real {
+            Some(real) => {
+                real.as_ref().is_ok_and(|real| Change::find(real, &change.path).is_none_or(|it| it.new != change.new))
+            }
+            None => true,
+        };
+        journal.record(&staging, &commit, by, changes.iter().filter(is_own));
     }
 }
 

@@ -31,7 +31,7 @@ pub enum Staging {
     /// Files as another commit has them, as in `checkout REV -- PATH`.
     Take(Pathspec),
     /// Someone picks each change, as in `add -p`.
-    Interactive,
+    Interactive(Pathspec),
     /// The paths come from a stream.
     Unseen,
 }
@@ -45,13 +45,13 @@ impl Staging {
         let options = command.is(&["add", "stage", "rm", "mv", "commit"]).then(|| command.options())?;
         if options.has_any(&["dry-run", "intent-to-add", "resolved", "refresh", "short", "porcelain", "long"]) {
             return None;
-        } else if options.has_any(&["patch", "interactive"]) || options.has("edit") && command.name != "commit" {
-            return Some(Self::Interactive);
         }
         let Some(words) = Pathspec::words_of(&options, &repo.on_disk(prefix)) else { return Some(Self::Unseen) };
         let pathspec = Pathspec::parse(&words, command.pathspec_mode, repo, prefix);
         let tracked_only = options.has_any(&["update", "renormalize"]);
+        let picks = options.has_any(&["patch", "interactive"]) || options.has("edit") && command.name != "commit";
         match command.name.as_str() {
+            _ if picks => Some(Self::Interactive(pathspec)),
             _ if words.is_empty() && !tracked_only && !options.has("all") => None,
             "rm" => Some(Self::Remove(pathspec)),
             "mv" => Self::of_move(&words, repo, prefix),
@@ -112,7 +112,7 @@ impl Staging {
                 .then(|| named_or(pathspec.names_container_of(path), Method::Unknown)),
             Self::Move(pathspec) => pathspec.names_container_of(path).then_some(Method::Named),
             Self::Take(pathspec) => pathspec.matches(path).then(|| named_or(pathspec.names(path), Method::Unknown)),
-            Self::Interactive => Some(Method::Named),
+            Self::Interactive(pathspec) => pathspec.matches(path).then_some(Method::Named),
             Self::Unseen => Some(Method::Unknown),
         }
     }

@@ -18,6 +18,12 @@ impl Process {
         std::iter::successors(system::read(system::parent_id()), |process| system::read(process.parent))
     }
 
+    /// A variable as the process was started with it.
+    pub fn variable(&self, name: &str) -> Option<Vec<u8>> {
+        let value = |entry: &Vec<u8>| Some(entry.strip_prefix(name.as_bytes())?.strip_prefix(b"=")?.to_vec());
+        system::environment(self.id)?.iter().find_map(value)
+    }
+
     /// The names of the variables that each ancestor started with, as far up as they can be read.
     pub fn ancestors_variables() -> impl Iterator<Item = Vec<String>> {
         let name = |entry: &Vec<u8>| Some(entry.split_once_str("=")?.0.to_str_lossy().into_owned());
