@@ -48,6 +48,7 @@ pub struct Run {
 /// Version 2 added runs, which version 1 would take for damage.
 impl Stored for Vec<Event> {
     const VERSION: u32 = 2;
+    const IS_PRIVATE: bool = true;
 }
 
 fn file(repo: &Repo) -> StateFile<Vec<Event>> {
@@ -56,12 +57,18 @@ fn file(repo: &Repo) -> StateFile<Vec<Event>> {
 
 /// Oldest first.
 pub fn read(repo: &Repo) -> Result<Vec<Event>> {
+    conceal(repo);
     file(repo).load()
+}
+
+/// The log quotes commands, and earlier releases left it open to all.
+pub fn conceal(repo: &Repo) {
+    file(repo).conceal(|| repo.readers());
 }
 
 pub fn append(repo: &Repo, mut event: Event) -> Result<()> {
     event.summary = text::abridged(&event.summary, SUMMARY_LIMIT);
-    file(repo).update_or_reset(|events| {
+    file(repo).only_for(repo.readers()).update_or_reset(|events| {
         let same_kind: Vec<_> = (0..events.len()).filter(|&index| events[index].kind == event.kind).collect();
         if same_kind.len() >= KEPT_PER_KIND {
             events.remove(same_kind[0]);

@@ -65,6 +65,7 @@ pub fn caller(context: &Context, directory: PathBuf) -> Caller {
             .is_some_and(|host| host.disables_git_hooks),
         shell: Start { directory, home: env::home_dir(), temporary: env::temp_dir() },
         now: context.now,
+        find_repository: crate::git::Repo::containing,
         guard_command,
         read_guard_line: super::own_command::read,
 

@@ -27,6 +27,8 @@ pub struct Caller {
     pub disables_git_hooks: bool,
     pub shell: Start,
     pub now: Timestamp,
+    /// The repository around a directory, if it is one to judge.
+    pub find_repository: fn(&std::path::Path) -> Result<Option<Repo>>,
     /// How a fix starts guard in a worktree.
     pub guard_command: fn(&Repo) -> String,
     /// Reads the arguments of `guard`. `None` where they would run no subcommand.

@@ -69,10 +69,10 @@ impl Repo {
         git.output()?.lines().map(|line| stash(line).context("git listed an unknown kind of stash")).collect()
     }
 
-    /// The seconds since 1970 that git makes of a date such as `2.weeks.ago`.
-    pub fn time_meant_by(&self, date: &str) -> Result<i64> {
-        let answer = self.git(["rev-parse", &format!("--since={date}")]).line()?;
-        Ok(answer.to_str()?.trim_start_matches("--max-age=").parse()?)
+    /// The seconds since 1970 up to which git expires entries, given a date such as `2.weeks.ago`. 0 means never.
+    pub fn expiry_meant_by(&self, date: &str) -> Result<i64> {
+        let git = self.git(["-c", &format!("guard.date={date}"), "config", "--type=expiry-date", "guard.date"]);
+        Ok(git.line()?.to_str()?.parse::<u64>()?.try_into().unwrap_or(i64::MAX))
     }
 
     /// Branches, tags and remote branches, by their full names.
@@ -90,6 +90,12 @@ impl Repo {
         kept: impl IntoIterator<Item = &'a ObjectId>,
     ) -> Result<Vec<ObjectId>> {
         self.git(["rev-list", "--stdin"]).input(revisions(tips, kept)).output()?.lines().map(ObjectId::parse).collect()
+    }
+
+    /// The latest commits that `tips` reach and `base` does not, among them those that change any of `paths`.
+    pub fn commits_changing(&self, paths: &[RepoPath], tips: &[ObjectId], base: &ObjectId) -> Result<Vec<ObjectId>> {
+        let git = self.git(["rev-list", "--full-history", "--max-count=200", "--stdin"]).within(paths);
+        git.input(revisions(tips, [base])).output()?.lines().map(ObjectId::parse).collect()
     }
 
     /// Whether a commit that `kept` reach has every change that only `tip` brings, as after a squash or a rebase.

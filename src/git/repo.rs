@@ -11,6 +11,7 @@ use git2::{ErrorCode, RepositoryOpenFlags};
 
 use super::Git;
 use super::batch::Batch;
+use crate::platform::access::Readers;
 
 pub struct Repo {
     root: PathBuf,
@@ -28,7 +29,10 @@ impl Repo {
     pub fn current() -> Result<Self> {
         let here = env::current_dir().context("cannot read the current directory")?;
         // With GIT_DIR alone, git takes the current directory for the worktree and git2 does not.
-        let agrees = |repo: &Self| env::var_os("GIT_DIR").is_none() || repo.bare || repo.root == here;
+        let agrees = |repo: &Self| match env::var_os("GIT_DIR") {
+            Some(_) => repo.bare || repo.root == here,
+            None => repo.is_found_from(&here),
+        };
         let found = match git2::Repository::open_from_env().ok().and_then(Self::from_library).filter(agrees) {
             Some(repo) => Some(repo),
             None => Self::ask_git(&here, |git| git)?,
@@ -47,11 +51,21 @@ impl Repo {
         let ceilings = env::var_os("GIT_CEILING_DIRECTORIES").unwrap_or_default();
         match git2::Repository::open_ext(directory, RepositoryOpenFlags::empty(), env::split_paths(&ceilings)) {
             Err(error) if error.code() == ErrorCode::NotFound => Ok(None),
-            opened => match opened.ok().and_then(Self::from_library) {
+            opened => match opened.ok().and_then(Self::from_library).filter(|repo| repo.is_found_from(directory)) {
                 None => Self::ask_git(directory, Git::without_inherited_repository),
                 found => Ok(found),
             },
         }
+    }
+
+    /// Git takes a linked worktree to be where its `.git` file is. Git2 follows the link back from the git
+    /// directory, which still leads to the old place once the worktree has been copied or renamed.
+    fn is_found_from(&self, directory: &Path) -> bool {
+        let is_nearest = |directory: PathBuf| {
+            directory.starts_with(&self.git_dir)
+                || directory.ancestors().find(|place| place.join(".git").is_file()) == Some(&self.root)
+        };
+        self.git_dir == self.common_dir || directory.canonicalize().is_ok_and(is_nearest)
     }
 
     fn from_library(library: git2::Repository) -> Option<Self> {
@@ -193,6 +207,16 @@ impl Repo {
             Some(Err(error)) if error.code() == ErrorCode::NotFound => Ok(false),
             _ => Ok(self.git(["config", "--type=bool", key]).answer()?.is_some_and(|value| value == b"true")),
         }
+    }
+
+    /// Who may read state that can quote a command. A setting that cannot be read shares nothing.
+    pub fn readers(&self) -> Readers {
+        const KEY: &str = "core.sharedrepository";
+        let setting = match self.library.as_ref().map(|library| library.config()?.get_string(KEY)) {
+            Some(setting) => setting.ok(),
+            None => self.git(["config", KEY]).answer().ok().flatten().and_then(|value| String::from_utf8(value).ok()),
+        };
+        setting.map_or(Readers::Owner, |setting| Readers::under(&setting))
     }
 
     /// The main worktree, if this is a linked one and the repository is not bare.

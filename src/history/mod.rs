@@ -29,6 +29,7 @@ mod worktrees;
 pub use activity::AtWork;
 pub use authors::Authors;
 pub use call::{Call, CallKind, Expected, Lines, Names};
+pub use coverage::is_cache;
 pub use drafts::{Skip, Written};
 pub use opening::History;
 pub use record::EXPLAINED_SIZE;

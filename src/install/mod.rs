@@ -8,6 +8,7 @@ mod files;
 mod hooks;
 mod hosts;
 mod managers;
+mod opting_in;
 mod placement;
 mod record;
 mod removal;
@@ -23,6 +24,7 @@ use anyhow::{Context, Result, ensure};
 pub use account::Account;
 pub use doctor::{Diagnosis, Issue, Surroundings, diagnose, diagnose_fully};
 pub use files::Program;
+pub use opting_in::find_for_user;
 
 pub use hosts::SettingsFile;
 pub use hosts::calls::note_call;

@@ -136,6 +136,7 @@ pub struct Journal {
 impl Stored for Journal {
     const VERSION: u32 = 1;
     const DURABLE: bool = false;
+    const IS_PRIVATE: bool = true;
 }
 
 impl Journal {
@@ -152,8 +153,9 @@ impl Journal {
     }
 
     pub(super) fn update(repo: &Repo, edit: impl Fn(&mut Self) -> Result<()>) -> Result<()> {
-        match file(repo).update(&edit) {
-            Err(error) if error.is::<Damaged>() => file(repo).update_or_reset(|journal| {
+        let file = file(repo).only_for(repo.readers());
+        match file.update(&edit) {
+            Err(error) if error.is::<Damaged>() => file.update_or_reset(|journal| {
                 journal.was_damaged = true;
                 // The damage must be on record even if the edit fails.
                 Ok(edit(journal))

@@ -1,5 +1,6 @@
 //! What guard needs of the operating system, and all that differs between Linux and macOS.
 
+pub mod access;
 pub mod input;
 pub mod paths;
 pub mod process;

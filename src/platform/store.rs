@@ -2,9 +2,10 @@
 //!
 //! Locks belong to the kernel, so a killed process leaves none behind. Readers take no lock.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File, Permissions, TryLockError};
 use std::io::{ErrorKind, Write};
 use std::marker::PhantomData;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{fmt, thread};
@@ -13,6 +14,8 @@ use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
+
+use super::access::{self, Readers};
 
 const ABANDONED_AFTER: Duration = Duration::from_hours(6);
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -23,6 +26,8 @@ pub trait Stored: Serialize + DeserializeOwned + Default + Clone + PartialEq {
     const VERSION: u32;
     /// Whether a write must reach the disk before it counts. Only state that is safe to lose says no.
     const DURABLE: bool = true;
+    /// Whether another user may have written it for their own eyes. It is then as good as damaged.
+    const IS_PRIVATE: bool = false;
 }
 
 #[derive(Serialize, Deserialize)]
@@ -54,12 +59,26 @@ impl std::error::Error for Damaged {}
 
 pub struct StateFile<T> {
     path: PathBuf,
+    /// `None` for state that quotes no command.
+    readers: Option<Readers>,
     holds: PhantomData<T>,
 }
 
 impl<T: Stored> StateFile<T> {
     pub fn at(path: PathBuf) -> Self {
-        Self { path, holds: PhantomData }
+        Self { path, readers: None, holds: PhantomData }
+    }
+
+    /// For writing state that can quote a command.
+    pub fn only_for(self, readers: Readers) -> Self {
+        Self { readers: Some(readers), ..self }
+    }
+
+    /// Closes the file, and what was set aside of it, if an earlier release left them open.
+    pub fn conceal(&self, readers: impl Fn() -> Readers) {
+        for file in [self.path.clone(), self.path.with_extension("damaged"), self.path.with_extension("draft")] {
+            access::conceal(&file, &readers);
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -74,6 +93,9 @@ impl<T: Stored> StateFile<T> {
         }
         let bytes = match fs::read(&self.path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(T::default()),
+            Err(error) if error.kind() == ErrorKind::PermissionDenied && T::IS_PRIVATE => {
+                return Err(Damaged { path: self.path.clone(), cause: serde_json::Error::io(error) }.into());
+            }
             other => other.with_context(|| format!("cannot read {}", self.path.display()))?,
         };
         let damaged = |cause| Damaged { path: self.path.clone(), cause };
@@ -116,6 +138,7 @@ impl<T: Stored> StateFile<T> {
     }
 
     fn save_edit<R>(&self, before: &T, edit: impl FnOnce(&mut T) -> Result<R>) -> Result<R> {
+        self.readers.into_iter().for_each(|readers| self.conceal(|| readers));
         let mut data = before.clone();
         let result = edit(&mut data)?;
         if data != *before {
@@ -127,7 +150,15 @@ impl<T: Stored> StateFile<T> {
     fn save(&self, data: &T) -> Result<()> {
         // A fixed name is safe under the lock, and killed writers cannot pile files up.
         let draft = self.path.with_extension("draft");
-        let mut file = File::create(&draft)?;
+        // A killed writer's draft may be another user's, or open to more readers.
+        let _ = fs::remove_file(&draft);
+        let mode = self.readers.map_or(0o666, Readers::mode);
+        let mut file = File::options().write(true).create(true).truncate(true).mode(mode).open(&draft)?;
+        match self.readers {
+            // The umask may have shut the group out. Failing here lets nobody in.
+            Some(readers) => drop(file.set_permissions(Permissions::from_mode(readers.mode()))),
+            None => access::share(&file, draft.parent().context("state has no directory")?)?,
+        }
         file.write_all(&serde_json::to_vec(&Envelope { version: T::VERSION, data })?)?;
         if T::DURABLE {
             file.sync_data()?;
@@ -143,7 +174,7 @@ pub fn examine(path: &Path) -> Result<()> {
     Ok(parsed.map(drop).map_err(|cause| Damaged { path: path.to_owned(), cause })?)
 }
 
-/// A temporary directory in `parent`. Those that killed processes left there long ago are cleared away.
+/// A private, temporary directory in `parent`. Those that killed processes left there long ago are cleared away.
 pub fn scratch_directory(parent: &Path) -> Result<TempDir> {
     for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
         let age = entry.metadata().and_then(|found| found.modified()).ok().and_then(|time| time.elapsed().ok());
@@ -151,7 +182,9 @@ pub fn scratch_directory(parent: &Path) -> Result<TempDir> {
             let _ = fs::remove_dir_all(entry.path());
         }
     }
-    let created = fs::create_dir_all(parent).and_then(|()| TempDir::new_in(parent));
+    let mut private = tempfile::Builder::new();
+    private.permissions(Permissions::from_mode(0o700));
+    let created = access::make_directory(parent).and_then(|()| private.tempdir_in(parent));
     created.with_context(|| format!("cannot write in {}", parent.display()))
 }
 
@@ -164,10 +197,15 @@ impl Lock {
     /// `None` if someone else held it for all of `patience`.
     pub fn acquire(path: &Path, patience: Duration) -> Result<Option<Self>> {
         let failure = || format!("cannot lock {}", path.display());
-        if let Some(directory) = path.parent() {
-            fs::create_dir_all(directory).with_context(failure)?;
-        }
-        let file = File::options().create(true).append(true).open(path).with_context(failure)?;
+        let directory = path.parent().with_context(failure)?;
+        access::make_directory(directory).with_context(failure)?;
+        let file = match File::options().create(true).append(true).open(path) {
+            // An earlier release made it for one user alone. Reading is enough to lock, except on NFS.
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => File::open(path).or(Err(error)),
+            opened => opened,
+        };
+        let file = file.with_context(failure)?;
+        access::share(&file, directory).with_context(failure)?;
         let started = Instant::now();
         loop {
             match file.try_lock() {

@@ -28,7 +28,7 @@ fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
     let is_elsewhere = |own: &Repo| {
         own.common_dir() == repo.common_dir() && own.git_dir() != own.common_dir() && own.root() != repo.root()
     };
-    let Some(own) = Repo::containing(&paths::real(&caller.shell.directory))?.filter(is_elsewhere) else {
+    let Some(own) = (caller.find_repository)(&paths::real(&caller.shell.directory))?.filter(is_elsewhere) else {
         return Ok(Vec::new());
     };
     let Some(mut paths) = changed(evidence)? else { return Ok(Vec::new()) };

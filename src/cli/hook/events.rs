@@ -41,17 +41,25 @@ impl Scope {
 
 pub fn respond(context: &Context, payload: Payload, scope: Scope) -> Result<Answer> {
     let Payload { host, event, directory, conversation, agent_type, subagent, .. } = payload;
+    let find_repository = if scope == Scope::OptedIn { install::find_for_user } else { Repo::containing };
     // A repository that cannot be opened matters only to what needs it.
-    let repo = Repo::containing(&directory).map(|repo| repo.filter(|repo| !repo.is_bare() && scope.covers(repo)));
+    let repo = find_repository(&directory).map(|repo| repo.filter(|repo| !repo.is_bare() && scope.covers(repo)));
     let home = repo.as_ref().ok().and_then(Option::as_ref);
     if let Some(home) = home {
         install::note_call(home, host);
+        log::conceal(home);
     }
     let agent = AgentName::at_event(context.agent.as_ref(), host, conversation.as_deref(), subagent.as_deref());
     let context = &Context { agent: Some(agent.clone()).filter(|agent| !agent.is_uncertain()), ..context.clone() };
     let disables_git_hooks = host.disables_git_hooks;
-    let caller =
-        Caller { agent_type, subagent, disables_git_hooks, in_host: true, ..judge::caller(context, directory) };
+    let caller = Caller {
+        agent_type,
+        subagent,
+        disables_git_hooks,
+        in_host: true,
+        find_repository,
+        ..judge::caller(context, directory)
+    };
     let at = |call| {
         let is_opted_in = install::is_opted_in;
         recorder::Event { call, agent: &agent, start: &caller.shell, home, is_opted_in, now: context.now }

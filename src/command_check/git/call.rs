@@ -53,6 +53,19 @@ impl GitCall {
         head
     }
 
+    /// Whether only running it would tell which files it takes: an argument is unknown, or it asks about each.
+    pub fn hides_its_files(&self) -> bool {
+        let selection = match &self.operation {
+            Operation::Overwrite(Overwrite { selection, .. })
+            | Operation::Clean(Clean { selection, .. })
+            | Operation::Remove { selection, .. }
+            | Operation::ResetSubmodules(selection) => selection,
+            Operation::StashPush(push) => &push.selection,
+            _ => return false,
+        };
+        !selection.is_known || self.options.has_any(&["patch", "interactive"])
+    }
+
     /// The paths at and below which it removes files that git ignores.
     pub fn removes_ignored(&self) -> Vec<RepoPath> {
         let is_asked = self.options.has_any(if self.command.name == "stash" { &["all"] } else { &["x", "X"] });

@@ -2,10 +2,14 @@
 
 use anyhow::Result;
 use bstr::ByteSlice;
+use jiff::Timestamp;
 
 use super::operation::{Operation, StashPush, Which};
 use super::reader::{Reader, text};
 use crate::shell;
+
+/// Git reads a date when the command runs. By then one this recent may take any stash, the line's own too.
+const RECENT_SECONDS: i64 = 600;
 
 pub fn dropping(which: Which) -> Operation {
     Operation::StashTake { which, applies: false, drops: true }
@@ -65,8 +69,11 @@ impl Reader<'_> {
             let configured = self.settings.all(&keys.each_ref().map(String::as_str))?.pop();
             latest = latest.max(match self.options.value(option).or(configured.as_deref()) {
                 None | Some(b"never" | b"false") => None,
-                Some(date) if date == b"all" || !shell::is_known(date) => Some(i64::MAX),
-                Some(date) => Some(self.repo.time_meant_by(&text(date))?),
+                Some(date) => {
+                    let time = shell::is_known(date).then(|| self.repo.expiry_meant_by(&text(date)).ok()).flatten();
+                    let is_settled = |time: &i64| *time < Timestamp::now().as_second() - RECENT_SECONDS;
+                    Some(time.filter(is_settled).unwrap_or(i64::MAX))
+                }
             });
         }
         Ok(latest.map_or(Operation::Other, |time| dropping(Which::MadeBy(time))))

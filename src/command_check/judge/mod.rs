@@ -126,7 +126,7 @@ impl Judge<'_> {
         if let Some(known) = self.known.get(directory) {
             return Ok(*known);
         }
-        let found = Repo::containing(directory)?.map(|repo| self.open(repo)).transpose()?;
+        let found = (self.caller.find_repository)(directory)?.map(|repo| self.open(repo)).transpose()?;
         self.known.insert(directory.to_owned(), found);
         Ok(found)
     }
@@ -137,7 +137,7 @@ impl Judge<'_> {
         }
         let start = paths::real(&self.caller.shell.directory);
         let is_home = start.starts_with(repo.root())
-            || Repo::containing(&start)?.is_some_and(|home| home.common_dir() == repo.common_dir());
+            || (self.caller.find_repository)(&start)?.is_some_and(|home| home.common_dir() == repo.common_dir());
         let mut worktree = Worktree::new(repo, is_home);
         self.line.clone_into(&mut worktree.line);
         self.checks.push(WorktreeCheck::new(worktree));

@@ -5,9 +5,9 @@ use std::os::unix::ffi::OsStrExt;
 
 use anyhow::Result;
 
-use super::RULE;
 use super::loss::{Loss, WayOut};
 use super::nested::{self, Fate};
+use super::{RULE, elsewhere, ignored};
 use crate::command_check::fixes::Replace;
 use crate::command_check::{CommandEvidence, ToSave};
 use crate::model::{Finding, RepoPath, text};
@@ -49,12 +49,27 @@ fn edited_files(evidence: &CommandEvidence, trees: &[RepoPath], to_save: &mut To
     if trees.is_empty() {
         return Ok(None);
     }
-    let forecast = evidence.worktree.forecast(trees)?;
+    let (repo, forecast) = (&evidence.worktree.repo, evidence.worktree.forecast(trees)?);
     let is_exact = evidence.action.touches.iter().all(|touch| touch.exact);
     let reached: BTreeMap<_, _> = trees.iter().flat_map(|tree| forecast.below(tree)).collect();
     let files = reached
         .into_iter()
         .filter(|(_, file)| file.work_on_disk().is_some() && (file.is_tracked() || file.is_repository));
+    let mut files: Vec<_> = files.collect();
+    if repo.git_dir() != repo.common_dir() && trees.iter().any(RepoPath::is_root) {
+        elsewhere::drop_committed(evidence, repo, &mut files)?;
+    }
+    // An argument that could be anything is no reason to search the whole worktree.
+    let known = trees.iter().filter(|tree| is_exact || !tree.is_root());
+    let moved_in = to_save.origins.iter().filter(|(to, _)| trees.iter().any(|tree| tree.contains(to)));
+    let mut hidden =
+        ignored::repositories(evidence, &known.chain(moved_in.map(|(_, from)| from)).cloned().collect::<Vec<_>>())?;
+    if !hidden.is_empty() && evidence.worktree.is_home {
+        // Each of the caller's linked worktrees is judged by itself.
+        let roots = evidence.worktree.worktree_roots()?;
+        hidden.retain(|(path, _)| !roots.contains(&repo.on_disk(path)));
+    }
+    let files = hidden.iter().map(|(path, file)| (path, file)).chain(files);
     let (deed, way_out) = if is_exact {
         ("would delete uncommitted work", WayOut::Discard(Replace::WithHead))
     } else {

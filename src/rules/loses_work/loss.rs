@@ -7,6 +7,7 @@ use super::nested::{self, Fate};
 use super::whose::{self, Whose};
 use crate::command_check::fixes::Replace;
 use crate::command_check::forecast::File;
+use crate::command_check::git::GitCall;
 use crate::command_check::{CommandEvidence, ToSave};
 use crate::model::{Finding, RepoPath, text};
 
@@ -87,8 +88,15 @@ impl Loss<'_> {
         let owner = Whose::together(whose.into_iter().filter(|whose| !whose.may_take()));
         let deed = format!("{} in {}{}", self.deed, text::count(paths.len(), "file"), owner.clause(evidence));
         let found = evidence.finding(RULE, paths, &deed);
-        let for_others = [inside.fix, self.way_out.commands(evidence, &origins(&others))?].concat();
-        Ok(Some(match self.way_out {
+        // A fix would take every file that the command may reach, and so those that it spares.
+        let is_vague = evidence.action.git().is_some_and(GitCall::hides_its_files);
+        let way_out = if is_vague {
+            WayOut::Advice("name each file, since guard cannot tell which are meant")
+        } else {
+            self.way_out
+        };
+        let for_others = [inside.fix, way_out.commands(evidence, &origins(&others))?].concat();
+        Ok(Some(match way_out {
             WayOut::Advice(advice) => found.with_hint(advice),
             way_out if by_owner => {
                 let own = way_out.commands(evidence, &own)?;

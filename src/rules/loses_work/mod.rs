@@ -8,7 +8,9 @@
 //! `git branch -D squashed`, `git push --force-with-lease` and `rm -r target`.
 
 mod branches;
+mod elsewhere;
 mod files;
+mod ignored;
 mod loss;
 mod nested;
 mod stashes;

@@ -2,15 +2,16 @@
 
 use anyhow::Result;
 
-use super::RULE;
 use super::loss::{Loss, WayOut};
 use super::nested::Fate;
+use super::{RULE, elsewhere, ignored};
 use crate::command_check::fixes::{Replace, free_branch};
 use crate::command_check::forecast::{Content, File, Forecast, Replacement};
 use crate::command_check::git::{Clean, GitCall, Overwrite, Selection, Source};
 use crate::command_check::{CommandEvidence, ToSave, Worktree};
 use crate::git::Repo;
 use crate::model::{Finding, RepoPath, text};
+use crate::policy::{Case, Patterns};
 
 const DISCARDS: &str = "would discard uncommitted work";
 
@@ -94,11 +95,24 @@ pub fn clean(evidence: &CommandEvidence, clean: &Clean, to_save: &mut ToSave) ->
         to_save.at_risk.extend(clean.selection.scopes.iter().cloned());
     }
     let files = cleaned.iter().map(|path| (path, &forecast.files[path]));
-    let files = files.filter(|(_, file)| file.work_on_disk().is_some()).collect();
+    let hidden = ignored_repositories(evidence, clean)?;
+    let files = files.filter(|(_, file)| file.work_on_disk().is_some());
+    let files = hidden.iter().map(|(path, file)| (path, file)).chain(files).collect();
     // The line may have unstaged them, and the fix runs before the line.
     let replace = if evidence.worktree.earlier.is_empty() { Replace::WithIndex } else { Replace::WithHead };
     Loss { deed: "would delete untracked work", files, fate: Fate::Removed, way_out: WayOut::Discard(replace) }
         .finding(evidence, to_save)
+}
+
+/// Those that `git clean -ffdx` and its like would remove.
+fn ignored_repositories(evidence: &CommandEvidence, clean: &Clean) -> Result<Vec<(RepoPath, File)>> {
+    let Some(call) = evidence.action.git().filter(|_| clean.repositories && !clean.is_shallow) else {
+        return Ok(Vec::new());
+    };
+    let mut found = ignored::repositories(evidence, &call.removes_ignored())?;
+    let spared = Patterns::new(clean.excluded.clone(), Case::Sensitive).ok().filter(|_| !clean.only_ignored);
+    found.retain(|(path, _)| clean.selection.matches(path) && !spared.as_ref().is_some_and(|it| it.matches(path)));
+    Ok(found)
 }
 
 /// Whether the line changes what git ignores.
@@ -142,22 +156,25 @@ pub fn remove_worktree(evidence: &CommandEvidence, call: &GitCall, is_forced: bo
     for repo in evidence.worktree.removed_by(call)? {
         let place = text::printable(repo.root().as_os_str().as_encoded_bytes());
         findings.extend(detached_commits(evidence, &repo, &place)?);
-        // Without force, git itself refuses to remove uncommitted work or submodules.
-        if is_forced {
-            let worktree = Worktree::new(repo, evidence.worktree.is_home);
-            let present = worktree.present(&[RepoPath::default()])?;
-            let clean_submodule = File { is_repository: true, ..File::clean(true) };
-            let submodules = submodules_of(&worktree.repo)?;
-            let clean = submodules.iter().filter(|path| !present.files.get(*path).is_some_and(File::has_work));
-            let files = present.files.iter().filter(|(_, file)| file.has_work());
-            let files = files.chain(clean.map(|path| (path, &clean_submodule))).collect();
-            let (deed, way_out) =
-                (&format!("would remove {place}, and with it the work"), WayOut::Stash { with_untracked: true });
-            let loss = Loss { deed, files, fate: Fate::Forgotten, way_out };
-            // The history outlives the worktree, and holds whatever of the caller's own goes with it.
-            findings
-                .extend(loss.finding(&CommandEvidence { worktree: &worktree, ..*evidence }, &mut ToSave::default())?);
-        }
+        let worktree = Worktree::new(repo, evidence.worktree.is_home);
+        let there = CommandEvidence { worktree: &worktree, ..*evidence };
+        // Without force, git itself refuses to remove uncommitted work or submodules, but not what it ignores.
+        let (present, submodules) = if is_forced {
+            (worktree.present(&[RepoPath::default()])?, submodules_of(&worktree.repo)?)
+        } else {
+            Default::default()
+        };
+        let mut edited: Vec<_> = present.files.iter().filter(|(_, file)| file.has_work()).collect();
+        elsewhere::drop_committed(evidence, &worktree.repo, &mut edited)?;
+        let hidden = ignored::repositories(&there, &[RepoPath::default()])?;
+        let clean_submodule = File { is_repository: true, ..File::clean(true) };
+        let clean = submodules.iter().filter(|path| !present.files.get(*path).is_some_and(File::has_work));
+        let files = hidden.iter().map(|(path, file)| (path, file)).chain(edited);
+        let files = files.chain(clean.map(|path| (path, &clean_submodule))).collect();
+        let (deed, way_out) =
+            (&format!("would remove {place}, and with it the work"), WayOut::Stash { with_untracked: true });
+        // The history outlives the worktree, and holds whatever of the caller's own goes with it.
+        findings.extend(Loss { deed, files, fate: Fate::Forgotten, way_out }.finding(&there, &mut ToSave::default())?);
     }
     Ok(findings)
 }

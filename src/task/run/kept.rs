@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 
 use crate::git::Repo;
+use crate::platform::access;
 use crate::platform::store::Lock;
 
 const FILE_LIMIT: u64 = 64 << 20;
@@ -32,7 +33,7 @@ impl RunDirectory {
         let prefix = started.strftime("%Y%m%dT%H%M%S%.3f-").to_string();
         let mut private = tempfile::Builder::new();
         private.prefix(&prefix).permissions(fs::Permissions::from_mode(0o700));
-        let created = fs::create_dir_all(&runs).and_then(|()| private.tempdir_in(&runs));
+        let created = access::make_directory(&runs).and_then(|()| private.tempdir_in(&runs));
         let path = created.with_context(|| format!("cannot write in {}", runs.display()))?.keep();
         Ok(Self { _lock: lock(&path)?, path })
     }

@@ -4,6 +4,7 @@ mod bad_input;
 mod branches;
 mod fixes;
 mod hosts;
+mod losses;
 mod manual;
 mod owners;
 mod reading;

@@ -1,10 +1,12 @@
 //! Commits under guard's hooks, and agents that share a worktree.
 
+mod access;
 mod carried;
 mod claims;
 mod commit;
 mod conflicts;
 mod foresight;
+mod hunks;
 mod journal;
 mod last_check;
 mod own_work;
