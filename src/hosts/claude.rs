@@ -33,8 +33,13 @@ const HOST: Host = Host {
         ("MultiEdit", Tool::Edit),
         ("NotebookEdit", Tool::Edit),
         ("PowerShell", Tool::PowerShell),
+        ("Monitor", Tool::Monitor),
         ("ExitWorktree", Tool::ExitWorktree),
     ],
+    earlier_matchers: &["Bash|Write|Edit|MultiEdit|NotebookEdit", "Bash|Write|Edit|MultiEdit|NotebookEdit|PowerShell"],
+    // It also moves a command there that times out, or when a person asks.
+    in_background: |input, response| input.is_true("run_in_background") || response.text("backgroundTaskId").is_some(),
+    notification_opening: Some("<task-notification>"),
     spellings: &[("notebook_path", "file_path")],
     settings_files: &[".claude/settings.json", ".claude/settings.local.json"],
     user_file: UserFile { variable: "CLAUDE_CONFIG_DIR", under_home: ".claude", file: "settings.json" },

@@ -29,6 +29,9 @@ const HOST: Host = Host {
         ("SessionEnd", End),
     ],
     tools: &[("Bash", Tool::Shell), ("apply_patch", Tool::Patch)],
+    earlier_matchers: &["Bash|apply_patch"],
+    // A command that outlasts its call has no second event until the model sees it end.
+    in_background: |_, _| false,
     spellings: &[("input", "command"), ("patch", "command")],
     settings_files: &[".codex/hooks.json"],
     user_file: UserFile { variable: "CODEX_HOME", under_home: ".codex", file: "hooks.json" },

@@ -24,6 +24,9 @@ const HOST: Host = Host {
         ("sessionEnd", End),
     ],
     tools: &[("Shell", Tool::Shell), ("Write", Tool::Write), ("Delete", Tool::Delete)],
+    mcp_pattern: "MCP:.*",
+    is_mcp_tool: |_, name| name.starts_with("MCP:"),
+    earlier_matchers: &["Shell|Write|Delete"],
     spellings: &[
         ("parent_conversation_id", "session_id"),
         ("conversation_id", "session_id"),
@@ -41,6 +44,7 @@ const HOST: Host = Host {
     markers: &["CURSOR_AGENT"],
     conversation_variables: &["CURSOR_CONVERSATION_ID"],
     context: |_, text| json!({ "additional_context": text }),
-    tells_at_prompt: |_| false,
+    // Its answers to a prompt and to a failed call have no field for it.
+    shows_context: |moment, fields| moment == AfterTool && !fields.has_any(&["failure_type", "error_message"]),
     ..Host::USUAL
 };

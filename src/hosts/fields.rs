@@ -6,7 +6,7 @@ use bstr::{BString, ByteSlice};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub struct Fields<'a>(#[serde(borrow)] HashMap<String, &'a RawValue>);
 
 impl<'a> Fields<'a> {
@@ -33,6 +33,10 @@ impl<'a> Fields<'a> {
 
     pub fn text(&self, name: &str) -> Option<String> {
         Some(self.bytes(name)?.to_str_lossy().into_owned()).filter(|text| !text.is_empty())
+    }
+
+    pub fn is_true(&self, name: &str) -> bool {
+        self.raw(name) == Some("true")
     }
 
     pub fn list(&self, name: &str) -> Option<Vec<String>> {

@@ -25,6 +25,13 @@ const HOST: Host = Host {
         ("SessionEnd", End),
     ],
     tools: &[("run_shell_command", Tool::Shell), ("write_file", Tool::Write), ("replace", Tool::Edit)],
+    mcp_pattern: "mcp_.*",
+    is_mcp_tool: |_, name| name.starts_with("mcp_"),
+    earlier_matchers: &["run_shell_command|write_file|replace"],
+    in_background: |input, response| {
+        let was_moved = |shown: String| shown.starts_with("Command moved to background");
+        input.is_true("is_background") || response.text("returnDisplay").is_some_and(was_moved)
+    },
     spellings: &[("dir_path", "workdir"), ("allow_multiple", "replace_all")],
     settings_files: &[".gemini/settings.json"],
     user_file: UserFile { variable: "GEMINI_CLI_HOME", under_home: "", file: ".gemini/settings.json" },

@@ -22,11 +22,19 @@ pub enum Moment {
     End,
 }
 
+impl Moment {
+    pub fn is_of_a_call(self) -> bool {
+        matches!(self, Self::BeforeTool | Self::AfterTool)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Tool {
     Shell,
     /// A shell whose language guard cannot read.
     PowerShell,
+    /// Watches a command in the background, or something that is no command.
+    Monitor,
     Write,
     Edit,
     Patch,
@@ -58,6 +66,16 @@ pub struct Host {
     pub(super) recognises: fn(&Fields) -> bool,
     pub events: &'static [(&'static str, Moment)],
     pub tools: &'static [(&'static str, Tool)],
+    /// The pattern, for a matcher, of what it calls MCP servers' tools.
+    pub(super) mcp_pattern: &'static str,
+    /// Whether the payload's tool, which has this name, is one of those.
+    pub(super) is_mcp_tool: fn(&Fields, &str) -> bool,
+    /// The matchers that earlier releases registered, which `init` upgrades.
+    pub earlier_matchers: &'static [&'static str],
+    /// Whether a shell tool's input asks for the background, or its response says that the command was moved there.
+    pub(super) in_background: fn(input: &Fields, response: &Fields) -> bool,
+    /// How a prompt begins that the host wrote itself, to say that a background task has news.
+    pub(super) notification_opening: Option<&'static str>,
     /// Its own names for the fields of a payload or of a tool's input, each with the name that guard reads.
     pub(super) spellings: &'static [(&'static str, &'static str)],
     /// From a worktree's root. `init` writes the first.
@@ -90,8 +108,8 @@ pub struct Host {
     pub sandbox_advice: Option<&'static str>,
     /// The answer to the event of this name that shows the model a text.
     pub(super) context: fn(&str, &str) -> Value,
-    /// Whether it shows the model that text in answer to this prompt, as it does after a call.
-    pub(super) tells_at_prompt: fn(&Fields) -> bool,
+    /// Whether it shows the model that text, for this payload of a prompt or of a call's end.
+    pub(super) shows_context: fn(Moment, &Fields) -> bool,
     /// Notes one event of a run's JSON output, and says whether it is this host's.
     pub(super) read_result: fn(&mut Account, &Value) -> bool,
     /// How those events begin, without white space, so that a truncated one is known for what it is.
@@ -109,6 +127,11 @@ impl Host {
         recognises: |_| false,
         events: &[],
         tools: &[],
+        mcp_pattern: "mcp__.*",
+        is_mcp_tool: |_, name| name.starts_with("mcp__"),
+        earlier_matchers: &[],
+        in_background: |_, _| false,
+        notification_opening: None,
         spellings: &[],
         settings_files: &[],
         is_flat: false,
@@ -125,7 +148,7 @@ impl Host {
         call_variable: None,
         denial: |_| None,
         sandbox_advice: None,
-        tells_at_prompt: |_| true,
+        shows_context: |_, _| true,
         read_result: |_, _| false,
         result_openings: &[],
         context: |event, text| json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": text } }),
@@ -135,22 +158,20 @@ impl Host {
     pub fn entry(&self, moment: Moment, command: &str) -> Value {
         let handler = (self.handler)(command, if moment == Moment::End { self.end_timeout } else { TIMEOUT_SECONDS });
         let mut entry = if self.is_flat { handler } else { json!({ "hooks": [handler] }) };
-        if let (Moment::BeforeTool | Moment::AfterTool, Some(entry)) = (moment, entry.as_object_mut()) {
-            let tools: Vec<_> = self.tools.iter().map(|(name, _)| *name).collect();
-            entry.shift_insert(0, "matcher".into(), tools.join("|").into());
+        if let Some(entry) = entry.as_object_mut().filter(|_| moment.is_of_a_call()) {
+            entry.shift_insert(0, "matcher".into(), self.hooked_tools().collect::<Vec<_>>().join("|").into());
         }
         entry
+    }
+
+    /// The alternatives of guard's matcher. They stay a plain list, which other hosts can read in Claude Code's file.
+    pub fn hooked_tools(&self) -> impl Iterator<Item = &'static str> {
+        self.tools.iter().map(|(name, _)| *name).chain([self.mcp_pattern])
     }
 
     pub(super) fn writes_with(&self, name: &str) -> bool {
         let writes = |tool| matches!(tool, Tool::Write | Tool::Edit | Tool::Patch | Tool::Delete);
         self.tools.iter().any(|&(known, tool)| known == name && writes(tool))
-    }
-
-    /// The tools that the first release registered for, which `init` upgrades.
-    pub fn earlier_matcher(&self) -> String {
-        let tools = self.tools.iter().filter(|(_, tool)| !matches!(tool, Tool::PowerShell | Tool::ExitWorktree));
-        tools.map(|(name, _)| *name).collect::<Vec<_>>().join("|")
     }
 
     pub fn user_settings(&self, variable: impl Fn(&str) -> Option<OsString>) -> Option<PathBuf> {

@@ -27,6 +27,8 @@ const HOST: Host = Host {
         ("multiedit", Tool::Edit),
         ("apply_patch", Tool::Patch),
     ],
+    // Their names have no mark, so the plugin says whose they are.
+    is_mcp_tool: |fields, _| fields.text("mcp_server").is_some(),
     spellings: &[
         ("filePath", "file_path"),
         ("oldString", "old_string"),
@@ -43,7 +45,8 @@ const HOST: Host = Host {
     call_variable: Some("GUARD_OPENCODE_CALL"),
     read_result: note,
     result_openings: &[r#""type":"step_start""#, r#""type":"error","timestamp""#],
-    tells_at_prompt: |_| false,
+    // An earlier release's plugin sends no prompt's text, and ignores the answer.
+    shows_context: |moment, fields| moment == AfterTool || fields.has_any(&["prompt"]),
     ..Host::USUAL
 };
 

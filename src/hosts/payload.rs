@@ -1,5 +1,6 @@
 //! What a host sends to `guard hook`. Fields are read under Claude Code's names, and any host's words are understood.
 
+use std::borrow::Cow;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -64,7 +65,8 @@ pub struct ToolCall {
     pub id: Option<String>,
     /// How long the tool ran, without the wait for a permission.
     pub duration: Option<Duration>,
-    /// The host only starts the command, and sends the event after the call at once.
+    /// The command runs on past the event after the call. If the host only stopped waiting for it, the event before
+    /// the call does not say so.
     pub in_background: bool,
 }
 
@@ -80,7 +82,7 @@ pub enum Event {
     Stop,
     /// The conversation is over.
     End,
-    /// Another event, or a tool that guard does not know.
+    /// Another event, a tool that guard does not know, or a prompt that the host wrote itself.
     Other,
 }
 
@@ -99,24 +101,15 @@ impl Payload {
         let host = Host::all().into_iter().find(|host| (host.recognises)(&fields)).context("no host fits")?;
         let workspace = || fields.list("workspace_roots")?.into_iter().next();
         let mut directory = here.join(fields.text("cwd").or_else(workspace).unwrap_or_default());
-        let duration = fields
-            .raw("duration_ms")
-            .and_then(|time| Duration::try_from_secs_f64(time.parse::<f64>().ok()? / 1e3).ok());
-        let call = |request: Request| {
-            let in_background = matches!(request, Request::Shell(_) | Request::Opaque(_)) && in_background(&fields);
-            ToolCall { request, id: fields.text("tool_use_id"), duration, in_background }
-        };
         let moment = moment(&fields)?;
         let event = match moment {
-            Some(Moment::BeforeTool) => {
-                request(&fields, &mut directory)?.map(call).map_or(Event::Other, Event::BeforeTool)
-            }
+            Some(Moment::BeforeTool) => call(host, &fields, &mut directory)?.map_or(Event::Other, Event::BeforeTool),
             // Input that makes no sense was denied before the call, so nothing ran.
             Some(Moment::AfterTool) => {
-                request(&fields, &mut directory).ok().flatten().map(call).map_or(Event::Other, Event::AfterTool)
+                call(host, &fields, &mut directory).ok().flatten().map_or(Event::Other, Event::AfterTool)
             }
             Some(Moment::Start) => Event::Start,
-            Some(Moment::Prompt) => Event::Prompt(fields.text("prompt")),
+            Some(Moment::Prompt) => prompt(host, &fields),
             Some(Moment::Stop) => Event::Stop,
             Some(Moment::End) => Event::End,
             None => Event::Other,
@@ -125,10 +118,9 @@ impl Payload {
             ["session_id", "agent_id", "agent_type", "hook_event_name"].map(|name| fields.text(name));
         let is_placed = directory.is_absolute() || !matches!(event, Event::BeforeTool(_));
         ensure!(is_placed, "the hook payload names no directory, and guard's own is gone");
-        let can_tell = match moment {
-            Some(Moment::Prompt) => (host.tells_at_prompt)(&fields),
-            moment => moment == Some(Moment::AfterTool),
-        };
+        let can_tell = moment.is_some_and(|moment| {
+            matches!(moment, Moment::Prompt | Moment::AfterTool) && (host.shows_context)(moment, &fields)
+        });
         let reply = Reply { host, event: event_name.unwrap_or_default(), can_tell, denial: (host.denial)(&fields) };
         Ok(Self { host, event, directory, conversation, subagent, agent_type, reply })
     }
@@ -155,20 +147,50 @@ fn moment(fields: &Fields) -> Result<Option<Moment>> {
     Ok(look_up(|host| host.events, &name).or(is_shell.then_some(Moment::BeforeTool)))
 }
 
-fn request(fields: &Fields, directory: &mut PathBuf) -> Result<Option<Request>> {
+fn prompt(host: &Host, fields: &Fields) -> Event {
+    match fields.text("prompt") {
+        // It can come in the middle of a turn, and does not begin another.
+        Some(text) if host.notification_opening.is_some_and(|opening| text.starts_with(opening)) => Event::Other,
+        // A subagent's task was written by its parent.
+        text => Event::Prompt(text.filter(|_| fields.text("agent_id").is_none())),
+    }
+}
+
+/// `None` for a tool that is no concern of guard's.
+fn call(host: &Host, fields: &Fields, directory: &mut PathBuf) -> Result<Option<ToolCall>> {
+    let Some(request) = request(host, fields, directory)? else { return Ok(None) };
+    let in_background = matches!(request, Request::Shell(_) | Request::Opaque(_)) && in_background(host, fields);
+    let duration =
+        fields.raw("duration_ms").and_then(|time| Duration::try_from_secs_f64(time.parse::<f64>().ok()? / 1e3).ok());
+    Ok(Some(ToolCall { request, id: fields.text("tool_use_id"), duration, in_background }))
+}
+
+fn in_background(host: &Host, fields: &Fields) -> bool {
+    let tool = fields.text("tool_name").and_then(|name| look_up(|host| host.tools, &name));
+    // There is no response before the call, and some hosts' response is plain text.
+    let (input, response) = (input(fields), parse(fields.raw("tool_response").unwrap_or_default()).unwrap_or_default());
+    matches!(tool, Some(Tool::Monitor)) || parse(&input).is_ok_and(|input| (host.in_background)(&input, &response))
+}
+
+/// Copilot may send the arguments as JSON in a string, and a patch as the string itself.
+fn input<'a>(fields: &Fields<'a>) -> Cow<'a, str> {
+    fields.text("tool_input").map_or_else(|| fields.raw("tool_input").unwrap_or_default().into(), Cow::Owned)
+}
+
+fn request(host: &Host, fields: &Fields, directory: &mut PathBuf) -> Result<Option<Request>> {
     let name = match fields.text("tool_name") {
         None if fields.has_any(&["command"]) => return Ok(Some(Request::Shell(line(fields, directory)?))),
         name => name.context("the hook payload names no tool")?,
     };
-    // Copilot may send the arguments as JSON in a string, and a patch as the string itself.
-    let unwrapped = fields.text("tool_input");
-    let input = unwrapped.as_deref().or(fields.raw("tool_input")).unwrap_or_default();
-    let arguments = || parse(input).with_context(|| format!("the input of {name} is not a JSON object"));
-    let Some(tool) = look_up(|host| host.tools, &name) else {
-        return Ok(name.starts_with("mcp__").then_some(Request::Program(name)));
-    };
+    if (host.is_mcp_tool)(fields, &name) {
+        return Ok(Some(Request::Program(name)));
+    }
+    let input = input(fields);
+    let arguments = || parse(&input).with_context(|| format!("the input of {name} is not a JSON object"));
+    let Some(tool) = look_up(|host| host.tools, &name) else { return Ok(None) };
     let effect: fn(&Fields) -> Effect = match tool {
-        Tool::Shell => return Ok(Some(Request::Shell(line(&arguments()?, directory)?))),
+        Tool::Monitor if arguments()?.raw("command").is_none() => return Ok(None),
+        Tool::Shell | Tool::Monitor => return Ok(Some(Request::Shell(line(&arguments()?, directory)?))),
         Tool::PowerShell => return Ok(Some(Request::Opaque(line(&arguments()?, directory)?))),
         Tool::ExitWorktree => {
             let removes = arguments()?.text("action").as_deref() != Some("keep");
@@ -178,7 +200,7 @@ fn request(fields: &Fields, directory: &mut PathBuf) -> Result<Option<Request>> 
         Tool::Delete => |_| Effect::Delete,
         Tool::Edit if !input.trim_start().starts_with("*** Begin Patch") => edit,
         Tool::Edit | Tool::Patch => {
-            let text = arguments().map_or_else(|_| unwrapped.clone(), |all| all.text("command"));
+            let text = arguments().map_or_else(|_| fields.text("tool_input"), |all| all.text("command"));
             let text = text.with_context(|| format!("the input of {name} holds no patch"))?;
             return Ok(Some(Request::Files(patch::envelope(text.as_bytes(), &Directory::at(directory)))));
         }
@@ -189,13 +211,8 @@ fn request(fields: &Fields, directory: &mut PathBuf) -> Result<Option<Request>> 
     Ok(Some(Request::Files(vec![Touch { target, effect: effect(&arguments) }])))
 }
 
-fn in_background(fields: &Fields) -> bool {
-    let arguments = parse(fields.raw("tool_input").unwrap_or_default());
-    arguments.is_ok_and(|arguments| arguments.raw("run_in_background") == Some("true"))
-}
-
 fn edit(arguments: &Fields) -> Effect {
-    let everywhere = arguments.raw("replace_all") == Some("true");
+    let everywhere = arguments.is_true("replace_all");
     let texts = arguments.bytes("old_string").zip(arguments.bytes("new_string"));
     Effect::Edit(texts.map(|(old, new)| Edit::Replace { old, new, everywhere }))
 }

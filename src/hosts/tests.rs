@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::result::{self, Outcome};
-use super::{Event, Host, Payload, Shell};
+use super::{Event, Host, Payload, Shell, ToolCall};
 use crate::shell::Location;
 use crate::tool_call::Request;
 use crate::tool_call::touch::Effect;
@@ -31,6 +31,7 @@ fn payloads(host: &str) -> Vec<(String, Payload)> {
             sent = json!({
                 "opencode": true, "hook_event_name": event, "cwd": "/repo", "session_id": "s",
                 "tool_name": input["tool"], "tool_input": arguments, "tool_use_id": input["callID"],
+                "mcp_server": name.ends_with("-mcp").then_some("notes"),
             });
         }
         Some((name, Payload::parse(sent.to_string().as_bytes(), Path::new("/elsewhere")).unwrap()))
@@ -45,11 +46,14 @@ fn summary(event: &Event) -> String {
         Event::Start => return "start".into(),
         Event::Stop => return "stop".into(),
         Event::End => return "end".into(),
-        Event::Prompt(_) => return "prompt".into(),
+        Event::Prompt(text) => return format!("prompt {}", text.as_deref().unwrap_or("of no person's")),
         Event::Other => return "other".into(),
     };
     match &call.request {
+        Request::Shell(_) if call.in_background => format!("{moment} background"),
         Request::Shell(line) if line.starts_with("echo ") => format!("{moment} shell"),
+        Request::Program(name) if name.ends_with("save") => format!("{moment} program"),
+        Request::RemoveWorktree => format!("{moment} removal"),
         Request::Files(touches) if touches.len() == 1 => {
             assert!(matches!(&touches[0].target, Location::Exactly(path) if path.starts_with("/repo/src")));
             let is_known = matches!(touches[0].effect, Effect::Overwrite(Some(_)) | Effect::Edit(Some(_)));
@@ -69,6 +73,10 @@ fn every_payload_is_read_as_its_file_is_named() {
             let moment = if event.starts_with("pre") || event.contains("before") { "before" } else { "after" };
             let found = summary(&payload.event);
             let expected = match (event, tool.split('-').next().unwrap()) {
+                _ if name.ends_with("-mcp") => format!("{moment} program"),
+                _ if name.ends_with("-background") => format!("{moment} background"),
+                _ if name.ends_with("-notification") => "other".into(),
+                (_, "exitworktree") => format!("{moment} removal"),
                 (_, "bash" | "run_shell_command") => format!("{moment} shell"),
                 (_, "write" | "write_file" | "create" | "edit" | "replace") => format!("{moment} file"),
                 (_, "apply_patch") if found.ends_with("file") => format!("{moment} file"),
@@ -77,11 +85,15 @@ fn every_payload_is_read_as_its_file_is_named() {
                 ("stop" | "stopfailure" | "subagentstop" | "agentstop" | "afteragent" | "session.idle", _) => {
                     "stop".into()
                 }
-                ("userpromptsubmit" | "userpromptsubmitted" | "beforeagent", _) => "prompt".into(),
+                ("userpromptsubmit" | "userpromptsubmitted", "subagent") => "prompt of no person's".into(),
+                ("userpromptsubmit" | "userpromptsubmitted" | "beforeagent", _) => {
+                    "prompt Carry out the scripted main task.".into()
+                }
                 ("sessionend", _) => "end".into(),
                 _ => "other".into(),
             };
-            assert_eq!((payload.host.name, found, payload.directory), (host, expected, "/repo".into()), "{name}");
+            let directory = if name == "pretooluse-exitworktree" { "/repo/.claude/worktrees/side" } else { "/repo" };
+            assert_eq!((payload.host.name, found, payload.directory), (host, expected, directory.into()), "{name}");
             assert!(payload.conversation.is_some(), "{host} {name}");
         }
     }
@@ -166,4 +178,96 @@ fn every_host_is_described_in_full() {
         let lengths = [host.events.len(), host.tools.len(), host.settings_files.len(), host.markers.len()];
         assert!(!texts.contains(&"") && !lengths.contains(&0), "{}", host.name);
     }
+}
+
+/// The fields by which each host is known.
+fn sent_by(host: &str, event: &str, mut fields: Value) -> Payload {
+    let mark = match host {
+        "codex" => "turn_id",
+        "copilot" => "sessionId",
+        "cursor" => "cursor_version",
+        "opencode" => "opencode",
+        _ => "session_id",
+    };
+    (fields[mark], fields["hook_event_name"]) = ("x".into(), event.into());
+    let payload = Payload::parse(fields.to_string().as_bytes(), Path::new("/repo")).unwrap();
+    assert_eq!(payload.host.name, host);
+    payload
+}
+
+fn call_of(payload: Payload) -> Option<ToolCall> {
+    match payload.event {
+        Event::BeforeTool(call) | Event::AfterTool(call) => Some(call),
+        _ => None,
+    }
+}
+
+#[test]
+fn a_command_that_the_host_stops_waiting_for_is_in_the_background() {
+    let copilots = |text: &str| json!({"textResultForLlm": text});
+    for (host, event, tool, response, runs_on) in [
+        ("claude", "PostToolUse", "Bash", json!({"backgroundTaskId": "b1", "timedOutAfterMs": 1000}), true),
+        ("claude", "PostToolUse", "Bash", json!({"stdout": "backgroundTaskId"}), false),
+        ("claude", "PreToolUse", "Monitor", Value::Null, true),
+        ("gemini", "AfterTool", "run_shell_command", json!({"returnDisplay": "Command moved to background"}), true),
+        ("copilot", "postToolUse", "bash", copilots("a\n<command with shellId: 0 is still running after 30>"), true),
+        ("copilot", "postToolUse", "bash", copilots("<command >\n<shellId: 0 completed with exit code 0>"), false),
+        ("codex", "PostToolUse", "Bash", json!("plain text"), false),
+    ] {
+        let fields = json!({"tool_name": tool, "tool_input": {"command": "make"}, "tool_response": response});
+        assert_eq!(call_of(sent_by(host, event, fields)).unwrap().in_background, runs_on, "{host} {response}");
+    }
+    let in_a_string = json!({"toolName": "bash", "toolArgs": r#"{"command": "make", "mode": "async"}"#});
+    assert!(call_of(sent_by("copilot", "preToolUse", in_a_string)).unwrap().in_background);
+}
+
+#[test]
+fn a_tool_is_told_from_those_that_look_like_it() {
+    let request = |host, event, tool: &str, input: Value, server: Option<&str>| {
+        let fields = json!({"tool_name": tool, "tool_input": input, "mcp_server": server});
+        call_of(sent_by(host, event, fields)).map(|call| call.request)
+    };
+    let is_program = |request, tool| matches!(request, Some(Request::Program(name)) if name == tool);
+    assert!(is_program(request("cursor", "preToolUse", "MCP:save", json!("{}"), None), "MCP:save"));
+    assert!(is_program(
+        request("opencode", "tool.execute.before", "write_file", json!({}), Some("write")),
+        "write_file"
+    ));
+    assert!(request("gemini", "BeforeTool", "read_mcp_resource", json!({}), None).is_none());
+    for (tool, input) in [
+        ("ExitWorktree", json!({"action": "keep"})),
+        ("Monitor", json!({"ws": {}})),
+        ("TodoWrite", json!({})),
+        ("AskUserQuestion", json!({})),
+    ] {
+        assert!(request("claude", "PreToolUse", tool, input, None).is_none(), "{tool}");
+    }
+}
+
+#[test]
+fn a_prompt_of_ten_megabytes_is_read_whole() {
+    let text = "a \"line\"\n".repeat(1_200_000);
+    let payload = sent_by("claude", "UserPromptSubmit", json!({"prompt": text}));
+    assert!(matches!(payload.event, Event::Prompt(Some(read)) if read == text));
+}
+
+#[test]
+fn an_answer_that_the_model_will_not_see_is_known() {
+    let call = json!({"tool_name": "Shell", "tool_input": {"command": "make"}});
+    let mut failed = call.clone();
+    failed["failure_type"] = "error".into();
+    for (host, event, fields, can_tell) in [
+        ("cursor", "postToolUse", call.clone(), true),
+        ("cursor", "postToolUseFailure", failed, false),
+        ("cursor", "beforeSubmitPrompt", json!({"prompt": "go"}), false),
+        ("opencode", "chat.message", json!({"prompt": ""}), true),
+        ("opencode", "chat.message", json!({}), false),
+        ("claude", "PreToolUse", call, false),
+        ("claude", "Stop", json!({}), false),
+    ] {
+        assert_eq!(sent_by(host, event, fields).reply.can_tell(), can_tell, "{host} {event}");
+    }
+    let reply = sent_by("gemini", "BeforeAgent", json!({"prompt": "go"})).reply;
+    let context = json!({"hookSpecificOutput": {"hookEventName": "BeforeAgent", "additionalContext": "news"}});
+    assert_eq!((reply.can_tell(), reply.context("news")), (true, context));
 }

@@ -15,6 +15,7 @@ pub enum Request {
     Files(Vec<Touch>),
     /// The name of a tool that guard cannot see into, such as an MCP server's.
     Program(String),
-    /// A host's tool that removes the worktree around the call's directory.
+    /// A host's tool that removes the worktree around the call's directory. By the event after the call, the
+    /// directory is the one that the agent went back to.
     RemoveWorktree,
 }

@@ -21,7 +21,8 @@ class Unable(Exception):
 
 def succeed(command: list[str | Path], job: str, **env: str) -> None:
     try:
-        done = subprocess.run(command, env=os.environ | {"PATH": PATH} | env, capture_output=True, text=True, timeout=1200)
+        env = os.environ | {"PATH": PATH} | env
+        done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=1200)
     except (OSError, subprocess.TimeoutExpired) as error:
         raise Unable(f"cannot {job}: {error}") from None
     if done.returncode:
@@ -42,7 +43,8 @@ def install(directory: Path) -> None:
     print(f"installing the hosts in {directory}", flush=True)
     directory.mkdir(parents=True, exist_ok=True)
     shutil.rmtree(directory / "node", ignore_errors=True)
-    succeed(["micromamba", "create", "-y", "-q", "-p", directory / "node", "-c", "conda-forge", *FROM_CONDA], "install Node")
+    micromamba = ["micromamba", "create", "-y", "-q", "-p", directory / "node", "-c", "conda-forge", *FROM_CONDA]
+    succeed(micromamba, "install Node")
     shutil.copy(PACKAGES, directory)
     # Installing opencode starts it once, and it would make its directories in the home.
     elsewhere = {f"XDG_{kind}_HOME": str(directory / "xdg") for kind in ("CONFIG", "DATA", "STATE", "CACHE")}

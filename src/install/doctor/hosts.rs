@@ -58,10 +58,16 @@ pub fn diagnose(
             (_, Some(program)) if !starts(program, surroundings) => {
                 report(diagnosis, Issue::new(format!("{name} starts a guard that is not there"), fix));
             }
-            (Ok(Registration { lacks, .. }), Some(_)) if !lacks.is_empty() => {
-                let message =
-                    format!("{name} lacks {}, so the history can miss what {title} changes", lacks.join(", "));
-                diagnosis.warn(Issue::new(message, fix));
+            (Ok(Registration { lacks, left_out, .. }), Some(_)) => {
+                let risk = format!("so the history can miss what {title} changes");
+                if !lacks.is_empty() {
+                    diagnosis.warn(Issue::new(format!("{name} lacks {}, {risk}", lacks.join(", ")), fix));
+                }
+                if !left_out.is_empty() {
+                    let message = format!("your own matcher in {name} lacks {}, {risk}", left_out.join(", "));
+                    let fix = format!("add `|{}` to the matchers of `guard hook` in that file", left_out.join("|"));
+                    diagnosis.warn(Issue::new(message, fix));
+                }
             }
             _ => {}
         }

@@ -27,6 +27,8 @@ pub struct Registration {
     pub program: Option<PathBuf>,
     /// What this guard would add to it.
     pub lacks: Vec<&'static str>,
+    /// The tools that a person's own matchers leave out, which `init` does not change.
+    pub left_out: Vec<&'static str>,
     /// Whether the file switches the host's hooks on or off.
     pub enables_hooks: Option<bool>,
 }
@@ -46,20 +48,24 @@ impl SettingsFile {
             let Some((text, command)) = plugin::read(&self.path)? else { return Ok(Registration::default()) };
             let lacks = (text != plugin::render(host, template, &command)).then_some("the latest plugin");
             let program = command.first().map(PathBuf::from);
-            return Ok(Registration { program, lacks: lacks.into_iter().collect(), enables_hooks: None });
+            return Ok(Registration { program, lacks: lacks.into_iter().collect(), ..Registration::default() });
         }
         let settings = self.settings()?;
         let before_tool = host.events.iter().find(|(_, moment)| *moment == Moment::BeforeTool);
-        Ok(Registration {
-            program: before_tool.and_then(|(event, _)| settings.program_for(event)),
-            lacks: host
-                .events
-                .iter()
-                .map(|(event, _)| *event)
-                .filter(|event| settings.program_for(event).is_none())
-                .collect(),
-            enables_hooks: settings.enables_hooks(),
-        })
+        let events = host.events.iter().map(|(event, _)| *event);
+        let mut lacks: Vec<_> = events.filter(|event| settings.program_for(event).is_none()).collect();
+        let mut left_out = Vec::new();
+        for (event, _) in host.events.iter().filter(|(_, moment)| moment.is_of_a_call()) {
+            let is_outdated = !settings.outdated_matchers(event, host.earlier_matchers).is_empty();
+            let list = if is_outdated { &mut lacks } else { &mut left_out };
+            for tool in settings.unmatched(event, host.hooked_tools()) {
+                if !list.contains(&tool) {
+                    list.push(tool);
+                }
+            }
+        }
+        let program = before_tool.and_then(|(event, _)| settings.program_for(event));
+        Ok(Registration { program, lacks, left_out, enables_hooks: settings.enables_hooks() })
     }
 
     /// The text with guard registered, unless the file is that already. `options` follow `guard hook`.
@@ -73,7 +79,7 @@ impl SettingsFile {
         }
         let (mut settings, command) = (self.settings()?, text::shell_words(words));
         for &(event, moment) in self.host.events {
-            settings.put(event, &self.host.entry(moment, &command), &self.host.earlier_matcher())?;
+            settings.put(event, &self.host.entry(moment, &command), self.host.earlier_matchers)?;
         }
         Ok(settings.changed_text())
     }

@@ -61,19 +61,36 @@ impl Settings {
         self.list(event)?.elements().iter().find_map(|entry| guard_program(&value(Some(entry))))
     }
 
+    /// The entries for this event that start guard.
+    fn entries_of_guard(&self, event: &str) -> Vec<CstNode> {
+        let entries = self.list(event).into_iter().flat_map(|list| list.elements());
+        entries.filter(|entry| guard_program(&value(Some(entry))).is_some()).collect()
+    }
+
+    /// Those of `tools` that no matcher of guard's for this event lists. None if guard is not registered for it.
+    pub fn unmatched<'a>(&self, event: &str, tools: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+        let entries: Vec<_> = self.entries_of_guard(event).iter().map(|entry| value(Some(entry))).collect();
+        let is_matched = |tool| entries.iter().any(|entry| lists(entry["matcher"].as_str().unwrap_or_default(), tool));
+        tools.filter(|tool| !entries.is_empty() && !is_matched(tool)).collect()
+    }
+
+    /// Guard's matchers for this event that are among the `earlier` ones, and that no other handler shares.
+    pub fn outdated_matchers(&self, event: &str, earlier: &[&str]) -> Vec<CstObjectProp> {
+        let is_outdated = |entry: &CstNode| {
+            let written = value(Some(entry));
+            let is_alone = written["hooks"].as_array().is_none_or(|group| group.len() == 1);
+            is_alone && earlier.iter().any(|matcher| written["matcher"] == *matcher)
+        };
+        let outdated = self.entries_of_guard(event).into_iter().filter(is_outdated);
+        outdated.filter_map(|entry| member(&entry.as_object()?, "matcher")).collect()
+    }
+
     /// Adds `entry` to the event's list. A handler that already starts the same program stays as its owner tuned it,
-    /// unless it still has the `outdated` matcher.
-    pub fn put(&mut self, event: &str, entry: &Value, outdated: &str) -> Result<()> {
+    /// unless it still has one of the `earlier` matchers.
+    pub fn put(&mut self, event: &str, entry: &Value, earlier: &[&str]) -> Result<()> {
         if self.program_for(event) == guard_program(entry) {
-            for found in self.list(event).iter().flat_map(CstArray::elements) {
-                let written = value(Some(&found));
-                let is_alone = written["hooks"].as_array().is_none_or(|group| group.len() == 1);
-                let is_outdated = written["matcher"] == outdated && is_alone && guard_program(&written).is_some();
-                if let Some(matcher) =
-                    found.as_object().filter(|_| is_outdated).and_then(|found| member(&found, "matcher"))
-                {
-                    matcher.set_value(entry["matcher"].as_str().unwrap_or(outdated).into());
-                }
+            if let Some(latest) = entry["matcher"].as_str() {
+                self.outdated_matchers(event, earlier).iter().for_each(|matcher| matcher.set_value(latest.into()));
             }
             return Ok(());
         }
@@ -126,6 +143,12 @@ impl Settings {
     pub fn changed_text(&self) -> Option<String> {
         Some(self.root.to_string()).filter(|text| *text != self.saved)
     }
+}
+
+/// Hosts differ in their regular expressions, so a matcher is read only as a list of alternatives.
+fn lists(matcher: &str, tool: &str) -> bool {
+    let mut alternatives = matcher.split(['|', ',']).map(|one| one.trim_matches(['^', '$', '(', ')', '?', ':', ' ']));
+    matcher.is_empty() || alternatives.any(|one| [tool, "*", ".*", ".+"].contains(&one))
 }
 
 /// Of two with one name, hosts read the last.

@@ -16,22 +16,26 @@ fn each_host_gets_its_own_format_and_uninstall_takes_it_away() {
     let claudes = "PreToolUse PostToolUse PostToolUseFailure SessionStart SubagentStart UserPromptSubmit SubagentStop Stop StopFailure SessionEnd";
     let codexs = "PreToolUse PostToolUse SessionStart SubagentStart UserPromptSubmit SubagentStop Stop SessionEnd";
     let expected = [
-        (CLAUDE, claudes, nested("Bash|Write|Edit|MultiEdit|NotebookEdit|PowerShell|ExitWorktree", 120)),
-        (".codex/hooks.json", codexs, nested("Bash|apply_patch", 120)),
+        (
+            CLAUDE,
+            claudes,
+            nested("Bash|Write|Edit|MultiEdit|NotebookEdit|PowerShell|Monitor|ExitWorktree|mcp__.*", 120),
+        ),
+        (".codex/hooks.json", codexs, nested("Bash|apply_patch|mcp__.*", 120)),
         (
             ".gemini/settings.json",
             "BeforeTool AfterTool SessionStart BeforeAgent AfterAgent SessionEnd",
-            nested("run_shell_command|write_file|replace", 120_000),
+            nested("run_shell_command|write_file|replace|mcp_.*", 120_000),
         ),
         (
             ".cursor/hooks.json",
             "preToolUse postToolUse postToolUseFailure sessionStart subagentStart beforeSubmitPrompt subagentStop stop sessionEnd",
-            json!({"matcher": "Shell|Write|Delete", "command": "guard hook", "timeout": 120}),
+            json!({"matcher": "Shell|Write|Delete|MCP:.*", "command": "guard hook", "timeout": 120}),
         ),
         (
             ".github/hooks/guard.json",
             "preToolUse postToolUse postToolUseFailure sessionStart subagentStart userPromptSubmitted subagentStop agentStop sessionEnd",
-            json!({"matcher": "bash|create|edit|apply_patch|powershell", "type": "command", "bash": "guard hook", "timeoutSec": 120}),
+            json!({"matcher": "bash|create|edit|apply_patch|powershell|.*-.*", "type": "command", "bash": "guard hook", "timeoutSec": 120}),
         ),
     ];
     let repo = Sandbox::new();
@@ -142,8 +146,8 @@ fn uninstall_hands_no_edit_to_another_worktree() {
     assert_eq!(repo.sh("git status --short"), " D .claude/settings.json");
 }
 
-#[test]
-fn a_registration_from_the_first_release_is_warned_of_and_upgraded() {
+/// Checks that `doctor` makes these complaints about a release's registrations, and that `init` ends them.
+fn is_warned_of_and_upgraded(sample: &str, complaints: &[&str]) {
     let (repo, fresh) = (Sandbox::new(), Sandbox::new());
     let files = [
         ("claude", CLAUDE),
@@ -151,18 +155,71 @@ fn a_registration_from_the_first_release_is_warned_of_and_upgraded() {
         ("gemini", ".gemini/settings.json"),
         ("cursor", ".cursor/hooks.json"),
         ("copilot", ".github/hooks/guard.json"),
+        ("opencode", ".opencode/plugins/guard.js"),
     ];
     repo.sh("guard init");
-    for (name, file) in files.into_iter().chain([("install", ".git/guard/install.json")]) {
-        repo.write(file, std::fs::read(project_file(&format!("fixtures/formats/hosts-1/{name}.json"))).unwrap());
+    let mut registered = Vec::new();
+    for entry in std::fs::read_dir(project_file(&format!("fixtures/formats/{sample}"))).unwrap() {
+        let path = entry.unwrap().path();
+        let found = files.into_iter().find(|(host, _)| path.file_stem().unwrap() == *host);
+        repo.write(found.map_or(".git/guard/install.json", |(_, file)| file), std::fs::read(path).unwrap());
+        registered.extend(found);
     }
-    repo.exits(0, "guard doctor").says("lacks PostToolUse, PostToolUseFailure").says("lacks AfterTool");
+    for complaint in complaints {
+        repo.exits(0, "guard doctor").says(complaint).omits("your own matcher");
+    }
     repo.sh("guard init --host codex && guard init");
-    for (host, file) in files {
+    for (host, file) in registered {
         fresh.sh(&format!("guard init --host {host}"));
-        assert_eq!(parsed(&repo, file), parsed(&fresh, file));
+        if host == "opencode" {
+            assert_eq!(repo.read(file), fresh.read(file));
+        } else {
+            assert_eq!(parsed(&repo, file), parsed(&fresh, file));
+        }
     }
     repo.exits(0, "guard doctor").omits("lacks");
+}
+
+#[test]
+fn a_registration_from_the_first_release_is_warned_of_and_upgraded() {
+    is_warned_of_and_upgraded("hosts-1", &["lacks PostToolUse, PostToolUseFailure", "lacks AfterTool"]);
+}
+
+#[test]
+fn a_registration_from_the_second_release_is_warned_of_and_upgraded() {
+    let complaints = [
+        "settings.json lacks Monitor, ExitWorktree, mcp__.*, so",
+        ".codex/hooks.json lacks mcp__.*",
+        "lacks mcp_.*",
+        "lacks MCP:.*",
+        "lacks .*-.*",
+        "lacks the latest plugin",
+    ];
+    is_warned_of_and_upgraded("hosts-2", &complaints);
+}
+
+#[test]
+fn doctor_says_what_a_persons_own_matcher_leaves_out_and_init_keeps_it() {
+    let repo = Sandbox::new();
+    repo.sh("guard init --host codex");
+    let (file, guard) = (".codex/hooks.json", json!({"command": "guard hook"}));
+    let mut settings = parsed(&repo, file);
+    for (entry, left_out) in [
+        (json!({"matcher": "^(Bash)$", "hooks": [guard]}), Some("`|apply_patch|mcp__.*`")),
+        (json!({"matcher": "Bash|apply_patch", "hooks": [guard, {"command": "lint"}]}), Some("`|mcp__.*`")),
+        (json!({"matcher": "^(?:mcp__.*|Bash|apply_patch|other)$", "hooks": [guard]}), None),
+        (json!({"matcher": "*", "hooks": [guard]}), None),
+        (json!({"hooks": [guard]}), None),
+    ] {
+        settings["hooks"]["PostToolUse"] = json!([entry]);
+        repo.write(file, settings.to_string());
+        let outcome = repo.exits(0, "guard init --host codex > /dev/null && guard doctor");
+        match left_out {
+            Some(tools) => outcome.says("your own matcher").says(tools),
+            None => outcome.omits("lacks"),
+        };
+        assert_eq!(parsed(&repo, file), settings);
+    }
 }
 
 #[test]
