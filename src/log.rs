@@ -66,6 +66,14 @@ pub fn conceal(repo: &Repo) {
     file(repo).conceal(|| repo.readers());
 }
 
+/// Drops the events whose text is `chosen`.
+pub fn erase(repo: &Repo, chosen: impl Fn(&str) -> bool) -> Result<()> {
+    file(repo).only_for(repo.readers()).update_or_reset(|events| {
+        events.retain(|event| !chosen(&event.summary) && !event.run.as_ref().is_some_and(|run| chosen(&run.command)));
+        Ok(())
+    })
+}
+
 pub fn append(repo: &Repo, mut event: Event) -> Result<()> {
     event.summary = text::abridged(&event.summary, SUMMARY_LIMIT);
     file(repo).only_for(repo.readers()).update_or_reset(|events| {

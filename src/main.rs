@@ -1,5 +1,7 @@
 //! Stops the accidents of coding agents that share one git repository. `docs/architecture.md` has the map.
 
+mod arguments;
+mod call;
 mod check;
 mod cli;
 mod command_check;
@@ -13,7 +15,6 @@ mod model;
 mod ownership;
 mod platform;
 mod policy;
-mod recorder;
 mod review;
 mod rules;
 mod shell;

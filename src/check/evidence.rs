@@ -1,7 +1,7 @@
 //! Everything that a rule may look at.
 
 use std::cell::OnceCell;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -10,10 +10,11 @@ use super::approvals::Approvals;
 use super::carried::{Carried, Origin};
 use crate::git::Repo;
 use crate::git::argv::Method;
+use crate::history::Portion;
 use crate::install::Written;
 use crate::model::{AgentName, Change, Finding, ObjectId, RepoPath, Severity, text};
 use crate::ownership::claims::Claims;
-use crate::ownership::{Declaration, Journal, Owners, People, Record, Stager};
+use crate::ownership::{AtWork, Authorship, Declaration, Journal, Owners, People, Record, Stager};
 use crate::policy::Policy;
 
 /// Who asks for a check, and under which policies.
@@ -40,8 +41,10 @@ pub struct Check {
     /// Whether one of guard's hooks is asking, which shows that they are installed.
     pub in_own_hook: bool,
     pub now: Timestamp,
-    /// How a fix starts guard in a worktree. It searches `PATH`, which a check that passes need not.
-    pub guard_command: fn(&Repo) -> String,
+    /// Other agents whose lines the commit may take.
+    pub with: Vec<AgentName>,
+    /// The commit's, for a fix that commits anew.
+    pub message: Option<Vec<u8>>,
     /// Adds what the rules find under one policy.
     pub rules: fn(&CommitEvidence, &mut Vec<Finding>) -> Result<()>,
 }
@@ -55,6 +58,8 @@ pub enum Subject<'a> {
         is_watched: bool,
         /// The swept paths that are the committer's own work, once a rule has asked.
         own_sweeps: &'a OnceCell<HashSet<RepoPath>>,
+        /// Whose lines are staged, once a rule has asked.
+        staged_work: &'a OnceCell<Option<StagedWork>>,
         /// What `guard init` wrote, once a rule has asked.
         written: &'a OnceCell<Written>,
     },
@@ -62,6 +67,12 @@ pub enum Subject<'a> {
         tip: &'a ObjectId,
         approvals: &'a Approvals,
     },
+}
+
+pub struct StagedWork {
+    /// By file. `None` stands for changes that the history has not seen.
+    pub portions: HashMap<RepoPath, Vec<Option<Portion>>>,
+    pub at_work: AtWork,
 }
 
 pub struct CommitEvidence<'a> {
@@ -152,7 +163,35 @@ impl<'a> CommitEvidence<'a> {
         written.get_or_init(|| Written::load(self.repo)).is_all_of(change)
     }
 
-    /// Only this opens the history, so a commit without a sweep never does. In doubt, nothing is the committer's own.
+    /// For an agent's commit. It looks only at the staged files. `None` where the history cannot tell, and the rules
+    /// then answer as they do without one.
+    pub fn staged_work(&self) -> Option<&'a StagedWork> {
+        let (Subject::Commit { staged_work, .. }, Some(_)) = (self.subject, self.agent()) else { return None };
+        let find = || {
+            let paths: Vec<_> = self.changes.iter().map(|change| change.path.clone()).collect();
+            let Some(authorship) = Authorship::load(self.repo, self.check.committer.in_shell(), Some(&paths))? else {
+                return Ok(None);
+            };
+            let (history, calls, mut portions) = (&authorship.history, authorship.calls()?, HashMap::new());
+            history.learn_conversions(&paths)?;
+            for Change { path, old, new, .. } in self.changes {
+                portions.insert(path.clone(), history.portions_staged(path, [old.as_ref(), new.as_ref()], &calls)?);
+            }
+            anyhow::Ok(Some(StagedWork { portions, at_work: authorship.at_work }))
+        };
+        staged_work.get_or_init(|| find().ok()?).as_ref()
+    }
+
+    /// Whether all that is staged for a file was written by the committer.
+    pub fn is_written_by_committer(&self, change: &Change) -> bool {
+        self.staged_work().is_some_and(|staged| {
+            let is_own = |it: &Portion| !it.authors.is_probable && staged.at_work.is_own(self.agent(), &it.authors);
+            let portions = staged.portions.get(&change.path).filter(|portions| !portions.is_empty());
+            portions.is_some_and(|portions| portions.iter().all(|portion| portion.as_ref().is_some_and(is_own)))
+        })
+    }
+
+    /// Only this scans the whole worktree, so a commit without a sweep never does. In doubt, nothing is the committer's own.
     fn is_own_sweep(&self, change: &Change) -> bool {
         let (Subject::Commit { own_sweeps, .. }, Some(_)) = (self.subject, self.agent()) else { return false };
         let find = || {

@@ -69,8 +69,15 @@ impl Check {
             && callers.nearest().is_some_and(|git| git.name == "commit")
             && unfinished.is_none()
             && head.is_some();
-        let (own_sweeps, written) = (&OnceCell::new(), &OnceCell::new());
-        let subject = Subject::Commit { journal: &journal, amends: callers.amends(), is_watched, own_sweeps, written };
+        let (own_sweeps, staged_work, written) = (&OnceCell::new(), &OnceCell::new(), &OnceCell::new());
+        let subject = Subject::Commit {
+            journal: &journal,
+            amends: callers.amends(),
+            is_watched,
+            own_sweeps,
+            staged_work,
+            written,
+        };
         let judge = |carried: &Carried| self.judge(repo, head, changes, subject, &claims, carried);
 
         // Replaying costs several git processes, which a commit that passes anyway need not pay.

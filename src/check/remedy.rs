@@ -39,7 +39,7 @@ impl<'a> Remedy<'a> {
         staged.extend(evidence.changes.iter().map(|change| (Cow::Borrowed(&change.path), change.removes_path())));
         staged
             .extend(evidence.carried.dropped.iter().map(|change| (Cow::Borrowed(&change.path), change.old.is_none())));
-        let command = format!("{} unstage{option}", (evidence.check.guard_command)(evidence.repo));
+        let command = format!("{} unstage{option}", evidence.repo.guard_command());
         Ok(Self {
             command,
             options: evidence.agent_option() + &evidence.check.options,
@@ -77,7 +77,7 @@ pub fn after_commit(evidence: &CommitEvidence, paths: &[RepoPath]) -> Option<Str
     let command = if paths.iter().any(is_new) {
         format!("git -C {} --literal-pathspecs rm --cached --force --", text::path_word(repo.root()))
     } else {
-        format!("{} restore --from {}", (evidence.check.guard_command)(repo), base.short())
+        format!("{} restore --from {}", repo.guard_command(), base.short())
     };
     // Naming a directory that is still there would write over the other files in it.
     let widest = |path: &RepoPath| {
@@ -113,7 +113,7 @@ fn declare(evidence: &CommitEvidence, declaration: Declare, paths: &[RepoPath]) 
         ("add".to_owned(), ["--expect ", "--expect-delete "][declaration as usize])
     } else {
         (
-            format!("{}{} expect", (evidence.check.guard_command)(evidence.repo), evidence.agent_option()),
+            format!("{}{} expect", evidence.repo.guard_command(), evidence.agent_option()),
             ["", "--delete "][declaration as usize],
         )
     };

@@ -1,8 +1,7 @@
-use std::path::PathBuf;
-
 use anyhow::{Context as _, Result, bail};
 
 use super::{Context, Format, Report, checking, environment, style};
+use crate::arguments::CheckScope;
 use crate::check::{Approvals, Check, Checked};
 use crate::git::{Callers, Repo};
 use crate::model::{ObjectId, text};
@@ -17,27 +16,7 @@ Examples:
   guard check --range origin/main..HEAD --format github")]
 pub struct Args {
     #[command(flatten)]
-    scope: Scope,
-}
-
-// What a check judges, and against what. `guard unstage --rule` repeats it. A doc comment would become the help.
-#[derive(clap::Args)]
-pub struct Scope {
-    /// A file or directory that is meant to change; anything else is then unexpected
-    #[arg(long, value_name = "PATH")]
-    expect: Vec<PathBuf>,
-    /// A file or directory that is meant to be deleted
-    #[arg(long, value_name = "PATH")]
-    expect_delete: Vec<PathBuf>,
-    /// Judge the net change from the merge base of A and B to B, under A's policy
-    #[arg(long, value_name = "A..B")]
-    pub range: Option<String>,
-    /// Only warn of paths that a `Guard-Approve: PATH` trailer in the range approves
-    #[arg(long, requires = "range")]
-    trust_trailers: bool,
-    /// Use this policy in place of the repository's
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
+    scope: CheckScope,
 }
 
 impl Args {
@@ -71,7 +50,7 @@ impl Args {
     }
 }
 
-impl Scope {
+impl CheckScope {
     pub fn judge(&self, context: &Context, repo: &Repo) -> Result<Checked> {
         match &self.range {
             Some(range) => self.judge_range(context, repo, range),

@@ -45,7 +45,8 @@ pub fn prepare(context: &Context, repo: &Repo, policies: Option<Vec<Policy>>, de
         options: String::new(),
         in_own_hook: false,
         now: context.now,
-        guard_command: super::context::guard_command,
+        with: Vec::new(),
+        message: None,
         rules: crate::rules::judge_commit,
     })
 }
@@ -70,7 +71,7 @@ pub fn report(checked: &Checked, context: &Context, headline: &str) -> Report {
 /// Logs that `guard commit` was refused.
 pub fn refuse_commit(checked: &Checked, context: &Context, repo: &Repo) -> Report {
     let arguments = text::shell_words(env::args_os().skip(1).map(OsString::into_encoded_bytes));
-    refuse(checked, context, repo, &format!("{} {arguments}", super::context::guard_program()))
+    refuse(checked, context, repo, &format!("{} {arguments}", crate::platform::paths::guard_program()))
 }
 
 /// Logs that git's commit was refused.

@@ -1,98 +1,92 @@
-use std::collections::HashSet;
-use std::path::PathBuf;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
 use super::{Context, Report, checking, environment, findings, style};
+use crate::arguments::Commit;
 use crate::check::{Check, Checked};
 use crate::commit::mine::Mine;
 use crate::commit::{self, Outcome, Request};
 use crate::git::{Callers, Repo, Staged};
+use crate::history::Authors;
 use crate::model::{Finding, ObjectId, RepoPath, group_by_directory, text};
-use crate::ownership::claims::Claims;
-use crate::ownership::{self, Declaration, Owners};
+use crate::ownership::{self, Authorship, Declaration, Taker};
+use crate::task::verify::Contract;
 
-#[derive(clap::Args)]
-#[command(after_help = "\
-Examples:
-  guard commit -m 'Add the parser' src/parser.rs tests/parser.rs
-  guard commit -m 'Drop the old client' src/lib.rs --delete src/client/
-  guard commit -m 'Fix the login' --mine")]
-pub struct Args {
-    /// The commit message; several become paragraphs
-    #[arg(short, long, required = true, allow_hyphen_values = true)]
-    message: Vec<String>,
-    /// Files to commit as they are on disk, new ones included
-    #[arg(value_name = "FILE", required_unless_present_any = ["delete", "mine"])]
-    files: Vec<PathBuf>,
-    /// A file or directory whose deletion to commit
-    #[arg(long, value_name = "PATH")]
-    delete: Vec<PathBuf>,
-    /// Also commit the calling agent's own work, deletions included
-    #[arg(long)]
-    mine: bool,
-}
+const PATH_LINES: usize = 10;
 
-impl Args {
-    pub fn run(self, context: &Context) -> Result<Report> {
-        let repo = Repo::current()?;
-        let agent = context.agent.as_ref();
-        let message = self.message.join("\n\n");
-        ensure!(!message.trim().is_empty(), "the commit message is empty; give one with -m");
-        let caller = agent.filter(|agent| !agent.is_uncertain());
-        ensure!(
-            !self.mine || caller.is_some(),
-            "guard cannot tell which agent is calling, so it cannot tell what is yours; give --agent NAME, or name the files"
-        );
-        let (mut files, mut deletions) = (repo.path_arguments(&self.files)?, repo.path_arguments(&self.delete)?);
-        let declared = Declaration::new(agent, files.clone(), deletions.clone())?.and(Declaration::load(&repo, agent)?);
-        let notice =
-            environment::override_reason().map(|reason| checking::log_override(context, &repo, &reason)).transpose()?;
-        let Some(turn) = commit::take_turn(&repo)? else {
-            return Ok(stopped("busy", "another `guard commit`, or a hook that it started, has not finished"));
-        };
-        // The queue may have been long: others have written files, and claims and verdicts expire.
-        let context = &Context { now: Timestamp::now(), ..context.clone() };
-        let mut mine = Mine::default();
-        if let Some(agent) = caller.filter(|_| self.mine) {
-            let owners = Owners::load(&repo, checking::stager(context).in_shell());
-            mine = Mine::find(&repo, agent, &owners, &Claims::load(&repo, context.now)?, &declared)?;
-            mine.left.retain(|path| !files.iter().chain(&deletions).any(|given| given.contains(path)));
+pub fn run(args: &Commit, context: &Context) -> Result<Report> {
+    let repo = Repo::current()?;
+    let agent = context.agent.as_ref();
+    let message = args.message.join("\n\n");
+    ensure!(!message.trim().is_empty(), "the commit message is empty; give one with -m");
+    let caller = args.mine.then(|| context.certain_agent("give --agent NAME, or name the files")).transpose()?;
+    let contract = args.task.as_deref().map(|path| Contract::read(&repo, path)).transpose()?;
+    let (files, deletions) = (repo.path_arguments(&args.files)?, repo.path_arguments(&args.delete)?);
+    let declared = Declaration::new(agent, files.clone(), deletions.clone())?.and(Declaration::load(&repo, agent)?);
+    let given = Request { files, deletions, ..Request::default() };
+    let notice =
+        environment::override_reason().map(|reason| checking::log_override(context, &repo, &reason)).transpose()?;
+    let Some(turn) = commit::take_turn(&repo)? else {
+        return Ok(stopped("busy", "another `guard commit`, or a hook that it started, has not finished"));
+    };
+    // The queue may have been long: others have written files, and claims and verdicts expire.
+    let context = &Context { now: Timestamp::now(), ..context.clone() };
+    let mine = RefCell::new(Mine::default());
+    let request = || {
+        // Without a history that can be read, nothing is known to be the caller's.
+        let load = |agent| Some((agent, Authorship::load(&repo, checking::stager(context).in_shell(), None).ok()??));
+        if let Some((agent, authorship)) = caller.and_then(load) {
+            let is_reserved = ownership::reserved_by(&repo, agent, context.now)?;
+            let is_meant = |path: &RepoPath| is_reserved(path) || contract.iter().any(|it| it.names(path));
+            let taker = Taker { agent, with: &args.with, is_meant: &is_meant };
+            mine.replace(Mine::find(&authorship, &taker, |path| given.paths().any(|it| it.contains(path)))?);
         }
-        // Own work counts as named and not as declared, so `deletions.max` still applies.
-        let named: HashSet<_> = mine.files.iter().chain(&mine.deletions).cloned().collect();
-        files.extend(mine.files);
-        deletions.extend(mine.deletions);
-        let judge = |view: &Repo, head: Option<&ObjectId>, staged: &Staged| {
-            if notice.is_some() {
-                return Ok(Vec::new());
-            }
-            let check = Check { named: named.clone(), ..checking::prepare(context, view, None, declared.clone())? };
-            Ok(check.staged(view, head, staged, &Callers::default())?.findings)
+        Ok(given.clone().and(mine.borrow().request.clone()))
+    };
+    let judge = |view: &Repo, head: Option<&ObjectId>, staged: &Staged| {
+        if notice.is_some() {
+            return Ok(Vec::new());
+        }
+        let check = Check {
+            // Own work counts as named and not as declared, so `deletions.max` still applies.
+            named: mine.borrow().request.paths().cloned().collect(),
+            with: args.with.clone(),
+            message: Some(message.clone().into_bytes()),
+            ..checking::prepare(context, view, None, declared.clone())?
         };
-        let request = Request { message: &message, files: &files, deletions: &deletions };
-        let report = match commit::commit(&repo, &turn, &request, &judge)? {
-            Outcome::Committed(id, paths, warnings) => {
-                // The commit has landed, and its caller must hear so whatever becomes of the journal.
-                let _ = ownership::committed(&repo, agent, &id);
-                let line = format!("Committed {} as {}", text::count(paths.len(), "file"), repo.commit(&id)?);
-                let report = findings::report(&warnings, context.format, "").err(notice.unwrap_or_default());
-                report.field("commit", id).field("paths", paths).out(line)
-            }
-            Outcome::Refused(findings) => {
-                checking::refuse_commit(&Checked { findings, ..Checked::default() }, context, &repo)
-                    .field("reason", "findings")
-            }
-            Outcome::StoppedByGit => stopped("hook", "a hook refused, or git could not commit"),
-            Outcome::Empty if files.is_empty() && deletions.is_empty() => {
-                stopped("empty", "the history shows no uncommitted file that is yours alone")
-            }
-            Outcome::Empty => stopped("empty", "these paths are the same as in the last commit"),
-            Outcome::Busy(why) => stopped("busy", &why),
-        };
-        Ok(if self.mine { with_left(report, &mine.left) } else { report })
-    }
+        Ok(check.staged(view, head, staged, &Callers::default())?.findings)
+    };
+    let (outcome, mine) = (commit::commit(&repo, &turn, &message, &request, &judge)?, mine.into_inner());
+    let report = match outcome {
+        Outcome::Committed(id, paths, warnings) => {
+            // The commit has landed, and its caller must hear so whatever becomes of the journal.
+            let _ = mine.keep_stagers(&repo, &id).and(ownership::committed(&repo, agent, &id));
+            let line = format!("Committed {} as {}", text::count(paths.len(), "file"), repo.commit(&id)?);
+            let report = findings::report(&warnings, context.format, "").err(notice.unwrap_or_default());
+            with_shares(report.field("commit", id).field("paths", paths).out(line), &mine)
+        }
+        Outcome::Refused(findings) => {
+            checking::refuse_commit(&Checked { findings, ..Checked::default() }, context, &repo)
+                .field("reason", "findings")
+        }
+        Outcome::StoppedByGit => stopped("hook", "a hook refused, or git could not commit"),
+        Outcome::ShareReplaced(path) => {
+            stopped("hook", &format!("a hook staged all of {path}, which holds someone else's lines too"))
+        }
+        Outcome::Empty if given.paths().chain(mine.request.paths()).next().is_none() => {
+            stopped("empty", "the history shows no uncommitted file that is yours, and no lines that can go alone")
+        }
+        Outcome::Empty => stopped("empty", "these paths are the same as in the last commit"),
+        Outcome::Busy(why) => stopped("busy", &why),
+    };
+    Ok(if args.mine {
+        report.field("left", mine.left.keys().collect::<Vec<_>>()).out(left(&mine.left))
+    } else {
+        report
+    })
 }
 
 fn stopped(reason: &str, why: &str) -> Report {
@@ -104,11 +98,40 @@ fn stopped(reason: &str, why: &str) -> Report {
         .err(line)
 }
 
-fn with_left(report: Report, left: &[RepoPath]) -> Report {
-    let report = report.field("left", left);
-    if left.is_empty() {
-        return report;
+fn listed<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> String {
+    format!("    {}", group_by_directory(&paths.into_iter().cloned().collect::<Vec<_>>(), PATH_LINES).join("\n    "))
+}
+
+fn with_shares(mut report: Report, Mine { request, rewritten, .. }: &Mine) -> Report {
+    if !request.shares.is_empty() {
+        report = report.out("Of these it took only your lines. The others are still on disk, uncommitted:");
+        report = report.out(listed(request.shares.keys()));
     }
-    let lines = group_by_directory(left, 10).join("\n  ");
-    report.out(format!("Left, because someone else may have changed them too; name them to commit them:\n  {lines}"))
+    if !rewritten.is_empty() {
+        let whose = rewritten.values().collect::<Authors>().possessive(None);
+        report =
+            report.out(format!("It holds lines as you wrote them, which are not on disk after {whose} change to:"));
+        report = report.out(listed(rewritten.keys()));
+    }
+    report.field("shares", request.shares.keys().collect::<Vec<_>>())
+}
+
+/// The files that a share leaves out, by why.
+pub fn left(files: &BTreeMap<RepoPath, Authors>) -> String {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for (path, first) in files {
+        let names = first.agents.iter().map(|agent| agent.as_str()).chain(first.nobody.then_some("nobody"));
+        let with: Vec<_> = names.map(|name| format!("--with {}", text::printable(text::shell_word(name)))).collect();
+        let why = if with.is_empty() {
+            "Left, because it is not sure that the changes are yours; name the files to commit them:".to_owned()
+        } else {
+            format!(
+                "Left, because your change builds on {} uncommitted lines, which must be committed first. Try again then, or add `{}` to take those too:",
+                first.possessive(None),
+                with.join(" ")
+            )
+        };
+        groups.entry(why).or_default().push(path);
+    }
+    groups.into_iter().map(|(why, paths)| format!("{why}\n{}", listed(paths))).collect::<Vec<_>>().join("\n")
 }

@@ -8,8 +8,7 @@ use jiff::Timestamp;
 use super::environment;
 use crate::git::Repo;
 use crate::log;
-use crate::model::{AgentName, text};
-use crate::platform::paths::find_program;
+use crate::model::AgentName;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -54,21 +53,16 @@ impl Context {
         self.agent.as_ref().context("claims belong to an agent; give --agent NAME or set GUARD_AGENT")
     }
 
+    /// For `--mine`.
+    pub fn certain_agent(&self, advice: &str) -> anyhow::Result<&AgentName> {
+        let agent = self.agent.as_ref().filter(|agent| !agent.is_uncertain());
+        agent.with_context(|| {
+            format!("guard cannot tell which agent is calling, so it cannot tell what is yours; {advice}")
+        })
+    }
+
     /// Adds to `guard log`.
     pub fn log(&self, repo: &Repo, kind: log::Kind, summary: String) -> anyhow::Result<()> {
         log::append(repo, log::Event { time: self.now, kind, agent: self.agent.clone(), summary, run: None })
     }
-}
-
-/// How a printed command starts guard in this worktree from any directory: `guard -C /path/to/root`.
-pub fn guard_command(repo: &Repo) -> String {
-    format!("{} -C {}", guard_program(), text::path_word(repo.root()))
-}
-
-pub fn guard_program() -> String {
-    // Another program is called guard too, so the name will do only if it leads here.
-    let by_name = find_program("guard").and_then(|program| program.canonicalize().ok());
-    let own = env::current_exe().and_then(|program| program.canonicalize()).ok();
-    let program = own.filter(|own| Some(own) != by_name.as_ref()).unwrap_or_else(|| "guard".into());
-    text::path_word(program)
 }

@@ -5,7 +5,6 @@ use anyhow::Result;
 use bytesize::ByteSize;
 use jiff::SignedDuration;
 
-use super::context::guard_command;
 use super::{Context, Report, environment, style};
 use crate::git::Repo;
 use crate::install::{self, Diagnosis, Issue, Surroundings};
@@ -36,7 +35,7 @@ impl Args {
 
 pub fn surroundings(repo: &Repo) -> Surroundings {
     Surroundings {
-        init: format!("{} init", guard_command(repo)),
+        init: format!("{} init", repo.guard_command()),
         guard_on_path: find_program("guard"),
         husky_is_off: env::var("HUSKY").is_ok_and(|value| value == "0") || husky_starts_off(),
         lefthook_is_off: env::var("LEFTHOOK").is_ok_and(|value| value == "0" || value == "false"),

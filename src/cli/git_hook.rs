@@ -50,7 +50,9 @@ fn check_commit(context: &Context, is_last: bool) -> Result<Report> {
         Checked::default()
     } else {
         let check = checking::prepare(context, &repo, None, Declaration::load(&repo, context.agent.as_ref())?)?;
-        let checked = checking::judge_index(&repo, &callers, &Check { in_own_hook: true, ..check })?;
+        let message =
+            callers.find(&["commit"]).map(|git| bstr::join("\n\n", git.options().occurrences("message").flatten()));
+        let checked = checking::judge_index(&repo, &callers, &Check { in_own_hook: true, message, ..check })?;
         ensure!(
             !is_last || checked.refuses() || !callers.index_moved_on(&repo, checked.sample.is_none())?,
             "someone changed the index while git was committing, so guard cannot see what the commit holds; commit again"

@@ -5,7 +5,7 @@ use std::fmt::Write;
 /// Each tool with its commands, the most used first. A test fails if one is missing.
 const TOOLS: [(&str, &[&str]); 4] = [
     ("The commit check", &["check", "init", "commit", "status", "expect", "unstage", "doctor", "uninstall"]),
-    ("The history, with undo", &["undo", "history", "restore", "snapshot"]),
+    ("The history, with undo", &["undo", "history", "diff", "restore", "snapshot", "forget"]),
     ("The kit for orchestrators", &["run", "verify", "review", "claim", "release", "judge", "hook", "log"]),
     ("Other commands", &["generate", "help"]),
 ];
@@ -20,6 +20,7 @@ const FIRST: [(&str, &str); 4] = [
 pub const EXAMPLES: &str = "\
 Examples:
   guard init --host claude,codex         Set up for two agent hosts
+  guard undo --turns 2                   Go back to before your last two prompts
   guard undo --by ant                    Take back what the agent ant did, and keep the rest
   guard check --expect-delete old/       Judge what is staged, where deleting old/ is meant
   guard check --range origin/main..HEAD  Judge a branch, in CI or before merging it

@@ -1,7 +1,6 @@
 //! The protocol of `guard hook`: a payload comes in, and the host gets its kind of answer, in time.
 
-mod events;
-mod saving;
+mod notices;
 mod telling;
 
 use std::io::{self, IsTerminal};
@@ -9,12 +8,13 @@ use std::io::{self, IsTerminal};
 use anyhow::{Result, ensure};
 
 use super::report::Exit;
-use super::{Context, Report, environment};
+use super::{Context, Report, environment, judge};
+use crate::call::{self, Scope};
 use crate::hosts::{Event, Payload, Reply};
 use crate::model::text;
 use crate::platform::process::{Deadline, outliving_run};
 use crate::task::run::denials;
-use events::{Answer, Scope};
+use telling::Message;
 
 /// Every host takes this for "no opinion". Claude Code would take an `allow` for the user's approval.
 const NO_OPINION: &str = "{}";
@@ -57,13 +57,17 @@ impl Args {
         let reply = payload.reply.clone();
         let answer = deadline.meet(move || match bytes.filter(|_| !self.outliving) {
             // Hosts give their last event as little as a second, and saving a large tree takes longer.
-            Some(bytes) => outliving_run(&self.outliving_arguments(&context), &bytes).map(Answer::Pass),
-            None => events::respond(&context, payload, if self.user { Scope::OptedIn } else { Scope::Everywhere }),
+            Some(bytes) => outliving_run(&self.outliving_arguments(&context), &bytes).map(Message::Pass),
+            None => {
+                let caller = judge::caller(&context, payload.directory.clone());
+                let scope = if self.user { Scope::OptedIn } else { Scope::Everywhere };
+                call::respond(payload, caller, scope).map(Message::of)
+            }
         });
         Ok(match answer {
-            Ok(Answer::Tell(text)) if reply.can_tell() => Report::passed().out(reply.context(&plain(&text))),
-            Ok(Answer::Pass(warnings) | Answer::Tell(warnings)) => Report::passed().out(NO_OPINION).err(warnings),
-            Ok(Answer::Deny(reason)) => denial(&reply, call, &reason),
+            Ok(Message::Tell(text)) if reply.can_tell() => Report::passed().out(reply.context(&plain(&text))),
+            Ok(Message::Pass(warnings) | Message::Tell(warnings)) => Report::passed().out(NO_OPINION).err(warnings),
+            Ok(Message::Deny(reason)) => denial(&reply, call, &reason),
             Err(error) if may_deny => denial(&reply, call, &Report::explain(&error)),
             Err(error) => {
                 Report::passed().out(NO_OPINION).err(text::printable_lines(format!("guard: warning: {error:#}")))

@@ -3,7 +3,6 @@ use std::env;
 use anyhow::{Context as _, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::context::guard_command;
 use super::{Context, Report, checking, doctor, environment, style};
 use crate::git::Repo;
 use crate::hosts::Host;
@@ -21,20 +20,14 @@ pub struct Args {
     /// Register in your own settings for the host, which it reads in any directory, and leave this repository alone
     #[arg(long, requires = "hosts")]
     user: bool,
-    /// In this clone, let a person sweep and only warn them of deletions, or refuse them as agents are
-    #[arg(long, value_parser = people_names(), value_name = "HOW", conflicts_with = "user")]
-    pub(super) people: Option<People>,
+    #[command(flatten)]
+    for_people: crate::arguments::ForPeople,
 }
 
 fn host_names() -> impl TypedValueParser<Value = &'static Host> {
     let mut names: Vec<_> = Host::all().iter().map(|host| host.name).collect();
     names.sort_unstable();
     PossibleValuesParser::new(names).try_map(|name| Host::named(&name).ok_or("no such host"))
-}
-
-fn people_names() -> impl TypedValueParser<Value = People> {
-    PossibleValuesParser::new(People::ALL.map(People::name))
-        .try_map(|name| People::named(name.as_bytes()).ok_or("no such setting"))
 }
 
 impl Args {
@@ -45,12 +38,16 @@ impl Args {
         }
         let repo = Repo::current()?;
         let was_installed = ownership::hooks_installed(&repo);
-        let mut account = install::init(&repo, &this_program()?, &self.hosts, self.people)?;
+        let mut account = install::init(&repo, &this_program()?, &self.hosts, self.for_people.people)?;
         if !was_installed {
             // Without this note, what is already staged only has to be staged again.
             let _ = ownership::hooks_arrived(&repo, context.now);
         }
-        if !was_installed && self.people.is_none() && !checking::stager(context).is_agent() && refuses_people(&repo) {
+        if !was_installed
+            && self.for_people.people.is_none()
+            && !checking::stager(context).is_agent()
+            && refuses_people(&repo)
+        {
             let note =
                 "your own `git commit -a` is refused like an agent's; to allow it, run `guard init --people warn`";
             account.notes.push(note.to_owned());
@@ -76,7 +73,7 @@ fn refuses_people(repo: &Repo) -> bool {
 /// The files are named, so that the command takes nothing else that is lying about.
 fn first_commit(repo: &Repo, account: &Account) -> Option<String> {
     let names = text::shell_words(account.to_commit.iter().map(RepoPath::as_bytes));
-    let command = || format!("{} commit -m 'Set up guard' {names}", guard_command(repo));
+    let command = || format!("{} commit -m 'Set up guard' {names}", repo.guard_command());
     (!names.is_empty()).then(|| format!("commit what was written: {}", command()))
 }
 

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result};
 use bstr::ByteSlice;
 
-use super::context::guard_command;
 use super::report::Exit;
 use super::{Context, Report, environment, findings};
-use crate::command_check::{self, Caller};
+use crate::call::{self, Scope};
+use crate::command_check::Caller;
 use crate::platform::process::Deadline;
 use crate::shell::Start;
 use crate::tool_call::Request;
@@ -45,8 +45,8 @@ impl Args {
         let here = env::current_dir().context("cannot read the current directory")?;
         let caller = Caller { agent_type: self.agent_type, ..caller(context, here) };
         let request = Request::Shell(line.to_str_lossy().into_owned());
-        let judgements =
-            Deadline::start(Exit::CouldNotCheck as i32)?.meet(move || command_check::judge(&request, &caller))?;
+        let judgements = Deadline::start(Exit::CouldNotCheck as i32)?
+            .meet(move || call::judge(&request, &caller, Scope::Everywhere).map(|(_, judgements)| judgements))?;
         let found: Vec<_> = judgements.iter().flat_map(|judgement| judgement.findings.clone()).collect();
         let needs_snapshot = judgements.iter().any(|judgement| judgement.to_save.is_some());
         Ok(findings::report(&found, context.format, HEADLINE).field("needs_snapshot", needs_snapshot))
@@ -65,10 +65,5 @@ pub fn caller(context: &Context, directory: PathBuf) -> Caller {
             .is_some_and(|host| host.disables_git_hooks),
         shell: Start { directory, home: env::home_dir(), temporary: env::temp_dir() },
         now: context.now,
-        find_repository: crate::git::Repo::containing,
-        guard_command,
-        read_guard_line: super::own_command::read,
-
-        rules: crate::rules::judge_command,
     }
 }

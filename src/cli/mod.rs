@@ -7,10 +7,12 @@ mod checking;
 mod claim;
 mod commit;
 mod context;
+mod diff;
 mod doctor;
 mod environment;
 mod expect;
 mod findings;
+mod forget;
 mod generate;
 mod git_hook;
 mod help;
@@ -19,7 +21,6 @@ mod hook;
 mod init;
 mod judge;
 mod log;
-mod own_command;
 mod pager;
 mod release;
 mod report;
@@ -30,20 +31,20 @@ mod snapshot;
 mod status;
 mod steps;
 mod style;
+mod turns;
 mod undo;
 mod uninstall;
 mod unstage;
 mod verify;
 
 use std::panic::{self, AssertUnwindSafe};
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, anyhow};
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::model::AgentName;
+use crate::arguments;
 use context::{Context, Format};
 use report::Report;
 
@@ -51,12 +52,8 @@ use report::Report;
 #[derive(Parser)]
 #[command(name = "guard", version, after_help = help::EXAMPLES)]
 struct Cli {
-    /// Run as if started in this directory
-    #[arg(short = 'C', global = true, value_name = "DIR", help_heading = "Global options")]
-    directory: Option<PathBuf>,
-    #[arg(help = "The agent on whose behalf guard runs [default: $GUARD_AGENT]")]
-    #[arg(long, global = true, value_name = "NAME", help_heading = "Global options")]
-    agent: Option<AgentName>,
+    #[command(flatten)]
+    global: arguments::Global,
     /// How to print the result; github prints findings as workflow annotations
     #[arg(long, global = true, value_enum, default_value_t, help_heading = "Global options")]
     format: Format,
@@ -78,14 +75,14 @@ enum Command {
     /// Take changes out of the index and put deleted files back, losing nothing
     Unstage(unstage::Args),
     /// Declare what the next commit is meant to change or delete
-    Expect(expect::Args),
-    /// Commit exactly these files, whatever others have staged
-    Commit(commit::Args),
+    Expect(arguments::Expect),
+    /// Commit exactly these files, or your own lines, whatever others have changed
+    Commit(arguments::Commit),
     /// Reserve files or directories against other agents
     Claim(claim::Args),
     /// End this agent's claims
     Release(release::Args),
-    /// Show who staged what and how, claims, declarations and missing files
+    /// Show who is at work, whose the uncommitted lines are, and who staged what
     Status(status::Args),
     /// Show the latest refusals, overrides, snapshots and runs
     Log,
@@ -95,12 +92,16 @@ enum Command {
     Hook(hook::Args),
     /// Show what each agent did to the working tree
     History(history::Args),
-    /// Take steps out of the working tree, and keep what anyone did since
-    Undo(undo::Args),
+    /// Take back steps or whole prompts, and keep what anyone did since
+    Undo(arguments::Undo),
+    /// Print one author's uncommitted lines, or what steps and turns changed, as a patch
+    Diff(diff::Args),
+    /// Erase what guard has kept of some files, or all of it
+    Forget(arguments::Forget),
     /// Record all uncommitted work, or list such records
     Snapshot(snapshot::Args),
     /// Write files back from a step, a snapshot or a commit, losing nothing
-    Restore(restore::Args),
+    Restore(arguments::Restore),
     /// Hold the working tree against a task's contract
     Verify(verify::Args),
     /// Run an agent, and say how the run really ended
@@ -116,18 +117,18 @@ enum Command {
 
 impl Cli {
     fn run(self) -> Result<Report> {
-        if let Some(directory) = &self.directory {
+        if let Some(directory) = &self.global.directory {
             std::env::set_current_dir(directory).with_context(|| format!("cannot enter {}", directory.display()))?;
         }
-        let context = Context::new(self.agent, self.format);
+        let context = Context::new(self.global.agent, self.format);
         // The hook has its payload to go by, and a run is an agent of its own.
         let context =
             &if matches!(self.command, Command::Hook(_) | Command::Run(_)) { context } else { context.identified() };
         match self.command {
             Command::Check(args) => args.run(context),
             Command::Unstage(args) => args.run(context),
-            Command::Expect(args) => args.run(context),
-            Command::Commit(args) => args.run(context),
+            Command::Expect(args) => expect::run(&args, context),
+            Command::Commit(args) => commit::run(&args, context),
             Command::Claim(args) => args.run(context),
             Command::Release(args) => args.run(context),
             Command::GitHook(args) => Ok(args.run(context)),
@@ -139,9 +140,11 @@ impl Cli {
             Command::Judge(args) => args.run(context),
             Command::Hook(args) => args.run(context),
             Command::History(args) => args.run(context),
-            Command::Undo(args) => args.run(context),
+            Command::Undo(args) => undo::run(&args, context),
+            Command::Diff(args) => args.run(context),
+            Command::Forget(args) => forget::run(&args),
             Command::Snapshot(args) => args.run(context),
-            Command::Restore(args) => args.run(context),
+            Command::Restore(args) => restore::run(&args, context),
             Command::Verify(args) => args.run(context),
             Command::Run(args) => args.run(context),
             Command::Review(args) => args.run(context),

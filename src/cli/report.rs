@@ -28,11 +28,13 @@ pub struct Report {
     fields: Option<Map<String, Value>>,
     stdout: String,
     stderr: String,
+    /// Follows `stdout`, and is printed as it is.
+    bytes: Vec<u8>,
 }
 
 impl Report {
     pub fn new(exit: Exit) -> Self {
-        Self { exit, fields: Some(Map::new()), stdout: String::new(), stderr: String::new() }
+        Self { exit, fields: Some(Map::new()), stdout: String::new(), stderr: String::new(), bytes: Vec::new() }
     }
 
     pub fn passed() -> Self {
@@ -77,6 +79,11 @@ impl Report {
         self
     }
 
+    /// Ends standard output with bytes that no terminal will see.
+    pub fn bytes(self, bytes: Vec<u8>) -> Self {
+        Self { bytes, ..self }
+    }
+
     pub(super) fn print(self, format: Format) -> ExitCode {
         let exit = self.exit;
         ExitCode::from(match self.write(format) {
@@ -88,7 +95,8 @@ impl Report {
     fn write(self, format: Format) -> io::Result<()> {
         let Some(fields) = self.fields.filter(|_| format == Format::Json) else {
             let complaint = anstream::stderr().write_all(self.stderr.as_bytes());
-            return anstream::stdout().write_all(self.stdout.as_bytes()).and(complaint);
+            anstream::stdout().write_all(self.stdout.as_bytes())?;
+            return io::stdout().write_all(&self.bytes).and(complaint);
         };
         let head = [("version", JSON_VERSION.into()), ("ok", (self.exit == Exit::Passed).into())];
         let object = head.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(fields).collect();

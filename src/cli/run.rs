@@ -7,17 +7,18 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 
-use super::context::{Context, Format, guard_program};
+use super::context::{Context, Format};
 use super::report::Report;
 use super::{pager, steps, style, verify};
 use crate::git::Repo;
+use crate::history::Failure;
 use crate::history::History;
 use crate::history::snapshot::{self, Description, Kind, Taken};
 use crate::hosts::result::Outcome;
 use crate::model::{AgentName, ObjectId, text, time};
 use crate::ownership::claims::{self, Claims};
+use crate::platform::paths::guard_program;
 use crate::platform::process::{Ending, Interrupts};
-use crate::recorder::Failure;
 use crate::task::run::{self, Echo, Job, Run};
 use crate::task::traces::{self, Left, Recording};
 use crate::task::verify::{Base, Contract, Task, Verification, is_among};
@@ -71,7 +72,8 @@ impl Args {
         let repo = Repo::current()?;
         // Read now, so that the agent cannot loosen them.
         let contract = self.task.as_deref().map(|path| Contract::read(&repo, path)).transpose()?;
-        let policies = policy::in_force(&repo).unwrap_or_default();
+        let settings = policy::Settings::of(&repo);
+        let policies = settings.readable()?;
         let given_base = self.base.as_deref().map(|revision| Base::resolve(&repo, Some(revision))).transpose()?;
         let agent = self.agent(&repo, context, given_base.as_ref());
         let is_verifier = policies.iter().any(|policy| policy.is_verifier(&agent));
@@ -81,7 +83,7 @@ impl Args {
         let (mut finished, own_base) = self.record(&repo, agent, context, &interrupts)?;
         let Finished { agent, run, before, after, .. } = &finished;
         // Without this note, the review gate asks who the author is.
-        let _ = review::note_run(&repo, &policies, agent, &run.result, [&before.id, after], context.now);
+        let _ = review::note_run(&repo, policies, agent, &run.result, [&before.id, after], context.now);
         let base = given_base.unwrap_or(own_base);
         let mut judge = || {
             let Finished { agent, run, before, after, left, .. } = &mut finished;
@@ -111,7 +113,7 @@ impl Args {
         let _ = log::append(&repo, self.event(&finished, verification.as_ref().ok().and_then(Option::as_ref)));
         let verification = verification.and_then(|it| finished.run.lost_output.take().map_or(Ok(it), Err));
         let verification = verification.with_context(|| account(&finished.run))?;
-        Ok(self.report(&repo, &finished, &base, verification.as_ref()))
+        Ok(self.report(&repo, &finished, &base, verification.as_ref(), context.format))
     }
 
     /// With no name given, a retry is the agent whose run took its base.
@@ -213,7 +215,7 @@ impl Args {
     }
 
     /// This run again, held to the same base.
-    fn retry(&self, agent: &AgentName, base: &Base) -> String {
+    fn retry(&self, agent: &AgentName, base: &Base, format: Format) -> String {
         let path = |flag: &str, path: &Option<PathBuf>| {
             path.as_ref().map(|path| format!(" --{flag} {}", text::path_word(path)))
         };
@@ -221,6 +223,7 @@ impl Args {
         let options: String = [
             Some(format!(" -C {}", text::path_word(here))),
             Some(format!(" --agent={}", text::shell_word(agent.as_str()))),
+            (format == Format::Json).then(|| " --format json".to_owned()),
             path("task", &self.task),
             base.commit.as_ref().map(|commit| format!(" --base {}", commit.short())),
             Some(format!(" --timeout {}s", self.timeout.as_secs().max(1))),
@@ -234,7 +237,14 @@ impl Args {
     }
 
     /// Standard output is the agent's, so the text goes to standard error.
-    fn report(&self, repo: &Repo, finished: &Finished, base: &Base, verification: Option<&Verification>) -> Report {
+    fn report(
+        &self,
+        repo: &Repo,
+        finished: &Finished,
+        base: &Base,
+        verification: Option<&Verification>,
+        format: Format,
+    ) -> Report {
         let Finished { agent, run: Run { result, ending, stdout, stderr, .. }, before, after, left, unrecorded } =
             finished;
         let is_passed = verification.map_or(result.outcome == Outcome::Ok, |it| it.verdict.is_accepted());
@@ -253,9 +263,7 @@ impl Args {
             .field("fell_back_from", &result.fell_back_from)
             .err(super::snapshot::left_out_warning(&before.left_out));
         if let Some(error) = unrecorded {
-            let cause = text::printable(format!("{error:#}"));
-            report =
-                report.err(format!("{} this run is not in the history: {cause}", style::doubtful("guard: warning:")));
+            report = report.err(steps::warning("this run is not in the history", error));
         }
         if let Some(verification) = verification {
             report = verify::with_verdict(report, verification)
@@ -275,7 +283,7 @@ impl Args {
             report = report.err(format!("  output: {kept}/\n  snapshot before the run: {}", before.id.short()));
         }
         if verification.is_some() && !is_passed {
-            let retry = self.retry(agent, base);
+            let retry = self.retry(agent, base, format);
             report = report.err(format!("  retry: {}", style::command(&retry))).field("retry", retry);
         }
         report
@@ -303,7 +311,7 @@ fn undo(repo: &Repo, Left { paths, steps: ids }: &Left, before: &ObjectId) -> St
     } else {
         format!("undo {}", ids.iter().map(ToString::to_string).collect::<Vec<_>>().join(" "))
     };
-    steps::command_on(repo, &how, paths)
+    repo.guard_on(&how, paths)
 }
 
 fn open_input(path: &Path) -> Result<File> {

@@ -5,14 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Context, Report, checking, claim, style};
+use super::{Context, Format, Report, checking, claim, steps, style};
 use crate::git::argv::Method;
 use crate::git::{Repo, Status};
+use crate::history::{Authors, Work};
 use crate::model::{AgentName, ChangeKind, RepoPath, group_by_directory, text};
 use crate::ownership::claims::Claims;
-use crate::ownership::{self, Declaration, Journal, Owner, Owners};
+use crate::ownership::{self, AtWork, Authorship, Declaration, Journal};
 
 const PATH_LINES: usize = 10;
+const SHARED_LINES: usize = 30;
 
 #[derive(Serialize)]
 struct StagedPath<'a> {
@@ -34,32 +36,74 @@ pub struct Args {
 #[derive(Serialize)]
 struct Owned {
     path: RepoPath,
-    #[serde(flatten)]
-    owner: Owner,
+    agents: BTreeSet<AgentName>,
+    nobody: bool,
+    lines: Vec<Count>,
 }
 
-fn owned(status: &Status, owners: &Owners) -> Vec<Owned> {
+/// One author's lines in a file. Lines that several may have written count for each of them.
+#[derive(Serialize)]
+struct Count {
+    agent: Option<AgentName>,
+    added: usize,
+    removed: usize,
+}
+
+/// Lines are counted in the files that have several authors, or in all.
+fn owned(status: &Status, authorship: Option<&Authorship>, counts_all: bool) -> Result<Vec<Owned>> {
     let paths: BTreeSet<_> = status.uncommitted.iter().map(|file| &file.path).collect();
-    paths.into_iter().map(|path| Owned { path: path.clone(), owner: owners.of(path) }).collect()
+    let known = authorship.map(|it| anyhow::Ok((&it.history, it.calls()?))).transpose()?;
+    let mut owners = known.as_ref().map(|(history, calls)| history.authors(calls)).transpose()?.unwrap_or_default();
+    let one = |path: &RepoPath| {
+        let Authors { agents, nobody, .. } = owners.remove(path).unwrap_or_else(Authors::nobody);
+        let counted = known.as_ref().filter(|_| counts_all || agents.len() + usize::from(nobody) > 1);
+        let work = counted.map(|(history, calls)| history.work_in(path, calls)).transpose()?.flatten();
+        let mut counts = BTreeMap::<_, (usize, usize)>::new();
+        for portion in work.iter().flat_map(Work::portions) {
+            for author in portion.authors.agents.into_iter().map(Some).chain(portion.authors.nobody.then_some(None)) {
+                let count = counts.entry(author).or_default();
+                *count = (count.0 + portion.added, count.1 + portion.removed);
+            }
+        }
+        let lines = counts.into_iter().map(|(agent, (added, removed))| Count { agent, added, removed }).collect();
+        Ok(Owned { path: path.clone(), agents, nobody, lines })
+    };
+    paths.into_iter().map(one).collect()
 }
 
-fn at_work(context: &Context, repo: &Repo) -> Vec<AgentName> {
-    ownership::at_work(repo, context.now, false).into_iter().map(|one| one.agent).collect()
+/// `None` where the history cannot be read.
+fn at_work(context: &Context, repo: &Repo) -> Option<Vec<AgentName>> {
+    Some(AtWork::load(repo, context.now).here()?.into_iter().map(|one| one.agent.clone()).collect())
 }
 
 fn owned_sections(uncommitted: &[Owned]) -> Vec<(String, Vec<String>)> {
-    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for Owned { path, owner } in uncommitted {
-        groups.entry((owner.agents.is_empty(), owner)).or_default().push(path.clone());
-    }
-    let title = |owner: &Owner| {
-        if owner.agents.is_empty() {
-            "Uncommitted, by a person or of unknown origin".to_owned()
+    let (mut groups, mut shared) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+    for Owned { path, agents, nobody, lines } in uncommitted {
+        let count = |Count { agent, added, removed }: &Count| {
+            format!("{} +{added} -{removed}", agent.as_ref().map_or_else(|| "nobody".to_owned(), ToString::to_string))
+        };
+        let mut owner = Authors::default();
+        (owner.agents, owner.nobody) = (agents.clone(), *nobody);
+        if lines.len() > 1 && lines.iter().any(|it| it.added + it.removed > 0) {
+            shared.push(format!("  {path}: {}", lines.iter().map(count).collect::<Vec<_>>().join(", ")));
+        } else if agents.is_empty() {
+            groups
+                .entry((true, "Uncommitted, by a person or of unknown origin".to_owned()))
+                .or_default()
+                .push(path.clone());
         } else {
-            format!("Uncommitted, {} work", owner.possessive(None))
+            groups
+                .entry((false, format!("Uncommitted, {} work", owner.possessive(None))))
+                .or_default()
+                .push(path.clone());
         }
-    };
-    groups.into_iter().map(|((_, owner), paths)| (title(owner), listed(&paths, ""))).collect()
+    }
+    if shared.len() > SHARED_LINES {
+        let more = shared.split_off(SHARED_LINES).len();
+        shared.push(format!("  and {more} more"));
+    }
+    let whole = groups.into_iter().map(|((_, title), paths)| (title, listed(&paths, "")));
+    whole.chain([("Uncommitted, with lines by several".to_owned(), shared)]).collect()
 }
 
 impl Args {
@@ -87,8 +131,11 @@ impl Args {
 
         let declared = |declaration: &Declaration| format!("  {} may {declaration}", who(declaration.agent.as_ref()));
         let status = repo.status(&[], false)?;
-        let (uncommitted, at_work) =
-            (owned(&status, &Owners::load(&repo, checking::stager(context).in_shell())), at_work(context, &repo));
+        let authorship = Authorship::load(&repo, checking::stager(context).in_shell(), None);
+        let unknown =
+            authorship.as_ref().err().map(|error| steps::warning("who is at work, and on what, is unknown", error));
+        let uncommitted = owned(&status, authorship.ok().flatten().as_ref(), context.format == Format::Json)?;
+        let at_work = at_work(context, &repo).unwrap_or_default();
         let mut sections = vec![("At work".to_owned(), at_work.iter().map(|agent| format!("  {agent}")).collect())];
         sections.extend(owned_sections(&uncommitted).into_iter().chain(staged_sections(&staged)));
         sections.extend([
@@ -108,6 +155,7 @@ impl Args {
                 sections.join("\n\n")
             })
             .out(if hooks_installed { "" } else { "\nWho stages what is not recorded until `guard init` has run." })
+            .err(unknown.unwrap_or_default())
             .field("uncommitted", uncommitted)
             .field("at_work", at_work)
             .field("staged", staged)

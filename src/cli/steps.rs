@@ -1,6 +1,5 @@
 //! Steps as text and JSON, and what `history`, `undo` and `restore` share.
 
-use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::Path;
 
@@ -9,32 +8,31 @@ use bstr::ByteSlice;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::context::{Context, guard_program};
+use super::context::Context;
 use super::{pager, style};
 use crate::git::{Repo, hunks, unified_diff};
-use crate::history::{Actor, History, Skip, Step, StepChange, Version};
+use crate::history::{Actor, History, Skip, Step, StepChange, Version, short_name};
 use crate::model::{ChangeKind, RepoPath, group_by_directory, text};
 
 const COMMAND_WIDTH: usize = 40;
 const PATH_LINES: usize = 10;
-const PATHS_NAMED: usize = 12;
 pub const NO_HISTORY: &str = "There is no history yet. It begins with an agent's first tool call after \
     `guard init --host HOST`, or with `guard run`.";
 
 pub fn open(repo: &Repo) -> Result<Option<History<'_>>> {
-    let history =
-        History::recorded(repo).context("cannot read the history; if it is damaged, run `guard history --repair`")?;
+    let history = History::recorded(repo, None)
+        .context("cannot read the history; if it is damaged, run `guard history --repair`")?;
     Ok(history.map(|history| history.with_progress(pager::progress())))
 }
 
-pub fn since(duration: Option<SignedDuration>, context: &Context) -> Option<Timestamp> {
-    duration.map(|duration| context.now.checked_sub(duration).unwrap_or(Timestamp::MIN))
+pub fn warning(what: &str, cause: &anyhow::Error) -> String {
+    format!("{} {what}: {}", style::doubtful("guard: warning:"), text::printable(format!("{cause:#}")))
 }
 
 /// Whoever runs this command, and how they wrote it.
 pub fn actor(context: &Context) -> Actor {
     let words = std::env::args_os().skip(1).map(std::ffi::OsString::into_encoded_bytes);
-    Actor { agent: context.agent.clone(), command: format!("guard {}", text::shell_words(words)) }
+    Actor::new(context.agent.clone(), &format!("guard {}", text::shell_words(words)))
 }
 
 /// A path as an argument of a command that is pasted into the current directory.
@@ -44,23 +42,6 @@ pub fn argument(repo: &Repo, path: &RepoPath) -> String {
         Ok(inside) => RepoPath::new(inside.as_os_str().as_encoded_bytes()).shell_word(),
         Err(_) => text::path_word(repo.on_disk(path)),
     }
-}
-
-/// One of guard's commands on these paths, which runs from any directory. Many paths give way to the directories
-/// around them, as far as that helps.
-pub fn command_on(repo: &Repo, subcommand: &str, paths: &[RepoPath]) -> String {
-    let mut places: BTreeSet<_> = paths.iter().cloned().collect();
-    while places.len() > PATHS_NAMED
-        && let Some(depth @ 1..) = places.iter().map(|place| place.directories().count()).max()
-    {
-        places = places
-            .into_iter()
-            .map(|place| if place.directories().count() == depth { place.parent() } else { place })
-            .collect();
-    }
-    let words: Vec<_> = places.iter().map(RepoPath::shell_word).collect();
-    let root = text::path_word(repo.root());
-    format!("{} {subcommand} -C {root} -- {}", guard_program(), words.join(" "))
 }
 
 pub fn listed(paths: &[RepoPath]) -> String {
@@ -92,8 +73,8 @@ pub fn as_json(history: &History, step: &Step, changes: &[StepChange], with_patc
         object
     };
     json!({
-        "id": step.id, "time": step.time, "agent": step.agent, "also": step.also, "command": step.command,
-        "worktree": step.root.to_string_lossy(), "head": step.moved_head(),
+        "id": step.id, "time": step.time, "agent": step.agent, "also": step.also(), "turn": step.turn, "command": step.command,
+        "worktree": step.root.to_string_lossy(), "head": step.moved_head(), "dropped": step.dropped(),
         "changes": changes.iter().map(change).collect::<Vec<_>>(),
     })
 }
@@ -102,8 +83,8 @@ pub fn as_json(history: &History, step: &Step, changes: &[StepChange], with_patc
 pub fn table(history: &History, steps: &[(&Step, Vec<StepChange>)], with_patch: bool, now: Timestamp) -> String {
     let cells = |(step, _): &(&Step, _)| {
         let mut who = step.agent.as_ref().map_or_else(|| "nobody".to_owned(), ToString::to_string);
-        if !step.also.is_empty() {
-            let also = step.also.iter().map(ToString::to_string).collect::<Vec<_>>().join(" or ");
+        if !step.also().is_empty() {
+            let also = step.also().iter().map(ToString::to_string).collect::<Vec<_>>().join(" or ");
             who = if step.agent.is_some() { format!("{who} or {also}") } else { format!("{also}, if still running") };
         }
         let command = step.command.as_deref().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
@@ -115,8 +96,7 @@ pub fn table(history: &History, steps: &[(&Step, Vec<StepChange>)], with_patch: 
         ]
     };
     let rows: Vec<_> = steps.iter().map(cells).collect();
-    let [ids, times, names, commands] =
-        [0, 1, 2, 3].map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let [ids, times, names, commands] = widths(&rows);
     let mut lines = Vec::new();
     for ([id, time, who, command], (step, changes)) in rows.iter().zip(steps) {
         let id = style::doubtful(format!("{id:<ids$}"));
@@ -129,7 +109,12 @@ pub fn table(history: &History, steps: &[(&Step, Vec<StepChange>)], with_patch: 
     lines.join("\n")
 }
 
-fn ago(age: SignedDuration) -> String {
+/// Of each column, in characters.
+pub fn widths<const N: usize>(rows: &[[String; N]]) -> [usize; N] {
+    std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0))
+}
+
+pub fn ago(age: SignedDuration) -> String {
     match age.as_mins() {
         ..1 => "just now".to_owned(),
         minutes @ ..120 => format!("{minutes} min ago"),
@@ -156,12 +141,28 @@ fn summary(history: &History, step: &Step, changes: &[StepChange]) -> String {
         let others = step.changes().len() - 1;
         parts.extend((others > 0).then(|| format!("and {others} more")));
     }
-    if let Some(head) = step.moved_head() {
-        parts.push(format!("HEAD moved to {}", head.to.as_ref().map_or("no commit", |id| id.short())));
-    }
-    parts.extend((!changes.is_empty() && changes.iter().all(|change| change.is_undone)).then(|| "undone".to_owned()));
+    parts.extend(head_move(history, step));
+    parts.extend(
+        (step.is_undone || !changes.is_empty() && changes.iter().all(|change| change.is_undone))
+            .then(|| "undone".to_owned()),
+    );
     parts.extend((!step.is_here).then(|| format!("in {}", shown(&step.root))));
     parts.join(", ")
+}
+
+fn head_move(history: &History, step: &Step) -> Option<String> {
+    let head = step.moved_head()?;
+    let [from, to] = [&head.from, &head.to].map(|id| id.as_ref().map_or("no commit", |id| id.short()));
+    let mut told = format!("HEAD moved from {from} to {to}");
+    if let Some(moved) = step.branch.as_ref().filter(|moved| moved.switched_from.is_some()) {
+        let _ = write!(told, ", switching to {}", short_name(&moved.name));
+    }
+    if let dropped @ [latest, ..] = step.dropped() {
+        let latest =
+            history.repo.commit(latest).map_or_else(|_| latest.short().to_owned(), |commit| commit.to_string());
+        let _ = write!(told, ", dropping {}: {latest}", text::count(dropped.len(), "commit"));
+    }
+    Some(told)
 }
 
 pub fn shown(path: &Path) -> String {
@@ -205,14 +206,20 @@ fn patch(history: &History, change: &StepChange) -> String {
     let Some(diff) = diff(history, change) else {
         return format!("{}\n(not text, too large, or not saved)\n", lines[0]);
     };
-    for line in diff.lines() {
+    lines.push(coloured(&diff));
+    lines.join("\n") + "\n"
+}
+
+/// A patch as a terminal can show it.
+pub fn coloured(patch: &[u8]) -> String {
+    let line = |line: &[u8]| {
         let safe = line.split_str("\t").map(text::printable).collect::<Vec<_>>().join("\t");
-        lines.push(match line.first() {
+        match line.first() {
             Some(b'+') => style::added(safe),
             Some(b'-') => style::removed(safe),
             Some(b'@') => style::command(safe),
             _ => safe,
-        });
-    }
-    lines.join("\n") + "\n"
+        }
+    };
+    patch.lines().map(line).collect::<Vec<_>>().join("\n")
 }

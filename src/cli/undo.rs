@@ -1,113 +1,170 @@
-use std::path::PathBuf;
-
 use anyhow::{Context as _, Result};
 use jiff::SignedDuration;
 
 use super::context::Context;
 use super::report::Report;
-use super::{pager, steps, style};
+use super::{pager, steps, style, turns};
+use crate::arguments::Undo;
 use crate::git::Repo;
-use crate::history::{History, Selection, StepId, Written};
-use crate::model::{AgentName, RepoPath, text, time};
+use crate::history::undo::{Request, Undone};
+use crate::history::{Chosen, History, How, Query, Step, Turn, Written, short_name};
+use crate::model::{RepoPath, text, time};
 
-const EXAMPLES: &str = "\
-Examples:
-  guard undo                     Show the latest turn, and the command that undoes it
-  guard undo k7                  Take one step back, and keep what anyone did since
-  guard undo k7 -- notes.txt     The same, for one file
-  guard undo --by bot --since 2h Take back two hours of one agent's work";
-
-#[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
-pub struct Args {
-    /// Steps from `guard history`
-    #[arg(value_name = "STEP", conflicts_with = "by")]
-    steps: Vec<StepId>,
-    /// Every step of this agent and its subagents in this worktree
-    #[arg(long, value_name = "AGENT")]
-    by: Option<AgentName>,
-    /// Only steps this recent, such as 30m, 2h or 1d
-    #[arg(long, value_name = "DURATION", requires = "by", conflicts_with = "steps", value_parser = time::parse_duration)]
-    since: Option<SignedDuration>,
-    /// Say what would be undone, and change nothing
-    #[arg(long)]
-    dry_run: bool,
-    /// Only these files or directories
-    #[arg(last = true, value_name = "PATH")]
-    paths: Vec<PathBuf>,
-}
-
-impl Args {
-    pub fn run(self, context: &Context) -> Result<Report> {
-        let repo = Repo::current()?;
-        let paths = repo.path_arguments(&self.paths)?;
-        let history = steps::open(&repo)?;
-        let selection = match (&self.by, &self.steps[..]) {
-            (Some(agent), _) => Selection::By(agent, steps::since(self.since, context)),
-            (None, []) => {
-                return history
-                    .map_or(Ok(nothing().out(steps::NO_HISTORY)), |history| latest_turn(&history, &paths, context));
-            }
-            (None, ids) => Selection::Steps(ids),
-        };
-        let history = history.context("there is no history yet, and so no step to undo; `guard init --host HOST` records what agents do from now on")?;
-        let actor = steps::actor(context);
-        let written = history.undo(&selection, &paths, Some(&actor).filter(|_| !self.dry_run))?;
-        Ok(describe(&repo, &written, self.dry_run))
-    }
+pub fn run(args: &Undo, context: &Context) -> Result<Report> {
+    let repo = Repo::current()?;
+    let paths = repo.path_arguments(&args.paths)?;
+    let history = steps::open(&repo)?;
+    let Some(request) = args.request(&paths, context.agent.as_ref(), context.now) else {
+        let Some(history) = history else { return Ok(nothing().out(steps::NO_HISTORY)) };
+        history.catch_up()?;
+        return args
+            .since
+            .map_or_else(|| latest_turn(&history, &paths, context), |it| recent(&history, it, &paths, context));
+    };
+    let history = history.context(
+        "there is no history yet, and so no step to undo; `guard init --host HOST` records what agents do from now on",
+    )?;
+    let actor = steps::actor(context);
+    let undone = history.undo(&request, Some(&actor).filter(|_| !args.dry_run))?;
+    describe(&history, &request, &undone, args.dry_run)
 }
 
 fn nothing() -> Report {
     Report::passed().field("undone", [(); 0]).field("skipped", [(); 0]).field("step", ())
 }
 
+/// An agent is shown its own, since the hook would deny it another's.
 fn latest_turn(history: &History, paths: &[RepoPath], context: &Context) -> Result<Report> {
-    history.catch_up()?;
-    let turn = history.latest_turn()?;
-    let rows: Vec<_> = turn.iter().map(|step| (step, step.changes())).collect();
-    let report = nothing().field(
-        "turn",
-        rows.iter().map(|(step, changes)| steps::as_json(history, step, changes, false)).collect::<Vec<_>>(),
-    );
-    let Some(agent) = turn.first().and_then(|step| step.agent.as_ref()) else {
-        return Ok(report.out("No agent has changed anything here. `guard history` lists what others did."));
+    let turn = history.turns(context.agent.as_ref(), 1, Turn::counts)?.pop();
+    let shown: Vec<_> = turn.iter().flat_map(|turn| turn.changing_steps().rev()).collect();
+    let Some(turn) = &turn else {
+        // Steps that were recorded before there were turns have none.
+        return Ok(nothing()
+            .field("turn", [(); 0])
+            .out("There is no turn to take back here. `guard history` lists single steps."));
     };
-    let mut command: Vec<_> =
-        ["guard undo".to_owned()].into_iter().chain(turn.iter().rev().map(|step| step.id.to_string())).collect();
-    command.extend((!paths.is_empty()).then(|| "--".to_owned()));
-    command.extend(paths.iter().map(|path| steps::argument(history.repo, path)));
-    let (command, table) = (command.join(" "), steps::table(history, &rows, false, context.now));
-    let text = format!(
-        "The latest turn was {}'s:\n{table}\n\nNothing has been changed. To take it back: {}",
-        agent.root(),
-        style::command(&command)
-    );
-    Ok(pager::paged(report.field("command", command), &text, context))
+    let is_all_callers = context.agent.as_ref().is_none_or(|agent| *agent == turn.agent);
+    let own = shown.iter().rev().filter(|step| context.agent.iter().all(|agent| step.is_only_by(agent)));
+    let ids = if is_all_callers { vec![turn.id.to_string()] } else { own.map(|step| step.id.to_string()).collect() };
+    let heading = format!("The latest turn was {}'s {}", turn.agent, turns::prompt(turn));
+    let commands = (!ids.is_empty()).then(|| format!("guard undo {}{}", ids.join(" "), path_arguments(history, paths)));
+    Ok(preview(history, (&heading, "turn"), &shown, &Vec::from_iter(commands), context))
 }
 
-fn describe(repo: &Repo, Written { paths, skipped, step }: &Written, is_dry_run: bool) -> Report {
+fn recent(history: &History, since: SignedDuration, paths: &[RepoPath], context: &Context) -> Result<Report> {
+    let found = history
+        .steps(&Query { paths, since: Some(time::before(context.now, since)), ..Query::default() }, usize::MAX)?;
+    if found.is_empty() {
+        return Ok(nothing().field("steps", [(); 0]).out("Nothing has changed here in that time."));
+    }
+    let agents = found.iter().flat_map(|step| &step.agent).filter_map(|agent| match &context.agent {
+        Some(caller) => caller.includes(agent).then(|| caller.clone()),
+        None => Some(agent.root()),
+    });
+    let command = |agent: crate::model::AgentName| {
+        format!(
+            "guard undo --by {} --since {since:#}{}",
+            text::shell_word(agent.as_str()),
+            path_arguments(history, paths)
+        )
+    };
+    let commands: Vec<_> = agents.collect::<std::collections::BTreeSet<_>>().into_iter().map(command).collect();
+    Ok(preview(
+        history,
+        ("That time covers these steps", "steps"),
+        &found.iter().collect::<Vec<_>>(),
+        &commands,
+        context,
+    ))
+}
+
+fn path_arguments(history: &History, paths: &[RepoPath]) -> String {
+    let words: Vec<_> = paths.iter().map(|path| steps::argument(history.repo, path)).collect();
+    if words.is_empty() { String::new() } else { format!(" -- {}", words.join(" ")) }
+}
+
+/// Steps, under a heading and as a field, with the commands that would undo them.
+fn preview(
+    history: &History,
+    (heading, field): (&str, &str),
+    shown: &[&Step],
+    commands: &[String],
+    context: &Context,
+) -> Report {
+    let rows: Vec<_> = shown.iter().map(|step| (*step, step.changes())).collect();
+    let listed: Vec<_> = rows.iter().map(|(step, changes)| steps::as_json(history, step, changes, false)).collect();
+    let offer = match commands {
+        [] => String::new(),
+        [only] => format!(" To take it back: {}", style::command(only)),
+        _ => format!(" To take back one agent's part:\n  {}", style::command(commands.join("\n  "))),
+    };
+    let table = steps::table(history, &rows, false, context.now);
+    let text = format!("{}:\n{table}\n\nNothing has been changed.{offer}", heading.trim_end());
+    pager::paged(nothing().field(field, listed).field("command", commands.first()), &text, context)
+}
+
+fn describe(history: &History, request: &Request, undone: &Undone, is_dry_run: bool) -> Result<Report> {
+    let (repo, Undone { chosen, written: Written { paths, skipped, step }, rewind, obstacle }) = (history.repo, undone);
+    if let Some(obstacle) = obstacle {
+        let (reason, instead) = (text::printable(&obstacle.reason), format!("git {}", obstacle.instead));
+        let report = Report::passed_if(false).field("undone", paths).field("skipped", skipped).field("step", step);
+        let report = report.err(format!("{} {reason}", style::bad("guard: nothing was changed:")));
+        return Ok(report
+            .err(format!("  instead: {}", style::command(&instead)))
+            .field("reason", reason)
+            .field("instead", instead));
+    }
     let (failed, left): (Vec<_>, Vec<_>) = skipped.iter().partition(|skip| skip.is_failure);
-    let mut report =
-        Report::passed_if(failed.is_empty()).field("undone", paths).field("skipped", skipped).field("step", step);
-    let files = |count| text::count(count, "file");
+    let mut dropping = Vec::new();
+    for Chosen { step, .. } in chosen.iter().filter(|it| matches!(it.how, How::Named) && request.places.is_empty()) {
+        dropping
+            .extend((!request.with_commits && !history.still_dropped(step)?.is_empty()).then(|| step.id.to_string()));
+    }
+    let mut report = Report::passed_if(failed.is_empty() && dropping.is_empty());
+    report = report.field("undone", paths).field("skipped", skipped).field("step", step).field("branch", rewind);
+    let (files, [undo, moved]) = (
+        |count| text::count(count, "file"),
+        if is_dry_run { ["Would undo", "Would move"] } else { ["Undid", "Moved"] },
+    );
+    if let Some(rewind) = rewind {
+        report = report.out(format!(
+            "{moved} {} from {} back to {}",
+            short_name(&rewind.branch),
+            rewind.from.short(),
+            repo.commit(&rewind.to)?
+        ));
+    }
     if !paths.is_empty() {
-        let verb = if is_dry_run { "Would undo" } else { "Undid" };
-        report = report.out(format!("{verb} the changes to {}:", files(paths.len()))).out(steps::listed(paths));
-    } else if skipped.is_empty() {
+        report = report.out(format!("{undo} the changes to {}:", files(paths.len()))).out(steps::listed(paths));
+    } else if skipped.is_empty() && rewind.is_none() && dropping.is_empty() {
         report = report.out("Nothing to undo: those changes are not in the working tree.");
     }
     if !left.is_empty() {
         report = report.out("Left alone:").out(steps::skips(repo, &left));
     }
+    report = report.out(what_stays(request, undone).unwrap_or_default());
     if let Some(step) = step {
-        report = report.out(format!(
-            "This undo is step {step}. To take it back: {}",
-            style::command(format!("guard undo {step}"))
-        ));
+        let command = format!("guard undo {}{step}", if rewind.is_some() { "--commits " } else { "" });
+        report = report.out(format!("This undo is step {step}. To take it back: {}", style::command(command)));
     }
     if !failed.is_empty() {
         let headline = format!("guard: {} not undo {}", if is_dry_run { "could" } else { "did" }, files(failed.len()));
         report = report.err(style::bad(headline)).err(steps::skips(repo, &failed));
     }
-    report
+    if !dropping.is_empty() {
+        let (ids, command) = (dropping.join(" and "), format!("guard undo --commits {}", dropping.join(" ")));
+        report = report.err(style::bad(format!("guard: {ids} dropped commits, and they are not back")));
+        report = report.err(format!("  fix: {}", style::command(&command))).field("command", command);
+    }
+    Ok(report)
+}
+
+/// What the steps did to HEAD that this undo leaves as it is.
+fn what_stays(request: &Request, Undone { chosen, rewind, .. }: &Undone) -> Option<String> {
+    let mut standing = chosen.iter().map(|it| &it.step).filter(|step| !step.is_undone && request.places.is_empty());
+    if let Some(from) = standing.clone().find_map(|step| step.branch.as_ref()?.switched_from.as_ref()) {
+        return Some(format!("The switch of branch is not undone. It was on {} before.", short_name(from)));
+    }
+    let stays = rewind.is_none() && request.moves(chosen).is_empty() && standing.any(|step| !step.made().is_empty());
+    stays.then(|| "The commits stay. --commits takes those back too.".to_owned())
 }

@@ -2,9 +2,10 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use super::check::{Range, Scope};
+use super::check::Range;
 use super::snapshot::description;
 use super::{Context, Report};
+use crate::arguments::CheckScope;
 use crate::commit::unstage::{self, Request};
 use crate::git::Repo;
 use crate::model::Rule;
@@ -35,7 +36,7 @@ pub struct Args {
     #[arg(long)]
     missing: bool,
     #[command(flatten)]
-    scope: Scope,
+    scope: CheckScope,
 }
 
 impl Args {

@@ -1,10 +1,9 @@
 //! One step of a request, as it bears on one worktree.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::git::{GitCall, Operation};
-use crate::git::argv::Word;
+use crate::arguments::{GuardLine, Judged, Undo};
 use crate::model::RepoPath;
 use crate::tool_call::touch::Placed;
 
@@ -19,7 +18,7 @@ pub enum Kind {
     /// A program, a redirection or a host's tool that changes files.
     Files,
     Git(Box<GitCall>),
-    Guard(GuardCall),
+    Guard(Box<GuardCall>),
     /// `GUARD_OVERRIDE` is set.
     Override,
     /// Shell code that does not parse, or that only running would reveal.
@@ -32,21 +31,6 @@ pub struct Wipe {
     pub directory: PathBuf,
     /// The variables that must be empty for it to happen.
     pub if_empty: Vec<String>,
-}
-
-/// Guard's own command line.
-pub struct GuardLine {
-    pub subcommand: String,
-    /// The values of each argument that was given, by the name of its field in `cli/`.
-    pub given: BTreeMap<String, Vec<Word>>,
-    /// Whether reading stopped at a word that only running the line would tell.
-    pub is_partly_read: bool,
-}
-
-impl GuardLine {
-    pub fn values(&self, name: &str) -> &[Word] {
-        self.given.get(name).map_or(&[], Vec::as_slice)
-    }
 }
 
 pub struct GuardCall {
@@ -64,16 +48,22 @@ impl Action {
         self.git().map(|call| &call.operation)
     }
 
-    pub fn guard(&self, subcommands: &[&str]) -> Option<&GuardCall> {
+    pub fn guard_if(&self, test: impl Fn(&Judged) -> bool) -> Option<&GuardCall> {
         match &self.kind {
-            Kind::Guard(call) if subcommands.contains(&call.line.subcommand.as_str()) => Some(call),
+            Kind::Guard(call) if test(&call.line.subcommand) => Some(call),
             _ => None,
         }
     }
 
+    pub fn undo(&self) -> Option<(&GuardCall, &Undo)> {
+        let Kind::Guard(call) = &self.kind else { return None };
+        if let Judged::Undo(undo) = &call.line.subcommand { Some((call, undo)) } else { None }
+    }
+
     /// Whether it is `git commit` or `guard commit`.
     pub fn is_commit(&self) -> bool {
-        self.guard(&["commit"]).is_some() || self.git().is_some_and(|call| call.command.name == "commit")
+        self.guard_if(|it| matches!(it, Judged::Commit(_))).is_some()
+            || self.git().is_some_and(|call| call.command.name == "commit")
     }
 
     /// The touches that no [`Operation`] accounts for in more detail.

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::action::{Action, GuardLine};
+use super::action::Action;
 use super::git::Operation;
 use super::worktree::Worktree;
-use crate::git::Repo;
-use crate::git::argv::Word;
-use crate::model::{AgentName, Finding, RepoPath};
+use crate::arguments::Judged;
+use crate::history::{Chosen, History, NoSuchChoice};
+use crate::model::{AgentName, RepoPath};
 use crate::ownership::Declaration;
 use crate::policy;
 use crate::shell::Start;
@@ -27,15 +27,11 @@ pub struct Caller {
     pub disables_git_hooks: bool,
     pub shell: Start,
     pub now: Timestamp,
-    /// The repository around a directory, if it is one to judge.
-    pub find_repository: fn(&std::path::Path) -> Result<Option<Repo>>,
-    /// How a fix starts guard in a worktree.
-    pub guard_command: fn(&Repo) -> String,
-    /// Reads the arguments of `guard`. `None` where they would run no subcommand.
-    pub read_guard_line: fn(&[Word]) -> Option<GuardLine>,
+}
 
-    /// Adds what the rules find in one action.
-    pub rules: fn(&CommandEvidence, &mut ToSave, &mut Vec<Finding>) -> Result<()>,
+pub struct Undone {
+    pub chosen: Vec<Chosen>,
+    pub moves_branch: bool,
 }
 
 pub struct CommandEvidence<'a> {
@@ -48,11 +44,29 @@ impl CommandEvidence<'_> {
     /// What the caller has declared, earlier in the line too.
     pub fn declaration(&self) -> Result<Declaration> {
         let mut declaration = Declaration::load(&self.worktree.repo, self.caller.agent.as_ref())?;
-        for call in self.worktree.earlier.iter().filter_map(|action| action.guard(&["expect"])) {
+        for call in
+            self.worktree.earlier.iter().filter_map(|action| action.guard_if(|it| matches!(it, Judged::Expect(_))))
+        {
             declaration.paths.extend(call.paths.iter().filter(|path| !path.is_root()).cloned());
             declaration.deletions.extend(call.deletions.iter().filter(|path| !path.is_root()).cloned());
         }
         Ok(declaration)
+    }
+
+    /// For `guard undo`. `None` where it could not choose any steps, and so will fail by itself.
+    pub fn undone(&self) -> Result<Option<Undone>> {
+        let Some((call, undo)) = self.action.undo() else { return Ok(None) };
+        let caller = call.line.global.agent.as_ref().or(self.caller.agent.as_ref());
+        let Some((request, history)) =
+            undo.request(&call.paths, caller, self.caller.now).zip(History::recorded(&self.worktree.repo, None)?)
+        else {
+            return Ok(None);
+        };
+        let chosen = match history.choose(&request.choice, request.places) {
+            Err(error) if error.is::<NoSuchChoice>() => return Ok(None),
+            chosen => chosen?,
+        };
+        Ok(Some(Undone { moves_branch: !request.moves(&chosen).is_empty(), chosen }))
     }
 
     /// Whether an earlier command of the line starts a merge that no commit has concluded.
@@ -68,14 +82,15 @@ impl CommandEvidence<'_> {
     /// Whether the policy cannot be read, and the action concerns nothing else.
     pub fn mends_policy(&self) -> bool {
         let action = self.action;
-        let paths: Vec<_> = match (action.operation(), action.guard(&["restore", "commit"])) {
-            (_, Some(call)) => call.paths.iter().chain(&call.deletions).collect(),
-            (Some(Operation::Stage { selection, .. } | Operation::Remove { selection, .. }), _) => {
-                selection.scopes.iter().collect()
-            }
-            (Some(Operation::Overwrite(overwrite)), _) => overwrite.selection.scopes.iter().collect(),
-            _ => action.touches.iter().map(|touch| &touch.path).collect(),
-        };
+        let paths: Vec<_> =
+            match (action.operation(), action.guard_if(|it| matches!(it, Judged::Restore(_) | Judged::Commit(_)))) {
+                (_, Some(call)) => call.paths.iter().chain(&call.deletions).collect(),
+                (Some(Operation::Stage { selection, .. } | Operation::Remove { selection, .. }), _) => {
+                    selection.scopes.iter().collect()
+                }
+                (Some(Operation::Overwrite(overwrite)), _) => overwrite.selection.scopes.iter().collect(),
+                _ => action.touches.iter().map(|touch| &touch.path).collect(),
+            };
         let is_policy =
             |path: &&RepoPath| path.as_bytes().starts_with(policy::FILE_NAME.as_bytes()) && path.parent().is_root();
         !paths.is_empty() && paths.iter().all(is_policy) && self.worktree.policies().is_err()
@@ -86,7 +101,7 @@ impl CommandEvidence<'_> {
 #[derive(Default)]
 pub struct ToSave {
     /// Files and directories that would be destroyed.
-    pub doomed: BTreeSet<RepoPath>,
+    pub destroyed: BTreeSet<RepoPath>,
     /// Directories in which something may be.
     pub at_risk: BTreeSet<RepoPath>,
     /// The same, where only tracked files may be.
@@ -103,9 +118,9 @@ pub struct ToSave {
 
 impl ToSave {
     /// A file that the line moves and then destroys is still in its old place when the snapshot is taken.
-    pub fn doom(&mut self, path: &RepoPath) {
+    pub fn destroy(&mut self, path: &RepoPath) {
         let moved = self.origins.iter().filter(|(to, _)| path.contains(to) || to.contains(path));
-        self.doomed.extend(moved.map(|(_, from)| from).chain([path]).cloned());
+        self.destroyed.extend(moved.map(|(_, from)| from).chain([path]).cloned());
     }
 
     pub fn note_move(&mut self, from: &RepoPath, to: RepoPath) {

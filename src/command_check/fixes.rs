@@ -21,6 +21,11 @@ pub fn git_in(repo: &Repo, rest: &str) -> String {
     format!("git -C {} {rest}", path_word(repo.root()))
 }
 
+/// A commit's message as an argument, or a stand-in where there is none that could be pasted.
+pub fn message_word(message: Option<&[u8]>) -> String {
+    message.filter(|it| (1..2000).contains(&it.len())).map_or("'Describe the change'".to_owned(), text::shell_word)
+}
+
 fn words(paths: &[RepoPath]) -> String {
     paths.iter().map(RepoPath::shell_word).collect::<Vec<_>>().join(" ")
 }
@@ -59,7 +64,7 @@ impl CommandEvidence<'_> {
     }
 
     pub fn guard(&self, rest: &str) -> String {
-        format!("{} {rest}", (self.caller.guard_command)(&self.worktree.repo))
+        format!("{} {rest}", self.worktree.repo.guard_command())
     }
 
     pub fn git(&self, rest: &str) -> String {
@@ -77,7 +82,18 @@ impl CommandEvidence<'_> {
 
     /// A git command followed by paths, or a look at the worktree where they are too many to check by eye.
     pub fn git_on(&self, rest: &str, paths: &[RepoPath]) -> String {
-        if paths.len() > NAMED_LIMIT { self.status() } else { self.git(&format!("{rest} -- {}", pathspecs(paths))) }
+        self.git_naming(rest, paths).unwrap_or_else(|| self.status())
+    }
+
+    pub fn git_naming(&self, rest: &str, paths: &[RepoPath]) -> Option<String> {
+        (paths.len() <= NAMED_LIMIT).then(|| self.git(&format!("{rest} -- {}", pathspecs(paths))))
+    }
+
+    /// The message of the `git commit` being judged, as one word.
+    pub fn message(&self) -> String {
+        let given = self.action.git().into_iter().flat_map(|call| call.options.occurrences("message")).flatten();
+        let message = bstr::join("\n\n", given);
+        message_word(Some(&message[..]).filter(|message| shell::is_known(message)))
     }
 
     /// Files and directories that hold these changes and no others.
@@ -118,10 +134,10 @@ impl CommandEvidence<'_> {
             }
             _ => "HEAD".to_owned(),
         };
-        let doomed = self.briefly(&deleted, true)?;
+        let destroyed = self.briefly(&deleted, true)?;
         let mut commands = Vec::new();
-        if !doomed.is_empty() || restored.is_empty() && !staged.is_empty() {
-            commands.push(self.guard(format!("snapshot {}", words(&doomed)).trim_end()));
+        if !destroyed.is_empty() || restored.is_empty() && !staged.is_empty() {
+            commands.push(self.guard(format!("snapshot {}", words(&destroyed)).trim_end()));
         }
         if !restored.is_empty() {
             commands.push(self.guard(&format!("restore --from {from} {}", words(&self.briefly(&restored, true)?))));
@@ -130,11 +146,11 @@ impl CommandEvidence<'_> {
             commands.push(self.git(&format!("reset -q -- {}", pathspecs(&self.briefly(&staged, true)?))));
         }
         let root = path_word(self.worktree.repo.root());
-        if doomed.iter().any(|path| !present.files.contains_key(path)) {
-            let listing = format!("git ls-files -z --others --exclude-standard -- {}", pathspecs(&doomed));
+        if destroyed.iter().any(|path| !present.files.contains_key(path)) {
+            let listing = format!("git ls-files -z --others --exclude-standard -- {}", pathspecs(&destroyed));
             commands.push(format!("(cd {root} && {listing} | xargs -0 rm -f --)"));
-        } else if !doomed.is_empty() {
-            commands.push(format!("(cd {root} && rm -- {})", words(&doomed)));
+        } else if !destroyed.is_empty() {
+            commands.push(format!("(cd {root} && rm -- {})", words(&destroyed)));
         }
         Ok(commands)
     }
@@ -144,10 +160,7 @@ impl CommandEvidence<'_> {
         if paths.is_empty() || fitting(paths.to_vec()).len() < paths.len() {
             return self.status();
         }
-        let given = self.action.git().into_iter().flat_map(|call| call.options.occurrences("message")).flatten();
-        let message = bstr::join("\n\n", given);
-        let is_usable = !message.is_empty() && message.len() < 2000 && shell::is_known(&message);
-        let message = if is_usable { text::shell_word(message) } else { "'Describe the change'".to_owned() };
+        let message = self.message();
         let word = |path: &RepoPath| {
             format!("{}{}", if self.worktree.repo.exists_on_disk(path) { "" } else { "--delete " }, path.shell_word())
         };

@@ -1,5 +1,5 @@
-//! Judges what an agent is about to do by what would really happen to the repository. Nothing here runs the
-//! command or takes a snapshot: the judgement says what must be saved first.
+//! The evidence about a call: what each of its commands would really do to the repository, and afterwards what it did.
+//! Nothing here runs the command or takes a snapshot.
 
 pub mod action;
 mod commits;
@@ -7,12 +7,10 @@ mod evidence;
 pub mod fixes;
 pub mod forecast;
 pub mod git;
-mod judge;
+mod harm;
 pub mod makers;
 mod worktree;
-mod worktree_check;
 
 pub use evidence::{Caller, CommandEvidence, ToSave};
-pub use judge::judge;
+pub use harm::{HarmEvidence, Unjudged, UnsavedEvidence};
 pub use worktree::Worktree;
-pub use worktree_check::Judgement;

@@ -23,6 +23,8 @@ pub struct Worktree {
     pub is_home: bool,
     /// The request's shell line, if it is one.
     pub line: String,
+    /// Whether a later command of the line is `git stash pop`.
+    pub is_before_pop: bool,
     /// The request's earlier actions that are sure to run.
     pub earlier: Vec<Action>,
     /// Where they leave HEAD, once one of them is git's.
@@ -42,6 +44,7 @@ impl Worktree {
             repo,
             is_home,
             line: String::new(),
+            is_before_pop: false,
             earlier: Vec::new(),
             head: None,
             present: RefCell::default(),
@@ -62,6 +65,11 @@ impl Worktree {
     /// Whose the work is before the request. Finding out takes as long as `git status`.
     pub fn owners(&self) -> &Owners {
         self.owners.get_or_init(|| Owners::load(&self.repo, None))
+    }
+
+    /// Whether the file's name stands in the line, so that no pattern or loop came up with it.
+    pub fn spells(&self, path: &RepoPath) -> bool {
+        path.as_path().file_name().is_some_and(|name| self.line.replace('\\', "").contains(&*name.to_string_lossy()))
     }
 
     /// Where HEAD would be after the earlier actions.

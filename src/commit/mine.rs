@@ -1,49 +1,132 @@
-//! Which uncommitted files `guard commit --mine` takes.
+//! What `guard commit --mine` takes of each uncommitted file.
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use jiff::Timestamp;
 
-use crate::git::Repo;
-use crate::model::{AgentName, RepoPath};
-use crate::ownership::claims::Claims;
-use crate::ownership::{Declaration, Owners, Standing};
+use super::{Request, StagedShare};
+use crate::git::{Repo, Sides};
+use crate::history::{Authors, Version, Versions};
+use crate::model::{Change, Entry, Mode, ObjectId, RepoPath};
+use crate::ownership::{self, Authorship, Journal, Part, Share, Taker};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Mine {
-    pub files: Vec<RepoPath>,
-    pub deletions: Vec<RepoPath>,
-    /// What else the agent touched.
-    pub left: Vec<RepoPath>,
+    pub request: Request,
+    /// The files that the agent has a part in and cannot commit, each with whose lines must go first. That is empty
+    /// where it is only unsure whether the change is the agent's.
+    pub left: BTreeMap<RepoPath, Authors>,
+    /// The files of which it takes lines that are no longer on disk, with who rewrote those.
+    pub rewritten: BTreeMap<RepoPath, Authors>,
 }
 
 impl Mine {
-    pub fn find(
-        repo: &Repo,
-        agent: &AgentName,
-        owners: &Owners,
-        claims: &Claims,
-        declared: &Declaration,
-    ) -> Result<Self> {
-        let mut uncommitted = BTreeMap::new();
-        for file in repo.uncommitted(&[])? {
-            // A path that is in HEAD and untracked comes twice.
-            *uncommitted.entry(file.path).or_default() |= file.head.is_some() && !file.is_repository;
-        }
-        let mut mine = Self::default();
-        for (path, is_committed_file) in uncommitted {
-            let is_taken = match owners.standing(Some(agent), &path) {
-                Standing::Foreign => false,
-                standing => standing.may_be_swept() || claims.is_own(Some(agent), &path) || declared.covers(&path),
-            };
-            if is_taken && repo.is_file_on_disk(&path) {
-                mine.files.push(path);
-            } else if is_taken && is_committed_file {
-                mine.deletions.push(path);
-            } else if owners.of(&path).agents.iter().any(|owner| agent.includes(owner)) {
-                mine.left.push(path);
+    /// `is_given` says that the command names a path, which is then taken as it is on disk.
+    pub fn find(authorship: &Authorship, taker: &Taker, is_given: impl Fn(&RepoPath) -> bool) -> Result<Self> {
+        let repo = authorship.history.repo;
+        let uncommitted = uncommitted(repo, &[])?;
+        let staged = repo.staged_without_renames(repo.head()?.as_ref())?;
+        let shares = authorship.shares(taker, uncommitted.keys().filter(|it| !is_given(it)).cloned())?;
+        let journal = Journal::load(repo, &staged, Timestamp::now())?;
+        let mut mine = Self { left: Self::left_of(&shares), ..Self::default() };
+        for (path, share) in shares {
+            let head = uncommitted.get(&path).and_then(Option::as_ref);
+            match share {
+                Share::Whole if repo.is_file_on_disk(&path) => mine.request.files.push(path),
+                Share::Whole if head.is_some() => mine.request.deletions.push(path),
+                Share::Whole => drop(mine.left.insert(path, Authors::default())),
+                Share::Doubtful | Share::Blocked(_) => {}
+                Share::Part(part) => {
+                    let is_callers = |change: &&Change| {
+                        let stager = journal.staging_of(change).and_then(|record| record.by.agent.as_ref());
+                        stager.is_some_and(|stager| taker.agent.includes(stager))
+                    };
+                    let others = Change::find(&staged, &path).filter(|change| !is_callers(change));
+                    let in_index = others.map(|staged| with_share(authorship, staged, &part)).transpose()?;
+                    let committed = Entry { mode: mode_of(repo, &path, head, &part)?, id: repo.store_blob(part.text)? };
+                    mine.rewritten.extend((!part.rewriters.is_empty()).then(|| (path.clone(), part.rewriters)));
+                    mine.request
+                        .shares
+                        .insert(path, StagedShare { in_index: in_index.unwrap_or(Some(committed.clone())), committed });
+                }
             }
         }
         Ok(mine)
     }
+
+    pub fn left_of(shares: &BTreeMap<RepoPath, Share>) -> BTreeMap<RepoPath, Authors> {
+        let first = |share: &Share| match share {
+            Share::Blocked(by) => Some(by.clone()),
+            Share::Doubtful => Some(Authors::default()),
+            Share::Whole | Share::Part(_) => None,
+        };
+        shares.iter().filter_map(|(path, share)| Some((path.clone(), first(share)?))).collect()
+    }
+
+    /// After the commit: what a colleague had staged of a shared file is still that colleague's staging.
+    pub fn keep_stagers(&self, repo: &Repo, commit: &ObjectId) -> Result<()> {
+        if self.request.shares.is_empty() {
+            return Ok(());
+        }
+        let mut staged = repo.staged_without_renames(Some(commit))?;
+        staged.retain(|change| self.request.shares.contains_key(&change.path));
+        ownership::restaged(repo, &staged)
+    }
+}
+
+/// Each uncommitted path at or below the places, with what HEAD holds there.
+pub fn uncommitted(repo: &Repo, places: &[RepoPath]) -> Result<BTreeMap<RepoPath, Option<Entry>>> {
+    let mut all = BTreeMap::<_, Option<Entry>>::new();
+    for file in repo
+        .uncommitted(&[])?
+        .into_iter()
+        .filter(|it| places.is_empty() || places.iter().any(|place| place.contains(&it.path)))
+    {
+        // A path that is in HEAD and untracked comes twice.
+        let head = all.entry(file.path).or_default();
+        *head = head.take().or(file.head.filter(|_| !file.is_repository));
+    }
+    Ok(all)
+}
+
+/// Each file as HEAD has it, and as a commit of these shares would.
+pub fn sides(
+    authorship: &Authorship,
+    shares: BTreeMap<RepoPath, Share>,
+    committed: &BTreeMap<RepoPath, Option<Entry>>,
+) -> Result<BTreeMap<RepoPath, Sides>> {
+    let (repo, mut files) = (authorship.history.repo, BTreeMap::new());
+    for (path, share) in shares {
+        let head = committed.get(&path).and_then(Option::as_ref);
+        let after = match share {
+            Share::Whole => authorship.history.as_git_would_store(&path, head)?,
+            Share::Part(part) => Some((mode_of(repo, &path, head, &part)?, part.text)),
+            Share::Blocked(_) | Share::Doubtful => continue,
+        };
+        files.insert(path, [head.map(|head| anyhow::Ok((head.mode, repo.blob(&head.id)?))).transpose()?, after]);
+    }
+    Ok(files)
+}
+
+fn mode_of(repo: &Repo, path: &RepoPath, head: Option<&Entry>, part: &Part) -> Result<Mode> {
+    use std::os::unix::fs::MetadataExt;
+    match head.filter(|_| !part.has_mode) {
+        Some(head) => Ok(head.mode),
+        None => repo
+            .look_at(path)?
+            .and_then(|file| Mode::from_bits(file.mode()))
+            .with_context(|| format!("{path} has gone")),
+    }
+}
+
+/// What someone else has staged gains the committed lines, or their commit would revert them.
+fn with_share(authorship: &Authorship, staged: &Change, part: &Part) -> Result<Option<Entry>> {
+    let (history, version) = (&authorship.history, staged.new.as_ref().and_then(Version::committed));
+    let texts = history.texts(Versions { path: &staged.path, now: version.as_ref(), head: None })?;
+    let (Some(entry), Some([_, text]), Some(lines)) = (&staged.new, texts, &part.work.lines) else {
+        return Ok(staged.new.clone());
+    };
+    let text = lines.with_share(&text, &|authors| part.takes(authors))?;
+    Ok(Some(Entry { mode: entry.mode, id: history.repo.store_blob(text)? }))
 }

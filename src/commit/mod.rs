@@ -3,13 +3,13 @@
 pub mod mine;
 pub mod unstage;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::git::{Callers, PrivateCommit, Repo, Staged};
-use crate::model::{Finding, Mode, ObjectId, RepoPath};
+use crate::model::{Change, Entry, Finding, Mode, ObjectId, RepoPath};
 use crate::platform::store::Lock;
 
 /// Everyone ahead in the queue may be running slow hooks.
@@ -17,10 +17,33 @@ const QUEUE_PATIENCE: Duration = Duration::from_mins(10);
 /// Plain `git commit` does not queue, and may move HEAD meanwhile.
 const ATTEMPTS: usize = 20;
 
-pub struct Request<'a> {
-    pub message: &'a str,
-    pub files: &'a [RepoPath],
-    pub deletions: &'a [RepoPath],
+#[derive(Clone, Default)]
+pub struct Request {
+    /// Taken as they are on disk.
+    pub files: Vec<RepoPath>,
+    pub deletions: Vec<RepoPath>,
+    pub shares: BTreeMap<RepoPath, StagedShare>,
+}
+
+/// A part of the work in one file.
+#[derive(Clone)]
+pub struct StagedShare {
+    pub committed: Entry,
+    /// What the real index holds afterwards.
+    pub in_index: Option<Entry>,
+}
+
+impl Request {
+    pub fn and(mut self, other: Self) -> Self {
+        self.files.extend(other.files);
+        self.deletions.extend(other.deletions);
+        self.shares.extend(other.shares);
+        self
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &RepoPath> {
+        self.files.iter().chain(&self.deletions).chain(self.shares.keys())
+    }
 }
 
 pub enum Outcome {
@@ -29,6 +52,8 @@ pub enum Outcome {
     Refused(Vec<Finding>),
     /// A hook or signing failed, and has said why.
     StoppedByGit,
+    /// A hook has staged other lines of a file of which only a share was meant.
+    ShareReplaced(RepoPath),
     Empty,
     Busy(String),
 }
@@ -41,10 +66,17 @@ pub fn take_turn(repo: &Repo) -> Result<Option<Lock>> {
     Lock::acquire(&repo.worktree_state_dir().join("commit.flock"), QUEUE_PATIENCE)
 }
 
-pub fn commit(repo: &Repo, turn: &Lock, request: &Request, judge: &Judge) -> Result<Outcome> {
+/// A share depends on HEAD, so `request` is asked again at each attempt.
+pub fn commit(
+    repo: &Repo,
+    turn: &Lock,
+    message: &str,
+    request: &dyn Fn() -> Result<Request>,
+    judge: &Judge,
+) -> Result<Outcome> {
     for _ in 0..ATTEMPTS {
         let head = repo.head()?;
-        match attempt(repo, turn, head.as_ref(), request, judge)? {
+        match attempt(repo, turn, head.as_ref(), (message, &request()?), judge)? {
             Outcome::StoppedByGit if repo.head()? != head => {}
             outcome => return Ok(outcome),
         }
@@ -52,13 +84,20 @@ pub fn commit(repo: &Repo, turn: &Lock, request: &Request, judge: &Judge) -> Res
     Ok(Outcome::Busy("other commits kept arriving".into()))
 }
 
-fn attempt(repo: &Repo, turn: &Lock, head: Option<&ObjectId>, request: &Request, judge: &Judge) -> Result<Outcome> {
+fn attempt(
+    repo: &Repo,
+    turn: &Lock,
+    head: Option<&ObjectId>,
+    (message, request): (&str, &Request),
+    judge: &Judge,
+) -> Result<Outcome> {
     if let Some(reason) = obstacle(repo)? {
         return Ok(Outcome::Busy(reason));
     }
     let private = PrivateCommit::new(repo, head)?;
     let paths = paths_to_stage(&private.view, head, request)?;
     private.add(&paths)?;
+    private.fix(request.shares.iter().map(|(path, share)| (path, &share.committed)))?;
     let read = || private.view.staged_against(head);
     let proposed = read()?;
     if proposed.changes.is_empty() {
@@ -69,7 +108,7 @@ fn attempt(repo: &Repo, turn: &Lock, head: Option<&ObjectId>, request: &Request,
         return Ok(Outcome::Refused(findings));
     }
 
-    let Some(paused) = private.start(request.message, turn)? else { return Ok(Outcome::StoppedByGit) };
+    let Some(paused) = private.start(message, turn)? else { return Ok(Outcome::StoppedByGit) };
     if let Some(reason) = obstacle(repo)? {
         return Ok(Outcome::Busy(reason));
     } else if repo.head()?.as_ref() != head {
@@ -77,7 +116,11 @@ fn attempt(repo: &Repo, turn: &Lock, head: Option<&ObjectId>, request: &Request,
         return Ok(Outcome::StoppedByGit);
     }
     let fixed = read()?;
-    if fixed.changes != proposed.changes {
+    if let Some(path) =
+        request.shares.keys().find(|it| Change::find(&fixed.changes, it) != Change::find(&proposed.changes, it))
+    {
+        return Ok(Outcome::ShareReplaced(path.clone()));
+    } else if fixed.changes != proposed.changes {
         findings = judge(&private.view, head, &fixed)?;
         if findings.iter().any(Finding::refuses) {
             return Ok(Outcome::Refused(findings));
@@ -87,7 +130,9 @@ fn attempt(repo: &Repo, turn: &Lock, head: Option<&ObjectId>, request: &Request,
     let changed: Vec<_> = fixed.changes.iter().map(|change| change.path.clone()).collect();
     let unchanged: BTreeSet<_> = paths.iter().filter(|path| changed.binary_search(path).is_err()).collect();
     let kept = head.map(|head| repo.entries_at(head, unchanged.iter().copied())).transpose()?.unwrap_or_default();
-    let entries = fixed.changes.iter().map(|change| (&change.path, change.new.as_ref()));
+    let in_index = |change| request.shares.get(change).map(|share| share.in_index.as_ref());
+    let entries =
+        fixed.changes.iter().map(|change| (&change.path, in_index(&change.path).unwrap_or(change.new.as_ref())));
     if !paused.finish(entries.chain(unchanged.into_iter().map(|path| (path, kept.get(path)))))? {
         return Ok(Outcome::StoppedByGit);
     }
@@ -111,9 +156,9 @@ fn obstacle(repo: &Repo) -> Result<Option<String>> {
 }
 
 fn paths_to_stage(view: &Repo, head: Option<&ObjectId>, request: &Request) -> Result<Vec<RepoPath>> {
-    let named = request.files.iter().chain(request.deletions);
+    let named = request.files.iter().chain(&request.deletions);
     let committed = head.map(|head| view.entries_at(head, named)).transpose()?.unwrap_or_default();
-    for file in request.files {
+    for file in &request.files {
         let on_disk = view.on_disk(file).symlink_metadata().ok();
         let is_submodule = view.on_disk(file).join(".git").exists();
         let is_directory = match (on_disk, committed.get(file)) {
@@ -123,8 +168,8 @@ fn paths_to_stage(view: &Repo, head: Option<&ObjectId>, request: &Request) -> Re
         };
         ensure!(!is_directory, "{file} is a directory, which may hold others' work; name each file, or use --delete");
     }
-    let missing = view.missing_below(request.deletions)?;
-    for place in request.deletions {
+    let missing = view.missing_below(&request.deletions)?;
+    for place in &request.deletions {
         ensure!(committed.contains_key(place), "{place} is not in the last commit, so it cannot be deleted");
         let is_replaced = request.files.iter().any(|file| place.contains(file));
         ensure!(

@@ -7,7 +7,8 @@ use std::fs;
 
 use anyhow::{Context, Result};
 
-use crate::git::{Replay, Repo, ScratchIndex};
+use crate::git::{Replay, Repo};
+use crate::history::drafts::{Draft, Drafts};
 use crate::history::placing;
 use crate::history::snapshot::{self, Description};
 use crate::history::stamp::Stamp;
@@ -97,13 +98,12 @@ fn write(repo: &Repo, writes: &Writes) -> Result<Vec<RepoPath>> {
     if wanted.is_empty() {
         return Ok(Vec::new());
     }
-    let workspace = placing::workspace(repo)?;
-    let (index, drafts) = (ScratchIndex::empty(repo, workspace.path().join("index")), workspace.path().join("files"));
-    index.set(wanted.iter().map(|(path, (entry, _))| (*path, entry.as_ref())))?;
-    index.check_out(&drafts)?;
+    let files =
+        wanted.iter().filter_map(|(path, (entry, _))| Some(((*path).clone(), Draft::checked_out(entry.as_ref()?))));
+    let drafts = Drafts::new(repo, files.collect(), repo.head()?.as_ref())?;
     let mut written = Vec::new();
     for (path, (_, seen)) in wanted {
-        match placing::put(repo, &drafts.join(path.as_path()), path, seen.as_ref()) {
+        match drafts.put(path, seen.as_ref()) {
             Ok(()) => written.push(path.clone()),
             Err(_) if !is_free(path, seen) => {}
             Err(error) => return Err(error.context(format!("cannot put back {path}, so nothing is unstaged yet"))),

@@ -31,17 +31,13 @@ pub struct Conversions<'a> {
 
 impl Repo {
     /// A blob as a checkout would write it at this path.
-    pub fn blob_as_checked_out(&self, id: &ObjectId, path: &RepoPath) -> Result<Vec<u8>> {
-        let is_set = |name| {
-            let value = self
-                .library
-                .as_ref()
-                .map(|library| library.get_attr_bytes(path.as_path(), name, git2::AttrCheckFlags::default()));
-            !matches!(value, Some(Ok(None)))
-        };
-        let may_convert = ["text", "eol", "crlf", "ident", "filter", "working-tree-encoding"].into_iter().any(is_set);
-        // `input` is a value too, and no boolean.
-        if may_convert || self.config_flag("core.autocrlf").unwrap_or(true) {
+    pub fn blob_as_checked_out(
+        &self,
+        id: &ObjectId,
+        path: &RepoPath,
+        conversion: &super::Conversion,
+    ) -> Result<Vec<u8>> {
+        if *conversion != super::Conversion::None {
             return self.git(["cat-file", "--filters", "--path"]).arg(path.as_path()).arg(id.as_str()).output();
         }
         self.blob(id)
@@ -74,10 +70,6 @@ impl ScratchIndex<'_> {
         let opaque = parse_paths(&self.list(["--", WITHOUT_LFS, WITH_OPAQUE_CONVERSION]).args(&among).output()?);
         let converted = opaque.into_iter().chain(self.resized(candidates)?);
         Ok(converted.filter(|path| self.repo.is_file_on_disk(path) || self.repo.look_at(path).is_err()).collect())
-    }
-
-    pub fn lfs_files(&self) -> Result<BTreeSet<RepoPath>> {
-        Ok(parse_paths(&self.list(["--", ":(attr:filter=lfs)"]).output()?).into_iter().collect())
     }
 
     fn list<const N: usize>(&self, args: [&str; N]) -> Git {

@@ -1,6 +1,7 @@
 //! The only door to git: git2 where it is right and fast, git's plumbing for the rest.
 
 pub mod argv;
+mod attributes;
 mod batch;
 mod callers;
 mod command;
@@ -16,6 +17,8 @@ mod linked;
 mod named_files;
 mod objects;
 mod operation;
+mod own_command;
+mod patch;
 mod paths;
 mod private_commit;
 pub mod refs;
@@ -34,6 +37,7 @@ mod usage;
 mod working_tree;
 mod worktrees;
 
+pub use attributes::Conversion;
 pub use callers::Callers;
 pub use command::{Git, forget_repository};
 pub use content::{BlobHasher, Hunk, hunks, unified_diff};
@@ -42,12 +46,13 @@ pub use diff::Staged;
 pub use history::Commit;
 pub use hook::Hook;
 pub use operation::Unfinished;
+pub use patch::Sides;
 pub use private_commit::PrivateCommit;
 pub use replay::Replay;
 pub use repo::Repo;
 pub use scan::HeadMove;
 pub use scratch::ScratchIndex;
-pub use status::{OnDisk, Status};
+pub use status::{OnDisk, Status, Uncommitted};
 pub use storing::OwnCommit;
 
 pub use trees::PathQuery;

@@ -71,6 +71,16 @@ impl Repo {
         self.git_dir().join(name).try_exists().with_context(|| format!("cannot look for {name}"))
     }
 
+    /// The stash in which a rebase or a merge that has stopped keeps the uncommitted work.
+    pub fn autostash(&self) -> Result<Option<ObjectId>> {
+        for name in ["rebase-merge/autostash", "rebase-apply/autostash"] {
+            if let Some(id) = read_note(&self.git_dir().join(name))?.lines().next() {
+                return ObjectId::parse(id).map(Some);
+            }
+        }
+        self.reference("MERGE_AUTOSTASH")
+    }
+
     pub fn is_bisecting(&self) -> bool {
         self.git_dir().join("BISECT_START").exists()
     }

@@ -77,6 +77,14 @@ impl PrivateCommit {
         Ok(())
     }
 
+    /// Stages entries, and tells git not to look at their files. So a hook's `git add` leaves them as they are, and a
+    /// hook manager finds no unstaged edits there to set aside.
+    pub fn fix<'p>(&self, entries: impl Iterator<Item = (&'p RepoPath, &'p Entry)> + Clone) -> Result<()> {
+        let index = ScratchIndex::empty(&self.view, self.view.index_file().to_owned());
+        index.set(entries.clone().map(|(path, entry)| (path, Some(entry))))?;
+        index.assume_unchanged(entries.map(|(path, _)| path))
+    }
+
     /// `None` if git stopped early, as when a hook refuses. Hooks print to guard's standard error.
     pub fn start(&self, message: &str, turn: &Lock) -> Result<Option<Paused<'_>>> {
         fs::write(self.directory.path().join("message"), format!("{message}\n"))?;

@@ -13,6 +13,8 @@ use super::scratch::{IndexEntry, ScratchIndex};
 use super::status::{STATUS, Status};
 use crate::model::{ObjectId, RepoPath};
 
+/// Begins guard's own entries in the reflog.
+const UNDO: &str = "guard undo";
 const MOVES_READ: &str = "--max-count=50";
 
 /// One entry of HEAD's reflog.
@@ -29,7 +31,20 @@ impl HeadMove {
     }
 
     pub fn is_reset(&self) -> bool {
-        self.action.starts_with(b"reset")
+        self.action.starts_with(b"reset") || self.action.starts_with(UNDO.as_bytes())
+    }
+
+    pub fn is_checkout(&self) -> bool {
+        self.action.starts_with(b"checkout:")
+    }
+
+    /// Whether HEAD went to a new commit, rather than to one that there was.
+    pub fn makes_commit(&self) -> bool {
+        let (command, rest) = self.action.split_once_str(": ").unwrap_or((&self.action, b""));
+        let only_moves =
+            ["(start)", "(finish)", "(abort)", "(reset)"].iter().any(|end| command.ends_with(end.as_bytes()));
+        let is_fast_forward = !command.starts_with(b"commit") && rest.to_ascii_lowercase().starts_with(b"fast-forward");
+        !self.is_reset() && !self.is_checkout() && !only_moves && !is_fast_forward
     }
 }
 
@@ -72,6 +87,31 @@ impl Repo {
             fs::rename(draft, copy)?;
         }
         Status::parse(&listing)
+    }
+
+    /// Moves a branch, or a detached HEAD, only if it is still at the first of the two commits.
+    pub fn move_branch(&self, branch: &str, [from, to]: [&ObjectId; 2], reason: &str) -> Result<()> {
+        let git = self.git_without_hooks(["update-ref", "--create-reflog", "-m", &format!("{UNDO}: {reason}"), branch]);
+        git.args([to.as_str(), from.as_str()]).outliving_guard().output().map(drop)
+    }
+
+    /// The local and remote branches that have any of these commits, with their tips.
+    pub fn refs_containing(&self, commits: &[&ObjectId]) -> Result<Vec<(String, ObjectId)>> {
+        if commits.is_empty() {
+            return Ok(Vec::new());
+        }
+        let git = self.git(["for-each-ref", "--format=%(if)%(symref)%(then)%(else)%(objectname) %(refname)%(end)"]);
+        let listing = git
+            .args(commits.iter().map(|id| format!("--contains={id}")))
+            .args(["refs/heads", "refs/remotes"])
+            .output()?;
+        let refs = listing.lines().filter_map(|line| line.split_once_str(" "));
+        refs.map(|(id, name)| Ok((name.to_str_lossy().into_owned(), ObjectId::parse(id)?))).collect()
+    }
+
+    /// False where git has pruned it.
+    pub fn has_object(&self, id: &ObjectId) -> Result<bool> {
+        Ok(self.blob_size(id).is_ok() || self.git(["cat-file", "-e", id.as_str()]).answer()?.is_some())
     }
 
     pub fn has_untracked_cache(&self) -> bool {

@@ -75,6 +75,10 @@ impl<'a> ScratchIndex<'a> {
         self.update(&["--add", "--remove", "--replace", "--info-only", "--stdin"], nul_terminated(paths))
     }
 
+    pub(super) fn assume_unchanged<'p>(&self, paths: impl IntoIterator<Item = &'p RepoPath>) -> Result<()> {
+        self.update(&["--assume-unchanged", "--stdin"], nul_terminated(paths))
+    }
+
     fn update(&self, options: &[&str], input: Vec<u8>) -> Result<()> {
         if !input.is_empty() {
             self.git(["update-index", "-z"]).args(options).input(input).output()?;

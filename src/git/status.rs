@@ -47,6 +47,12 @@ pub enum OnDisk {
 }
 
 impl Status {
+    /// Each with whether it is a directory.
+    pub fn ignored(&self) -> impl Iterator<Item = (RepoPath, bool)> {
+        let files = self.ignored_files.iter().map(|path| (path.clone(), false));
+        files.chain(self.ignored_directories.iter().map(|path| (path.clone(), true)))
+    }
+
     /// Reads what [`STATUS`] prints.
     pub(super) fn parse(listing: &[u8]) -> Result<Self> {
         let mut status = Self::default();

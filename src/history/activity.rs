@@ -8,7 +8,7 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 use rusqlite::params;
 
-use super::authors::{CallId, Fate};
+use super::authors::{CallId, CallState, CallStates};
 use super::call::{Call, CallKind};
 use super::store::{Json, Store, Time};
 use super::worktrees::WorktreeId;
@@ -17,68 +17,87 @@ use crate::platform::store::Lock;
 
 /// After this long without a tool call, an agent counts as stopped.
 const SILENCE: SignedDuration = SignedDuration::from_mins(30);
+/// A conversation whose host never says that it has ended counts as over after this long.
+const LONGEST_PAUSE: SignedDuration = SignedDuration::from_hours(2);
+/// A call's end is awaited for this long. Until then every scan pays a little for it.
+const LONGEST_CALL: SignedDuration = SignedDuration::from_hours(7 * 24);
 /// A registration with no event after a call would otherwise pile them up.
-const OPEN_CALLS_PER_AGENT: u32 = 16;
+const OPEN_CALLS_PER_AGENT: u32 = 32;
 
 #[derive(Clone)]
 pub struct OpenCall {
     pub id: CallId,
     pub worktree: WorktreeId,
     pub call: Call,
+    pub state: CallState,
 }
 
-pub struct AtWork {
+/// An agent in one worktree.
+pub struct Present {
     pub agent: AgentName,
     pub(super) worktree: WorktreeId,
     pub has_changed_files: bool,
+    /// Otherwise it has stopped, and its conversation goes on.
+    pub is_at_work: bool,
 }
 
 /// What has become of every call.
-pub struct Fates<'a> {
+pub struct Calls<'a> {
     store: &'a Store,
-    open: HashMap<CallId, Fate>,
+    open: HashMap<CallId, CallState>,
+    /// One that is ending now, and when it really began if that is known.
+    ending: Option<(CallId, Option<Timestamp>)>,
 }
 
-impl Fates<'_> {
-    /// For a change that was `seen` then. A call of which nothing can be read owns nothing.
-    pub fn of(&self, call: Option<CallId>, seen: Timestamp) -> Fate {
-        let Some(call) = call else { return Fate::Ended };
-        let began = || self.store.row::<(Time,)>("SELECT began FROM late_calls WHERE call = ?", [call]);
-        self.open.get(&call).copied().unwrap_or_else(|| {
-            if began().is_ok_and(|late| late.is_none_or(|(began,)| began.0 <= seen)) { Fate::Ended } else { Fate::Void }
-        })
+impl Calls<'_> {
+    pub fn with_ended(self, call: CallId, began: Option<Timestamp>) -> Self {
+        Self { ending: Some((call, began)), ..self }
+    }
+}
+
+impl CallStates for Calls<'_> {
+    fn of(&self, call: Option<CallId>, seen: Timestamp) -> Result<CallState> {
+        let Some(call) = call else { return Ok(CallState::Ended) };
+        let began = match (self.ending, self.open.get(&call)) {
+            (Some((ending, began)), _) if ending == call => began,
+            (_, Some(state)) => return Ok(*state),
+            _ => self.store.row::<(Time,)>("SELECT began FROM late_calls WHERE call = ?", [call])?.map(|(it,)| it.0),
+        };
+        Ok(if began.is_none_or(|began| began <= seen) { CallState::Ended } else { CallState::Void })
     }
 }
 
 impl Store {
-    /// Of all worktrees, the oldest first, and whether each may still be running.
-    fn calls(&self, now: Timestamp) -> Result<Vec<(OpenCall, bool)>> {
+    /// Of all worktrees, the oldest first, with those that are dead.
+    fn all_calls(&self, now: Timestamp) -> Result<Vec<OpenCall>> {
         let sql =
             "SELECT id, worktree, record, (SELECT max(seen) FROM agents WHERE name = agent) FROM calls ORDER BY id";
         let rows = self.rows::<(CallId, WorktreeId, Json<Call>, Option<Time>)>(sql, [])?;
         let judge = |(id, worktree, Json(call), seen): (_, _, Json<Call>, Option<Time>)| {
-            let is_alive = match call.kind {
-                CallKind::Run => Lock::acquire(&self.run_lock(&call.key), Duration::ZERO)?.is_none(),
-                _ => seen.is_some_and(|seen| now.duration_since(seen.0) < SILENCE),
+            let state = match call.kind {
+                CallKind::Run if Lock::acquire(&self.run_lock(&call.key), Duration::ZERO)?.is_none() => {
+                    CallState::Running
+                }
+                CallKind::Run => CallState::Void,
+                CallKind::Background => CallState::Running,
+                _ if seen.is_some_and(|seen| now.duration_since(seen.0) < SILENCE) => CallState::Open,
+                _ => CallState::Silent,
             };
-            Ok((OpenCall { id, worktree, call }, is_alive))
+            Ok(OpenCall { id, worktree, call, state })
         };
         rows.into_iter().map(judge).collect()
     }
 
     /// Of all worktrees, the oldest first.
     pub fn open_calls(&self, now: Timestamp) -> Result<Vec<OpenCall>> {
-        Ok(self.calls(now)?.into_iter().filter_map(|(open, is_alive)| is_alive.then_some(open)).collect())
+        Ok(self.all_calls(now)?.into_iter().filter(|open| open.state != CallState::Void).collect())
     }
 
     /// `own` is the key of the call in which guard runs.
-    pub fn fates(&self, own: Option<&str>, now: Timestamp) -> Result<Fates<'_>> {
-        let fate = |(OpenCall { id, call, .. }, is_alive): (OpenCall, bool)| match call.kind {
-            _ if !is_alive => (id, Fate::Void),
-            CallKind::Run => (id, Fate::Running),
-            _ => (id, if own == Some(&call.key) { Fate::Running } else { Fate::Open }),
-        };
-        Ok(Fates { store: self, open: self.calls(now)?.into_iter().map(fate).collect() })
+    pub fn calls(&self, own: Option<&str>, now: Timestamp) -> Result<Calls<'_>> {
+        let state =
+            |open: OpenCall| (open.id, if own == Some(&open.call.key) { CallState::Running } else { open.state });
+        Ok(Calls { store: self, open: self.all_calls(now)?.into_iter().map(state).collect(), ending: None })
     }
 
     /// Held by a `guard run` for as long as it lives.
@@ -107,54 +126,67 @@ impl Store {
 
     /// Ends these calls, and the dead ones, as if they had never run.
     pub fn abandon_calls(&self, now: Timestamp, chosen: impl Fn(&OpenCall) -> bool) -> Result<()> {
-        let over = self.calls(now)?.into_iter().filter(|(open, is_alive)| !is_alive || chosen(open));
-        over.into_iter().try_for_each(|(open, _)| self.close_call(open.id, Some(Timestamp::MAX)))
+        let is_dead = |open: &OpenCall| match open.call.kind {
+            CallKind::Run => open.state == CallState::Void,
+            _ => open.state != CallState::Open && now.duration_since(open.call.started) > LONGEST_CALL,
+        };
+        let over = self.all_calls(now)?.into_iter().filter(|open| is_dead(open) || chosen(open));
+        // A background command is known to have run.
+        let began = |open: &OpenCall| (open.call.kind != CallKind::Background).then_some(Timestamp::MAX);
+        over.into_iter().try_for_each(|open| self.close_call(open.id, began(&open)))
     }
 
-    /// Notes a tool call. It also shows that hooks work inside any `guard run` of that agent, which then owns nothing.
+    /// A tool call shows that hooks work inside any `guard run` of that agent, which then owns nothing.
+    pub fn end_runs_around(&self, agent: &AgentName, now: Timestamp) -> Result<()> {
+        self.abandon_calls(now, |open| open.call.kind == CallKind::Run && open.call.agent.includes(agent))
+    }
+
     pub fn note_at_work(&self, worktree: WorktreeId, agent: &AgentName, now: Timestamp) -> Result<()> {
-        self.abandon_calls(now, |open| open.call.kind == CallKind::Run && open.call.agent.includes(agent))?;
-        self.note_seen(worktree, agent, now)
-    }
-
-    pub fn note_seen(&self, worktree: WorktreeId, agent: &AgentName, now: Timestamp) -> Result<()> {
         let sql = "INSERT INTO agents (name, worktree, seen, stopped) VALUES (?1, ?2, ?3, 0)
-            ON CONFLICT DO UPDATE SET seen = ?3, stopped = 0";
+            ON CONFLICT DO UPDATE SET seen = ?3, stopped = 0, ended = 0";
         self.execute(sql, params![agent, worktree, Time(now)]).map(drop)
     }
 
     pub fn note_changed_files(&self, worktree: WorktreeId, agent: &AgentName) -> Result<()> {
-        let sql = "UPDATE agents SET has_changed_files = 1 WHERE name = ? AND worktree = ?";
+        let sql = "UPDATE agents SET has_changed_files = 1 WHERE name = ? AND worktree = ? AND NOT has_changed_files";
         self.execute(sql, params![agent, worktree]).map(drop)
     }
 
-    /// Ends the turn and the open calls of the agents that are `chosen`, in every worktree.
+    /// Ends the open calls of the agents that are `chosen`, in every worktree. Background commands run on.
     pub fn stop(&self, now: Timestamp, chosen: impl Fn(&AgentName) -> bool) -> Result<()> {
-        self.abandon_calls(now, |open| open.call.kind != CallKind::Run && chosen(&open.call.agent))?;
+        let ends = |kind| matches!(kind, CallKind::Program | CallKind::Files);
+        self.abandon_calls(now, |open| ends(open.call.kind) && chosen(&open.call.agent))?;
         let working = self.rows::<(AgentName,)>("SELECT DISTINCT name FROM agents WHERE NOT stopped", [])?;
         for (agent,) in working.into_iter().filter(|(agent,)| chosen(agent)) {
-            self.execute("UPDATE agents SET stopped = 1, turn = ? WHERE name = ?", params![Time(now), agent])?;
+            self.execute("UPDATE agents SET stopped = 1 WHERE name = ?", [&agent])?;
+            self.close_turn_without_prompt(&agent)?;
         }
         Ok(())
     }
 
-    /// The same for all of an agent's steps from one prompt to the next.
-    pub fn turn_of(&self, agent: &AgentName) -> Result<i64> {
-        let sql = "SELECT coalesce(max(turn), 0) FROM agents WHERE name = ?";
-        Ok(self.row::<(i64,)>(sql, [agent.root()])?.map_or(0, |(turn,)| turn))
+    /// For agents that have stopped, and will not be back.
+    pub fn end_conversation(&self, now: Timestamp, chosen: impl Fn(&AgentName) -> bool) -> Result<()> {
+        self.abandon_calls(now, |open| open.call.kind == CallKind::Background && chosen(&open.call.agent))?;
+        let known = self.rows::<(AgentName,)>("SELECT DISTINCT name FROM agents WHERE NOT ended", [])?;
+        for (agent,) in known.into_iter().filter(|(agent,)| chosen(agent)) {
+            self.execute("UPDATE agents SET ended = 1 WHERE name = ?", [&agent])?;
+            self.execute("UPDATE turns SET is_open = 0 WHERE agent = ? AND is_open", [&agent])?;
+            self.execute("DELETE FROM notices WHERE agent = ?", [&agent])?;
+        }
+        Ok(())
     }
 
-    /// In all worktrees, by name.
-    pub fn at_work(&self, now: Timestamp) -> Result<Vec<AtWork>> {
+    /// The agents whose conversations go on, in all worktrees, by name.
+    pub fn present(&self, now: Timestamp) -> Result<Vec<Present>> {
         let runs: Vec<_> = self.open_calls(now)?.into_iter().filter(|open| open.call.kind == CallKind::Run).collect();
-        let sql = "SELECT name, worktree, seen, has_changed_files FROM agents WHERE NOT stopped ORDER BY name";
-        let rows = self.rows::<(AgentName, WorktreeId, Time, bool)>(sql, [])?.into_iter();
-        let working = rows.filter(|(agent, worktree, seen, _)| {
-            now.duration_since(seen.0) < SILENCE
-                || runs.iter().any(|run| run.call.agent == *agent && run.worktree == *worktree)
+        let sql = "SELECT name, worktree, seen, stopped, has_changed_files FROM agents WHERE NOT ended ORDER BY name";
+        let rows = self.rows::<(AgentName, WorktreeId, Time, bool, bool)>(sql, [])?.into_iter();
+        let present = rows.filter_map(|(agent, worktree, Time(seen), is_stopped, has_changed_files)| {
+            let is_running = runs.iter().any(|run| run.call.agent == agent && run.worktree == worktree);
+            let is_at_work = !is_stopped && (now.duration_since(seen) < SILENCE || is_running);
+            let goes_on = is_at_work || now.duration_since(seen) < LONGEST_PAUSE;
+            goes_on.then_some(Present { agent, worktree, has_changed_files, is_at_work })
         });
-        Ok(working
-            .map(|(agent, worktree, _, has_changed_files)| AtWork { agent, worktree, has_changed_files })
-            .collect())
+        Ok(present.collect())
     }
 }

@@ -1,110 +1,224 @@
-//! One tool call, and whether it names a file or explains a change to one.
+//! One tool call, and how well its plan explains a change to a file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::ByteSlice;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::authors::Basis;
 use crate::model::{AgentName, RepoPath};
+
+/// Every subset of a file's open edits is tried, so only this many count.
+const EDITS_COMBINED: usize = 12;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Call {
     /// The same at both of its events.
     pub key: String,
     pub agent: AgentName,
-    /// The shell line, or what to call a file tool's work.
+    /// The shell line, or what to call another tool's work. It is only ever shown.
     pub command: String,
     pub kind: CallKind,
-    /// Files and directories that it is seen to destroy or write, which are recorded even if ignored.
-    pub endangered: Vec<RepoPath>,
-    /// The scripts that it runs and the patches that it applies.
-    #[serde(default)]
-    pub scripts: Vec<RepoPath>,
+    pub plan: Planned,
     pub started: Timestamp,
 }
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum CallKind {
-    Shell {
-        applies_stash: bool,
-    },
-    Files(BTreeMap<RepoPath, Expected>),
+    /// A shell line, or a tool that guard cannot see into.
+    Program,
+    /// One of those that has had its second event, and runs on.
+    Background,
+    /// A file tool, which changes only the paths that it is given.
+    Files,
     /// A `guard run`, for as long as its process lives.
     Run,
 }
 
-/// What a file tool's input says that a path will hold.
+/// The part of a call's plan that lies in one worktree.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Planned {
+    /// Files and directories that are recorded even if git ignores them.
+    pub destroys: BTreeSet<RepoPath>,
+    pub writes: BTreeMap<RepoPath, Vec<Write>>,
+    /// The paths that it gives to programs.
+    pub arguments: BTreeSet<RepoPath>,
+    /// The paths in its inline code, and in the scripts that its agent wrote.
+    pub scripted: BTreeSet<RepoPath>,
+    /// The files in the stashes that it applies.
+    pub unstashes: BTreeSet<RepoPath>,
+    pub stashes: bool,
+    /// Whether it means to pop what it stashes.
+    pub borrows_work: bool,
+    pub moves_head: bool,
+    /// The roots of the other worktrees in which it is open, quoted as paths are.
+    pub elsewhere: Vec<String>,
+}
+
+/// What a call does at a path.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Write {
+    Tool(Expected),
+    Content,
+    Removal,
+    /// It creates the file or sets its mode, and changes nothing in it.
+    Attributes,
+    CopyOf(RepoPath),
+    MoveOf(RepoPath),
+    /// It moves something here from where the history cannot see.
+    MoveIn,
+}
+
+/// What a file tool's input says of the result.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Expected {
     Anything,
-    Nothing,
-    Lines(Lines),
+    NoFile,
+    Content(Words),
+    /// What the file held, with these words more.
+    Change(Words),
 }
 
-/// A digest of the lines of a text, in any order, so that a patch can be applied to it without the text. Hosts
-/// mend line endings, blank lines and byte-order marks as they write, so those do not count.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Lines(u64);
-
-impl Lines {
-    pub fn of(text: &[u8]) -> Self {
-        let lines = text.lines().map(|line| line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii_end());
-        let digest = |line| blake3::hash(line).as_bytes().first_chunk().copied().map_or(0, u64::from_le_bytes);
-        Self(lines.filter(|line| !line.is_empty()).map(digest).fold(0, u64::wrapping_add))
-    }
-
-    pub fn patched(self, removed: &[u8], added: &[u8]) -> Self {
-        Self(self.0.wrapping_sub(Self::of(removed).0).wrapping_add(Self::of(added).0))
-    }
+/// What became of a file.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Outcome {
+    Added,
+    Edited,
+    ModeChanged,
+    Removed,
 }
 
-/// A shell line or a script, ready to be searched for files' names.
-pub struct Names(Vec<u8>);
-
-impl Names {
-    pub fn in_line(line: &str) -> Self {
-        Self(line.bytes().filter(|byte| *byte != b'\\').collect())
-    }
-
-    /// A patch puts a directory of its own before each name.
-    pub fn in_script(text: &[u8]) -> Self {
-        Self::in_line(&text.replace("--- a/", "").replace("+++ b/", "").to_str_lossy())
-    }
-
-    /// Whether the line holds the file's name as a word, after no directory that the file is not in.
-    pub fn include(&self, root: &[u8], path: &RepoPath) -> bool {
-        let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.+@~#".contains(byte) || !byte.is_ascii();
-        let full = [root, b"/", path.as_bytes()].concat();
-        let Some((directory, name)) = full.rsplit_once_str("/") else { return false };
-        self.0.find_iter(name).any(|start| {
-            let (before, after) = (&self.0[..start], &self.0[start + name.len()..]);
-            let is_word = !before.last().is_some_and(is_in_name)
-                && !after.first().is_some_and(|next| is_in_name(next) || *next == b'/');
-            let lead = before.rsplit(|byte| !is_in_name(byte) && !b"/$".contains(byte)).next().unwrap_or_default();
-            let written = lead.rsplit_str("/").filter(|part| !matches!(*part, [] | b"."));
-            let written = written.take_while(|part| !matches!(*part, b".." | b"~" | [b'$', ..]));
-            // The first part may be the end of a name with a space in it.
-            is_word
-                && written.zip(directory.rsplit_str("/")).all(|(part, real)| real.rsplit_str(" ").next() == Some(part))
+impl Planned {
+    /// The writes at this path and at the directories above it, each with the rest of the path.
+    fn writes_over<'a>(&'a self, path: &'a RepoPath) -> impl Iterator<Item = (&'a Write, &'a [u8])> {
+        path.containers().filter(|container| !container.is_empty()).flat_map(|container| {
+            let rest = &path.as_bytes()[container.len()..];
+            self.writes.get(container).into_iter().flatten().map(move |write| (write, rest))
         })
     }
+
+    /// For a call that is no file tool.
+    pub fn basis(&self, path: &RepoPath, outcome: Outcome) -> Basis {
+        let basis = |(write, rest): (&Write, &[u8])| match (write, outcome) {
+            (Write::Removal, Outcome::Removed) => Basis::Command,
+            (Write::Attributes, Outcome::Added | Outcome::ModeChanged) if rest.is_empty() => Basis::Command,
+            (Write::Removal | Write::Attributes, _) | (_, Outcome::Removed) => Basis::Running,
+            (Write::MoveIn, _) => Basis::Argument,
+            _ if rest.is_empty() || outcome == Outcome::Added => Basis::Command,
+            _ => Basis::Running,
+        };
+        if self.moves_in(path) && outcome != Outcome::Removed {
+            return Basis::Argument;
+        }
+        let named = [(&self.scripted, Basis::Script), (&self.arguments, Basis::Argument)];
+        let named = named.into_iter().filter_map(|(paths, basis)| paths.contains(path).then_some(basis));
+        self.writes_over(path).map(basis).chain(named).max().unwrap_or_default()
+    }
+
+    /// Whether it has this very path, and not only a directory above it or a pattern.
+    pub fn names(&self, path: &RepoPath) -> bool {
+        self.arguments.contains(path) || self.scripted.contains(path)
+    }
+
+    pub fn moves_in(&self, path: &RepoPath) -> bool {
+        self.writes_over(path).any(|(write, _)| *write == Write::MoveIn)
+    }
+
+    /// The file that it copies or moves to this path, as a write of that file.
+    pub fn source_of(&self, path: &RepoPath) -> Option<Write> {
+        self.writes_over(path).find_map(|(write, rest)| match write {
+            Write::CopyOf(source) => source.join(rest).map(Write::CopyOf),
+            Write::MoveOf(source) => source.join(rest).map(Write::MoveOf),
+            _ => None,
+        })
+    }
+
+    /// For a file tool. One that writes a path twice may leave anything there.
+    pub fn expected(&self, path: &RepoPath) -> Option<Expected> {
+        let writes = self.writes.get(path)?.iter();
+        let all = writes.filter_map(|write| if let Write::Tool(expected) = write { Some(*expected) } else { None });
+        all.reduce(|_, _| Expected::Anything)
+    }
+}
+
+/// A sum over the words of a text, so that an edit can be added to it without the text. Hosts mend line endings and
+/// run formatters as they write, so layout and the punctuation that formatters change do not count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Words(u64);
+
+impl Words {
+    pub fn of(text: &[u8]) -> Self {
+        let is_letter = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_' || !byte.is_ascii();
+        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+        let words = text.chunk_by(|one, next| is_letter(one) && is_letter(next));
+        let words =
+            words.filter(|word| !word[0].is_ascii_whitespace() && !super::lines::PUNCTUATION.contains(&word[0]));
+        Self(words.map(xxhash_rust::xxh3::xxh3_64).fold(0, u64::wrapping_add))
+    }
+
+    /// What turns one text into the other.
+    pub fn between(before: &[u8], after: &[u8]) -> Self {
+        let plain = |text: &[u8]| Self::of(&text.replace("\u{feff}", "")).0;
+        Self(plain(after).wrapping_sub(plain(before)))
+    }
+}
+
+/// Which of a file's open edits, taken in order, have made it what it is. Hosts may begin a batch of edits before they
+/// make the first. `now` is `None` for no file. Empty if none explain it.
+pub fn explaining(edits: &[Expected], before: Words, now: Option<Words>) -> Vec<usize> {
+    let fits = |chosen: &[usize]| {
+        let result = chosen.iter().try_fold(Some(before), |file, at| match edits[*at] {
+            Expected::Anything => None,
+            Expected::NoFile => Some(None),
+            Expected::Content(words) => Some(Some(words)),
+            Expected::Change(Words(more)) => Some(Some(Words(file.unwrap_or_default().0.wrapping_add(more)))),
+        });
+        result.is_none_or(|result| result == now)
+    };
+    let alone: Vec<_> = (0..edits.len()).filter(|at| fits(&[*at])).collect();
+    let all: Vec<_> = (0..edits.len()).collect();
+    let subset = |bits: usize| all.iter().copied().filter(|at| *at < EDITS_COMBINED && bits >> at & 1 == 1).collect();
+    let mut subsets = (1..1 << edits.len().min(EDITS_COMBINED)).map(subset).chain([all.clone()]);
+    if alone.is_empty() { subsets.find(|chosen: &Vec<_>| fits(chosen)).unwrap_or_default() } else { alone }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn explained(edits: &[(&str, &str)], before: &str, now: &str) -> Vec<usize> {
+        let change = |(old, new): &(&str, &str)| Expected::Change(Words::between(old.as_bytes(), new.as_bytes()));
+        let edits: Vec<_> = edits.iter().map(change).collect();
+        explaining(&edits, Words::of(before.as_bytes()), Some(Words::of(now.as_bytes())))
+    }
+
     #[test]
-    fn a_line_names_a_file_by_its_name_and_not_by_a_part_or_a_namesake() {
-        let names = |line: &&str, path| Names::in_line(line).include(b"/home/me/repo", &RepoPath::new(path));
-        let naming =
-            ["rm src/a.rs", "cd src;rm a.rs", "x>./src/a.rs", "f(\"a.rs\")", "rm $D/a.rs", "rm ../repo/src/a.rs"];
-        assert_eq!(naming.iter().find(|line| !names(line, "src/a.rs")), None);
-        let others = ["rm data.rs", "rm a.rs.bak", "rm lib/a.rs", "rm -r src", "rm src/*.rs", "cp x /tmp/src/a.rs"];
-        assert_eq!(others.iter().find(|line| names(line, "src/a.rs")), None);
-        assert!([r"rm my\ notes/to\ do", "rm 'my notes/to do'"].iter().all(|line| names(line, "my notes/to do")));
+    fn a_batch_or_a_formatted_edit_is_explained_and_a_persons_save_is_not() {
+        let edits = [("a", "x"), ("b", "f(y,z)"), ("x", "w")];
+        assert_eq!(explained(&edits, "a\nb\n", "x\nb\n"), [0]);
+        assert_eq!(explained(&edits, "a\nb\n", "w\r\nf(\n  y,\n  z,\n)\r\n"), [0, 1, 2]);
+        assert_eq!(explained(&edits, "a\nb\n", "x\nb\nperson\n"), [0; 0]);
+        assert_eq!(explained(&edits, "a\nb + 1\n", "x\nb - 1\n"), [0; 0]);
+    }
+
+    #[test]
+    fn a_command_explains_only_what_it_can_do() {
+        let writes = [("old", Write::Removal), ("new", Write::MoveOf(RepoPath::new("old"))), ("in", Write::MoveIn)];
+        let writes = writes.map(|(path, write)| (RepoPath::new(path), vec![write])).into();
+        let plan = Planned { writes, arguments: [RepoPath::new("a.py")].into(), ..Planned::default() };
+        for (path, outcome, basis) in [
+            ("old/a", Outcome::Removed, Basis::Command),
+            ("old/a", Outcome::Edited, Basis::Running),
+            ("new/a", Outcome::Added, Basis::Command),
+            ("in/a", Outcome::Added, Basis::Argument),
+            ("a.py", Outcome::Edited, Basis::Argument),
+            ("docs/a.py", Outcome::Edited, Basis::Running),
+        ] {
+            assert_eq!(plan.basis(&RepoPath::new(path), outcome), basis, "{path}");
+        }
     }
 }

@@ -1,16 +1,18 @@
 //! Which paths the history records. It has every tracked and untracked file, and some of the ignored ones.
 
-use std::cell::LazyCell;
+use std::cell::{LazyCell, OnceCell};
 use std::collections::BTreeSet;
 use std::fs;
 use std::time::Instant;
 
+use anyhow::Result;
 use bstr::ByteSlice;
 use jiff::SignedDuration;
 
+use super::version::Unsaved;
 use crate::git::Repo;
 use crate::model::RepoPath;
-use crate::policy::{self, Case, HistoryPolicy, Patterns, Policy};
+use crate::policy::{Case, HistoryPolicy, Patterns, Policy, Settings};
 
 /// Ignored files that people cannot get back: settings, secrets, databases and notes.
 const PRECIOUS: &str = ".env* *.env *.local *.local.* *.tfstate* *.tfvars .npmrc .netrc credentials* secrets* *.pem *.key \
@@ -26,14 +28,15 @@ const CACHE_NAMES: &str = "target node_modules .venv venv dist build obj __pycac
 const CACHE_ENDINGS: &str = ".o .a .so .dylib .pyc .class .rlib .egg-info .tsbuildinfo";
 const CACHE_MARKS: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"];
 
+/// No hook has the time to save more.
+const MOST_IGNORED: usize = 100_000;
+
 /// Why an ignored file is recorded.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kept {
     Always,
     /// For as long as the call that writes or destroys it.
-    Named,
-    /// Likewise, as one of a directory's files.
-    InDirectory,
+    ForCall,
 }
 
 #[derive(Default)]
@@ -41,42 +44,69 @@ pub struct Ignored {
     pub kept: Vec<(RepoPath, Kept)>,
     /// Files and directories that were not looked into.
     pub unseen: BTreeSet<RepoPath>,
-    /// Directories that were to be looked into, and could not be in time.
-    pub unfinished: Vec<RepoPath>,
+    /// Directories that were to be looked into, and could not be.
+    pub unfinished: Vec<(RepoPath, Unsaved)>,
 }
 
 /// What the policies in force say together. Whichever keeps more wins, as the strictest does elsewhere.
-pub struct Coverage {
-    policies: Vec<Policy>,
+pub struct Coverage<'a> {
+    repo: &'a Repo,
+    /// A line that only reads needs none, so they are read late.
+    settings: OnceCell<Settings>,
     precious: LazyCell<Option<Patterns>>,
 }
 
-impl Coverage {
-    /// A policy that cannot be read is no reason to stop recording.
-    pub fn of(repo: &Repo) -> Self {
+impl<'a> Coverage<'a> {
+    pub fn of(repo: &'a Repo) -> Self {
         let precious = || Patterns::new(PRECIOUS.split(' ').map(str::to_owned).collect(), Case::Ignored).ok();
-        Self { policies: policy::in_force(repo).unwrap_or_default(), precious: LazyCell::new(precious) }
+        Self { repo, settings: OnceCell::new(), precious: LazyCell::new(precious) }
+    }
+
+    fn read(&self) -> &Settings {
+        self.settings.get_or_init(|| Settings::of(self.repo))
+    }
+
+    pub fn policies(&self) -> Result<&[Policy]> {
+        self.read().readable()
     }
 
     fn settings(&self) -> impl Iterator<Item = &HistoryPolicy> {
-        self.policies.iter().map(|policy| &policy.history)
+        self.read().policies.iter().map(|policy| &policy.history)
+    }
+
+    /// Whether every policy can be read and passes the test. An unreadable one may keep more than the others.
+    fn all(&self, test: impl Fn(&Policy) -> bool) -> bool {
+        self.read().unreadable.is_none() && self.read().policies.iter().all(test)
     }
 
     pub fn is_enabled(&self) -> bool {
-        self.policies.is_empty() || self.settings().any(|history| history.enabled)
+        self.read().policies.is_empty() || self.settings().any(|history| history.enabled)
+    }
+
+    pub fn keeps_prompts(&self) -> bool {
+        self.all(|policy| policy.history.prompts)
+    }
+
+    pub fn gives_notices(&self) -> bool {
+        self.read().policies.iter().all(|policy| policy.notices)
     }
 
     /// The size and age. `None` while the policy cannot be read, when nothing may be dropped.
     pub fn budget(&self) -> Option<(u64, SignedDuration)> {
-        self.settings().map(|history| history.max_size).max().zip(self.settings().map(|history| history.max_age).max())
+        let budget = self
+            .settings()
+            .map(|history| history.max_size)
+            .max()
+            .zip(self.settings().map(|history| history.max_age).max());
+        budget.filter(|_| self.all(|_| true))
     }
 
     pub fn skips(&self, path: &RepoPath, is_directory: bool) -> bool {
-        !self.policies.is_empty() && self.settings().all(|history| history.skip.matches_as(path, is_directory))
+        self.settings().next().is_some() && self.settings().all(|history| history.skip.matches_as(path, is_directory))
     }
 
     fn protected(&self) -> impl Iterator<Item = &Patterns> {
-        self.policies.iter().flat_map(|policy| &policy.protections).map(|protection| &protection.paths)
+        self.read().policies.iter().flat_map(|policy| &policy.protections).map(|protection| &protection.paths)
     }
 
     fn keeps(&self, path: &RepoPath, is_directory: bool) -> bool {
@@ -90,7 +120,7 @@ impl Coverage {
 
     /// For an ignored file that a call names. `is_hidden` if it lies in an ignored directory.
     pub fn reason_to_keep(&self, path: &RepoPath, is_hidden: bool) -> Kept {
-        if self.keeps(path, false) || !is_hidden && self.is_precious(path) { Kept::Always } else { Kept::Named }
+        if self.keeps(path, false) || !is_hidden && self.is_precious(path) { Kept::Always } else { Kept::ForCall }
     }
 
     /// A protected name such as `*.pem` is not hunted through ignored directories, since every scan would pay for it.
@@ -106,41 +136,44 @@ impl Coverage {
         })
     }
 
-    /// Sorts what git lists as ignored. `endangered` are files and directories that a call is about to destroy.
+    /// Sorts what git lists as ignored. `destroyed` are files and directories that a call is about to destroy.
     pub fn sort(
         &self,
-        repo: &Repo,
         listed: impl Iterator<Item = (RepoPath, bool)>,
-        endangered: &BTreeSet<RepoPath>,
+        destroyed: &BTreeSet<RepoPath>,
         deadline: Instant,
     ) -> Ignored {
-        let mut ignored = Ignored::default();
+        let (repo, mut ignored) = (self.repo, Ignored::default());
         let mut pending: Vec<_> = listed.map(|(path, is_directory)| (path, is_directory, true)).collect();
         while let Some((path, is_directory, is_listed)) = pending.pop() {
             let is_cache = is_cache(&path);
-            let is_doomed = !is_cache && path.containers().any(|container| endangered.contains(container));
+            let is_destroyed = !is_cache && path.containers().any(|container| destroyed.contains(container));
             if self.skips(&path, is_directory) {
                 ignored.unseen.insert(path);
             } else if !is_directory {
-                match is_doomed {
+                match is_destroyed {
                     _ if self.reason_to_keep(&path, !is_listed) == Kept::Always => {
                         ignored.kept.push((path, Kept::Always));
                     }
-                    true if endangered.contains(&path) => ignored.kept.push((path, Kept::Named)),
-                    true => ignored.kept.push((path, Kept::InDirectory)),
+                    true => ignored.kept.push((path, Kept::ForCall)),
                     false => drop(ignored.unseen.insert(path)),
                 }
             } else {
                 let holds = |name| repo.on_disk(&path).join(name).exists();
-                let is_at_risk = is_doomed || !is_cache && endangered.iter().any(|inner| path.contains(inner));
+                let is_at_risk = is_destroyed || !is_cache && destroyed.iter().any(|inner| path.contains(inner));
                 let is_wanted = self.keeps(&path, true)
                     || self.may_keep_below(&path, is_cache)
                     || is_at_risk && !CACHE_MARKS.into_iter().any(holds);
                 // A repository has a history of its own.
                 let is_wanted = is_wanted && !holds(".git");
                 let entries = fs::read_dir(repo.on_disk(&path));
-                let Some(entries) = entries.ok().filter(|_| is_wanted && Instant::now() < deadline) else {
-                    ignored.unfinished.extend(is_wanted.then(|| path.clone()));
+                let why = match entries {
+                    Err(_) => Some(Unsaved::Unreadable),
+                    Ok(_) if ignored.kept.len() > MOST_IGNORED && !self.keeps(&path, true) => Some(Unsaved::TooMany),
+                    Ok(_) => (Instant::now() > deadline).then_some(Unsaved::NoTime),
+                };
+                let Some(entries) = entries.ok().filter(|_| is_wanted && why.is_none()) else {
+                    ignored.unfinished.extend(why.filter(|_| is_wanted).map(|why| (path.clone(), why)));
                     ignored.unseen.insert(path);
                     continue;
                 };
@@ -149,7 +182,26 @@ impl Coverage {
                 }));
             }
         }
+        if ignored.unfinished.iter().any(|(_, why)| *why == Unsaved::TooMany) {
+            // Part of such a crowd is of no use, and would take the hook's whole time to save.
+            let crowd = ignored.kept.extract_if(.., |(path, kept)| *kept == Kept::ForCall && !destroyed.contains(path));
+            for (path, _) in crowd {
+                ignored.unfinished.push((path.parent(), Unsaved::TooMany));
+                ignored.unseen.insert(path.parent());
+            }
+            ignored.unfinished.dedup();
+        }
         ignored
+    }
+
+    /// The ignored files and directories that would have been saved before these paths are destroyed.
+    pub fn ignored_within(&self, destroyed: &BTreeSet<RepoPath>, deadline: Instant) -> Result<Vec<RepoPath>> {
+        if destroyed.is_empty() || !self.is_enabled() {
+            return Ok(Vec::new());
+        }
+        let Ignored { kept, unfinished, .. } = self.sort(self.repo.status(&[], true)?.ignored(), destroyed, deadline);
+        let all = kept.into_iter().map(|(path, _)| path).chain(unfinished.into_iter().map(|(path, _)| path));
+        Ok(all.filter(|path| path.containers().any(|container| destroyed.contains(container))).collect())
     }
 }
 

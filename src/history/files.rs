@@ -9,13 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use super::authors::Authors;
 use super::stamp::Stamp;
-use super::store::{Json, Store, Time};
+use super::steps::below;
+use super::store::{Json, Store};
 use super::version::{Version, are_same};
 use super::worktrees::WorktreeId;
-use crate::model::{ObjectId, RepoPath};
-
-/// Stands for the content of a file that was deleted.
-const DELETED: &str = "deleted";
+use crate::model::RepoPath;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Recorded {
@@ -29,11 +27,21 @@ pub struct Recorded {
     pub authors: Authors,
     /// An ignored file, recorded only because a call was about to write or destroy it.
     pub is_passing: bool,
+    /// For a database that a server keeps writing: when it was last read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub served_since: Option<Timestamp>,
 }
 
 impl Recorded {
     pub fn is_uncommitted(&self) -> bool {
         !are_same(self.version.as_ref(), self.head.as_ref())
+    }
+
+    /// What could not be brought back is nobody's to discard.
+    pub fn owner(&self) -> Authors {
+        let mut authors = self.authors.clone();
+        authors.nobody |= self.version.as_ref().is_some_and(|version| version.unsaved().is_some());
+        authors
     }
 }
 
@@ -50,9 +58,9 @@ impl Store {
 
     /// The bytes of a version that the store holds, if they are no more than `limit`.
     pub fn text(&self, version: &Version, limit: u64) -> Result<Option<Vec<u8>>> {
-        let Some(size) = version.stored_size().filter(|size| *size <= limit) else { return Ok(None) };
+        let Some((id, size)) = version.stored().filter(|(_, size)| *size <= limit) else { return Ok(None) };
         let mut text = Vec::new();
-        self.write_content(&version.id, size, &mut text)?;
+        self.write_content(id, size, &mut text)?;
         Ok(Some(text))
     }
 
@@ -63,38 +71,17 @@ impl Store {
                 .execute("DELETE FROM files WHERE worktree = ? AND path = ?", params![worktree, path])
                 .map(drop);
         };
-        let stored = recorded.version.as_ref().and_then(|version| Some((&version.id, version.stored_size()?)));
+        let stored = recorded.version.as_ref().and_then(Version::stored);
         let (content, size) = (stored.map(|(id, _)| id), stored.map_or(0, |(_, size)| size.cast_signed()));
         let sql = "INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?)";
-        self.execute(sql, params![worktree, path, content, size, Json(recorded)])?;
-        if recorded.is_uncommitted() && !recorded.is_passing {
-            let (content, now) = (key(recorded.version.as_ref().map(|version| &version.id)), Time(Timestamp::now()));
-            let sql = "INSERT OR REPLACE INTO owners VALUES (?, ?, ?, ?, ?)";
-            self.execute(sql, params![worktree, content, path, now, Json(&recorded.authors)])?;
-        }
-        Ok(())
+        self.execute(sql, params![worktree, path, content, size, Json(recorded)]).map(drop)
     }
 
-    /// Whose uncommitted work a content was when this path last held it. `None` stands for the path's deletion.
-    pub fn owner(&self, worktree: WorktreeId, content: Option<&ObjectId>, path: &RepoPath) -> Result<Option<Authors>> {
-        let sql = "SELECT record FROM owners WHERE worktree = ? AND content = ? AND path = ?";
-        Ok(self.row(sql, params![worktree, key(content), path])?.map(|(Json(authors),)| authors))
+    /// Drops the records of the ignored files at or below a path that were saved only for a call.
+    pub fn drop_passing_files(&self, worktree: WorktreeId, place: &RepoPath) -> Result<()> {
+        let sql =
+            "DELETE FROM files WHERE worktree = ? AND (path = ? OR path >= ? AND path < ?) AND record ->> 'is_passing'";
+        let [first, last] = below(place);
+        self.execute_however_late(sql, params![worktree, place, first, last])
     }
-
-    /// The same, for some of the paths that have held it.
-    pub fn owners(&self, worktree: WorktreeId, content: &ObjectId) -> Result<Vec<(RepoPath, Authors)>> {
-        let sql = "SELECT path, record FROM owners WHERE worktree = ? AND content = ? LIMIT 16";
-        let rows = self.rows(sql, params![worktree, content])?;
-        Ok(rows.into_iter().map(|(path, Json(authors))| (path, authors)).collect())
-    }
-
-    /// For content that has been committed, and is no longer anyone's uncommitted work.
-    pub fn forget_owner(&self, worktree: WorktreeId, content: Option<&ObjectId>, path: &RepoPath) -> Result<()> {
-        let sql = "DELETE FROM owners WHERE worktree = ? AND content = ? AND path = ?";
-        self.execute(sql, params![worktree, key(content), path]).map(drop)
-    }
-}
-
-fn key(content: Option<&ObjectId>) -> &str {
-    content.map_or(DELETED, ObjectId::as_str)
 }

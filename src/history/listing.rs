@@ -5,18 +5,22 @@ use std::fs::{self, Metadata};
 use std::path::PathBuf;
 
 use anyhow::Result;
+use bstr::ByteSlice;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use jiff::Timestamp;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
+use super::call::Planned;
 use super::coverage::{self, Kept};
 use super::files::Recorded;
 use super::opening::History;
-use super::placing::is_reserved;
+use super::placing::{self, is_reserved};
 use super::stamp::Stamp;
 use super::store::Json;
 use super::version::{Unsaved, Version};
-use crate::git::Status;
+use super::worktrees::WorktreeId;
+use crate::git::{Conversion, Status, Uncommitted};
 use crate::model::{ObjectId, RepoPath};
 
 /// Above this many files, an untracked directory with a cache's name is one that someone forgot to ignore.
@@ -27,6 +31,9 @@ const MOST_UNTRACKED: usize = 50_000;
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct LastScan {
     pub head: Option<ObjectId>,
+    /// `None` in a history of format 1.
+    #[serde(default)]
+    pub branch: Option<String>,
     pub started: Timestamp,
     /// When git last listed the ignored files.
     listed_ignored: Timestamp,
@@ -48,10 +55,43 @@ impl View {
     }
 }
 
+#[derive(Clone, Default)]
 pub struct Listed {
     pub head: Option<Version>,
     /// `None` for a file that is not ignored.
     pub kept: Option<Kept>,
+    /// Whether git calls it unchanged, and it is listed because git converts it and it is about to change.
+    pub is_clean: bool,
+    pub is_at_stake: bool,
+}
+
+/// The files and directories that open calls are about to change.
+#[derive(Default)]
+pub struct AtStake {
+    /// Their files are saved even if git ignores them.
+    destroyed: BTreeSet<RepoPath>,
+    /// Their files are saved even if git calls them unchanged, where it converts them.
+    written: BTreeSet<RepoPath>,
+}
+
+impl AtStake {
+    pub fn of<'a>(plans: impl IntoIterator<Item = &'a Planned>) -> Self {
+        let mut at_stake = Self::default();
+        for plan in plans {
+            at_stake.destroyed.extend(plan.destroys.iter().cloned());
+            at_stake.written.extend(plan.writes.keys().cloned());
+        }
+        at_stake
+    }
+
+    pub fn add(&mut self, other: Self, files: &[RepoPath]) {
+        self.destroyed.extend(other.destroyed.into_iter().chain(files.iter().cloned()));
+        self.written.extend(other.written.into_iter().chain(files.iter().cloned()));
+    }
+
+    fn covers(&self, path: &RepoPath) -> bool {
+        path.containers().any(|container| self.destroyed.contains(container) || self.written.contains(container))
+    }
 }
 
 pub struct Listing {
@@ -70,7 +110,11 @@ pub struct Listing {
 
 impl History<'_> {
     pub(super) fn last_scan(&self) -> Result<Option<LastScan>> {
-        let row = self.store.row("SELECT record FROM scans WHERE worktree = ?", [self.worktree])?;
+        self.last_scan_of(self.worktree)
+    }
+
+    pub(super) fn last_scan_of(&self, worktree: WorktreeId) -> Result<Option<LastScan>> {
+        let row = self.store.row("SELECT record FROM scans WHERE worktree = ?", [worktree])?;
         Ok(row.map(|(Json(last),)| last))
     }
 
@@ -87,16 +131,19 @@ impl History<'_> {
         Ok(())
     }
 
-    /// The whole worktree, with any of `endangered` that is ignored.
+    /// The whole worktree.
     pub(super) fn list_all(
         &self,
         last: Option<&LastScan>,
         earlier: &View,
-        endangered: &BTreeSet<RepoPath>,
+        at_stake: &AtStake,
+        branch: &str,
     ) -> Result<Listing> {
         let started = Timestamp::now();
         let has_cache = self.repo.has_untracked_cache();
-        let reused = last.filter(|last| has_cache && self.has_no_new_names(earlier, last.listed_ignored));
+        let destroys_directory = || at_stake.destroyed.iter().any(|path| self.repo.on_disk(path).is_dir());
+        let reused = last
+            .filter(|last| has_cache && !destroys_directory() && self.has_no_new_names(earlier, last.listed_ignored));
         let (mut recorded, mut untouched) = (Ok(BTreeMap::new()), HashMap::new());
         let read_records = || {
             recorded = self.store.files(self.worktree);
@@ -106,55 +153,135 @@ impl History<'_> {
             }));
         };
         let status = self.repo.status_by_copy(&self.index_copy()?, reused.is_none(), self.deadline, read_records)?;
-        let Status { head, uncommitted, ignored_files, ignored_directories } = status;
-        let ignored = ignored_files.into_iter().map(|path| (path, false));
-        let ignored = ignored.chain(ignored_directories.into_iter().map(|path| (path, true)));
-        let ignored: Vec<_> = if reused.is_some() { earlier.ignored.clone() } else { ignored.collect() };
+        let ignored: Vec<_> = if reused.is_some() { earlier.ignored.clone() } else { status.ignored().collect() };
+        let Status { head, uncommitted, .. } = status;
 
-        let sorted = self.coverage.sort(self.repo, ignored.iter().cloned(), endangered, self.deadline);
+        let mut destroyed = at_stake.destroyed.clone();
+        destroyed.extend(self.hidden_by_uncommitted_rules(&uncommitted, &ignored)?);
+        let sorted = self.coverage.sort(ignored.iter().cloned(), &destroyed, self.deadline);
         let mut view = View { unseen: sorted.unseen, ..View::default() };
         let mut paths = BTreeMap::new();
         for found in uncommitted {
             if found.is_repository || self.coverage.skips(&found.path, false) || is_reserved(&found.path) {
                 view.unseen.insert(found.path);
             } else {
-                let listed = paths.entry(found.path).or_insert(Listed { head: None, kept: None });
+                let listed: &mut Listed = paths.entry(found.path).or_default();
                 listed.head = listed.head.take().or(found.head.as_ref().and_then(Version::committed));
             }
         }
-        let mut unfinished: Vec<_> = sorted.unfinished.into_iter().map(|path| (path, Unsaved::NoTime)).collect();
+        let mut unfinished = sorted.unfinished;
         for crowd in take_out_crowds(&mut paths) {
             view.unseen.insert(crowd.clone());
             unfinished.push((crowd, Unsaved::TooMany));
         }
         for (path, kept) in sorted.kept {
-            paths.entry(path).or_insert(Listed { head: None, kept: Some(kept) });
+            paths.entry(path).or_insert(Listed { kept: Some(kept), ..Listed::default() });
         }
+        for (path, head) in self.converted_within(head.as_ref(), &at_stake.written, &paths)? {
+            paths.insert(path, Listed { head: Some(head), is_clean: true, ..Listed::default() });
+        }
+        paths.iter_mut().for_each(|(path, listed)| listed.is_at_stake = at_stake.covers(path));
         if has_cache {
             view.directories = match &head {
-                Some(head) if reused.is_none() => self.repo.directories_in(head)?.into_iter().collect(),
-                _ => earlier.directories.clone(),
+                _ if reused.is_some() => earlier.directories.clone(),
+                Some(head) => {
+                    self.repo.directories_in(head)?.into_iter().chain(self.empty_directories(&ignored)?).collect()
+                }
+                None => self.empty_directories(&ignored)?.into_iter().collect(),
             };
             let others = paths.keys().chain(ignored.iter().map(|(path, _)| path));
             view.directories.extend(others.flat_map(RepoPath::directories).chain([&b""[..]]).map(RepoPath::new));
             view.ignored = ignored;
         }
         let listed_ignored = reused.map_or(started, |last| last.listed_ignored);
-        let scan = LastScan { head: head.clone(), started, listed_ignored };
+        let scan = LastScan { head: head.clone(), branch: Some(branch.to_owned()), started, listed_ignored };
         Ok(Listing { head, paths, recorded: recorded?, untouched, whole: Some((scan, view)), unfinished })
     }
 
-    /// Just these files. Git is not started.
+    /// The files that git converts and calls unchanged, at or below some paths. Their bytes are nowhere else.
+    fn converted_within(
+        &self,
+        head: Option<&ObjectId>,
+        places: &BTreeSet<RepoPath>,
+        listed: &BTreeMap<RepoPath, Listed>,
+    ) -> Result<HashMap<RepoPath, Version>> {
+        let Some(head) = head else { return Ok(HashMap::new()) };
+        let mut files = self.versions_at(Some(head), places)?;
+        let directories: Vec<_> = places.iter().filter(|path| self.repo.on_disk(path).is_dir()).cloned().collect();
+        if !directories.is_empty() {
+            let inside = self.repo.files_in(head.as_str(), &directories)?.into_iter();
+            let inside = inside.filter(|(path, _)| directories.iter().any(|directory| directory.contains(path)));
+            files.extend(inside.filter_map(|(path, entry)| Some((path, Version::committed(&entry)?))));
+        }
+        files.retain(|path, _| !listed.contains_key(path) && self.repo.is_file_on_disk(path) && !self.skips(path));
+        self.learn_conversions(files.keys())?;
+        let mut converted = HashMap::new();
+        for (path, version) in files {
+            let conversion = self.conversion(&path)?;
+            converted.extend((conversion != Conversion::None && !conversion.is_lfs()).then_some((path, version)));
+        }
+        Ok(converted)
+    }
+
+    /// The ignored paths that only an uncommitted `.gitignore` hides. Once that is reset, `git clean` takes them.
+    fn hidden_by_uncommitted_rules(
+        &self,
+        uncommitted: &[Uncommitted],
+        ignored: &[(RepoPath, bool)],
+    ) -> Result<Vec<RepoPath>> {
+        let mut hidden = Vec::new();
+        for file in uncommitted
+            .iter()
+            .filter(|it| it.path.as_path().ends_with(".gitignore") && self.repo.is_file_on_disk(&it.path))
+        {
+            let directory = file.path.parent();
+            let rules = |text: &[u8]| {
+                let mut builder = GitignoreBuilder::new(".");
+                // Git passes over a line that makes no sense, too.
+                text.lines().for_each(|line| drop(builder.add_line(None, &line.to_str_lossy())));
+                builder.build()
+            };
+            let committed = file.head.as_ref().map(|entry| self.repo.blob(&entry.id)).transpose()?.unwrap_or_default();
+            // One that cannot be read hides nothing from git either.
+            let Ok(text) = fs::read(self.repo.on_disk(&file.path)) else { continue };
+            let [then, now] = [rules(&committed)?, rules(&text)?];
+            for (path, is_directory) in ignored {
+                let Ok(inside) = path.as_path().strip_prefix(directory.as_path()) else { continue };
+                let hides = |rules: &Gitignore| rules.matched_path_or_any_parents(inside, *is_directory).is_ignore();
+                hidden.extend((hides(&now) && !hides(&then)).then(|| path.clone()));
+            }
+        }
+        Ok(hidden)
+    }
+
+    /// The untracked directories in which git lists nothing yet.
+    fn empty_directories(&self, ignored: &[(RepoPath, bool)]) -> Result<Vec<RepoPath>> {
+        let (mut pending, mut found) = (self.repo.untracked_directories()?, Vec::new());
+        let ignored: BTreeSet<_> = ignored.iter().map(|(path, _)| path).collect();
+        while let Some(directory) = pending.pop() {
+            if !ignored.contains(&directory) && !self.repo.on_disk(&directory).join(".git").exists() {
+                let entries = fs::read_dir(self.repo.on_disk(&directory)).into_iter().flatten().flatten();
+                let inner = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+                pending.extend(inner.filter_map(|entry| directory.join(entry.file_name().as_encoded_bytes())));
+                found.push(directory);
+            }
+        }
+        Ok(found)
+    }
+
+    /// Just these files, without `git status`.
     pub(super) fn list_some(&self, head: Option<ObjectId>, files: &[RepoPath]) -> Result<Listing> {
         let committed = head.as_ref().map(|head| self.repo.entries_at(head, files)).transpose()?.unwrap_or_default();
         let mut paths = BTreeMap::new();
-        for path in files.iter().filter(|path| !self.coverage.skips(path, false) && !is_reserved(path)) {
+        for path in files.iter().filter(|path| {
+            !self.skips(path) && !is_reserved(path) && !placing::is_in_nested_repository(self.repo, path)
+        }) {
             let head = committed.get(path).and_then(Version::committed);
             let is_ignored = head.is_none() && self.repo.is_ignored(path)?;
             let is_hidden = is_ignored && !path.parent().is_root() && self.repo.is_ignored(&path.parent())?;
             let kept = is_ignored.then(|| self.coverage.reason_to_keep(path, is_hidden));
-            if kept != Some(Kept::Named) || !coverage::is_cache(path) {
-                paths.insert(path.clone(), Listed { head, kept });
+            if kept != Some(Kept::ForCall) || !coverage::is_cache(path) {
+                paths.insert(path.clone(), Listed { head, kept, is_clean: false, is_at_stake: true });
             }
         }
         let mut recorded = BTreeMap::new();

@@ -42,6 +42,17 @@ pub fn merge(base: &[u8], earlier: &[u8], later: &[u8]) -> Result<Option<Vec<u8>
     Ok(is_whole.then(|| parts.concat()))
 }
 
+/// Whether git's own merge would stop, as it does for changes that only touch.
+pub fn would_conflict(base: &[u8], ours: &[u8], theirs: &[u8]) -> Result<bool> {
+    let ([ours, theirs], texts) = ([hunks(base, ours)?, hunks(base, theirs)?], [ours, theirs]);
+    let [own_lines, other_lines] = texts.map(|text| text.lines_with_terminator().collect::<Vec<_>>());
+    let clash = |one: &Hunk, other: &Hunk| {
+        let are_same = one.old == other.old && own_lines[one.new.clone()] == other_lines[other.new.clone()];
+        one.old.start <= other.old.end && other.old.start <= one.old.end && !are_same
+    };
+    Ok(ours.iter().any(|one| theirs.iter().any(|other| clash(one, other))))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,18 +1,30 @@
-//! What the working tree has held: steps and their undoing, and snapshots.
+//! What the working tree has held: steps and their undoing, who wrote each line, and snapshots.
 //!
-//! A scan (`listing`, `scan`) finds how the disk differs from what was last recorded (`files`), and `record` gives
-//! each difference to the calls that are open (`activity`), as `steps` and as `authors`.
+//! A scan (`listing`, `scan`, `comparison`) finds how the disk differs from what was last recorded (`files`). `record`
+//! gives each difference to the calls that are open (`activity`, `authors`), as `steps` and, by way of `following`, as
+//! the file's `work` and its `lines`.
 
 mod activity;
 mod authors;
+mod branch;
 mod call;
+mod choice;
+mod comparison;
 mod coverage;
-mod drafts;
+pub mod drafts;
+mod failure;
 mod files;
-mod hands;
+mod following;
+mod forget;
+mod ids;
+mod lines;
 mod listing;
 mod merge;
+mod neighbours;
+mod net;
+mod notices;
 mod opening;
+mod owners;
 pub mod placing;
 mod record;
 mod recording;
@@ -22,18 +34,28 @@ pub mod snapshot;
 pub mod stamp;
 mod steps;
 mod store;
-mod undo;
+mod turns;
+pub mod undo;
 mod version;
+mod work;
 mod worktrees;
+mod writing;
 
-pub use activity::AtWork;
+pub use activity::{Calls, Present};
 pub use authors::Authors;
-pub use call::{Call, CallKind, Expected, Lines, Names};
-pub use coverage::is_cache;
-pub use drafts::{Skip, Written};
-pub use opening::History;
+pub use branch::short_name;
+pub use call::{Call, CallKind, Expected, Planned, Words, Write};
+pub use choice::{Choice, Chosen, How, NoSuchChoice};
+pub use coverage::{Coverage, is_cache};
+pub use failure::Failure;
+pub use ids::{StepId, StepOrTurn};
+pub use lines::Portion;
+pub use notices::Notice;
+pub use opening::{History, Repaired};
 pub use record::EXPLAINED_SIZE;
-pub use recording::Actor;
-pub use steps::{Query, Step, StepChange, StepId};
-pub use undo::Selection;
+pub use recording::{Ending, Script};
+pub use steps::{Actor, Query, Step, StepChange};
+pub use turns::Turn;
 pub use version::{Unsaved, Version};
+pub use work::{Versions, Work};
+pub use writing::{Skip, Written};

@@ -1,24 +1,36 @@
 //! The history, as one worktree sees it.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::fs;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::coverage::Coverage;
 use super::store::{self, Newer, Store};
 use super::worktrees::WorktreeId;
-use crate::git::Repo;
+use crate::git::{Conversion, Repo};
+use crate::model::{RepoPath, text};
 use crate::platform::store::Lock;
+use crate::policy::Policy;
 
 /// For a command that a person can interrupt.
 const PATIENCE: Duration = Duration::from_mins(10);
+
+pub enum Repaired {
+    Nothing,
+    /// So many versions of files were damaged, and the rest of the history stays.
+    Dropped(usize),
+    SetAside(std::path::PathBuf),
+}
 
 pub struct History<'a> {
     pub repo: &'a Repo,
     pub(super) store: Store,
     pub(super) worktree: WorktreeId,
-    pub(super) coverage: Coverage,
+    pub(super) coverage: Coverage<'a>,
+    conversions: RefCell<HashMap<RepoPath, Conversion>>,
     /// When to stop waiting for others, and reading files.
     pub(super) deadline: Instant,
     /// Is told how many of how many files are done.
@@ -34,23 +46,49 @@ impl<'a> History<'a> {
 
     /// `None` where there is none yet, or it is switched off.
     pub fn current(repo: &'a Repo, deadline: Option<Instant>) -> Result<Option<Self>> {
-        if store::exists(repo) { Self::begin(repo, deadline) } else { Ok(None) }
+        if store::exists(repo)? { Self::begin(repo, deadline) } else { Ok(None) }
     }
 
     /// Whatever there is, since switching it off takes nothing away.
-    pub fn recorded(repo: &'a Repo) -> Result<Option<Self>> {
-        store::exists(repo).then(|| Self::new(repo, Coverage::of(repo), None)).transpose()
+    pub fn recorded(repo: &'a Repo, deadline: Option<Instant>) -> Result<Option<Self>> {
+        store::exists(repo)?.then(|| Self::new(repo, Coverage::of(repo), deadline)).transpose()
     }
 
-    fn new(repo: &'a Repo, coverage: Coverage, deadline: Option<Instant>) -> Result<Self> {
+    fn new(repo: &'a Repo, coverage: Coverage<'a>, deadline: Option<Instant>) -> Result<Self> {
         let deadline = deadline.unwrap_or_else(|| Instant::now() + PATIENCE);
         let store = Store::open(repo, deadline)?;
         let worktree = store.worktree_id(repo)?;
-        Ok(Self { repo, store, worktree, coverage, deadline, progress: Box::new(|_, _| ()) })
+        Ok(Self {
+            repo,
+            store,
+            worktree,
+            coverage,
+            conversions: RefCell::default(),
+            deadline,
+            progress: Box::new(|_, _| ()),
+        })
     }
 
     pub fn with_progress(self, progress: Box<dyn Fn(usize, usize)>) -> Self {
         Self { progress, ..self }
+    }
+
+    /// Those that can be read. An error if none can.
+    pub fn policies(&self) -> Result<&[Policy]> {
+        self.coverage.policies()
+    }
+
+    pub(super) fn conversion(&self, path: &RepoPath) -> Result<Conversion> {
+        self.learn_conversions([path])?;
+        self.conversions.borrow().get(path).cloned().context("git did not say how it converts a file")
+    }
+
+    /// Asks git about many files at once.
+    pub fn learn_conversions<'p>(&self, paths: impl IntoIterator<Item = &'p RepoPath>) -> Result<()> {
+        let mut known = self.conversions.borrow_mut();
+        let unknown: Vec<_> = paths.into_iter().filter(|path| !known.contains_key(*path)).collect();
+        known.extend(unknown.iter().copied().cloned().zip(self.repo.conversions(&unknown)?));
+        Ok(())
     }
 
     /// One scan at a time in a worktree, so that an older view never overwrites a newer one.
@@ -62,13 +100,25 @@ impl<'a> History<'a> {
 
     /// Fails if the history is damaged or cannot be written.
     pub fn check(repo: &Repo) -> Result<()> {
-        History::current(repo, None)?.map_or(Ok(()), |history| history.store.check())
+        let Some(history) = History::current(repo, None)? else { return Ok(()) };
+        history.store.check()?;
+        let damaged = history.store.damaged_contents()?.len();
+        ensure!(damaged == 0, "{} of files cannot be read back", text::count(damaged, "saved version"));
+        Ok(())
     }
 
-    /// Sets a damaged history aside, and says where. One that is sound, or from a newer guard, stays.
-    pub fn repair(repo: &Repo) -> Result<Option<std::path::PathBuf>> {
-        let Err(error) = History::recorded(repo).and_then(|found| found.map(|it| it.store.check()).transpose()) else {
-            return Ok(None);
+    /// One that is from a newer guard, or that cannot be read for some other reason than damage, stays.
+    pub fn repair(repo: &Repo) -> Result<Repaired> {
+        let mend = |history: History| {
+            history.store.check()?;
+            let damaged = history.store.damaged_contents()?;
+            history.store.write(|| history.store.drop_damaged(&damaged))?;
+            Ok(if damaged.is_empty() { Repaired::Nothing } else { Repaired::Dropped(damaged.len()) })
+        };
+        store::exists(repo)?;
+        let error = match History::recorded(repo, None).and_then(|found| found.map_or(Ok(Repaired::Nothing), mend)) {
+            Err(error) => error,
+            mended => return mended,
         };
         let code = error.chain().find_map(|cause| cause.downcast_ref::<rusqlite::Error>()?.sqlite_error_code());
         let is_damage = |code| matches!(code, rusqlite::ErrorCode::NotADatabase | rusqlite::ErrorCode::DatabaseCorrupt);
@@ -78,6 +128,6 @@ impl<'a> History<'a> {
         let directory = store::directory(repo);
         let aside = directory.with_extension(format!("damaged-{}", jiff::Timestamp::now().as_second()));
         fs::rename(&directory, &aside).with_context(|| format!("cannot move {}", directory.display()))?;
-        Ok(Some(aside))
+        Ok(Repaired::SetAside(aside))
     }
 }

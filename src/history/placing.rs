@@ -1,15 +1,18 @@
 //! Moves a finished file into the working tree in one step, following no symlink and replacing only what was saved.
 
-use std::fs::{self, File, Metadata};
+use std::collections::{HashMap, HashSet};
+use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, BufReader, ErrorKind, Read};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
 use rustix::fs::OFlags;
+use unicode_normalization::UnicodeNormalization;
 
 use super::stamp::Stamp;
+use super::version::PrivateDirectories;
 use crate::git::Repo;
 use crate::model::{Mode, RepoPath};
 
@@ -19,6 +22,65 @@ pub fn is_reserved(path: &RepoPath) -> bool {
         let stem = name.split_str(":").next().unwrap_or(name).trim_end_with(|last| matches!(last, '.' | ' '));
         stem.eq_ignore_ascii_case(b".git") || stem.eq_ignore_ascii_case(b"git~1")
     }) || path.as_bytes().split_str("/").any(|name| matches!(name, b"" | b"." | b".."))
+}
+
+pub fn is_in_nested_repository(repo: &Repo, path: &RepoPath) -> bool {
+    path.directories().any(|directory| repo.on_disk(&RepoPath::new(directory)).join(".git").exists())
+}
+
+/// Those of the paths that seem to be there only because the file system takes them for another of them, as a Mac's
+/// does after a name has changed in case.
+pub fn misspelt<'a>(repo: &Repo, paths: impl IntoIterator<Item = &'a RepoPath>) -> Result<HashSet<RepoPath>> {
+    let mut alike = HashMap::<String, Vec<_>>::new();
+    for path in paths {
+        let spellings =
+            alike.entry(path.as_bytes().to_str_lossy().nfc().flat_map(char::to_lowercase).collect()).or_default();
+        spellings.extend((!spellings.contains(&path)).then_some(path));
+    }
+    let mut misspelt = HashSet::new();
+    for path in alike.values().filter(|spellings| spellings.len() > 1).flatten().filter(|it| repo.is_file_on_disk(it)) {
+        for part in path.containers().skip(1).map(RepoPath::new) {
+            let mut entries = fs::read_dir(repo.on_disk(&part.parent()))?;
+            if !entries.any(|entry| entry.is_ok_and(|entry| Some(&*entry.file_name()) == part.as_path().file_name())) {
+                misspelt.insert((*path).clone());
+            }
+        }
+    }
+    Ok(misspelt)
+}
+
+/// Looks at each directory above many files once.
+pub struct Directories<'a> {
+    repo: &'a Repo,
+    /// `None` where a file or a symlink is in the way.
+    known: HashMap<RepoPath, Option<PrivateDirectories>>,
+}
+
+impl<'a> Directories<'a> {
+    pub fn of(repo: &'a Repo) -> Self {
+        Self { repo, known: HashMap::new() }
+    }
+
+    fn above(&mut self, path: &RepoPath) -> Option<&PrivateDirectories> {
+        let look = || {
+            let mut private = Vec::new();
+            for (depth, directory) in path.directories().enumerate() {
+                let Ok(found) = self.repo.on_disk(&RepoPath::new(directory)).symlink_metadata() else { break };
+                private.extend((found.mode() & 0o005 != 0o005).then_some((depth, found.mode() & 0o777)));
+                found.is_dir().then_some(())?;
+            }
+            Some(private)
+        };
+        self.known.entry(path.parent()).or_insert_with(look).as_ref()
+    }
+
+    pub fn lead_to(&mut self, path: &RepoPath) -> bool {
+        self.above(path).is_some()
+    }
+
+    pub fn private_above(&mut self, path: &RepoPath) -> PrivateDirectories {
+        self.above(path).cloned().unwrap_or_default()
+    }
 }
 
 /// What git stores for a file or symlink.
@@ -87,12 +149,22 @@ pub fn remove(repo: &Repo, path: &RepoPath, saved: Option<&Stamp>) -> Result<()>
 }
 
 /// `saved` is the file that was there when it was saved.
-pub fn put(repo: &Repo, draft: &Path, path: &RepoPath, saved: Option<&Stamp>) -> Result<()> {
+pub fn put(
+    repo: &Repo,
+    draft: &Path,
+    path: &RepoPath,
+    saved: Option<&Stamp>,
+    private: &PrivateDirectories,
+) -> Result<()> {
     if let Some(why) = obstacle(repo, path) {
         bail!(why);
     }
     let (target, directory) = (repo.on_disk(path), repo.on_disk(&path.parent()));
-    fs::create_dir_all(&directory).context("cannot create its directory")?;
+    for (depth, above) in path.directories().enumerate() {
+        let bits = private.iter().find(|(at, _)| *at == depth).map_or(0o777, |(_, bits)| bits | 0o700);
+        let created = DirBuilder::new().recursive(true).mode(bits).create(repo.on_disk(&RepoPath::new(above)));
+        created.context("cannot create its directory")?;
+    }
     if target.symlink_metadata().is_ok_and(|found| found.is_dir()) {
         fs::remove_dir(&target)?;
     } else {

@@ -1,28 +1,29 @@
 //! Gives each difference to the calls that may have made it, as a step and as the file's authors.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::activity::{Fates, OpenCall};
-use super::authors::{Author, Authors, CallId};
-use super::call::{CallKind, Expected, Lines, Names};
-use super::files::Recorded;
+use super::activity::{Calls, OpenCall, Present};
+use super::authors::{Authors, Basis, CallId, CallState, Candidate};
+use super::branch::BranchMove;
+use super::call::{CallKind, Outcome, Words, explaining};
+use super::comparison::Arrival;
+use super::following::{Cause, Follower};
+use super::ids::StepId;
+use super::notices::Notice;
+use super::opening::History;
 use super::scan::Difference;
 use super::stamp::Stamp;
-use super::steps::{ChangeRecord, Doer, HeadChange, StepId};
-use super::store::Store;
+use super::steps::{Actor, ChangeRecord, HeadChange};
 use super::version::Version;
 use super::worktrees::WorktreeId;
-use crate::model::{ObjectId, RepoPath};
+use crate::model::{AgentName, RepoPath};
 
 /// A file tool's result is held against its input up to this size.
-pub const EXPLAINED_SIZE: u64 = 16 << 20;
-
-/// Each changed file is searched for in a script, so one that is larger than agents write them is not read.
-const SCRIPT_SIZE: u64 = 256 << 10;
+pub const EXPLAINED_SIZE: u64 = 8 << 20;
 
 /// Who, beside the open calls, may have made what a scan finds.
 #[derive(Clone, Copy)]
@@ -33,148 +34,247 @@ pub enum Moment<'a> {
         call: CallId,
         began: Option<Timestamp>,
     },
-    /// One of guard's commands has written these very paths, undoing these changes.
-    Command(&'a Doer, &'a BTreeMap<RepoPath, Vec<i64>>),
+    /// One of guard's commands has written these very paths.
+    Command(&'a Actor, &'a Undoes),
 }
 
-/// Who may have made one difference. None means nobody.
+/// What one of guard's commands takes back.
 #[derive(Default)]
-struct Doers<'a> {
-    /// Each with whether it names the file.
-    all: Vec<(&'a Doer, bool)>,
-    /// The lines of those that are shell calls.
-    lines: Vec<&'a Names>,
-    /// Whether what it writes may be anyone's work, as out of a stash.
-    brings_back: bool,
+pub struct Undoes {
+    /// The ids of each path's changes.
+    pub changes: BTreeMap<RepoPath, Vec<i64>>,
+    /// The steps that it takes back whole.
+    pub steps: Vec<StepId>,
+    /// Where it moves the branch: the paths whose entries in the index it leaves alone.
+    pub staged: Vec<RepoPath>,
 }
 
 pub struct Recorder<'a> {
-    store: &'a Store,
+    history: &'a History<'a>,
     worktree: WorktreeId,
     root: &'a Path,
     moment: Moment<'a>,
-    open: Vec<(OpenCall, Doer, Names)>,
-    /// What open calls run that their own agents wrote.
-    scripts: Vec<(CallId, Names)>,
-    fates: Fates<'a>,
+    open: &'a [OpenCall],
+    present: Vec<Present>,
+    calls: Calls<'a>,
+    steps: BTreeMap<Vec<(Option<CallId>, Option<AgentName>)>, StepId>,
+    head: &'a HeadChange,
     now: Timestamp,
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(store: &'a Store, worktree: WorktreeId, root: &'a Path, moment: Moment<'a>) -> Result<Self> {
+    /// `open` are this worktree's calls, and `head` is where HEAD was and is.
+    pub fn new(
+        history: &'a History<'a>,
+        root: &'a Path,
+        moment: Moment<'a>,
+        open: &'a [OpenCall],
+        head: &'a HeadChange,
+    ) -> Result<Self> {
         let now = Timestamp::now();
-        let here = store.open_calls(now)?.into_iter().filter(|open| open.worktree == worktree);
-        let open = here.map(|open| {
-            let doer = Doer::new(Some(open.id), Some(open.call.agent.clone()), &open.call.command);
-            let names = Names::in_line(&open.call.command);
-            (open, doer, names)
-        });
-        let (open, fates): (Vec<_>, _) = (open.collect(), store.fates(None, now)?);
-        let mut scripts = Vec::new();
-        for (OpenCall { id, call, .. }, ..) in &open {
-            for script in &call.scripts {
-                let Some(Recorded { version: Some(version), authors, .. }) = store.file(worktree, script)? else {
-                    continue;
-                };
-                let authors = authors.resolved(&|call, seen| fates.of(call, seen));
-                if !authors.nobody && authors.agents.iter().eq([&call.agent]) {
-                    scripts.extend(store.text(&version, SCRIPT_SIZE)?.map(|text| (*id, Names::in_script(&text))));
-                }
-            }
+        let mut calls = history.store.calls(None, now)?;
+        if let Moment::End { call, began } = moment {
+            calls = calls.with_ended(call, began);
         }
-        Ok(Self { store, worktree, root, moment, open, scripts, fates, now })
-    }
-
-    /// `head` is where HEAD was and is. Returns the steps that were made or added to.
-    pub fn record(&self, differences: &[Difference], head: &HeadChange) -> Result<Vec<StepId>> {
-        let mut steps = BTreeMap::new();
-        let mut step_of = |doers: Vec<&Doer>| {
-            let calls: Vec<_> = doers.iter().map(|doer| (doer.call, doer.command.len())).collect();
-            if let Some(&known) = steps.get(&calls) {
-                return anyhow::Ok(known);
-            }
-            let began = if let Moment::End { began, .. } = self.moment { began } else { None };
-            let step = self.store.step_for(self.worktree, &doers, head.from.as_ref(), began, self.now)?;
-            Ok(*steps.entry(calls).or_insert(step))
-        };
-        let departures = self.departures(differences)?;
-        for difference in differences {
-            let Difference { path, before, earlier, now, .. } = difference;
-            let doers = self.doers(difference)?;
-            let undoes = if let Moment::Command(_, undoes) = self.moment { undoes.get(path) } else { None };
-            let change = ChangeRecord {
-                before: before.clone(),
-                after: now.version.clone(),
-                head: difference.head.clone(),
-                earlier: earlier.clone(),
-                is_named: doers.all.iter().any(|(_, names_file)| *names_file),
-                is_passing: now.is_passing,
-                undoes: undoes.cloned().unwrap_or_default(),
-            };
-            self.store.add_change(step_of(doers.all.iter().map(|(doer, _)| *doer).collect())?, path, &change)?;
-            let mut recorded = now.clone();
-            if recorded.is_uncommitted() {
-                recorded.authors = self.authors(difference, &doers, &departures)?;
-                recorded.authors.settle(&|call, seen| self.fates.of(call, seen));
-            }
-            self.store.set_file(self.worktree, path, difference.is_followed.then_some(&recorded))?;
-        }
-        if head.from != head.to {
-            let shells: Vec<_> = self.shell_calls().map(|(_, doer, _)| doer).collect();
-            let with_git: Vec<_> = shells.iter().copied().filter(|doer| doer.command.contains("git ")).collect();
-            self.store.add_head_change(step_of(if with_git.is_empty() { shells } else { with_git })?, head)?;
-        }
-        Ok(steps.into_values().collect())
-    }
-
-    fn shell_calls(&self) -> impl Iterator<Item = &(OpenCall, Doer, Names)> {
-        self.open.iter().filter(|(open, ..)| !matches!(open.call.kind, CallKind::Files(_)))
-    }
-
-    fn doers(&self, difference: &Difference) -> Result<Doers<'_>> {
-        if let Moment::Command(doer, _) = self.moment {
-            return Ok(Doers { all: vec![(doer, true)], brings_back: true, ..Doers::default() });
-        } else if !difference.was_written {
-            return Ok(Doers::default());
-        }
-        let (mut tools, mut is_unexplained) = (Vec::new(), false);
-        for (open, doer, _) in &self.open {
-            let CallKind::Files(files) = &open.call.kind else { continue };
-            let Some(&expected) = files.get(&difference.path) else { continue };
-            if self.is_as_expected(difference.now.version.as_ref(), expected)? && !self.is_too_early(open, difference) {
-                tools.push((doer, true));
-            } else {
-                is_unexplained |= matches!(self.moment, Moment::End { call, .. } if call == open.id);
-            }
-        }
-        if !tools.is_empty() || is_unexplained {
-            return Ok(Doers { all: tools, ..Doers::default() });
-        }
-        let shells = self.shell_calls().filter(|(open, ..)| !self.is_too_early(open, difference));
-        let mut shells: Vec<_> = shells.map(|shell| (shell, self.names(&shell.2, &difference.path))).collect();
-        let naming: HashSet<_> =
-            shells.iter().filter(|(_, names)| *names).map(|((_, doer, _), _)| &doer.agent).collect();
-        if naming.len() == 1 {
-            shells.retain(|(_, names)| *names);
-        }
-        Ok(Doers {
-            all: shells.iter().map(|((_, doer, _), names)| (doer, *names)).collect(),
-            lines: shells.iter().map(|((.., line), _)| line).collect(),
-            brings_back: shells.iter().any(|((open, ..), _)| open.call.kind == CallKind::Shell { applies_stash: true }),
+        let present = history.store.present(now)?;
+        Ok(Self {
+            history,
+            worktree: history.worktree,
+            root,
+            moment,
+            open,
+            present,
+            calls,
+            steps: BTreeMap::new(),
+            head,
+            now,
         })
     }
 
-    fn names(&self, line: &Names, path: &RepoPath) -> bool {
-        line.include(self.root.as_os_str().as_encoded_bytes(), path)
+    /// For another worktree, which is gone, so that only its steps matter.
+    pub fn in_removed(self, worktree: WorktreeId) -> Self {
+        Self { worktree, ..self }
     }
 
-    fn is_as_expected(&self, version: Option<&Version>, expected: Expected) -> Result<bool> {
-        let (version, lines) = match (version, expected) {
-            (Some(version), Expected::Lines(lines)) => (version, lines),
-            (None, Expected::Lines(_)) | (Some(_), Expected::Nothing) => return Ok(false),
-            (_, Expected::Anything) | (None, Expected::Nothing) => return Ok(true),
+    /// Returns the steps that were made or added to.
+    pub fn record(mut self, differences: &[Difference], branch: Option<BranchMove>) -> Result<Vec<StepId>> {
+        let (history, mut follower) = (self.history, Follower::new(self.history, differences));
+        let size = |version: &Option<Version>| version.as_ref().and_then(Version::stored).map_or(0, |(_, size)| size);
+        let mut order: Vec<_> = differences.iter().collect();
+        order.sort_by_key(|it| size(&it.now.version).cast_signed() - size(&it.before.version).cast_signed());
+        let deleted =
+            differences.iter().filter(|it| it.now.version.is_none()).filter_map(|it| it.before.version.as_ref());
+        let deleted: HashSet<_> = deleted.map(|version| &version.id).collect();
+        let is_renamed = |it: &Difference| {
+            let is_planned = self.open.iter().any(|open| open.call.plan.source_of(&it.path).is_some());
+            is_planned || it.now.version.as_ref().is_some_and(|version| deleted.contains(&version.id))
         };
-        Ok(self.store.text(version, EXPLAINED_SIZE)?.is_some_and(|text| Lines::of(&text) == lines))
+        let renamed: HashSet<_> =
+            differences.iter().filter(|it| it.is_older_file && is_renamed(it)).map(|it| &it.path).collect();
+        let (movers, mut losses) = (self.head_movers(), Vec::new());
+        for difference @ Difference { path, before, now, .. } in order {
+            let candidates = self.candidates(difference)?;
+            let (actors, cause) = self.cause(path, &candidates)?;
+            let step = (before.arrival != Arrival::Unchanged).then(|| self.step_of(&actors)).transpose()?;
+            let is_here = self.worktree == history.worktree;
+            let followed =
+                is_here.then(|| follower.follow(difference, &cause, &self.calls)).transpose()?.unwrap_or_default();
+            if let Some(step) = step {
+                let undoes = if let Moment::Command(_, undoes) = self.moment { undoes.changes.get(path) } else { None };
+                let change = ChangeRecord {
+                    before: before.version.clone(),
+                    after: now.version.clone(),
+                    head: difference.head.clone(),
+                    earlier: before.authors.clone(),
+                    is_named: cause.basis == Basis::Tool
+                        || undoes.is_some()
+                        || cause.plans.iter().any(|it| it.names(path)),
+                    is_written: Some(cause.basis.is_written()),
+                    in_stash: Some(cause.plans.iter().any(|plan| plan.stashes)),
+                    is_passing: now.is_passing,
+                    came_back: followed.came_back && !matches!(self.moment, Moment::Command(..)),
+                    is_moved_in: before.version.is_none()
+                        && !matches!(self.moment, Moment::Command(..))
+                        && (cause.plans.iter().any(|plan| plan.moves_in(path))
+                            || difference.is_older_file
+                                && before.arrival == Arrival::Written
+                                && !renamed.contains(path)),
+                    undoes: undoes.cloned().unwrap_or_default(),
+                };
+                history.store.add_change(step, path, &change)?;
+            }
+            let recorded = super::files::Recorded { authors: followed.work.authors, ..now.clone() };
+            history.store.set_file(self.worktree, path, difference.is_followed.then_some(&recorded))?;
+            self.tell(&followed.committed, &movers, |by| Notice::Committed { path: path.clone(), by })?;
+            let is_undone = undoes_work(self.moment) || !now.is_uncommitted() || now.version.is_none();
+            losses.push((path, followed.gone, followed.lost, actors, is_undone));
+        }
+        for (path, mut gone, lost, actors, is_undone) in losses {
+            gone.retain(|run| follower.adrift.contains(run));
+            let lost = gone.iter().map(|run| &run.authors).collect::<Authors>().and(&lost);
+            let notice = |by| Notice::Gone { path: path.clone(), by };
+            self.tell(&lost, &actors, notice)?;
+            if is_undone && actors.iter().all(|actor| actor.agent.is_none()) {
+                self.tell_those(|_| true, &lost, &actors, notice)?;
+            }
+        }
+        if let Some(branch) = branch {
+            if let Some(name) = branch.switched_from.as_ref().map(|_| branch.name.clone()) {
+                let mut here = Authors::default();
+                let is_here = |one: &&Present| one.worktree == history.worktree;
+                here.agents.extend(self.present.iter().filter(is_here).map(|one| one.agent.clone()));
+                self.tell(&here, &movers, |by| Notice::Switched { branch: name.clone(), by })?;
+            }
+            let step = self.step_of(&movers)?;
+            history.store.add_branch_move(step, self.head, branch)?;
+        }
+        Ok(self.steps.into_values().collect())
+    }
+
+    /// Leaves a notice for those of the authors that are at work, unless they or their kin are among the actors.
+    fn tell(&self, authors: &Authors, actors: &[Actor], notice: impl Fn(Option<AgentName>) -> Notice) -> Result<()> {
+        self.tell_those(|one| one.is_at_work, authors, actors, notice)
+    }
+
+    fn tell_those(
+        &self,
+        is_told: impl Fn(&Present) -> bool,
+        authors: &Authors,
+        actors: &[Actor],
+        notice: impl Fn(Option<AgentName>) -> Notice,
+    ) -> Result<()> {
+        let agents = || actors.iter().filter_map(|actor| actor.agent.as_ref());
+        for agent in authors.possible_agents() {
+            let is_kin = |other: &AgentName| agent.includes(other) || other.includes(agent);
+            if self.present.iter().any(|one| one.agent == *agent && is_told(one)) && !agents().any(is_kin) {
+                self.history.leave_notice(agent, &notice(agents().next().cloned()))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn step_of(&mut self, actors: &[Actor]) -> Result<StepId> {
+        let key: Vec<_> = actors.iter().map(|actor| (actor.call, actor.agent.clone())).collect();
+        if let Some(known) = self.steps.get(&key) {
+            return Ok(*known);
+        }
+        let began = if let Moment::End { began, .. } = self.moment { began } else { None };
+        let step = self.history.store.step_for(self.worktree, actors, self.head.from.as_ref(), began, self.now)?;
+        Ok(*self.steps.entry(key).or_insert(step))
+    }
+
+    fn programs(&self) -> impl Iterator<Item = &'a OpenCall> + use<'a> {
+        self.open.iter().filter(|open| matches!(open.call.kind, CallKind::Program | CallKind::Run))
+    }
+
+    fn is_alive(&self, open: &OpenCall) -> bool {
+        open.state != CallState::Silent || matches!(self.moment, Moment::End { call, .. } if call == open.id)
+    }
+
+    fn head_movers(&self) -> Vec<Actor> {
+        if let Moment::Command(actor, _) = self.moment {
+            return vec![actor.clone()];
+        }
+        let is_planned = self.programs().any(|open| open.call.plan.moves_head && self.is_alive(open));
+        self.programs().filter(|open| open.call.plan.moves_head || !is_planned).map(Actor::of).collect()
+    }
+
+    fn cause(&self, path: &RepoPath, candidates: &[(&'a OpenCall, Basis)]) -> Result<(Vec<Actor>, Cause<'a>)> {
+        let (actors, bases): (Vec<_>, Vec<_>) = match self.moment {
+            Moment::Command(actor, _) => (vec![actor.clone()], vec![Basis::Command]),
+            _ => candidates.iter().map(|(open, basis)| (Actor::of(open), *basis)).unzip(),
+        };
+        let candidate = |(actor, basis): (&Actor, &Basis)| {
+            Some(Candidate { call: actor.call, agent: actor.agent.clone()?, basis: *basis })
+        };
+        let authors = Authors::among(actors.iter().zip(&bases).filter_map(candidate).collect(), self.now);
+        let plans: Vec<_> = candidates.iter().map(|(open, _)| &open.call.plan).collect();
+        let basis = bases.iter().copied().min().unwrap_or_default();
+        let is_return = undoes_work(self.moment) || plans.iter().any(|plan| plan.unstashes.contains(path));
+        Ok((actors, Cause { authors: authors.settled(&self.calls)?, basis, is_return, plans }))
+    }
+
+    /// The calls that explain a difference best, and those that would if they turned out to be alive.
+    fn candidates(&self, difference: &Difference) -> Result<Vec<(&'a OpenCall, Basis)>> {
+        let Difference { path, before, now, .. } = difference;
+        if before.arrival != Arrival::Written || matches!(self.moment, Moment::Command(..)) {
+            return Ok(Vec::new());
+        }
+        let edits = self.open.iter().filter(|open| open.call.kind == CallKind::Files);
+        let (tools, expected): (Vec<_>, Vec<_>) =
+            edits.filter_map(|open| Some((open, open.call.plan.expected(path)?))).unzip();
+        if !tools.is_empty() {
+            let words = |version: &Option<Version>| {
+                let text = version.as_ref().map(|version| self.history.text(path, version)).transpose()?;
+                anyhow::Ok(text.map(|text| text.map(|text| Words::of(&text)).unwrap_or_default()))
+            };
+            let explained = explaining(&expected, words(&before.version)?.unwrap_or_default(), words(&now.version)?);
+            let explained =
+                explained.into_iter().map(|at| tools[at]).filter(|open| !self.is_too_early(open, difference));
+            let explained: Vec<_> = explained.map(|open| (open, Basis::Tool)).collect();
+            let is_ending = |open: &&OpenCall| matches!(self.moment, Moment::End { call, .. } if call == open.id);
+            if !explained.is_empty() || tools.iter().any(is_ending) {
+                return Ok(explained);
+            }
+        }
+        let outcome = match (&before.version, &now.version) {
+            (_, None) => Outcome::Removed,
+            (None, _) => Outcome::Added,
+            (Some(before), Some(now)) if before.id == now.id => Outcome::ModeChanged,
+            _ => Outcome::Edited,
+        };
+        let running = self.programs().filter(|open| !self.is_too_early(open, difference));
+        let mut all: Vec<_> = running.map(|open| (open, open.call.plan.basis(path, outcome))).collect();
+        let strongest = all.iter().filter(|(open, _)| self.is_alive(open)).map(|(_, basis)| basis.rank()).max();
+        all.retain(|(_, basis)| Some(basis.rank()) >= strongest);
+        if strongest == Some(Basis::Running) {
+            let is_at_work = |agent: &AgentName| self.present.iter().any(|one| one.is_at_work && one.agent == *agent);
+            let is_unrelated = |agent: &AgentName| all.iter().all(|(open, _)| open.call.agent.root() != agent.root());
+            let background = self.open.iter().filter(|open| open.call.kind == CallKind::Background);
+            let sharing = background.filter(|open| is_at_work(&open.call.agent) && is_unrelated(&open.call.agent));
+            all.extend(sharing.map(|open| (open, Basis::Running)).collect::<Vec<_>>());
+        }
+        Ok(all)
     }
 
     /// Whether the file changed while the call was still waiting, as for a permission.
@@ -187,79 +287,8 @@ impl<'a> Recorder<'a> {
         let is_written_early = |stamp: Stamp| stamp.predates(began) && !stamp.predates(open.call.started);
         call == open.id && difference.now.stamp.map_or_else(is_deleted_early, is_written_early)
     }
-
-    fn authors(&self, difference: &Difference, doers: &Doers, departures: &Departures) -> Result<Authors> {
-        if let Some(regained) = self.regained(difference, doers, departures)? {
-            return Ok(regained);
-        }
-        let mut authors = difference.earlier.clone();
-        let may_have_moved = |(doer, _): &(&Doer, _)| departures.lost_by.contains(&doer.call);
-        if difference.before.is_none() && (doers.all.is_empty() || doers.all.iter().any(may_have_moved)) {
-            // It may be one of those files, moved and then edited.
-            authors.join(&departures.lost);
-        }
-        let is_clean = authors == Authors::default();
-        authors.nobody |= doers.brings_back && is_clean && !matches!(self.moment, Moment::Command(..));
-        let author = |&(doer, names_file): &(&Doer, bool)| {
-            let script_names_file = self
-                .scripts
-                .iter()
-                .any(|(call, script)| doer.call == Some(*call) && self.names(script, &difference.path));
-            Some(Author { call: doer.call, agent: doer.agent.clone()?, names_file, script_names_file })
-        };
-        authors.add(doers.all.iter().filter_map(author).collect(), self.now);
-        Ok(authors)
-    }
-
-    /// The owner of content that has been moved or copied here, or has come back.
-    fn regained(&self, difference: &Difference, doers: &Doers, departures: &Departures) -> Result<Option<Authors>> {
-        let Difference { path, before, now, .. } = difference;
-        let Some(version) = &now.version else {
-            return if doers.brings_back { self.store.owner(self.worktree, None, path) } else { Ok(None) };
-        };
-        if !difference.was_written || before.as_ref().is_some_and(|before| before.id == version.id) {
-            return Ok(None);
-        } else if let Some(&moved) = departures.by_content.get(&version.id) {
-            return Ok(Some(moved.clone()));
-        } else if let Some(back) = self.store.owner(self.worktree, Some(&version.id), path)? {
-            return Ok(Some(back));
-        } else if doers.lines.is_empty() || version.stored_size() == Some(0) {
-            return Ok(None);
-        }
-        // Two agents may well write the same thing, so a line that names only the new file has copied nothing.
-        let names = |path| doers.lines.iter().any(|line| self.names(line, path));
-        let owners = self.store.owners(self.worktree, &version.id)?;
-        let sources = owners.iter().filter(|(source, _)| names(source) || !names(path));
-        Ok(sources.fold(None, |all: Option<Authors>, (_, authors)| {
-            let mut all = all.unwrap_or_default();
-            all.join(authors);
-            Some(all)
-        }))
-    }
-
-    fn departures<'d>(&self, differences: &'d [Difference]) -> Result<Departures<'d>> {
-        let arrived: HashSet<_> = differences.iter().filter_map(|it| Some(&it.now.version.as_ref()?.id)).collect();
-        let mut departures = Departures::default();
-        for difference @ Difference { before, earlier, now, .. } in differences {
-            let Some(before) = before.as_ref().filter(|_| now.version.is_none() && !now.is_passing) else { continue };
-            if *earlier != Authors::default() {
-                departures.by_content.insert(&before.id, earlier);
-                if !arrived.contains(&before.id) {
-                    departures.lost.join(earlier);
-                    departures.lost_by.extend(self.doers(difference)?.all.iter().map(|(doer, _)| doer.call));
-                }
-            }
-        }
-        Ok(departures)
-    }
 }
 
-/// The uncommitted work in the files that a scan finds deleted.
-#[derive(Default)]
-struct Departures<'a> {
-    by_content: HashMap<&'a ObjectId, &'a Authors>,
-    /// Of those whose content is in no other file that has changed.
-    lost: Authors,
-    /// The calls that may have deleted those.
-    lost_by: HashSet<Option<CallId>>,
+fn undoes_work(moment: Moment) -> bool {
+    matches!(moment, Moment::Command(_, undoes) if !undoes.changes.is_empty() || !undoes.steps.is_empty())
 }

@@ -5,26 +5,23 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
+use rusqlite::params;
 
-use super::activity::{AtWork, OpenCall};
-use super::authors::Authors;
+use super::activity::OpenCall;
 use super::call::{Call, CallKind};
+use super::comparison::Before;
 use super::files::Recorded;
+use super::ids::StepId;
+use super::listing::AtStake;
 use super::opening::History;
-use super::record::{Moment, Recorder};
+use super::record::{Moment, Recorder, Undoes};
 use super::scan::Difference;
-use super::stamp::Stamp;
-use super::steps::{Doer, HeadChange, StepId};
+use super::steps::{Actor, HeadChange, Step};
+use super::store::Json;
 use super::version::Unsaved;
 use super::worktrees::WorktreeId;
 use crate::model::{AgentName, ObjectId, RepoPath};
 use crate::platform::store::Lock;
-
-/// Who runs one of guard's commands, and how.
-pub struct Actor {
-    pub agent: Option<AgentName>,
-    pub command: String,
-}
 
 #[derive(Default)]
 pub struct Scanned {
@@ -38,50 +35,71 @@ pub struct Scanned {
 
 /// How much of the worktree a scan looks at.
 #[derive(Clone, Copy)]
-pub(super) enum Reach<'a> {
-    /// With these paths too, though they may be ignored.
+pub(super) enum Extent<'a> {
+    /// With the bytes of these paths, though git may ignore them or call them unchanged.
     All(&'a [RepoPath]),
     Files(&'a [RepoPath]),
+    /// Guard has moved HEAD to this commit, which changes no other files.
+    Moved(&'a [RepoPath], &'a ObjectId),
 }
 
-impl<'a> Reach<'a> {
-    fn of(call: &'a Call) -> Self {
-        if matches!(call.kind, CallKind::Files(_)) {
-            Self::Files(&call.endangered)
-        } else {
-            Self::All(&call.endangered)
-        }
-    }
+/// Whether a call is over at its second event.
+#[derive(Clone, Copy)]
+pub enum Ending {
+    /// With the time at which it really started, where its host says so.
+    Finished(Option<Timestamp>),
+    RunsOn,
 }
+
+/// A script that a call runs or a patch that it applies, with the paths that it holds.
+pub type Script = (RepoPath, Vec<RepoPath>);
 
 impl History<'_> {
     /// Records what has changed since the last scan, also in worktrees that have been removed.
     pub fn catch_up(&self) -> Result<Scanned> {
+        self.catch_up_on(Extent::All(&[]))
+    }
+
+    /// The same for a few files, which starts no `git status` unless HEAD has moved.
+    pub fn catch_up_with(&self, files: &[RepoPath]) -> Result<Scanned> {
+        self.catch_up_on(Extent::Files(files))
+    }
+
+    fn catch_up_on(&self, extent: Extent) -> Result<Scanned> {
         if !self.coverage.is_enabled() || self.repo.is_bare() {
             return Ok(Scanned::default());
         }
         let _turn = self.take_turn()?;
-        self.record(Reach::All(&[]), Moment::Between, || self.record_removals(None).map(drop))
+        self.record(extent, Moment::Between, || self.record_removals(None).map(drop))
     }
 
     /// For a call that is known only to read.
     pub fn note_reading(&self, agent: &AgentName, now: Timestamp) -> Result<()> {
-        self.store.write(|| self.store.note_at_work(self.worktree, agent, now))
+        self.store
+            .write(|| self.store.end_runs_around(agent, now).and(self.store.note_at_work(self.worktree, agent, now)))
     }
 
     /// Records what came before a call, and opens it. One that arrives twice takes its own place.
-    pub fn begin_call(&self, call: &Call) -> Result<Scanned> {
-        let _turn = self.take_turn()?;
-        let note = || {
-            self.store
-                .abandon_calls(call.started, |open| open.worktree == self.worktree && open.call.key == call.key)?;
-            match call.kind {
-                CallKind::Run => self.store.note_seen(self.worktree, &call.agent, call.started),
-                _ => self.store.note_at_work(self.worktree, &call.agent, call.started),
+    pub fn begin_call(&self, mut call: Call, scripts: &[Script]) -> Result<Scanned> {
+        let (_turn, store, now) = (self.take_turn()?, &self.store, call.started);
+        store.write(|| {
+            store.abandon_calls(now, |open| open.worktree == self.worktree && open.call.key == call.key)?;
+            if call.kind == CallKind::Run { Ok(()) } else { store.end_runs_around(&call.agent, now) }
+        })?;
+        let (at_stake, files) = (AtStake::of([&call.plan]), Vec::from_iter(call.plan.writes.keys().cloned()));
+        let extent = if call.kind == CallKind::Files { Extent::Files(&files) } else { Extent::All(&[]) };
+        self.record_with(extent, at_stake, Moment::Between, || {
+            let states = store.calls(None, now)?;
+            for (script, paths) in scripts {
+                let authors = store.file(self.worktree, script)?.map(|file| file.authors.resolved(&states));
+                if authors.transpose()?.is_some_and(|authors| authors.are_all(|agent| *agent == call.agent)) {
+                    call.plan.scripted.extend(paths.iter().cloned());
+                }
             }
-        };
-        self.store.write(note)?;
-        self.record(Reach::of(call), Moment::Between, || self.store.open_call(self.worktree, call))
+            // Only now, so that what a person did between its turns did not happen while it was at work.
+            store.note_at_work(self.worktree, &call.agent, now)?;
+            store.open_call(self.worktree, &call)
+        })
     }
 
     /// What shows that a `guard run` is alive. It must be held before its call begins.
@@ -92,45 +110,80 @@ impl History<'_> {
     /// For a call that is denied, whether or not it has been opened.
     pub fn abandon_call(&self, key: &str, agent: &AgentName, now: Timestamp) -> Result<()> {
         self.store.write(|| {
+            let (own, others): (Vec<_>, Vec<_>) = self.open_here()?.into_iter().partition(|open| open.call.key == key);
+            // Or the next scan would look at every ignored file that was saved for it.
+            let is_needed = |path: &RepoPath| {
+                others.iter().flat_map(|it| &it.call.plan.destroys).any(|it| it.contains(path) || path.contains(it))
+            };
+            for path in own.iter().flat_map(|open| &open.call.plan.destroys).filter(|path| !is_needed(path)) {
+                self.store.drop_passing_files(self.worktree, path)?;
+            }
             self.store.abandon_calls(now, |open| open.call.key == key)?;
+            self.store.end_runs_around(agent, now)?;
             self.store.note_at_work(self.worktree, agent, now)
         })
     }
 
-    /// Of all worktrees, the oldest first, each with the root of its own.
-    pub fn open_calls(&self) -> Result<Vec<(Call, std::path::PathBuf)>> {
+    fn open_here(&self) -> Result<Vec<OpenCall>> {
+        Ok(self.store.open_calls(Timestamp::now())?.into_iter().filter(|open| open.worktree == self.worktree).collect())
+    }
+
+    /// Those that may be running, in all worktrees, the oldest first.
+    pub fn running_calls(&self) -> Result<Vec<Call>> {
         let open = self.store.open_calls(Timestamp::now())?.into_iter();
-        open.map(|open| Ok((open.call, self.store.root_of(open.worktree)?))).collect()
+        Ok(open.filter(|open| open.state.may_have_run()).map(|open| open.call).collect())
     }
 
-    /// Records what a call did here, and in any worktree that it removed. `began` is when it really started.
-    pub fn end_call(&self, key: &str, began: Option<Timestamp>) -> Result<Scanned> {
-        let own = || {
-            let open = self.store.open_calls(Timestamp::now())?;
-            anyhow::Ok(open.into_iter().find(|open| open.worktree == self.worktree && open.call.key == key))
-        };
-        let _turn = self.take_turn()?;
-        let Some(OpenCall { id, call, .. }) = own()? else { return Ok(Scanned::default()) };
-        let mut removals = Vec::new();
-        let mut scanned = self.record(Reach::of(&call), Moment::End { call: id, began }, || {
-            if !matches!(call.kind, CallKind::Files(_)) {
-                removals = self.record_removals(Some(key))?;
+    /// The call with this key in each worktree where its end is awaited, with that worktree's root.
+    pub fn awaited(&self, key: &str) -> Result<Vec<(Call, std::path::PathBuf)>> {
+        let open = self.store.open_calls(Timestamp::now())?.into_iter();
+        let own = open.filter(|open| open.call.key == key && open.call.kind != CallKind::Background);
+        own.map(|open| Ok((open.call, self.store.root_of(open.worktree)?))).collect()
+    }
+
+    /// Records what a call did here, and in any worktree that it removed. Returns the steps that it has a part in.
+    pub fn end_call(&self, key: &str, ending: Ending) -> Result<(Vec<Step>, Scanned)> {
+        let (_turn, store) = (self.take_turn()?, &self.store);
+        let own =
+            self.open_here()?.into_iter().find(|open| open.call.key == key && open.call.kind != CallKind::Background);
+        let Some(OpenCall { id, call, .. }) = own else { return Ok(Default::default()) };
+        let began = if let Ending::Finished(began) = ending { began } else { None };
+        let files = Vec::from_iter(call.plan.writes.keys().cloned());
+        let extent = if call.kind == CallKind::Files { Extent::Files(&files) } else { Extent::All(&[]) };
+        let mut steps = Vec::new();
+        let scanned = self.record(extent, Moment::End { call: id, began }, || {
+            let removals = if call.kind == CallKind::Files { Vec::new() } else { self.record_removals(Some(key))? };
+            store.note_at_work(self.worktree, &call.agent, Timestamp::now())?;
+            match ending {
+                Ending::Finished(_) => {
+                    store.close_call(id, began.or((call.kind == CallKind::Run).then_some(call.started)))?
+                }
+                Ending::RunsOn => {
+                    let background = Json(Call { kind: CallKind::Background, ..call.clone() });
+                    store.execute("UPDATE calls SET record = ? WHERE id = ?", params![background, id])?;
+                }
             }
-            self.store.note_seen(self.worktree, &call.agent, Timestamp::now())?;
-            self.store.close_call(id, began.or((call.kind == CallKind::Run).then_some(call.started)))
+            // Scans by others may have seen all that it did.
+            steps =
+                self.steps_numbered(store.steps_of_call(id, &call.agent, call.started)?.into_iter().chain(removals))?;
+            let own = || steps.iter().filter(|step| step.is_here && step.involves(&call.agent));
+            if own().any(|step| !step.parts.is_empty() || step.moved_head().is_some()) {
+                store.note_changed_files(self.worktree, &call.agent)?;
+            }
+            let changed = own().filter(|step| step.is_only_by(&call.agent)).flat_map(|step| &step.parts);
+            self.introduce(&call.agent, &changed.filter(|it| !it.record.is_passing).map(|it| it.path.clone()).collect())
         })?;
-        // Scans by others may have seen all that it did.
-        let earlier = self.store.steps_of_call(id, &call.agent, call.started)?;
-        scanned.steps = earlier.into_iter().chain(removals).collect();
-        if !scanned.steps.is_empty() {
-            self.store.write(|| self.store.note_changed_files(self.worktree, &call.agent))?;
-        }
-        Ok(scanned)
+        Ok((steps, scanned))
     }
 
-    /// Ends the turn and the open calls of the agents that are `chosen`.
+    /// Ends the open calls of the agents that are `chosen`, which are no longer at work.
     pub fn stop(&self, now: Timestamp, chosen: impl Fn(&AgentName) -> bool) -> Result<()> {
         self.store.write(|| self.store.stop(now, chosen))
+    }
+
+    /// For agents that have stopped, and will not be back.
+    pub fn end_conversation(&self, now: Timestamp, chosen: impl Fn(&AgentName) -> bool) -> Result<()> {
+        self.store.write(|| self.store.end_conversation(now, chosen))
     }
 
     /// Makes one step of the files that `work` has `written`. The work is done even if it cannot be recorded.
@@ -139,50 +192,73 @@ impl History<'_> {
         actor: &Actor,
         work: impl FnOnce() -> Result<T>,
         written: fn(&T) -> &[RepoPath],
-    ) -> Result<(T, Option<StepId>)> {
+    ) -> Result<(T, Result<Option<StepId>>)> {
         let turn =
-            self.take_turn().and_then(|turn| self.record(Reach::All(&[]), Moment::Between, || Ok(())).map(|_| turn));
+            self.take_turn().and_then(|turn| self.record(Extent::All(&[]), Moment::Between, || Ok(())).map(|_| turn));
         let done = work()?;
-        let step = turn.and_then(|_turn| self.record_command(actor, written(&done), &BTreeMap::new()));
-        Ok((done, step.ok().flatten()))
+        let step = turn.and_then(|_turn| self.record_command(actor, Extent::Files(written(&done)), &Undoes::default()));
+        Ok((done, step))
     }
 
-    pub(super) fn record_command(
-        &self,
-        actor: &Actor,
-        paths: &[RepoPath],
-        undoes: &BTreeMap<RepoPath, Vec<i64>>,
-    ) -> Result<Option<StepId>> {
-        let doer = Doer::new(None, actor.agent.clone(), &actor.command);
-        Ok(self.record(Reach::Files(paths), Moment::Command(&doer, undoes), || Ok(()))?.steps.last().copied())
+    pub(super) fn record_command(&self, actor: &Actor, extent: Extent, undoes: &Undoes) -> Result<Option<StepId>> {
+        let before = self.store.last_step_before(Timestamp::MAX)?;
+        let mark = || {
+            let own = Some(self.store.last_step_before(Timestamp::MAX)?).filter(|last| *last > before);
+            self.store.mark_steps_undone(&undoes.steps, own.map(StepId))
+        };
+        Ok(self.record(extent, Moment::Command(actor, undoes), mark)?.steps.last().copied())
     }
 
     /// One scan. The caller has the turn, and `then` is part of the same transaction.
-    pub(super) fn record(&self, reach: Reach, moment: Moment, then: impl FnOnce() -> Result<()>) -> Result<Scanned> {
+    pub(super) fn record(&self, extent: Extent, moment: Moment, then: impl FnOnce() -> Result<()>) -> Result<Scanned> {
+        self.record_with(extent, AtStake::default(), moment, then)
+    }
+
+    fn record_with(
+        &self,
+        extent: Extent,
+        mut at_stake: AtStake,
+        moment: Moment,
+        then: impl FnOnce() -> Result<()>,
+    ) -> Result<Scanned> {
         let (started, last, view) = (Timestamp::now(), self.last_scan()?, self.last_view()?);
-        let is_command = matches!(moment, Moment::Command(..));
-        let mut listing = match (reach, &last) {
-            (Reach::Files(files), Some(last)) if is_command || self.repo.head()? == last.head => {
+        let (open, is_command) = (self.open_here()?, matches!(moment, Moment::Command(..)));
+        let earlier_branch = last.as_ref().and_then(|last| last.branch.as_ref());
+        let branch = earlier_branch.filter(|_| is_command).cloned().map_or_else(|| self.branch(), Ok)?;
+        let mut listing = match (extent, &last) {
+            (Extent::Moved(files, head), _) => self.list_some(Some(head.clone()), files)?,
+            (Extent::Files(files), Some(last))
+                if is_command || self.repo.head()? == last.head && earlier_branch == Some(&branch) =>
+            {
                 self.list_some(last.head.clone(), files)?
             }
-            (Reach::All(paths) | Reach::Files(paths), _) => {
-                let open = self.store.open_calls(started)?.into_iter().filter(|open| open.worktree == self.worktree);
-                let endangered = open.flat_map(|open| open.call.endangered).chain(paths.iter().cloned());
-                self.list_all(last.as_ref(), &view, &endangered.collect())?
+            (Extent::All(paths) | Extent::Files(paths), _) => {
+                at_stake.add(AtStake::of(open.iter().map(|open| &open.call.plan)), paths);
+                self.list_all(last.as_ref(), &view, &at_stake, &branch)?
             }
         };
         self.store.write(|| {
-            let found = self.scan(&mut listing, last.as_ref(), &view)?;
+            let (found, settled) =
+                (self.scan(&mut listing, last.as_ref(), &view, &open)?, self.store.last_step_before(Timestamp::MAX)?);
             let from = last.as_ref().map_or(&listing.head, |last| &last.head).clone();
             let head = HeadChange { from, to: listing.head.clone() };
-            let is_quiet = found.differences.is_empty() && head.from == head.to;
-            let recorder = || Recorder::new(&self.store, self.worktree, self.repo.root(), moment);
-            let steps = if is_quiet { Vec::new() } else { recorder()?.record(&found.differences, &head)? };
+            let mut moved = self.branch_move((earlier_branch, &branch), &head, &found)?;
+            if let (Some(moved), Moment::Command(_, undoes)) = (&mut moved, moment) {
+                // What an undo takes back was meant to go, and its own undo brings that back.
+                (moved.staged, moved.dropped) = (undoes.staged.clone(), Vec::new());
+                let sql = "UPDATE scans SET record = json_set(record, '$.head', ?) WHERE worktree = ?";
+                self.store.execute(sql, params![head.to, self.worktree])?;
+            }
+            let steps = if found.differences.is_empty() && moved.is_none() {
+                Vec::new()
+            } else {
+                Recorder::new(self, self.repo.root(), moment, &open, &head)?.record(&found.differences, moved)?
+            };
             listing.whole.as_ref().map_or(Ok(()), |whole| self.save_scan(whole, &view))?;
             then()?;
             if let Some((size, age)) = self.coverage.budget() {
-                self.store.drop_older_than(started.checked_sub(age).unwrap_or(Timestamp::MIN))?;
-                self.store.shrink(size, started)?;
+                self.store.drop_what_is_older(age, started)?;
+                self.store.shrink(size, steps.iter().map(|step| step.0 - 1).fold(settled, i64::min))?;
             }
             let changed = found.differences.into_iter().map(|difference| difference.path);
             let changed =
@@ -208,66 +284,31 @@ impl History<'_> {
         Ok(steps)
     }
 
+    /// For a call whose own worktree is gone by its end.
+    pub fn end_call_in_removed_worktree(&self, key: &str) -> Result<()> {
+        let _turn = self.take_turn()?;
+        self.store.write(|| self.record_removals(Some(key)).map(drop))
+    }
+
     fn record_removal(&self, worktree: WorktreeId) -> Result<Vec<StepId>> {
         let last = self.store.row("DELETE FROM scans WHERE worktree = ? RETURNING record ->> 'head'", [worktree])?;
         let head: Option<ObjectId> = last.and_then(|(head,)| head);
         let deleted = self.store.files(worktree)?.into_iter().filter(|(_, file)| file.version.is_some());
         let deletion = |(path, Recorded { version, head, authors, is_passing, .. })| Difference {
             path,
-            before: version,
-            earlier: authors,
+            before: Before { version, head: head.clone(), authors, ..Before::default() },
             now: Recorded { is_passing, ..Recorded::default() },
             is_followed: false,
             head,
-            was_written: true,
+            is_older_file: false,
         };
-        let root = self.store.root_of(worktree)?;
-        let recorder = Recorder::new(&self.store, worktree, &root, Moment::Between)?;
-        let steps = recorder
-            .record(&deleted.map(deletion).collect::<Vec<_>>(), &HeadChange { from: head.clone(), to: head })?;
+        let (root, mut open) = (self.store.root_of(worktree)?, self.store.open_calls(Timestamp::now())?);
+        open.retain(|open| open.worktree == worktree);
+        let head = HeadChange { from: head.clone(), to: head };
+        let recorder = Recorder::new(self, &root, Moment::Between, &open, &head)?.in_removed(worktree);
+        let steps = recorder.record(&deleted.map(deletion).collect::<Vec<_>>(), None)?;
         self.store.execute("DELETE FROM files WHERE worktree = ?", [worktree])?;
         self.store.execute("DELETE FROM views WHERE worktree = ?", [worktree])?;
         Ok(steps)
-    }
-
-    /// Whether the history holds what is in this file now.
-    pub fn holds(&self, path: &RepoPath) -> bool {
-        let recorded = self.store.file(self.worktree, path).ok().flatten();
-        let is_current = |file: &Recorded| file.stamp == Stamp::of(&self.repo.on_disk(path));
-        recorded.filter(is_current).is_some_and(|file| file.version.is_some_and(|it| it.stored_size().is_some()))
-    }
-
-    pub fn skips(&self, path: &RepoPath) -> bool {
-        self.coverage.skips(path, false)
-    }
-
-    /// Whose each uncommitted file was at the last scan. `own` is the key of the call in which guard runs.
-    pub fn authors(&self, own: Option<&str>) -> Result<BTreeMap<RepoPath, Authors>> {
-        let resolved = self.resolver(own)?;
-        let files = self.store.files(self.worktree)?.into_iter().filter(|(_, file)| file.is_uncommitted());
-        let resolve = |(path, file): (_, Recorded)| {
-            let mut authors = resolved(file.authors);
-            // What could not be brought back is nobody's to discard.
-            authors.nobody |= file.version.is_some_and(|version| version.unsaved().is_some());
-            (path, authors)
-        };
-        Ok(files.map(resolve).collect())
-    }
-
-    /// Whose work a content was when this path last held it. `None` stands for the path's deletion.
-    pub fn authors_of(&self, path: &RepoPath, content: Option<&ObjectId>, own: Option<&str>) -> Result<Authors> {
-        Ok(self.resolver(own)?(self.store.owner(self.worktree, content, path)?.unwrap_or_default()))
-    }
-
-    /// Says who recorded authors are, now that more is known of their calls.
-    pub fn resolver(&self, own: Option<&str>) -> Result<impl Fn(Authors) -> Authors> {
-        let fates = self.store.fates(own, Timestamp::now())?;
-        Ok(move |authors: Authors| authors.resolved(&|call, seen| fates.of(call, seen)))
-    }
-
-    /// In all worktrees, each with whether it is in this one.
-    pub fn at_work(&self, now: Timestamp) -> Result<Vec<(AtWork, bool)>> {
-        let is_here = |agent: AtWork| (agent.worktree == self.worktree, agent);
-        Ok(self.store.at_work(now)?.into_iter().map(is_here).map(|(is_here, agent)| (agent, is_here)).collect())
     }
 }

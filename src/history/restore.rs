@@ -5,22 +5,33 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 use rusqlite::params;
 
-use super::drafts::{Wanted, Written};
 use super::opening::History;
-use super::recording::Actor;
-use super::steps::{Step, StepChange, below};
+use super::record::Undoes;
+use super::steps::{Actor, Step, StepChange, below};
 use super::version::{Version, are_same};
+use super::writing::{Wanted, Written, take_unsafe};
 use crate::model::RepoPath;
 
 impl History<'_> {
-    /// With no places, the step's own paths. A file that was not there is deleted only if the step added it.
-    pub fn restore(&self, step: &Step, places: &[RepoPath], actor: &Actor) -> Result<Written> {
+    /// With no actor it is a dry run.
+    ///
+    /// With no places, the files that the step changed. One that was not there is deleted only if the step added it.
+    pub fn restore(&self, step: &Step, places: &[RepoPath], actor: Option<&Actor>) -> Result<Written> {
         self.catch_up()?;
         let _turn = self.take_turn()?;
+        let has_commits = step.head.from.iter().chain(&step.head.to).map(|id| self.repo.has_object(id));
+        let has_commits = has_commits.collect::<Result<Vec<_>>>()?.into_iter().all(|has| has);
+        ensure!(
+            step.moved_head().is_none() || !places.is_empty() || has_commits && step.branch.is_some(),
+            "{} moved HEAD, and the history cannot tell which files that changed; name them, or see `git reflog`",
+            step.id
+        );
+        let mut changes = self.checked_out_by(step, step.head.from.as_ref().filter(|_| has_commits))?;
+        changes.extend(step.parts.iter().cloned());
         let mut versions = BTreeMap::new();
         for place in places {
             let found = self.state_before(step, place)?;
-            let is_known = !found.is_empty() || step.parts.iter().any(|part| place.contains(&part.path));
+            let is_known = !found.is_empty() || changes.iter().any(|part| place.contains(&part.path));
             ensure!(
                 is_known,
                 "the history does not hold {place} as it was before {}; `guard history PATH` lists the steps that changed a path",
@@ -29,20 +40,33 @@ impl History<'_> {
             versions.extend(found.into_iter().map(|(path, version)| (path, Some(version))));
         }
         let is_wanted = |part: &&StepChange| places.is_empty() || places.iter().any(|place| place.contains(&part.path));
-        versions.extend(
-            step.parts.iter().rev().filter(is_wanted).map(|part| (part.path.clone(), part.record.before.clone())),
-        );
+        versions
+            .extend(changes.iter().rev().filter(is_wanted).map(|part| (part.path.clone(), part.record.before.clone())));
 
         let current = self.save_current(&versions.keys().cloned().collect::<Vec<_>>())?;
         versions.retain(|path, version| !are_same(version.as_ref(), current[path].version.as_ref()));
         let wanted =
             versions.into_iter().map(|(path, version)| (path, version.map_or(Wanted::Nothing, Wanted::Version)));
-        self.write_files(wanted.collect(), &current, Some(actor), &BTreeMap::new())
+        let mut wanted = wanted.collect();
+        let skipped = take_unsafe(&mut wanted, &current);
+        let mut written = match actor {
+            Some(actor) => self.write_files(wanted, &current, (actor, Undoes::default()), None)?,
+            None => Written { paths: wanted.into_keys().collect(), ..Written::default() },
+        };
+        written.skipped.extend(skipped);
+        Ok(written)
     }
 
     /// The files at or below a place, from HEAD as it was and the changes on either side of the step.
     fn state_before(&self, step: &Step, place: &RepoPath) -> Result<BTreeMap<RepoPath, Version>> {
-        let files = step.head.from.as_ref().map(|head| self.repo.files_in(head.as_str(), std::slice::from_ref(place)));
+        // The commit may have been pruned, and then only what the history holds itself is known.
+        let is_pruned = step.head.from.as_ref().map(|head| self.repo.has_object(head)).transpose()? == Some(false);
+        let files = step
+            .head
+            .from
+            .as_ref()
+            .filter(|_| !is_pruned)
+            .map(|head| self.repo.files_in(head.as_str(), std::slice::from_ref(place)));
         let files = files.transpose()?.unwrap_or_default().into_iter();
         let committed: BTreeMap<_, _> =
             files.filter_map(|(path, entry)| Some((path, Version::committed(&entry)?))).collect();
@@ -53,7 +77,7 @@ impl History<'_> {
         let condition = "(path = ? OR path >= ? AND path < ?) AND (SELECT worktree FROM steps WHERE steps.id = step) = ? ORDER BY id";
         let mut changes = self.store.changes_where(condition, params![place, first, last, step.worktree])?;
         // One that was made on top of another commit says nothing about that moment.
-        changes.retain(|change| change.record.head.as_ref() == committed.get(&change.path));
+        changes.retain(|change| is_pruned || change.record.head.as_ref() == committed.get(&change.path));
         let (earlier, later): (Vec<_>, Vec<_>) = changes.into_iter().partition(|change| change.step < step.id);
         // What has not changed since may be older than any step that is kept.
         let recorded = self.store.files(step.worktree)?.into_iter();

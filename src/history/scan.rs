@@ -8,42 +8,54 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use jiff::{SignedDuration, Timestamp};
 
-use super::authors::Authors;
-use super::coverage::Kept;
+use super::activity::OpenCall;
+use super::call::CallKind;
+use super::comparison::{Arrival, Before, Known, compare};
+use super::coverage::{Kept, is_database};
 use super::files::Recorded;
-use super::listing::{LastScan, Listing, View};
+use super::listing::{LastScan, Listed, Listing, View};
 use super::opening::History;
-use super::placing;
-use super::stamp::Stamp;
+use super::placing::{self, Directories};
+use super::stamp::{self, Stamp};
 use super::store::Saver;
-use super::version::{Place, Unsaved, Version, are_same};
+use super::version::{Place, Unsaved, Version};
+use crate::git::{Conversion, HeadMove};
 use crate::model::{Mode, ObjectId, RepoPath};
 
-/// An ignored directory may push out only steps that are older than this.
-const PROTECTED_FROM_DIRECTORIES: SignedDuration = SignedDuration::from_hours(24);
-
+/// Ignored files may push out only steps that are older than this.
+const PROTECTED_FROM_IGNORED: SignedDuration = SignedDuration::from_hours(24);
+/// Unless they take less than this part of the budget.
+const NEGLIGIBLE_PART: u64 = 100;
 /// For one file's rows.
 const TIME_TO_RECORD: Duration = Duration::from_micros(100);
+/// A file tool empties a file and then fills it, well within this time.
+const TIME_TO_WRITE: SignedDuration = SignedDuration::from_secs(10);
+/// A database of this size that changes between calls has a server behind it, and is read only so often.
+const LARGE_DATABASE: u64 = 8 << 20;
+const SERVER_PAUSE: SignedDuration = SignedDuration::from_mins(1);
 
+/// A file that has changed, or for which HEAD has.
 pub struct Difference {
     pub path: RepoPath,
-    pub before: Option<Version>,
-    /// Whose uncommitted work the file held before.
-    pub earlier: Authors,
+    pub before: Before,
     /// Its authors are yet to be worked out.
     pub now: Recorded,
     /// Whether the file still needs a record.
     pub is_followed: bool,
     /// What HEAD held, before any commit of this very change.
     pub head: Option<Version>,
-    /// False for a file that was there before guard first saw it.
-    pub was_written: bool,
+    /// Whether it is a new path with a file that is older than the last scan.
+    pub is_older_file: bool,
 }
 
 #[derive(Default)]
 pub struct Found {
     pub differences: Vec<Difference>,
     pub unsaved: BTreeMap<RepoPath, Unsaved>,
+    /// How HEAD has moved since the last scan, the latest first.
+    pub reflog: Vec<HeadMove>,
+    /// The files for which HEAD has changed, and that git did not simply check out anew.
+    pub left_by_head: Vec<RepoPath>,
 }
 
 /// How HEAD has moved since the last scan, where that bears on a path.
@@ -60,8 +72,10 @@ struct Scan<'a> {
     history: &'a History<'a>,
     last: Option<&'a LastScan>,
     view: &'a View,
+    open: &'a [OpenCall],
     moved: Moved,
     saver: Saver<'a>,
+    directories: Directories<'a>,
     largest: u64,
     /// How many more bytes files may hold. Working that out is left until something is to be saved.
     room: Option<u64>,
@@ -70,72 +84,95 @@ struct Scan<'a> {
 }
 
 /// One path, as it is and as it was recorded.
-struct Sighting {
+struct Entry {
     path: RepoPath,
     recorded: Option<Recorded>,
+    /// `None` for a path that is as in HEAD, or has gone out of view.
+    listed: Option<Listed>,
     head: Option<Version>,
-    /// False for a path that is as in HEAD, or has gone out of view.
-    is_listed: bool,
-    kept: Option<Kept>,
     on_disk: Option<Metadata>,
 }
 
-impl Sighting {
+impl Entry {
     fn stamp(&self) -> Option<Stamp> {
         self.on_disk.as_ref().map(Stamp::from)
+    }
+
+    fn size(&self) -> u64 {
+        self.on_disk.as_ref().map_or(0, Metadata::len)
     }
 
     fn is_untouched(&self) -> bool {
         self.recorded.as_ref().is_some_and(|recorded| recorded.stamp == self.stamp())
     }
+
+    /// Whether git ignores it, and it is recorded only for the sake of a call.
+    fn is_passing(&self) -> bool {
+        match &self.listed {
+            Some(listed) => listed.kept == Some(Kept::ForCall),
+            None => self.recorded.as_ref().is_some_and(|recorded| recorded.is_passing),
+        }
+    }
 }
 
 impl History<'_> {
     /// Writes the records of the files that have not changed. Those of the differences are left to the caller.
-    pub(super) fn scan(&self, listing: &mut Listing, last: Option<&LastScan>, view: &View) -> Result<Found> {
+    pub(super) fn scan(
+        &self,
+        listing: &mut Listing,
+        last: Option<&LastScan>,
+        view: &View,
+        open: &[OpenCall],
+    ) -> Result<Found> {
         let (is_whole, mut recorded) = (listing.whole.is_some(), std::mem::take(&mut listing.recorded));
-        let moved = match last {
+        let (moved, reflog) = match last {
             Some(last) if last.head != listing.head => self.moved(last.head.as_ref(), listing)?,
-            _ => Moved::default(),
+            _ => Default::default(),
         };
         let unlisted = recorded.keys().chain(moved.before_commit.keys());
         let unlisted: BTreeSet<_> = unlisted.filter(|path| !listing.paths.contains_key(*path)).cloned().collect();
         let mut committed = self.versions_at(listing.head.as_ref(), &unlisted)?;
+        let misspelt = placing::misspelt(self.repo, listing.paths.keys().chain(&unlisted))?;
 
-        let listed = listing.paths.iter().map(|(path, it)| (path.clone(), it.head.clone(), true, it.kept));
-        let unlisted = unlisted.into_iter().map(|path| (path.clone(), committed.remove(&path), false, None));
-        let mut directories = HashMap::new();
-        let sightings = listed.chain(unlisted).map(|(path, head, is_listed, kept)| {
-            let is_reachable =
-                *directories.entry(path.parent()).or_insert_with(|| self.repo.obstacle_above(&path).is_none());
-            let untouched = listing.untouched.get(&path).filter(|_| is_listed).cloned();
+        let listed = listing.paths.iter().map(|(path, it)| (path.clone(), it.head.clone(), Some(it.clone())));
+        let unlisted = unlisted.into_iter().map(|path| (path.clone(), committed.remove(&path), None));
+        let mut directories = Directories::of(self.repo);
+        let entries = listed.chain(unlisted).map(|(path, head, listed)| {
+            let is_reachable = directories.lead_to(&path) && !misspelt.contains(&path);
+            let untouched = listing.untouched.get(&path).filter(|_| listed.is_some()).cloned();
             let on_disk = untouched.or_else(|| self.repo.on_disk(&path).symlink_metadata().ok());
             let on_disk = on_disk.filter(|found| is_reachable && (found.is_file() || found.is_symlink()));
-            Sighting { recorded: recorded.remove(&path), path, head, is_listed, kept, on_disk }
+            Entry { recorded: recorded.remove(&path), path, listed, head, on_disk }
         });
-        let mut sightings: Vec<_> = sightings.collect();
+        let mut entries: Vec<_> = entries.collect();
         // Where time or room runs out, it should be for the fewest files, and the least precious.
-        sightings.sort_by_key(|it| (it.kept == Some(Kept::InDirectory), it.on_disk.as_ref().map(Metadata::len)));
+        entries.sort_by_key(|entry| (entry.is_passing(), entry.size()));
 
         let like = listing.head.clone().map_or_else(|| self.repo.empty_tree(), Ok)?;
-        let to_record = TIME_TO_RECORD * u32::try_from(sightings.iter().filter(|it| !it.is_untouched()).count())?;
+        let to_record = TIME_TO_RECORD * u32::try_from(entries.iter().filter(|it| !it.is_untouched()).count())?;
         let mut scan = Scan {
             history: self,
             last,
             view,
+            open,
             moved,
             saver: self.store.saver(like, self.deadline.checked_sub(to_record).unwrap_or(self.deadline))?,
+            directories,
             largest: self.coverage.budget().map_or(u64::MAX, |(size, _)| size / 2),
             room: None,
             is_whole,
-            found: Found::default(),
+            found: Found { reflog, ..Found::default() },
         };
         scan.found.unsaved.extend(listing.unfinished.iter().cloned());
-        scan.leave_out_what_has_no_room(&mut sightings)?;
-        let total = sightings.len();
-        for (done, sighting) in sightings.into_iter().enumerate() {
+        scan.leave_out_what_has_no_room(&mut entries)?;
+        let unasked = entries.iter().filter(|it| it.head.is_some() && !it.is_untouched() && it.on_disk.is_some());
+        self.learn_conversions(
+            unasked.filter(|it| it.listed.as_ref().is_some_and(|it| !is_whole || it.is_clean)).map(|it| &it.path),
+        )?;
+        let total = entries.len();
+        for (done, entry) in entries.into_iter().enumerate() {
             (self.progress)(done, total);
-            scan.compare(sighting)?;
+            scan.look_at(entry)?;
         }
         Ok(scan.found)
     }
@@ -151,14 +188,14 @@ impl History<'_> {
         Ok(entries.filter_map(|(path, entry)| Some((path.clone(), Version::committed(&entry)?))).collect())
     }
 
-    fn moved(&self, from: Option<&ObjectId>, listing: &Listing) -> Result<Moved> {
-        // The commit may have been pruned since, and then what differs from the new one is nobody's.
-        let Ok(earlier) = self.versions_at(from, listing.paths.keys()) else {
-            return Ok(Moved { earlier: Some(HashMap::new()), was_reset: true, ..Moved::default() });
-        };
-        let mut moved = Moved { earlier: Some(earlier), ..Moved::default() };
+    fn moved(&self, from: Option<&ObjectId>, listing: &Listing) -> Result<(Moved, Vec<HeadMove>)> {
+        if from.map(|from| self.repo.has_object(from)).transpose()? == Some(false) {
+            // The commit has been pruned since, so what differs from the new one is nobody's.
+            return Ok((Moved { earlier: Some(HashMap::new()), was_reset: true, ..Moved::default() }, Vec::new()));
+        }
+        let mut moved = Moved { earlier: Some(self.versions_at(from, listing.paths.keys())?), ..Moved::default() };
         let reflog = listing.head.as_ref().map(|_| self.repo.head_moves_since(from)).transpose()?.unwrap_or_default();
-        moved.was_reset = reflog.is_empty() || reflog.iter().any(crate::git::HeadMove::is_reset);
+        moved.was_reset = reflog.is_empty() || reflog.iter().any(HeadMove::is_reset);
         let mut after_commit = BTreeMap::new();
         for commit in reflog.iter().filter(|step| step.is_commit()) {
             for change in self.repo.changes_without_renames(&commit.from, &commit.to)? {
@@ -169,145 +206,148 @@ impl History<'_> {
         // A commit that HEAD has left again is no change to the files here.
         let in_head = self.versions_at(listing.head.as_ref(), after_commit.keys())?;
         moved.before_commit.retain(|path, _| after_commit[path].as_ref() == in_head.get(path));
-        Ok(moved)
+        Ok((moved, reflog))
     }
 }
 
 impl Scan<'_> {
-    /// An ignored directory is saved whole or not at all, and never at the cost of recent steps.
-    fn leave_out_what_has_no_room(&mut self, sightings: &mut Vec<Sighting>) -> Result<()> {
-        let is_new = |it: &Sighting| it.kept == Some(Kept::InDirectory) && it.recorded.is_none();
-        let size: u64 =
-            sightings.iter().filter(|it| is_new(it)).filter_map(|it| it.on_disk.as_ref()).map(Metadata::len).sum();
-        let Some((budget, _)) = self.history.coverage.budget().filter(|_| size > 0) else { return Ok(()) };
+    /// The ignored files that a call destroys are saved all or not at all, and never at the cost of recent steps.
+    fn leave_out_what_has_no_room(&mut self, entries: &mut Vec<Entry>) -> Result<()> {
+        let largest = self.largest;
+        let is_new = |entry: &Entry| entry.is_passing() && entry.recorded.is_none() && entry.size() <= largest;
+        let size: u64 = entries.iter().filter(|entry| is_new(entry)).map(Entry::size).sum();
+        let budget = self.history.coverage.budget().map(|(budget, _)| budget);
+        let Some(budget) = budget.filter(|budget| size > budget / NEGLIGIBLE_PART) else { return Ok(()) };
         let store = &self.history.store;
         if size < budget {
-            store.shrink(budget - size, Timestamp::now() - PROTECTED_FROM_DIRECTORIES)?;
+            store.shrink(budget - size, store.last_step_before(Timestamp::now() - PROTECTED_FROM_IGNORED)?)?;
         }
         if store.size()? + size > budget {
-            let left_out = sightings.extract_if(.., |it| is_new(it));
-            self.found.unsaved.extend(left_out.map(|it| (it.path, Unsaved::NoRoom)));
+            let left_out = entries.extract_if(.., |entry| is_new(entry));
+            self.found.unsaved.extend(left_out.map(|entry| (entry.path, Unsaved::NoRoom)));
         }
         Ok(())
     }
 
-    fn compare(&mut self, mut seen: Sighting) -> Result<()> {
-        let History { store, worktree, coverage, .. } = self.history;
-        let is_clean = !seen.is_listed && seen.head.is_some();
-        if !seen.is_listed && coverage.skips(&seen.path, false) {
-            return store.set_file(*worktree, &seen.path, None);
+    /// Whether the file is in the middle of being written, so that a later scan will tell more for less.
+    fn can_wait(&self, entry: &Entry) -> bool {
+        let Some(stamp) = entry.stamp().filter(|_| !entry.is_untouched()) else { return false };
+        let now = Timestamp::now();
+        let mut writers = self.open.iter().filter(|open| open.call.plan.writes.contains_key(&entry.path));
+        if entry.size() == 0 && self.is_whole && !stamp.predates(now - TIME_TO_WRITE) {
+            return writers.any(|open| open.call.kind == CallKind::Files && open.state.may_have_run());
         }
-        let (version, is_settled) = if is_clean { (seen.head.clone(), true) } else { self.read(&seen)? };
-        self.found.unsaved.extend(version.as_ref().and_then(Version::unsaved).map(|why| (seen.path.clone(), why)));
-        let was_passing = !seen.is_listed && seen.recorded.as_ref().is_some_and(|recorded| recorded.is_passing);
-        let is_passing = was_passing || matches!(seen.kept, Some(Kept::Named | Kept::InDirectory));
-        let is_followed = seen.is_listed && version.as_ref().is_none_or(|it| it.place != Place::Git);
+        let since = entry.recorded.as_ref().and_then(|recorded| recorded.served_since);
+        let is_concerned = |open: &OpenCall| open.call.plan.names(&entry.path);
+        since.is_some_and(|since| (SignedDuration::ZERO..SERVER_PAUSE).contains(&now.duration_since(since)))
+            && entry.listed.as_ref().is_some_and(|listed| !listed.is_at_stake)
+            && !self.open.iter().any(is_concerned)
+    }
+
+    fn look_at(&mut self, entry: Entry) -> Result<()> {
+        let History { store, worktree, coverage, .. } = self.history;
+        if entry.listed.is_none() && coverage.skips(&entry.path, false) {
+            return store.set_file(*worktree, &entry.path, None);
+        } else if self.moved.earlier.is_none() && self.can_wait(&entry) {
+            return Ok(());
+        }
+        // Git says nothing of a missing file that it was told not to look at.
+        let was_edited = |recorded: &Recorded| recorded.version.is_some() && recorded.is_uncommitted();
+        let has_vanished = entry.on_disk.is_none() && entry.recorded.as_ref().is_some_and(was_edited);
+        let is_clean = entry.listed.is_none() && entry.head.is_some() && !has_vanished;
+        let (version, is_settled) = if is_clean { (entry.head.clone(), true) } else { self.read(&entry)? };
+        self.found.unsaved.extend(version.as_ref().and_then(Version::unsaved).map(|why| (entry.path.clone(), why)));
+        let is_followed = entry.listed.is_some() && version.as_ref().is_none_or(|it| it.place != Place::Git);
+        let is_running = |open: &OpenCall| open.call.kind != CallKind::Background && open.state.may_have_run();
+        let is_served = entry.size() >= LARGE_DATABASE
+            && is_database(&entry.path)
+            && entry.recorded.as_ref().is_some_and(|it| it.served_since.is_some() || !self.open.iter().any(is_running));
         let mut now = Recorded {
             version,
-            stamp: seen.stamp(),
+            stamp: entry.stamp(),
             is_settled,
-            head: seen.head.clone(),
-            is_passing,
+            head: entry.head.clone(),
+            is_passing: entry.is_passing(),
+            served_since: (is_served && !entry.is_untouched()).then(Timestamp::now),
             ..Recorded::default()
         };
-
-        let is_untouched = seen.is_untouched();
-        let (before, earlier, was_written) = match seen.recorded.take() {
-            Some(recorded) => {
-                let is_committed = recorded.is_uncommitted() && recorded.head != now.head;
-                let was_unsaved = recorded.version.as_ref().is_some_and(|version| version.unsaved().is_some());
-                // Git may have converted what it committed, and guard may only now have read what was there.
-                let is_same = are_same(recorded.version.as_ref(), now.version.as_ref())
-                    || is_untouched && (is_clean && (recorded.is_settled || is_committed) || was_unsaved);
-                let is_spent = are_same(recorded.version.as_ref(), now.head.as_ref()) || is_same && is_clean;
-                if is_spent && is_committed {
-                    store.forget_owner(*worktree, recorded.version.as_ref().map(|version| &version.id), &seen.path)?;
-                }
-                let authors = if is_spent { Authors::default() } else { recorded.authors.clone() };
-                if is_same {
-                    if was_unsaved && now.version != recorded.version {
-                        store.fill_in_latest_change(&seen.path, recorded.version.as_ref(), now.version.as_ref())?;
-                    }
-                    now.authors =
-                        if now.is_uncommitted() && !recorded.is_uncommitted() { Authors::nobody() } else { authors };
-                    let is_current = is_followed && now == recorded;
-                    return if is_current {
-                        Ok(())
-                    } else {
-                        store.set_file(*worktree, &seen.path, is_followed.then_some(&now))
-                    };
-                }
-                (recorded.version, authors, true)
-            }
-            None => self.unrecorded(&seen, &now),
+        let Entry { path, recorded, head, on_disk, .. } = entry;
+        if let Some(unsaved) = recorded.as_ref().filter(|it| it.stamp == now.stamp && it.version != now.version)
+            && unsaved.version.as_ref().is_some_and(|version| version.unsaved().is_some())
+        {
+            store.fill_in_latest_change(&path, unsaved.version.as_ref(), now.version.as_ref())?;
+        }
+        let before_commit = self.moved.before_commit.get(&path).cloned();
+        let known = Known {
+            recorded: recorded.clone(),
+            is_clean,
+            last_scan: self.last.map(|last| last.started),
+            was_hidden: recorded.is_none() && self.view.hides(&path),
+            earlier_head: self.moved.earlier.as_ref().map_or(head.as_ref(), |earlier| earlier.get(&path)).cloned(),
+            before_commit: before_commit.clone(),
+            was_reset: self.moved.was_reset,
         };
-        if are_same(before.as_ref(), now.version.as_ref()) || is_passing && !was_written {
-            now.authors = if now.is_uncommitted() { Authors::nobody() } else { Authors::default() };
-            return if is_followed { store.set_file(*worktree, &seen.path, Some(&now)) } else { Ok(()) };
+        let Some(mut before) = compare(known, &now) else {
+            now.authors = recorded.as_ref().map(|recorded| recorded.authors.clone()).unwrap_or_default();
+            let wanted = is_followed.then_some(&now);
+            return if wanted == recorded.as_ref() { Ok(()) } else { store.set_file(*worktree, &path, wanted) };
+        };
+        if now.is_passing && before.arrival == Arrival::Found {
+            before.arrival = Arrival::Unchanged;
         }
-        let head = self.moved.before_commit.get(&seen.path).filter(|_| is_clean || !now.is_uncommitted());
-        let head = head.cloned().unwrap_or(seen.head);
-        self.found.differences.push(Difference {
-            path: seen.path,
-            before,
-            earlier,
-            now,
-            is_followed,
-            head,
-            was_written,
-        });
+        let was_left = recorded.map_or(before.arrival == Arrival::Unchanged, |recorded| recorded.head != head);
+        self.found.left_by_head.extend((was_left && self.moved.earlier.is_some()).then(|| path.clone()));
+        let is_older_file = before.version.is_none()
+            && on_disk.zip(self.last).is_some_and(|(found, last)| stamp::was_born_before(&found, last.started));
+        let head = before_commit.filter(|_| is_clean || !now.is_uncommitted()).unwrap_or(head);
+        self.found.differences.push(Difference { path, before, now, is_followed, head, is_older_file });
         Ok(())
-    }
-
-    /// For a path with no record: what it held at the last scan, whose that was, and whether anyone wrote it since.
-    fn unrecorded(&self, seen: &Sighting, now: &Recorded) -> (Option<Version>, Authors, bool) {
-        let Some(last) = self.last else { return (seen.head.clone(), Authors::default(), false) };
-        if let Some(before) = self.moved.before_commit.get(&seen.path) {
-            let was_seen = before.is_some() || !self.view.hides(&seen.path);
-            return (before.clone(), Authors::default(), was_seen);
-        }
-        let earlier = self.moved.earlier.as_ref().map_or(seen.head.as_ref(), |earlier| earlier.get(&seen.path));
-        if earlier == seen.head.as_ref() {
-            return (seen.head.clone(), Authors::default(), earlier.is_some() || !self.view.hides(&seen.path));
-        }
-        let is_old = earlier.is_some() && now.stamp.is_some_and(|stamp| stamp.predates(last.started));
-        if is_old || are_same(earlier, now.version.as_ref()) {
-            (now.version.clone(), Authors::default(), false)
-        } else if self.moved.was_reset {
-            (earlier.cloned(), Authors::nobody(), true)
-        } else {
-            (seen.head.clone(), Authors::default(), true)
-        }
     }
 
     /// What is on disk, and whether its stamp can stand for it from now on. An unchanged file is not read.
-    fn read(&mut self, seen: &Sighting) -> Result<(Option<Version>, bool)> {
-        let Some(found) = &seen.on_disk else { return Ok((None, true)) };
-        if let Some(recorded) = seen.recorded.as_ref().filter(|recorded| recorded.is_settled && seen.is_untouched()) {
-            return Ok((recorded.version.clone(), true));
+    fn read(&mut self, entry: &Entry) -> Result<(Option<Version>, bool)> {
+        let Some(found) = &entry.on_disk else { return Ok((None, true)) };
+        let (path, directories) = (&entry.path, self.directories.private_above(&entry.path));
+        let unchanged = entry.recorded.as_ref().filter(|recorded| recorded.is_settled && entry.is_untouched());
+        // Bytes that stand for one of HEAD's blobs do not stand for the next.
+        if let Some(recorded) = unchanged.filter(|recorded| recorded.head == entry.head || recorded.is_uncommitted()) {
+            return Ok((recorded.version.clone().map(|version| version.below(directories)), true));
         }
         let (stamp, started, repo) = (Stamp::from(found), Timestamp::now(), self.history.repo);
         let mode = Mode::from_bits(found.mode()).context("a file has no type")?;
-        // Git was not asked about this file, which may well be as in HEAD.
-        let committed = seen.head.as_ref().filter(|_| !self.is_whole && seen.recorded.is_none());
-        if committed.is_some() && self.last.is_some_and(|last| stamp.predates(last.started)) {
-            return Ok((committed.cloned(), true));
-        }
-        let replaced = seen.recorded.as_ref().and_then(|recorded| recorded.version.as_ref()?.stored_size());
-        let saved = match self.obstacle(found.len(), replaced.unwrap_or(0))? {
+        // Git has not said that this file differs from HEAD's.
+        let is_unasked = !self.is_whole || entry.listed.as_ref().is_some_and(|listed| listed.is_clean);
+        let committed = entry.head.as_ref().filter(|_| is_unasked);
+        let is_converted = committed.is_some() && mode.is_file() && self.history.conversion(path)? != Conversion::None;
+        let needless = committed.filter(|_| !is_converted && entry.recorded.is_none());
+        let replaced = entry.recorded.as_ref().and_then(|recorded| recorded.version.as_ref()?.stored());
+        let saved = match self.obstacle(found.len(), replaced.map_or(0, |(_, size)| size))? {
             Some(why) => Err(why),
-            None => match placing::open(&repo.on_disk(&seen.path), found) {
-                Ok(source) => self.saver.save(source, found.len(), committed.map(|version| &version.id))?,
+            None => match placing::open(&repo.on_disk(path), found) {
+                Ok(source) => self.saver.save(source, found.len(), needless.map(|version| &version.id))?,
                 Err(_) => Err(Unsaved::Unreadable),
             },
         };
-        Ok(match saved {
-            Ok(id) if committed.is_some_and(|version| version.id == id) => (committed.cloned(), true),
-            Ok(id) => {
-                let place = Place::Store { size: found.len(), permissions: found.mode() & 0o777 };
+        let is_as_in_head = |head: &Version| match &saved {
+            _ if self.is_whole => Ok(true),
+            Ok(id) if *id == head.id => Ok(needless.is_some() || is_converted),
+            Ok(_) if !is_converted => Ok(false),
+            Err(Unsaved::Unreadable) => Ok(false),
+            _ => anyhow::Ok(repo.hash_on_disk([path])?.get(path) == Some(&head.id)),
+        };
+        let committed = committed.map(|head| is_as_in_head(head).map(|is| is.then_some(head))).transpose()?.flatten();
+        let (size, permissions) = (found.len(), found.mode() & 0o777);
+        Ok(match (saved, committed) {
+            (Ok(bytes), Some(head)) if is_converted => {
+                let place = Place::Store { size, permissions, directories, bytes: Some(bytes) };
+                (Some(Version { place, ..head.clone() }), stamp.predates(started))
+            }
+            (_, Some(head)) => (Some(head.clone()), true),
+            (Ok(id), None) => {
+                let place = Place::Store { size, permissions, directories, bytes: None };
                 (Some(Version { id, mode, place }), stamp.predates(started))
             }
-            Err(why) => {
+            (Err(why), None) => {
                 let id = self.saver.id_of(&serde_json::to_vec(&stamp)?);
                 (Some(Version { id, mode, place: Place::Nowhere(why) }), false)
             }

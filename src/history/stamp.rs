@@ -24,9 +24,19 @@ impl Stamp {
     /// so a stamp that is no older than the reading of its file could also stand for a later write.
     pub fn predates(self, time: Timestamp) -> bool {
         let (seconds, nanoseconds) = self.changed;
-        let tick = SignedDuration::from_millis(if nanoseconds == 0 { 2000 } else { 12 });
-        SignedDuration::from_secs(seconds) + SignedDuration::from_nanos(nanoseconds) + tick < time.as_duration()
+        is_surely_before(SignedDuration::from_secs(seconds) + SignedDuration::from_nanos(nanoseconds), time)
     }
+}
+
+/// Whether the file was created before `time`, wherever that was. False where the file system does not say.
+pub fn was_born_before(file: &Metadata, time: Timestamp) -> bool {
+    let born = file.created().ok().and_then(|born| Timestamp::try_from(born).ok());
+    born.is_some_and(|born| born > Timestamp::UNIX_EPOCH && is_surely_before(born.as_duration(), time))
+}
+
+fn is_surely_before(file_time: SignedDuration, time: Timestamp) -> bool {
+    let tick = SignedDuration::from_millis(if file_time.subsec_nanos() == 0 { 2000 } else { 12 });
+    file_time + tick < time.as_duration()
 }
 
 impl From<&Metadata> for Stamp {

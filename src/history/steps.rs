@@ -1,17 +1,17 @@
 //! Steps and their changes, as they are stored and as they are read.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 use std::path::PathBuf;
-use std::str::FromStr;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
-use super::activity::Fates;
-use super::authors::{Authors, CallId, Fate};
+use super::activity::{Calls, OpenCall};
+use super::authors::{Authors, Basis, CallId, CallStates, Candidate, whose};
+use super::branch::BranchMove;
+use super::ids::{StepId, TurnId};
 use super::opening::History;
 use super::store::{Json, Store, Time};
 use super::version::{Version, are_same};
@@ -21,43 +21,21 @@ use crate::model::{AgentName, ChangeKind, ObjectId, RepoPath, text};
 const COMMAND_LIMIT: usize = 2000;
 const PAGE: u32 = 256;
 
-/// Written `k7`, which no abbreviated commit can be.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(into = "String")]
-pub struct StepId(pub(super) i64);
-
-impl fmt::Display for StepId {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(&format!("k{}", self.0))
-    }
-}
-
-impl From<StepId> for String {
-    fn from(id: StepId) -> Self {
-        id.to_string()
-    }
-}
-
-impl FromStr for StepId {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let number = text.strip_prefix('k').and_then(|digits| digits.parse::<u32>().ok());
-        number.map(|number| Self(number.into())).ok_or("a step is written like k7, and paths go after --")
-    }
-}
-
-/// A call, or one of guard's own commands.
+/// A call, or whoever runs one of guard's own commands.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Doer {
-    pub call: Option<CallId>,
+pub struct Actor {
+    pub(super) call: Option<CallId>,
     pub agent: Option<AgentName>,
-    pub command: String,
+    command: String,
 }
 
-impl Doer {
-    pub fn new(call: Option<CallId>, agent: Option<AgentName>, command: &str) -> Self {
-        Self { call, agent, command: text::abridged(command, COMMAND_LIMIT) }
+impl Actor {
+    pub fn new(agent: Option<AgentName>, command: &str) -> Self {
+        Self { call: None, agent, command: text::abridged(command, COMMAND_LIMIT) }
+    }
+
+    pub(super) fn of(open: &OpenCall) -> Self {
+        Self { call: Some(open.id), ..Self::new(Some(open.call.agent.clone()), &open.call.command) }
     }
 }
 
@@ -69,12 +47,19 @@ pub struct HeadChange {
 
 #[derive(Serialize, Deserialize)]
 struct StepRecord {
-    doers: Vec<Doer>,
+    #[serde(rename = "doers")]
+    actors: Vec<Actor>,
     head: HeadChange,
-    turn: i64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    branch: Option<BranchMove>,
+    /// The steps that this one takes back whole.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    undoes: Vec<i64>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own about the change")]
 pub struct ChangeRecord {
     pub before: Option<Version>,
     pub after: Option<Version>,
@@ -82,12 +67,37 @@ pub struct ChangeRecord {
     pub head: Option<Version>,
     /// Whose uncommitted work the file held before.
     pub earlier: Authors,
+    /// Whether the call had this very path.
     pub is_named: bool,
+    /// Whether the call's own input explains it. Format 1 did not tell that from naming it.
+    pub is_written: Option<bool>,
+    /// Whether the call ran `git stash`. Format 1 did not say.
+    pub in_stash: Option<bool>,
+    /// Whether it only brought back someone else's work, as out of a stash.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub came_back: bool,
+    /// Whether the file came from where the history cannot see, and may be the only copy.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_moved_in: bool,
     /// An ignored file that the call was seen to be about to write or destroy.
     pub is_passing: bool,
     /// The ids of the changes that this one takes back.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub undoes: Vec<i64>,
+}
+
+impl ChangeRecord {
+    pub fn may_have_stashed(&self) -> bool {
+        self.in_stash != Some(false)
+    }
+
+    pub(super) fn basis(&self) -> Basis {
+        match (self.is_written.unwrap_or(self.is_named), self.is_named) {
+            (true, _) => Basis::Command,
+            (false, true) => Basis::Argument,
+            (false, false) => Basis::Running,
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -112,18 +122,22 @@ impl StepChange {
 pub struct Step {
     pub id: StepId,
     pub time: Timestamp,
-    /// `None` for nobody.
+    pub authors: Authors,
+    /// The first of them whose call surely ran. `None` for nobody.
     pub agent: Option<AgentName>,
-    /// The other agents whose calls were running.
-    pub also: Vec<AgentName>,
+    pub turn: Option<TurnId>,
     pub command: Option<String>,
     pub root: PathBuf,
     /// Whether it is of the worktree that was asked.
     pub is_here: bool,
     /// Where HEAD was before and after.
     pub head: HeadChange,
+    /// `None` where neither HEAD nor the branch changed, and in a history of format 1.
+    pub branch: Option<BranchMove>,
+    /// Whether it has been taken back whole.
+    pub is_undone: bool,
+    pub(super) undoes: Vec<i64>,
     pub(super) worktree: WorktreeId,
-    pub(super) turn: i64,
     /// The oldest first. A path that several scans saw change comes several times.
     pub(super) parts: Vec<StepChange>,
 }
@@ -144,14 +158,23 @@ impl Step {
         Some(&self.head).filter(|head| head.from != head.to)
     }
 
+    /// The other agents whose calls were running.
+    pub fn also(&self) -> Vec<&AgentName> {
+        self.authors.agents.iter().filter(|other| Some(*other) != self.agent.as_ref()).collect()
+    }
+
     /// Whether it is this agent's or one of its subagents', and nobody else's.
     pub fn is_only_by(&self, agent: &AgentName) -> bool {
-        self.agent.is_some() && self.agent.iter().chain(&self.also).all(|doer| agent.includes(doer))
+        self.authors.are_all(|author| agent.includes(author))
     }
 
     /// Whether this agent or one of its subagents may have had a hand in it.
     pub fn involves(&self, agent: &AgentName) -> bool {
-        self.agent.is_some() && self.agent.iter().chain(&self.also).any(|doer| agent.includes(doer))
+        !self.authors.nobody && self.authors.agents.iter().any(|author| agent.includes(author))
+    }
+
+    pub fn is_undo(&self) -> bool {
+        !self.undoes.is_empty() || self.parts.iter().any(|part| !part.record.undoes.is_empty())
     }
 }
 
@@ -171,28 +194,25 @@ impl Store {
     pub(super) fn step_for(
         &self,
         worktree: WorktreeId,
-        doers: &[&Doer],
+        actors: &[Actor],
         head: Option<&ObjectId>,
         began: Option<Timestamp>,
         now: Timestamp,
     ) -> Result<StepId> {
-        let calls: Vec<_> = doers.iter().filter_map(|doer| doer.call).collect();
+        let calls: Vec<_> = actors.iter().filter_map(|actor| actor.call).collect();
         let calls = (!calls.is_empty()).then_some(Json(calls));
         let continued = "UPDATE steps SET time = ? WHERE id = (SELECT max(id) FROM steps WHERE calls = ?) AND time >= ?
             RETURNING id";
         if let Some((id,)) = self.row(continued, params![Time(now), calls, Time(began.unwrap_or_default())])? {
             return Ok(StepId(id));
         }
-        let agents = || doers.iter().filter_map(|doer| doer.agent.as_ref());
-        let record = StepRecord {
-            doers: doers.iter().copied().cloned().collect(),
-            head: HeadChange { from: head.cloned(), to: head.cloned() },
-            turn: agents().next().map_or(Ok(0), |agent| self.turn_of(agent))?,
-        };
+        let head = HeadChange { from: head.cloned(), to: head.cloned() };
+        let record = StepRecord { actors: actors.to_vec(), head, branch: None, undoes: Vec::new() };
         let sql = "INSERT INTO steps (worktree, time, calls, record) VALUES (?, ?, ?, ?)";
         let id = self.insert(sql, params![worktree, Time(now), calls, Json(record)])?;
-        for agent in agents().flat_map(AgentName::lineage) {
-            self.execute("INSERT OR IGNORE INTO step_agents VALUES (?, ?)", params![agent, id])?;
+        for agent in actors.iter().flat_map(|actor| &actor.agent).flat_map(AgentName::lineage) {
+            let turn = agent.parent().is_none().then(|| self.turn_of(&agent, now)).transpose()?;
+            self.execute("INSERT OR IGNORE INTO step_agents VALUES (?, ?, ?)", params![agent, id, turn])?;
         }
         Ok(StepId(id))
     }
@@ -209,8 +229,8 @@ impl Store {
 
     pub(super) fn add_change(&self, StepId(step): StepId, path: &RepoPath, change: &ChangeRecord) -> Result<()> {
         self.execute("INSERT INTO changes (step, path, record) VALUES (?, ?, ?)", params![step, path, Json(change)])?;
-        let mut stored = change.before.iter().chain(&change.after).filter(|version| version.stored_size().is_some());
-        stored.try_for_each(|version| self.keep_content(&version.id, step))?;
+        let mut stored = change.before.iter().chain(&change.after).filter_map(Version::stored);
+        stored.try_for_each(|(id, _)| self.keep_content(id, step))?;
         self.mark_undone(&change.undoes, true)
     }
 
@@ -224,9 +244,41 @@ impl Store {
         Ok(())
     }
 
-    pub(super) fn add_head_change(&self, StepId(step): StepId, head: &HeadChange) -> Result<()> {
-        let sql = "UPDATE steps SET record = json_set(record, '$.head.to', ?) WHERE id = ?";
-        self.execute(sql, params![head.to, step]).map(drop)
+    /// `by` is the undo, unless it found nothing left to do.
+    pub(super) fn mark_steps_undone(&self, steps: &[StepId], by: Option<StepId>) -> Result<()> {
+        let ids: Vec<_> = steps.iter().map(|step| step.0).collect();
+        if let Some(by) = by.filter(|_| !ids.is_empty()) {
+            self.edit_step(by, |record| record.undoes.clone_from(&ids))?;
+        }
+        let mut pending: Vec<_> = ids.into_iter().map(|id| (id, true)).collect();
+        while let Some((id, is_undone)) = pending.pop() {
+            let marked =
+                self.row("UPDATE steps SET undone = ? WHERE id = ? RETURNING record", params![is_undone, id])?;
+            pending
+                .extend(marked.into_iter().flat_map(|(Json::<StepRecord>(it),)| it.undoes).map(|id| (id, !is_undone)));
+        }
+        Ok(())
+    }
+
+    pub(super) fn add_branch_move(&self, step: StepId, head: &HeadChange, moved: BranchMove) -> Result<()> {
+        self.edit_step(step, |record| {
+            // Others may have moved HEAD since the step began.
+            let from = if record.branch.is_some() { &record.head.from } else { &head.from };
+            record.head = HeadChange { from: from.clone(), to: head.to.clone() };
+            record.branch = Some(record.branch.take().into_iter().fold(moved, |later, earlier| earlier.then(later)));
+        })
+    }
+
+    /// For a step whose command may quote what a file held.
+    pub(super) fn forget_command(&self, step: StepId) -> Result<()> {
+        self.edit_step(step, |record| record.actors.iter_mut().for_each(|it| "(forgotten)".clone_into(&mut it.command)))
+    }
+
+    fn edit_step(&self, StepId(step): StepId, edit: impl FnOnce(&mut StepRecord)) -> Result<()> {
+        let (Json(mut record),) =
+            self.row("SELECT record FROM steps WHERE id = ?", [step])?.context("a step is gone")?;
+        edit(&mut record);
+        self.execute("UPDATE steps SET record = ? WHERE id = ?", params![Json(record), step]).map(drop)
     }
 
     /// For a file that could not be saved when its change was seen, and has been since.
@@ -258,28 +310,43 @@ pub(super) fn below(directory: &RepoPath) -> [RepoPath; 2] {
 
 impl History<'_> {
     pub fn step(&self, id: StepId) -> Result<Step> {
-        let found = self.read_step(id, &self.store.fates(None, Timestamp::now())?)?;
+        let found = self.steps_numbered([id])?.pop();
         found.with_context(|| format!("there is no step {id}; `guard history` lists those that are kept"))
     }
 
-    fn read_step(&self, id: StepId, fates: &Fates) -> Result<Option<Step>> {
-        let row = self.store.row("SELECT worktree, time, record FROM steps WHERE id = ?", [id.0])?;
-        let Some((worktree, Time(time), Json(StepRecord { mut doers, head, turn }))) = row else { return Ok(None) };
-        doers.retain(|doer| fates.of(doer.call, time) != Fate::Void);
-        let first = doers.iter().find(|doer| fates.of(doer.call, time).surely_ran());
-        let agent = first.and_then(|doer| doer.agent.clone());
-        let others = doers.iter().filter_map(|doer| doer.agent.clone()).filter(|other| Some(other) != agent.as_ref());
+    /// Those of them that are kept.
+    pub(super) fn steps_numbered(&self, ids: impl IntoIterator<Item = StepId>) -> Result<Vec<Step>> {
+        let calls = self.calls(None)?;
+        ids.into_iter().filter_map(|id| self.read_step(id, &calls).transpose()).collect()
+    }
+
+    fn read_step(&self, id: StepId, calls: &Calls) -> Result<Option<Step>> {
+        let row = self.store.row("SELECT worktree, time, undone, record FROM steps WHERE id = ?", [id.0])?;
+        let Some((worktree, Time(time), is_undone, Json(record))) = row else { return Ok(None) };
+        let StepRecord { actors, head, branch, undoes } = record;
+        let states = actors.iter().map(|actor| calls.of(actor.call, time)).collect::<Result<Vec<_>>>()?;
+        let first = actors.iter().zip(&states).find(|(_, state)| state.surely_ran()).map(|(actor, _)| actor);
+        // Only the calls that explain a change best are in its step.
+        let candidate = |it: &Actor| Some(Candidate { call: it.call, agent: it.agent.clone()?, basis: Basis::Running });
+        let candidates: Vec<_> =
+            actors.iter().zip(states.clone()).filter_map(|(it, state)| Some((candidate(it)?, state))).collect();
+        let agent = first.and_then(|actor| actor.agent.clone());
+        let turn = "SELECT turn FROM step_agents WHERE agent = ? AND step = ?";
+        let turn = self.store.row::<(Option<i64>,)>(turn, params![agent.as_ref().map(AgentName::root), id.0])?;
         Ok(Some(Step {
             id,
             time,
-            also: others.collect::<BTreeSet<_>>().into_iter().collect(),
+            authors: whose(&candidates.iter().map(|(candidate, state)| (candidate, *state)).collect::<Vec<_>>()),
             agent,
-            command: first.map(|doer| doer.command.clone()),
+            turn: turn.and_then(|(turn,)| turn).map(TurnId),
+            command: first.map(|actor| actor.command.clone()),
             root: self.store.root_of(worktree)?,
             is_here: worktree == self.worktree,
             head,
+            branch,
+            is_undone,
+            undoes,
             worktree,
-            turn,
             parts: self.store.changes_where("step = ? ORDER BY id", [id.0])?,
         }))
     }
@@ -296,7 +363,7 @@ impl History<'_> {
 
     /// The latest first, for as long as `visit` asks for more.
     pub(super) fn visit_steps(&self, query: &Query, mut visit: impl FnMut(Step) -> bool) -> Result<()> {
-        let fates = self.store.fates(None, Timestamp::now())?;
+        let calls = self.calls(None)?;
         let is_wanted =
             |path: &RepoPath| query.paths.is_empty() || query.paths.iter().any(|place| place.contains(path));
         // A step can be added to for as long as its call runs, so one that is too old may hide a later one.
@@ -305,7 +372,7 @@ impl History<'_> {
         while let page @ [.., last] = &self.page_of_steps(query, before)?[..] {
             before = *last;
             for &id in page {
-                let Some(step) = self.read_step(StepId(id), &fates)? else { continue };
+                let Some(step) = self.read_step(StepId(id), &calls)? else { continue };
                 too_old = if query.since.is_some_and(|since| step.time < since) { too_old + 1 } else { 0 };
                 let is_match = too_old == 0
                     && (step.is_here || query.all_worktrees)
@@ -343,29 +410,5 @@ impl History<'_> {
         }
         let ids: BTreeSet<_> = ids.into_iter().map(|(id,)| id).collect();
         Ok(ids.into_iter().rev().take(PAGE as usize).collect())
-    }
-
-    /// Whether an agent of this name, or a subagent of one, has ever made a call that is remembered.
-    pub fn knows(&self, agent: &AgentName) -> Result<bool> {
-        let sql = "SELECT 1 FROM agents WHERE name = ?1 OR name > ?1 || '/' AND name < ?1 || '0'
-            UNION ALL SELECT 1 FROM step_agents WHERE agent = ?1";
-        Ok(self.store.row::<(i64,)>(sql, [agent])?.is_some())
-    }
-
-    /// The steps of the agent that made the latest one, since its last prompt. The latest comes first.
-    pub fn latest_turn(&self) -> Result<Vec<Step>> {
-        let mut latest = None;
-        self.visit_steps(&Query::default(), |step| {
-            latest = step.agent.filter(|_| !step.parts.is_empty()).map(|agent| (agent.root(), step.turn));
-            latest.is_none()
-        })?;
-        let Some((agent, turn)) = latest else { return Ok(Vec::new()) };
-        let mut steps = Vec::new();
-        self.visit_steps(&Query { by: Some(&agent), ..Query::default() }, |step| {
-            let is_earlier = step.turn < turn && step.is_only_by(&agent);
-            steps.extend((step.turn == turn && step.is_only_by(&agent) && !step.parts.is_empty()).then_some(step));
-            !is_earlier
-        })?;
-        Ok(steps)
     }
 }

@@ -2,145 +2,241 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use anyhow::{Result, ensure};
-use jiff::Timestamp;
+use anyhow::{Result, bail, ensure};
+use bstr::ByteSlice;
 
+use super::branch::{Obstacle, Rewind};
+use super::call::CallKind;
+use super::choice::{Choice, Chosen, How};
 use super::coverage::is_database;
-use super::drafts::{Skip, Wanted, Written};
 use super::merge::merge;
 use super::opening::History;
-use super::recording::Actor;
-use super::steps::{Query, Step, StepChange, StepId};
-use super::version::{Version, are_same};
-use crate::model::{AgentName, ChangeKind, RepoPath, text};
+use super::record::Undoes;
+use super::steps::{Actor, Step, StepChange};
+use super::version::{Place, Version, are_same};
+use super::writing::{Current, Skip, Wanted, Written, take_unsafe};
+use crate::git::Conversion;
+use crate::model::{AgentName, ChangeKind, ObjectId, RepoPath, text};
 
-pub enum Selection<'a> {
-    Steps(&'a [StepId]),
-    /// An agent's and its subagents' steps in this worktree, since a time.
-    By(&'a AgentName, Option<Timestamp>),
+pub struct Request<'a> {
+    pub choice: Choice<'a>,
+    /// Only changes at or below these count, if there are any. The branch then stays.
+    pub places: &'a [RepoPath],
+    /// Whether to take back what the steps did to the branch. A turn's commits always count.
+    pub with_commits: bool,
+}
+
+#[derive(Default)]
+pub struct Undone {
+    pub chosen: Vec<Chosen>,
+    pub written: Written,
+    pub rewind: Option<Rewind>,
+    /// If there is one, nothing has changed.
+    pub obstacle: Option<Obstacle>,
+}
+
+/// What is to be written, and which changes that takes back.
+#[derive(Default)]
+struct Plan {
+    wanted: BTreeMap<RepoPath, Wanted>,
+    undoes: Undoes,
+    skipped: Vec<Skip>,
+}
+
+impl Request<'_> {
+    /// Those of the steps whose moves of the branch it takes back, the oldest first.
+    pub fn moves<'c>(&self, chosen: &'c [Chosen]) -> Vec<&'c Chosen> {
+        // A step and its undo cancel out.
+        let is_meant = |it: &&Chosen| self.places.is_empty() && (self.with_commits || matches!(it.how, How::InTurn(_)));
+        let moves = chosen.iter().filter(is_meant).filter(|it| it.step.moved_branch().is_some());
+        moves.filter(|it| !it.step.is_undone && !is_undo_among(&it.step, chosen)).collect()
+    }
 }
 
 impl History<'_> {
-    /// Only changes at or below `places` count, if there are any. With no actor it is a dry run.
-    pub fn undo(&self, selection: &Selection, places: &[RepoPath], actor: Option<&Actor>) -> Result<Written> {
-        self.catch_up_for(selection)?;
-        let _turn = self.take_turn()?;
-        let steps = self.selected(selection, places)?;
-        let is_wanted = |path: &RepoPath| places.is_empty() || places.iter().any(|place| place.contains(path));
-        let parts = || steps.iter().flat_map(|step| step.parts.iter().map(move |part| (step, part)));
-        for place in places.iter().filter(|_| matches!(selection, Selection::Steps(_))) {
-            ensure!(
-                parts().any(|(_, part)| place.contains(&part.path)),
-                "that step did not change {place}; `guard history PATH` lists the steps that did"
-            );
-        }
-        let mut by_path = BTreeMap::<_, Vec<_>>::new();
-        for (step, part) in parts().filter(|(_, part)| is_wanted(&part.path) && !part.is_undone) {
-            by_path.entry(part.path.clone()).or_default().push((step, part));
-        }
-        let paths: Vec<_> = by_path.keys().cloned().collect();
-        let current = self.save_current(&paths)?;
-        let in_head = self.versions_at(self.repo.head()?.as_ref(), &paths)?;
-
-        let (mut wanted, mut undoes, mut skipped) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
-        for (path, mut changes) in by_path {
-            changes.sort_by_key(|(_, change)| std::cmp::Reverse(change.id));
-            if let Selection::By(agent, _) = selection {
-                let mut reasons = HashSet::new();
-                changes.retain(|(_, change)| !self.undoes_own(change, agent));
-                changes.retain(|(step, change)| {
-                    let Some(reason) = reason_to_leave(step, change, agent, in_head.get(&path)) else { return true };
-                    let skip = Skip {
-                        path: path.clone(),
-                        reason: reason.clone(),
-                        is_failure: false,
-                        forced_by: Some(step.id),
-                    };
-                    skipped.extend(reasons.insert(reason).then_some(skip));
-                    false
-                });
-            }
-            let now = current[&path].version.as_ref();
-            match self.taken_out(&path, now, changes.iter().map(|(_, change)| *change)) {
-                Ok(Wanted::Nothing) if now.is_none() => {}
-                Ok(Wanted::Version(version)) if are_same(Some(&version), now) => {}
-                Ok(result) => {
-                    undoes.insert(path.clone(), changes.iter().map(|(_, change)| change.id).collect());
-                    wanted.insert(path, result);
-                }
-                Err(why) => {
-                    let forced_by = changes.last().map(|(step, _)| step.id);
-                    skipped.push(Skip { path, reason: format!("{why:#}"), is_failure: true, forced_by });
-                }
-            }
-        }
-        let mut written = self.write_files(wanted, &current, actor, &undoes)?;
-        written.skipped.extend(skipped);
-        written.skipped.sort_by(|one, other| one.path.cmp(&other.path));
-        Ok(written)
-    }
-
-    /// A `guard run` that is still going may have done more than any scan has seen.
-    fn catch_up_for(&self, selection: &Selection) -> Result<()> {
-        let Selection::By(agent, _) = selection else { return Ok(()) };
-        ensure!(self.knows(agent)?, "the history knows no agent called {agent}; `guard history` shows their names");
-        if self
-            .open_calls()?
-            .iter()
-            .any(|(call, _)| call.kind == super::call::CallKind::Run && agent.includes(&call.agent))
+    /// With no actor it is a dry run.
+    pub fn undo(&self, request: &Request, actor: Option<&Actor>) -> Result<Undone> {
+        // A call that is still going, such as a `guard run`, may have done more than any scan has seen.
+        if self.running_calls()?.iter().any(|call| call.kind != CallKind::Files)
+            && !matches!(request.choice, Choice::Ids(_))
         {
             self.catch_up()?;
         }
-        Ok(())
+        let _turn = self.take_turn()?;
+        let chosen = self.choose(&request.choice, request.places)?;
+        ensure_here(&chosen, request)?;
+        let moves = request.moves(&chosen);
+        let steps: Vec<_> = moves.iter().map(|it| &it.step).collect();
+        let rewind = match moves.iter().find(|it| it.agent().is_some_and(|agent| !it.step.is_only_by(agent))) {
+            Some(Chosen { step, .. }) => Some(Err(Obstacle {
+                reason: format!("{} moved the branch while another agent's command ran", step.id),
+                instead: "reflog".to_owned(),
+            })),
+            None => (!steps.is_empty()).then(|| self.rewind(&steps)).transpose()?,
+        };
+        let rewind = match rewind.transpose() {
+            Ok(rewind) => rewind,
+            Err(obstacle) => return Ok(Undone { obstacle: Some(obstacle), chosen, ..Undone::default() }),
+        };
+
+        let changes = self.changes_by_path(&chosen, &moves, request.places)?;
+        let current = self.save_current(&changes.keys().cloned().collect::<Vec<_>>())?;
+        let head = rewind.as_ref().map_or_else(|| self.repo.head(), |rewind| Ok(Some(rewind.to.clone())))?;
+        let Plan { mut wanted, mut undoes, mut skipped } =
+            self.plan(changes, &current, head.as_ref(), steps.first().copied())?;
+        skipped.extend(take_unsafe(&mut wanted, &current));
+        let has_failed = skipped.iter().any(|skip| skip.is_failure);
+        // Half of it would leave the branch and the files at odds.
+        let rewind = rewind.filter(|_| !has_failed);
+        if rewind.is_none() && !steps.is_empty() {
+            wanted.clear();
+        }
+        if request.places.is_empty() && !has_failed {
+            // What is chosen as an agent's may have been left in part, and its changes say which.
+            let is_whole = |it: &&Chosen| match it.step.moved_branch() {
+                Some(_) => steps.iter().any(|step| step.id == it.step.id),
+                None => !matches!(it.how, How::AsAgents(_)) && !it.step.is_undone && !is_undo_among(&it.step, &chosen),
+            };
+            undoes.steps = chosen.iter().filter(is_whole).map(|it| it.step.id).collect();
+        }
+        let mut written = match (actor, &rewind) {
+            (None, _) => Written { paths: wanted.into_keys().collect(), ..Written::default() },
+            (Some(actor), None) => self.write_files(wanted, &current, (actor, undoes), None)?,
+            (Some(actor), Some(rewind)) => {
+                let differing;
+                (differing, undoes.staged) = self.move_back(rewind, &steps)?;
+                let written = self.write_files(wanted, &current, (actor, undoes), Some((&rewind.to, &differing)))?;
+                self.repo.refresh_index();
+                written
+            }
+        };
+        written.skipped.extend(skipped);
+        written.skipped.sort_by(|one, other| one.path.cmp(&other.path));
+        Ok(Undone { chosen, written, rewind, obstacle: None })
     }
 
-    fn selected(&self, selection: &Selection, places: &[RepoPath]) -> Result<Vec<Step>> {
-        match *selection {
-            Selection::By(agent, since) => {
-                self.steps(&Query { paths: places, by: Some(agent), since, ..Query::default() }, usize::MAX)
-            }
-            Selection::Steps(ids) => {
-                let ids: std::collections::BTreeSet<_> = ids.iter().copied().collect();
-                let steps = ids.into_iter().map(|id| self.step(id)).collect::<Result<Vec<_>>>()?;
-                if let Some(Step { id, root, .. }) = steps.iter().find(|step| !step.is_here) {
-                    let there = text::path_word(root);
-                    let here = format!("write its files back here with `guard restore --from {id}`");
-                    ensure!(root.exists(), "{id} happened in {there}, which is gone; {here}");
-                    anyhow::bail!(
-                        "{id} happened in another worktree; undo it with `guard -C {there} undo {id}`, or {here}"
-                    );
-                }
-                Ok(steps)
+    /// The latest first.
+    fn changes_by_path<'c>(
+        &self,
+        chosen: &'c [Chosen],
+        moves: &[&'c Chosen],
+        places: &[RepoPath],
+    ) -> Result<BTreeMap<RepoPath, Vec<(&'c Chosen, StepChange)>>> {
+        let is_wanted = |path: &RepoPath| places.is_empty() || places.iter().any(|place| place.contains(path));
+        let ids: HashSet<_> = chosen.iter().flat_map(|it| &it.step.parts).map(|part| part.id).collect();
+        let mut by_path = BTreeMap::<_, Vec<_>>::new();
+        for one in chosen {
+            for part in one.step.parts.iter().filter(|part| is_wanted(&part.path) && !part.is_undone) {
+                // A change and its undo cancel out.
+                let is_paired = match &one.how {
+                    How::Named => false,
+                    How::AsAgents(agent) => self.undoes_own(part, agent)?,
+                    How::InTurn(_) => part.record.undoes.iter().any(|id| ids.contains(id)),
+                };
+                by_path.entry(part.path.clone()).or_default().extend((!is_paired).then(|| (one, part.clone())));
             }
         }
+        for one in moves {
+            for change in self.checked_out_by(&one.step, one.step.moved_branch().and_then(|(start, _)| start))? {
+                by_path.entry(change.path.clone()).or_default().push((*one, change));
+            }
+        }
+        for changes in by_path.values_mut() {
+            // What a checkout did has no id, and comes before the rest of its step.
+            let has_checkout = changes.iter().any(|(_, change)| change.id == 0);
+            changes.sort_by_key(|(_, change)| std::cmp::Reverse((has_checkout.then_some(change.step), change.id)));
+        }
+        by_path.retain(|_, changes| !changes.is_empty());
+        Ok(by_path)
+    }
+
+    /// `head` is where HEAD will be, which is where it was before `first_move`.
+    fn plan(
+        &self,
+        changes: BTreeMap<RepoPath, Vec<(&Chosen, StepChange)>>,
+        current: &BTreeMap<RepoPath, Current>,
+        head: Option<&ObjectId>,
+        first_move: Option<&Step>,
+    ) -> Result<Plan> {
+        let (in_head, mut plan) = (self.versions_at(head, changes.keys())?, Plan::default());
+        for (path, all) in changes {
+            let (mut reasons, mut changes) = (HashSet::new(), Vec::new());
+            for (at, (chosen, change)) in all.iter().enumerate() {
+                let is_committed = change.record.head.as_ref() != in_head.get(&path)
+                    && first_move.is_none_or(|first| change.step < first.id);
+                let took_it_away = |(_, earlier): &(_, StepChange)| {
+                    are_same(earlier.record.before.as_ref(), change.record.after.as_ref())
+                };
+                let is_anothers = change.record.came_back && !all[at + 1..].iter().any(took_it_away);
+                let Some(reason) = reason_to_leave(chosen, change, Facts { is_committed, is_anothers }) else {
+                    changes.push(change);
+                    continue;
+                };
+                let skip = Skip {
+                    path: path.clone(),
+                    reason: reason.clone(),
+                    is_failure: false,
+                    forced_by: Some(change.step),
+                };
+                plan.skipped.extend(reasons.insert(reason).then_some(skip));
+            }
+            let now = current[&path].version.as_ref();
+            match self.taken_out(&path, now, &changes) {
+                Ok(Wanted::Nothing) if now.is_none() => {}
+                Ok(Wanted::Version(version)) if are_same(Some(&version), now) => {}
+                Ok(result) => {
+                    plan.undoes
+                        .changes
+                        .insert(path.clone(), changes.iter().map(|it| it.id).filter(|id| *id > 0).collect());
+                    plan.wanted.insert(path, result);
+                }
+                Err(why) => {
+                    let forced_by = changes.last().map(|change| change.step);
+                    plan.skipped.push(Skip { forced_by, ..Skip::failure(&path, format!("{why:#}")) });
+                }
+            }
+        }
+        Ok(plan)
     }
 
     /// Whether this is an undo of the agent's own changes, which it cancels out with.
-    fn undoes_own(&self, change: &StepChange, agent: &AgentName) -> bool {
-        let undone = change.record.undoes.first().and_then(|id| self.store.changes_where("id = ?", [id]).ok()?.pop());
-        undone.is_some_and(|undone| {
-            self.step(undone.step).is_ok_and(|step| step.involves(agent)) || self.undoes_own(&undone, agent)
-        })
+    fn undoes_own(&self, change: &StepChange, agent: &AgentName) -> Result<bool> {
+        let undone = change.record.undoes.first().map(|id| self.store.changes_where("id = ?", [id])).transpose()?;
+        let Some(undone) = undone.and_then(|mut found| found.pop()) else { return Ok(false) };
+        Ok(self.step(undone.step)?.involves(agent) || self.undoes_own(&undone, agent)?)
+    }
+
+    /// Git may call a file unchanged with either kind of line end, so a version that only git has gets those of `like`.
+    fn text_like(&self, path: &RepoPath, version: &Version, like: Option<&[u8]>) -> Result<Vec<u8>> {
+        let Some(text) = self.text(path, version)?.filter(|_| version.mode.is_file()) else {
+            bail!("it has changed since, and is no text that could be merged")
+        };
+        let Some(like) = like.filter(|like| version.place == Place::Git && like.contains(&b'\n')) else {
+            return Ok(text);
+        };
+        Ok(
+            match (
+                self.conversion(path)? == Conversion::LineEndings,
+                like.contains_str("\r\n"),
+                text.contains_str("\r\n"),
+            ) {
+                (true, false, true) => self.repo.blob(&version.id)?,
+                (true, true, false) => text.replace("\n", "\r\n"),
+                _ => text,
+            },
+        )
     }
 
     /// What a file would hold without these changes, which come the latest first. An error says why that is unclear.
-    fn taken_out<'c>(
-        &self,
-        path: &RepoPath,
-        now: Option<&Version>,
-        changes: impl Iterator<Item = &'c StepChange>,
-    ) -> Result<Wanted> {
+    pub(super) fn taken_out(&self, path: &RepoPath, now: Option<&Version>, changes: &[&StepChange]) -> Result<Wanted> {
         let whole = |version: Option<&Version>| version.cloned().map_or(Wanted::Nothing, Wanted::Version);
-        let text = |version: &Version| {
-            let text = self.text(path, version)?.filter(|_| version.mode.is_file());
-            text.ok_or_else(|| anyhow::anyhow!("it has changed since, and is no text that could be merged"))
-        };
+        let text = |version: &Version| self.text_like(path, version, None);
         let mut state = whole(now);
         // Changes that follow straight on each other count as one: a scan may have caught the file half written.
         let follows = |later: &&StepChange, earlier: &&StepChange| {
             are_same(later.record.before.as_ref(), earlier.record.after.as_ref())
         };
-        for run in changes.collect::<Vec<_>>().chunk_by(follows) {
+        for run in changes.chunk_by(follows) {
             let (before, after) = (run[run.len() - 1].record.before.as_ref(), run[0].record.after.as_ref());
             let (present, merged) = match &state {
                 Wanted::Nothing => (None, None),
@@ -158,7 +254,7 @@ impl History<'_> {
                 continue;
             }
             let (Some(before), Some(after), Some(present)) = (before, after, present) else {
-                anyhow::bail!(match (before, after) {
+                bail!(match (before, after) {
                     (None, _) => "it has been changed since it was added",
                     (_, None) => "another file has been put there since",
                     _ => "it has been deleted since",
@@ -171,7 +267,8 @@ impl History<'_> {
                 after.permissions().is_none() && before.permissions().is_some() && present.mode == after.mode;
             let like = if changed_mode || may_have { before } else { present };
             let ours = merged.cloned().map_or_else(|| text(present), Ok)?;
-            let result = merge(&text(after)?, &text(before)?, &ours)?;
+            let [after, before] = [after, before].map(|version| self.text_like(path, version, Some(&ours)));
+            let result = merge(&after?, &before?, &ours)?;
             let result = result.ok_or_else(|| anyhow::anyhow!("the same lines have been changed since"))?;
             if changed_mode || result != ours {
                 state = Wanted::Merged(result, like.clone());
@@ -181,20 +278,50 @@ impl History<'_> {
     }
 }
 
-/// Why undoing everything that an agent did should not touch this change.
-fn reason_to_leave(step: &Step, change: &StepChange, agent: &AgentName, in_head: Option<&Version>) -> Option<String> {
+fn is_undo_among(step: &Step, chosen: &[Chosen]) -> bool {
+    step.undoes.iter().any(|id| chosen.iter().any(|it| it.step.id.0 == *id))
+}
+
+fn ensure_here(chosen: &[Chosen], request: &Request) -> Result<()> {
+    if let Some(Step { id, root, .. }) = chosen.iter().map(|it| &it.step).find(|step| !step.is_here) {
+        let there = text::path_word(root);
+        let here = format!("write its files back here with `guard restore --from {id}`");
+        ensure!(root.exists(), "{id} happened in {there}, which is gone; {here}");
+        bail!("{id} happened in another worktree; undo it with `guard -C {there} undo {id}`, or {here}");
+    }
+    for place in request.places.iter().filter(|_| matches!(request.choice, Choice::Ids(_))) {
+        ensure!(
+            chosen.iter().flat_map(|it| &it.step.parts).any(|part| place.contains(&part.path)),
+            "that step did not change {place}; `guard history PATH` lists the steps that did"
+        );
+    }
+    Ok(())
+}
+
+#[derive(Clone, Copy)]
+struct Facts {
+    /// Whether a commit that stays has changed the file since.
+    is_committed: bool,
+    /// Whether the change only brought back work that none of the chosen steps took away.
+    is_anothers: bool,
+}
+
+fn reason_to_leave(chosen: &Chosen, change: &StepChange, facts: Facts) -> Option<String> {
+    if change.record.is_moved_in {
+        return Some("it was moved here from where the history cannot see, and may be the only copy".to_owned());
+    }
+    let (step, agent) = (&chosen.step, chosen.agent()?);
     let is_in_use = change.kind() == ChangeKind::Modify
         || change.kind() == ChangeKind::Add
             && [&b"-wal"[..], b"-shm"].iter().any(|end| change.path.as_bytes().ends_with(end));
     if !step.is_only_by(agent) {
-        let others = step.agent.iter().chain(&step.also).filter(|other| !agent.includes(other));
-        Some(format!(
-            "the change is shared with {}",
-            others.map(AgentName::to_string).collect::<Vec<_>>().join(" and ")
-        ))
-    } else if change.record.head.as_ref() != in_head {
+        let others = step.authors.agents.iter().filter(|other| !agent.includes(other)).map(AgentName::to_string);
+        Some(format!("the change is shared with {}", others.collect::<Vec<_>>().join(" and ")))
+    } else if facts.is_committed && matches!(chosen.how, How::AsAgents(_)) {
         Some("it has been committed since".to_owned())
-    } else if is_database(&change.path) && is_in_use && !change.record.is_named {
+    } else if facts.is_anothers {
+        Some("that step only brought back someone else's work".to_owned())
+    } else if is_database(&change.path) && is_in_use && !change.record.is_named && change.id > 0 {
         Some("it is a database that the call did not name, and a server may be writing to it".to_owned())
     } else {
         None

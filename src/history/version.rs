@@ -12,7 +12,7 @@ pub struct Version {
 }
 
 /// Where a version's bytes are.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Place {
     /// The file was as in HEAD, so git has it.
@@ -20,10 +20,18 @@ pub enum Place {
     Store {
         size: u64,
         permissions: u32,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        directories: PrivateDirectories,
+        /// For a file that git converts and calls unchanged: the id of its bytes. The version's id is then its blob's.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        bytes: Option<ObjectId>,
     },
     /// The id then only tells it from other versions.
     Nowhere(Unsaved),
 }
+
+/// The permissions of the directories above a file that not everyone may enter, each with its depth from 0.
+pub type PrivateDirectories = Vec<(usize, u32)>;
 
 /// Why a file could not be saved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -45,7 +53,7 @@ impl Unsaved {
             Self::TooLarge => "too large, at over half of history.max_size",
             Self::NoRoom => "too large for what is left of history.max_size",
             Self::NoTime => "more than could be read in the time that a hook has",
-            Self::TooMany => "a directory with too many untracked files, which git should perhaps ignore",
+            Self::TooMany => "a directory with too many untracked files",
             Self::Unreadable => "unreadable",
             Self::BeingWritten => "being written",
             Self::NotRecorded => "in a cache, a nested repository or history.skip, where nothing is recorded",
@@ -69,8 +77,20 @@ impl Version {
         if let Place::Nowhere(why) = self.place { Some(why) } else { None }
     }
 
-    pub fn stored_size(&self) -> Option<u64> {
-        if let Place::Store { size, .. } = self.place { Some(size) } else { None }
+    /// The id and the size of its bytes, where the store holds them.
+    pub fn stored(&self) -> Option<(&ObjectId, u64)> {
+        if let Place::Store { size, bytes, .. } = &self.place {
+            Some((bytes.as_ref().unwrap_or(&self.id), *size))
+        } else {
+            None
+        }
+    }
+
+    pub fn below(mut self, private: PrivateDirectories) -> Self {
+        if let Place::Store { directories, .. } = &mut self.place {
+            *directories = private;
+        }
+        self
     }
 
     pub fn permissions(&self) -> Option<u32> {
@@ -82,5 +102,8 @@ impl Version {
 pub fn are_same(one: Option<&Version>, other: Option<&Version>) -> bool {
     let Some((one, other)) = one.zip(other) else { return one.is_none() && other.is_none() };
     let permissions = one.permissions().zip(other.permissions());
-    one.id == other.id && one.mode == other.mode && permissions.is_none_or(|(one, other)| one == other)
+    let bytes = one.stored().zip(other.stored());
+    bytes.map_or(one.id == other.id, |(one, other)| one == other)
+        && one.mode == other.mode
+        && permissions.is_none_or(|(one, other)| one == other)
 }

@@ -32,6 +32,11 @@ impl RepoPath {
         self.0.is_empty()
     }
 
+    /// Whether a command may name it, from any directory.
+    pub fn is_mentioned_in(&self, command: &str) -> bool {
+        self.as_path().file_name().is_none_or(|name| command.contains(&*name.to_string_lossy()))
+    }
+
     /// Whether `other` is this path or lies below it.
     pub fn contains(&self, other: &Self) -> bool {
         self.is_root() || other.0.strip_prefix(self.as_bytes()).is_some_and(|rest| matches!(rest, [] | [b'/', ..]))

@@ -21,3 +21,8 @@ pub fn rounded(duration: SignedDuration) -> String {
     let shown = if seconds < 3600 { seconds } else { seconds - seconds % 60 };
     format!("{:#}", SignedDuration::from_secs(shown))
 }
+
+/// So long before `now`, or the beginning of time.
+pub fn before(now: jiff::Timestamp, duration: SignedDuration) -> jiff::Timestamp {
+    now.checked_sub(duration).unwrap_or(jiff::Timestamp::MIN)
+}

@@ -55,8 +55,9 @@ impl AgentName {
         if shell.conversation.is_none() && host.names_conversation_in_shell() {
             return main;
         }
-        let open = repo().and_then(|repo| History::recorded(&repo).ok()??.open_calls().ok());
-        let mut calls: Vec<_> = open.into_iter().flatten().map(|(call, _)| call).collect();
+        // Without a history that can be read, no subagent is known, and the caller owns nothing under any name.
+        let open = repo().and_then(|repo| History::recorded(&repo, None).ok()??.running_calls().ok());
+        let mut calls: Vec<_> = open.into_iter().flatten().collect();
         // A subagent's shell may have the subagent's id in place of the conversation's.
         let is_named = |agent: &Self| {
             agent.as_str().rsplit_once('/').is_some_and(|(_, id)| Some(id) == shell.conversation.as_deref())
@@ -66,8 +67,7 @@ impl AgentName {
         }
         calls.retain(|call| {
             let is_of_host = || call.agent.derivation().is_some_and(|(own, _)| own.name == host.name);
-            matches!(call.kind, CallKind::Shell { .. })
-                && main.as_ref().map_or_else(is_of_host, |main| main.includes(&call.agent))
+            call.kind == CallKind::Program && main.as_ref().map_or_else(is_of_host, |main| main.includes(&call.agent))
         });
         let by_id = shell.call.as_ref().and_then(|id| calls.iter().find(|call| call.key.ends_with(&format!(" {id}"))));
         match (by_id, calls.as_slice()) {

@@ -1,5 +1,6 @@
 //! Who is calling, and who staged, declared or claimed what.
 
+mod at_work;
 mod caller;
 pub mod claims;
 mod commit_mark;
@@ -8,6 +9,7 @@ mod foresight;
 mod journal;
 mod observe;
 mod people;
+mod share;
 mod unnamed;
 mod work;
 
@@ -17,13 +19,15 @@ use std::path::PathBuf;
 use anyhow::Result;
 use jiff::Timestamp;
 
+pub use at_work::AtWork;
 pub use commit_mark::CommitMark;
 pub use declaration::Declaration;
 pub use foresight::{agent_stopped, line_begins, line_commits_unseen, line_ended};
 pub use journal::{Journal, Record, Stager};
 pub use observe::{index_changed, preview_commit};
 pub use people::{People, people_may_sweep};
-pub use work::{Owner, Owners, Standing, at_work};
+pub use share::{Part, Share, Taker, reserved_by};
+pub use work::{Authorship, Owners};
 
 use crate::git::Repo;
 use crate::git::argv::Method;
@@ -82,4 +86,12 @@ pub fn await_naming(repo: &Repo, paths: &HashSet<&RepoPath>, now: Timestamp) -> 
 pub fn committed(repo: &Repo, agent: Option<&AgentName>, commit: &ObjectId) -> Result<()> {
     let spent = Declaration::spend(repo, agent, commit);
     Journal::update(repo, |journal| journal.note_commit(repo, agent, commit)).and(spent)
+}
+
+/// Keeps who staged these paths, now that guard has added committed lines to what they staged.
+pub fn restaged(repo: &Repo, changes: &[Change]) -> Result<()> {
+    Journal::update(repo, |journal| {
+        changes.iter().for_each(|change| _ = journal.follow(change));
+        Ok(())
+    })
 }

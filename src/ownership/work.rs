@@ -1,36 +1,15 @@
-//! Whose uncommitted work a file holds. Where the history is missing, damaged or switched off, it is nobody's.
+//! Whose uncommitted work a file holds. Where the history is missing, off or unreadable, it is nobody's.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::time::{Duration, Instant};
+use std::collections::{BTreeMap, HashSet};
+use std::time::Instant;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use serde::Serialize;
 
+use super::at_work::{AtWork, PATIENCE};
 use crate::git::Repo;
-use crate::history::{AtWork, Authors, CallKind, History};
+use crate::history::{Authors, CallKind, Calls, History};
 use crate::model::{AgentName, Change, ObjectId, RepoPath};
-
-/// A hook that waits for this has more to do before its own time is up.
-const PATIENCE: Duration = Duration::from_secs(8);
-
-/// What a file's uncommitted change is to one caller.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Standing {
-    /// Every step that changed it was the caller's alone, and named it.
-    Own,
-    /// The same, but some did not name it, so a person may have saved it meanwhile.
-    Probable { named_once: bool },
-    /// Someone else's, or nobody's.
-    Foreign,
-}
-
-impl Standing {
-    /// Whether a sweep that takes the file counts as naming it, as when a formatter ran after an edit.
-    pub fn may_be_swept(self) -> bool {
-        matches!(self, Self::Own | Self::Probable { named_once: true })
-    }
-}
 
 impl AgentName {
     /// Whether the two share claims, declarations and commits: one is the other or its subagent, or may be.
@@ -41,77 +20,74 @@ impl AgentName {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Owner {
-    pub agents: BTreeSet<AgentName>,
-    /// Whether some of the change has no agent.
-    pub nobody: bool,
+/// The history, brought up to date.
+pub struct Authorship<'a> {
+    pub history: History<'a>,
+    pub at_work: AtWork,
+    /// The key of the call in which guard runs.
+    own_call: Option<String>,
 }
 
+impl<'a> Authorship<'a> {
+    /// `None` where no history is kept. Without `files` it looks at all, which takes as long as `git status`.
+    ///
+    /// `running` is the agent in whose shell guard runs, if it does. What its call has done so far counts as done.
+    pub fn load(repo: &'a Repo, running: Option<&AgentName>, files: Option<&[RepoPath]>) -> Result<Option<Self>> {
+        let Some(history) = History::current(repo, Some(Instant::now() + PATIENCE))? else { return Ok(None) };
+        files.map_or_else(|| history.catch_up(), |files| history.catch_up_with(files))?;
+        let mut calls = history.running_calls()?.into_iter().filter(|call| call.kind == CallKind::Program);
+        let own_call = calls.rfind(|call| Some(&call.agent) == running).map(|call| call.key);
+        Ok(Some(Self { at_work: AtWork::of(&history, Timestamp::now())?, history, own_call }))
+    }
+
+    pub fn calls(&self) -> Result<Calls<'_>> {
+        self.history.calls(self.own_call.as_deref())
+    }
+}
+
+/// Whose each file is, as a whole.
 #[derive(Default)]
 pub struct Owners {
     files: BTreeMap<RepoPath, Authors>,
-    /// In any worktree.
-    working: BTreeSet<AgentName>,
-    /// The key of the call in which guard runs.
+    pub at_work: AtWork,
     own_call: Option<String>,
+    /// False too where it cannot be read.
     pub has_history: bool,
 }
 
 impl Owners {
-    /// Brings the history up to date, which takes as long as `git status`.
-    ///
-    /// `running` is the agent in whose shell guard runs, if it does. What its call has done so far counts as done.
+    /// See [`Authorship::load`].
     pub fn load(repo: &Repo, running: Option<&AgentName>) -> Self {
-        let load = || {
-            let Some(history) = History::current(repo, Some(Instant::now() + PATIENCE))? else {
-                return Ok(Self::default());
-            };
-            history.catch_up()?;
-            let calls = history.open_calls()?.into_iter().map(|(call, _)| call);
-            let mut calls = calls.filter(|call| matches!(call.kind, CallKind::Shell { .. }));
-            let own_call = calls.rfind(|call| Some(&call.agent) == running).map(|call| call.key);
-            anyhow::Ok(Self {
-                files: history.authors(own_call.as_deref())?,
-                working: working(&history)?,
-                own_call,
-                has_history: true,
-            })
+        let known = |authorship: Authorship| {
+            let files = authorship.history.authors(&authorship.calls()?)?;
+            Ok(Self { files, at_work: authorship.at_work, own_call: authorship.own_call, has_history: true })
         };
-        load().unwrap_or_default()
-    }
-
-    /// For judging authors that are at hand already.
-    pub fn of_no_files(history: &History) -> Result<Self> {
-        Ok(Self { working: working(history)?, ..Self::default() })
+        let without = || Ok(Self { at_work: AtWork::Known(Vec::new()), ..Self::default() });
+        let unknown = |_| Self { at_work: AtWork::Unknown, ..Self::default() };
+        Authorship::load(repo, running, None)
+            .and_then(|found| found.map_or_else(without, known))
+            .unwrap_or_else(unknown)
     }
 
     /// Of the change on disk.
-    pub fn of(&self, path: &RepoPath) -> Owner {
-        self.files.get(path).map_or(Owner { nobody: true, ..Owner::default() }, Owner::from)
+    pub fn of(&self, path: &RepoPath) -> Authors {
+        self.files.get(path).cloned().unwrap_or_else(Authors::nobody)
     }
 
-    /// Of the change on disk.
-    pub fn standing(&self, caller: Option<&AgentName>, path: &RepoPath) -> Standing {
-        self.files.get(path).map_or(Standing::Foreign, |authors| self.standing_of(caller, authors))
-    }
-
-    /// Of a version that is staged or stashed, and need not be on disk. `None` stands for a deletion.
-    pub fn of_version(
-        &self,
-        repo: &Repo,
-        caller: Option<&AgentName>,
-        versions: &[(&RepoPath, Option<&ObjectId>)],
-    ) -> Vec<(Owner, Standing)> {
-        let history =
-            (!versions.is_empty()).then(|| History::current(repo, Some(Instant::now() + PATIENCE)).ok()?).flatten();
-        let judge = |&(path, id): &(&RepoPath, Option<&ObjectId>)| {
-            let authors =
-                history.as_ref().and_then(|history| history.authors_of(path, id, self.own_call.as_deref()).ok());
-            let authors = authors.unwrap_or_else(Authors::nobody);
-            (Owner::from(&authors), self.standing_of(caller, &authors))
+    /// Of versions that are staged or stashed, and need not be on disk. `None` stands for a deletion.
+    pub fn of_versions(&self, repo: &Repo, versions: &[(&RepoPath, Option<&ObjectId>)]) -> Vec<Authors> {
+        let read = || {
+            let history = History::current(repo, Some(Instant::now() + PATIENCE)).ok()??;
+            let calls = history.calls(self.own_call.as_deref()).ok()?;
+            versions.iter().map(|(path, id)| history.authors_of(path, *id, &calls).ok()).collect()
         };
-        versions.iter().map(judge).collect()
+        // What cannot be told is nobody's, and so is protected.
+        (!versions.is_empty()).then(read).flatten().unwrap_or_else(|| vec![Authors::nobody(); versions.len()])
+    }
+
+    /// Whether a sweep that takes this work counts as naming it, as when a formatter ran after an edit.
+    pub fn may_sweep(&self, caller: Option<&AgentName>, authors: &Authors) -> bool {
+        authors.is_named && self.at_work.is_own(caller, authors)
     }
 
     /// Those of the staged changes that the caller may sweep in.
@@ -125,59 +101,8 @@ impl Owners {
         let (earlier, current): (Vec<_>, Vec<_>) = staged.iter().copied().partition(is_gone_by);
         let versions: Vec<_> =
             earlier.iter().map(|change| (&change.path, change.new.as_ref().map(|entry| &entry.id))).collect();
-        let earlier = earlier
-            .iter()
-            .zip(self.of_version(repo, caller, &versions))
-            .map(|(change, (_, standing))| (change, standing));
-        let all = current.iter().map(|change| (change, self.standing(caller, &change.path))).chain(earlier);
-        Ok(all.filter(|(_, standing)| standing.may_be_swept()).map(|(change, _)| change.path.clone()).collect())
+        let earlier = earlier.iter().zip(self.of_versions(repo, &versions));
+        let all = current.iter().map(|change| (change, self.of(&change.path))).chain(earlier);
+        Ok(all.filter(|(_, authors)| self.may_sweep(caller, authors)).map(|(change, _)| change.path.clone()).collect())
     }
-
-    /// The work of the caller's subagents counts as its own once they have stopped.
-    pub fn standing_of(&self, caller: Option<&AgentName>, authors: &Authors) -> Standing {
-        let Some(caller) = caller.filter(|caller| !caller.is_uncertain()) else { return Standing::Foreign };
-        let is_own = |agent: &AgentName| agent == caller || caller.includes(agent) && !self.is_at_work(agent);
-        match authors {
-            _ if authors.nobody || !authors.agents.iter().all(is_own) => Standing::Foreign,
-            Authors { unnamed: true, named, .. } => Standing::Probable { named_once: *named },
-            _ => Standing::Own,
-        }
-    }
-
-    /// In any worktree.
-    pub fn is_at_work(&self, agent: &AgentName) -> bool {
-        self.working.contains(agent)
-    }
-}
-
-impl From<&Authors> for Owner {
-    fn from(authors: &Authors) -> Self {
-        Self { agents: authors.agents.clone(), nobody: authors.nobody }
-    }
-}
-
-impl Owner {
-    pub fn and(mut self, other: Self) -> Self {
-        self.agents.extend(other.agents);
-        Self { nobody: self.nobody || other.nobody, ..self }
-    }
-
-    /// Stands before "work": `bee's`, `your own and bee's`, `bee's and someone else's`.
-    pub fn possessive(&self, reader: Option<&AgentName>) -> String {
-        let others = if self.agents.is_empty() { "someone's" } else { "someone else's" };
-        let name = |agent| if Some(agent) == reader { "your own".to_owned() } else { format!("{agent}'s") };
-        let agents = self.agents.iter().map(name);
-        agents.chain(self.nobody.then(|| others.to_owned())).collect::<Vec<_>>().join(" and ")
-    }
-}
-
-fn working(history: &History) -> Result<BTreeSet<AgentName>> {
-    Ok(history.at_work(Timestamp::now())?.into_iter().map(|(at_work, _)| at_work.agent).collect())
-}
-
-/// The agents at work in this worktree, by name, or with `anywhere` in any. It scans nothing.
-pub fn at_work(repo: &Repo, now: Timestamp, anywhere: bool) -> Vec<AtWork> {
-    let load = || History::current(repo, Some(Instant::now() + PATIENCE)).ok()??.at_work(now).ok();
-    let here = load().into_iter().flatten().filter(|(_, is_here)| *is_here || anywhere);
-    here.map(|(found, _)| found).collect()
 }

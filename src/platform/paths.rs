@@ -16,3 +16,12 @@ pub fn real_parent(path: &Path) -> PathBuf {
 pub fn find_program(name: &str) -> Option<PathBuf> {
     which::which_all_global(name).ok()?.find(|path| path.is_absolute())
 }
+
+/// How a printed command starts guard.
+pub fn guard_program() -> String {
+    // Another program is called guard too, so the name will do only if it leads here.
+    let by_name = find_program("guard").and_then(|program| program.canonicalize().ok());
+    let own = std::env::current_exe().and_then(|program| program.canonicalize()).ok();
+    let program = own.filter(|own| Some(own) != by_name.as_ref()).unwrap_or_else(|| "guard".into());
+    crate::model::text::path_word(program)
+}

@@ -16,7 +16,7 @@ pub use history::HistoryPolicy;
 pub use patterns::{Case, Patterns};
 pub use protection::{PathChange, Protection};
 pub use review::ReviewPolicy;
-pub use sources::{at_commit, from_entry, from_file, in_force};
+pub use sources::{Settings, at_commit, from_entry, from_file, in_force};
 
 use crate::model::{AgentName, Rule, Severity};
 use crate::platform::input;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::{Case, FILE_NAME, Policy};
 use crate::git::Repo;
@@ -11,18 +11,53 @@ use crate::platform::input;
 
 /// HEAD's policy and the working tree's, else the main worktree's, else the defaults. Never empty.
 pub fn in_force(repo: &Repo) -> Result<Vec<Policy>> {
-    let mut texts = texts_in(repo)?;
-    if texts.is_empty()
-        && let Some(main) = repo.main_worktree()?
-    {
-        texts = texts_in(&main)?;
+    let Settings { policies, unreadable } = Settings::of(repo);
+    unreadable.map_or(Ok(policies), Err)
+}
+
+/// The policies in force, for work that must go on while one of them has a typo.
+pub struct Settings {
+    /// Those that can be read.
+    pub policies: Vec<Policy>,
+    /// Why another cannot.
+    pub unreadable: Option<anyhow::Error>,
+}
+
+impl Settings {
+    pub fn of(repo: &Repo) -> Self {
+        let read = || {
+            let mut texts = texts_in(repo)?;
+            if texts.is_empty()
+                && let Some(main) = repo.main_worktree()?
+            {
+                texts = texts_in(&main)?;
+            }
+            texts.dedup_by(|one, other| matches!((one, other), (Ok((one, _)), Ok((other, _))) if one == other));
+            if texts.is_empty() {
+                texts.push(Ok(Default::default()));
+            }
+            let case = Case::of(repo)?;
+            anyhow::Ok(
+                texts.into_iter().map(move |text| text.and_then(|(text, name)| Policy::parse(&text, &name, case))),
+            )
+        };
+        let mut settings = Self { policies: Vec::new(), unreadable: None };
+        for policy in read().map_or_else(|error| vec![Err(error)], Iterator::collect) {
+            match policy {
+                Ok(policy) => settings.policies.push(policy),
+                Err(error) => drop(settings.unreadable.get_or_insert(error)),
+            }
+        }
+        settings
     }
-    texts.dedup_by(|(one, _), (other, _)| one == other);
-    if texts.is_empty() {
-        texts.push(Default::default());
+
+    /// If the working tree's cannot be read, HEAD's still applies. With neither, the defaults do not stand in.
+    pub fn readable(&self) -> Result<&[Policy]> {
+        match &self.unreadable {
+            Some(error) if self.policies.is_empty() => bail!("{error:#}"),
+            _ => Ok(&self.policies),
+        }
     }
-    let case = Case::of(repo)?;
-    texts.iter().map(|(text, name)| Policy::parse(text, name, case)).collect()
 }
 
 /// The policy that a commit holds, else the defaults.
@@ -40,15 +75,15 @@ pub fn from_file(repo: &Repo, path: &Path) -> Result<Policy> {
 }
 
 /// Each text with its name. The working tree's comes first, so that a shared error names the file to edit.
-fn texts_in(repo: &Repo) -> Result<Vec<(String, String)>> {
+fn texts_in(repo: &Repo) -> Result<Vec<Result<(String, String)>>> {
     let mut texts = Vec::new();
     let path = repo.root().join(FILE_NAME);
     if path.symlink_metadata().is_ok() {
-        texts.push((input::read_text(&path)?, path.display().to_string()));
+        texts.push(input::read_text(&path).map(|text| (text, path.display().to_string())));
     }
     if let Some(head) = repo.head()? {
         let name = format!("HEAD:{FILE_NAME}");
-        texts.extend(committed_text(repo, &head, &name)?.map(|text| (text, name)));
+        texts.extend(committed_text(repo, &head, &name).transpose().map(|text| Ok((text?, name))));
     }
     Ok(texts)
 }

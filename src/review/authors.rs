@@ -56,10 +56,10 @@ pub fn note_run(
     }
     // Only the history can tell whether someone else changed a file meanwhile.
     let Some(history) = History::current(repo, None)? else { return Ok(()) };
-    let hands = history.hands(agent, Some(before), started)?;
+    let changed = history.changed_since(Some(before), started)?;
     let is_noted = |Change { path, .. }: &Change| {
         policies.iter().any(|policy| policy.review.paths.matches(path))
-            && hands.get(path).is_some_and(|hands| !hands.shared && !hands.others && !hands.nobody)
+            && changed.get(path).is_some_and(|steps| steps.iter().all(|(_, by)| by.are_all(|it| agent.includes(it))))
     };
     let changes = repo.changes_without_renames(before, after)?.into_iter().filter(is_noted);
     let edits = changes.map(|change| (change.path, Edit { before: change.old, after: change.new })).collect();

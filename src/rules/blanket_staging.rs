@@ -12,10 +12,10 @@ use crate::check::{CommitEvidence, Subject};
 use crate::command_check::git::{GitCall, Operation};
 use crate::command_check::{CommandEvidence, ToSave};
 use crate::git::argv::{Method, Staging};
-use crate::history::History;
+use crate::history::{Authors, History};
 use crate::install::Written;
 use crate::model::{Change, ChangeKind, Finding, RepoPath, text};
-use crate::ownership::{self, Owner, People, Standing};
+use crate::ownership::{self, People};
 use crate::policy::Policy;
 
 rule!("blanket-staging", rank: 70; commit: commit, command: command);
@@ -77,7 +77,7 @@ fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
     let will_begin = || {
         caller.in_host
             && policies.iter().all(|policy| policy.history.enabled)
-            && matches!(History::recorded(&worktree.repo), Ok(None))
+            && matches!(History::recorded(&worktree.repo, None), Ok(None))
     };
     let owners = owners.filter(|owners| owners.has_history || will_begin());
     let present = worktree.present(&selection.scopes)?;
@@ -86,37 +86,45 @@ fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
         let moved = forecast.files[path].work_on_disk().cloned();
         moved.into_iter().chain(present.files.contains_key(path).then(|| path.clone()))
     };
-    let is_all = |path: &RepoPath, test: fn(Standing) -> bool| {
-        owners
-            .as_ref()
-            .is_some_and(|owners| sources(path).all(|source| test(owners.standing(caller.agent.as_ref(), &source))))
+    let agent = caller.agent.as_ref();
+    let may_sweep =
+        |path: &RepoPath| owners.is_some_and(|it| sources(path).all(|source| it.may_sweep(agent, &it.of(&source))));
+    let may_be_own = |path: &RepoPath| {
+        owners.is_some_and(|it| sources(path).all(|source| it.at_work.is_own(agent, &it.of(&source))))
     };
     let is_strict = policies.iter().any(|policy| policy.staging.strict);
-    let refused: Vec<_> =
-        swept.iter().filter(|path| is_strict || !is_all(path, Standing::may_be_swept)).cloned().collect();
+    let refused: Vec<_> = swept.iter().filter(|path| is_strict || !may_sweep(path)).cloned().collect();
     if refused.is_empty() {
         return Ok(Vec::new());
     }
     // The fix names only what may be the caller's, where guard can tell.
     let owners = owners.filter(|owners| owners.has_history);
-    let (offered, foreign): (Vec<_>, Vec<_>) =
-        swept.into_iter().partition(|path| owners.is_none() || is_all(path, |standing| standing != Standing::Foreign));
-    let whose = owners.filter(|_| !foreign.is_empty()).map(|owners| {
-        let owner = foreign.iter().flat_map(sources).map(|path| owners.of(&path)).fold(Owner::default(), Owner::and);
-        format!(", with {} work", owner.possessive(caller.agent.as_ref()))
-    });
+    let (offered, foreign): (Vec<_>, Vec<_>) = swept.into_iter().partition(|path| owners.is_none() || may_be_own(path));
+    let others = owners.iter().flat_map(|owners| foreign.iter().flat_map(sources).map(|path| owners.of(&path)));
+    let others = others.fold(Authors::default(), |all, one| all.and(&one));
+    let whose = (!others.is_empty()).then(|| format!(", with {} work", others.possessive(agent)));
     let deed = format!(
         "would sweep in {} that nobody named{}; name only those that you changed",
         text::count(refused.len(), "file"),
         whose.unwrap_or_default()
     );
+    let shares_a_file = agent.is_some_and(|agent| others.agents.contains(agent));
     let fix = match (&offered[..], commits) {
-        ([], _) => evidence.guard("status"),
+        _ if shares_a_file && *commits => evidence.guard(&format!("commit --mine -m {}", evidence.message())),
+        ([], _) => evidence.status(),
         (_, true) => evidence.commit(&offered),
         (_, false) => evidence.git_on("add", &offered),
     };
-    let found = evidence.finding(RULE, refused, &deed).with_fix(fix);
-    Ok(vec![found.with_hint("declare them first with `guard expect PATH... [--delete PATH]`")])
+    let deed = if shares_a_file {
+        format!("{deed}, or commit your own lines with `guard commit --mine -m MESSAGE`")
+    } else {
+        deed
+    };
+    let mut hint = "declare them first with `guard expect PATH... [--delete PATH]`".to_owned();
+    if let Some(all) = evidence.git_naming("add", &[&offered[..], &foreign].concat()).filter(|_| !foreign.is_empty()) {
+        hint = format!("if a person asked for all of these, name them with `{all}`; or {hint}");
+    }
+    Ok(vec![evidence.finding(RULE, refused, &deed).with_fix(fix).with_hint(hint)])
 }
 
 /// What the command would take that it does not name, and that is neither declared nor conflicted.

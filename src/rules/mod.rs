@@ -1,4 +1,4 @@
-//! One rule, one file: its name, its reason, and how it judges a commit, a command or both.
+//! One rule, one file: its name, its reason, and how it judges a commit, a command, or the harm that a call did.
 
 /// Registers the file's rule, and names it `RULE`.
 macro_rules! rule {
@@ -9,7 +9,7 @@ macro_rules! rule {
         pub const RULE: crate::model::Rule =
             crate::model::Rule { rank: $rank, name: $name, severity: crate::model::Severity::$severity };
         inventory::submit!(RULE);
-        $(inventory::submit!(super::Registered::$subject(RULE, $judge));)+
+        $(inventory::submit!(super::Registered { $subject: Some($judge), ..super::Registered::of(RULE) });)+
     };
 }
 
@@ -33,31 +33,30 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-pub use loses_work::RULE as LOSES_WORK;
-
 use crate::check::CommitEvidence;
-use crate::command_check::{CommandEvidence, ToSave};
+use crate::command_check::{CommandEvidence, HarmEvidence, ToSave, UnsavedEvidence};
 use crate::model::{Finding, RepoPath, Rule, Severity};
-use crate::policy::{self, Policy};
+use crate::policy::{self, Policy, Settings};
 
 type JudgeCommit = fn(&CommitEvidence) -> Result<Vec<Finding>>;
 type JudgeCommand = fn(&CommandEvidence, &mut ToSave) -> Result<Vec<Finding>>;
+type JudgeUnsaved = fn(&UnsavedEvidence) -> Result<Vec<Finding>>;
+type JudgeHarm = fn(&HarmEvidence) -> Result<Vec<Finding>>;
 
+/// A rule, and one of the things that it judges.
 struct Registered {
     rule: Rule,
     commit: Option<JudgeCommit>,
     command: Option<JudgeCommand>,
+    unsaved: Option<JudgeUnsaved>,
+    harm: Option<JudgeHarm>,
 }
 
 inventory::collect!(Registered);
 
 impl Registered {
-    const fn commit(rule: Rule, judge: JudgeCommit) -> Self {
-        Self { rule, commit: Some(judge), command: None }
-    }
-
-    const fn command(rule: Rule, judge: JudgeCommand) -> Self {
-        Self { rule, commit: None, command: Some(judge) }
+    const fn of(rule: Rule) -> Self {
+        Self { rule, commit: None, command: None, unsaved: None, harm: None }
     }
 }
 
@@ -68,7 +67,7 @@ fn by_rank<T>(judge: impl Fn(&Registered) -> Option<T>) -> Vec<(Rule, T)> {
 }
 
 /// The strictest that any of these policies gives the rule. `None` where all have it off.
-pub fn severity(policies: &[Policy], rule: Rule) -> Option<Severity> {
+fn severity(policies: &[Policy], rule: Rule) -> Option<Severity> {
     policies.iter().filter_map(|policy| policy.severity(rule)).max()
 }
 
@@ -92,7 +91,7 @@ pub fn judge_command(evidence: &CommandEvidence, to_save: &mut ToSave, findings:
         }
         for finding in judge(evidence, to_save)? {
             // Where the policy lets it pass, it can still be undone.
-            to_save.at_risk.extend(finding.paths.iter().filter(|_| rule == LOSES_WORK).cloned());
+            to_save.at_risk.extend(finding.paths.iter().filter(|_| rule == loses_work::RULE).cloned());
             if let Some(severity) = severity(evidence.worktree.policies()?, rule) {
                 add(findings, finding, severity);
             }
@@ -103,6 +102,35 @@ pub fn judge_command(evidence: &CommandEvidence, to_save: &mut ToSave, findings:
         }
     }
     Ok(())
+}
+
+pub fn judge_unsaved(evidence: &UnsavedEvidence) -> Result<Vec<Finding>> {
+    judge_under(Settings::of(evidence.repo).readable()?, by_rank(|registered| registered.unsaved), |judge| {
+        judge(evidence)
+    })
+}
+
+/// A file is named under one rule only, since each finding's fix takes its files back.
+pub fn judge_harm(evidence: &HarmEvidence) -> Result<Vec<Finding>> {
+    let mut findings = judge_under(evidence.policies, by_rank(|registered| registered.harm), |judge| judge(evidence))?;
+    let mut named = HashSet::new();
+    findings.retain(|finding| {
+        finding.paths.iter().filter(|path| named.insert((*path).clone())).count() > 0 || finding.paths.is_empty()
+    });
+    Ok(findings)
+}
+
+fn judge_under<T>(
+    policies: &[Policy],
+    rules: Vec<(Rule, T)>,
+    run: impl Fn(T) -> Result<Vec<Finding>>,
+) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+    for (rule, judge) in rules {
+        let Some(severity) = severity(policies, rule) else { continue };
+        run(judge)?.into_iter().for_each(|finding| add(&mut findings, finding, severity));
+    }
+    Ok(findings)
 }
 
 /// A rule may make a finding milder than its policy does. One that another includes says nothing new.

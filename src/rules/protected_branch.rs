@@ -14,7 +14,7 @@ use crate::command_check::{CommandEvidence, ToSave};
 use crate::git::argv::Commits;
 use crate::git::{Repo, Unfinished};
 use crate::model::{AgentName, Finding, text};
-use crate::ownership;
+use crate::ownership::AtWork;
 use crate::policy::Policy;
 use crate::shell::{self, UNKNOWN};
 
@@ -45,7 +45,7 @@ fn concludes_merge(repo: &Repo) -> Result<bool> {
 
 /// Leaves the protected branch with the uncommitted work, unless that would switch branch under other agents.
 fn own_branch(repo: &Repo, agent: &AgentName, now: Timestamp) -> Result<String> {
-    if ownership::at_work(repo, now, false).iter().any(|other| !agent.acts_for(&other.agent)) {
+    if AtWork::load(repo, now).may_have_company(agent) {
         return new_worktree(repo, &format!("{agent}-work"));
     }
     // `git switch` refuses in the middle of a pick.
@@ -58,8 +58,10 @@ fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
     let concerns_branches = |call: &GitCall| {
         call.command.commits() != Commits::Never || !call.refs.changes.is_empty() || call.refs.push.is_some()
     };
-    let Some(agent) =
-        caller.agent.as_ref().filter(|_| action.is_commit() || action.git().is_some_and(concerns_branches))
+    let Some(agent) = caller
+        .agent
+        .as_ref()
+        .filter(|_| action.is_commit() || action.undo().is_some() || action.git().is_some_and(concerns_branches))
     else {
         return Ok(Vec::new());
     };
@@ -98,6 +100,9 @@ fn first_forbidden(
         let amends = action.git().is_some_and(|call| call.options.has("amend"));
         let is_merge = !amends && (evidence.follows_merge() || concludes_merge(repo)?);
         return Ok((is_protected(head.name()) && !is_merge).then(|| ("commit on", head.name().to_owned())));
+    }
+    if is_protected(head.name()) && evidence.undone()?.is_some_and(|undone| undone.moves_branch) {
+        return Ok(Some(("reset", head.name().to_owned())));
     }
     let Some(call) = action.git() else { return Ok(None) };
     for change in call.refs.changes.iter().filter(|change| is_protected(&change.name)) {

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use crate::check::{CommitEvidence, NEEDS_A_PERSON, Origin};
-use crate::command_check::{CommandEvidence, ToSave};
+use crate::command_check::{CommandEvidence, HarmEvidence, ToSave};
 use crate::git::Repo;
 use crate::model::{Change, ChangeKind, Entry, Finding, Mode, ObjectId, RepoPath, text};
 use crate::platform::input;
@@ -17,7 +17,7 @@ use crate::policy::{self, FILE_NAME, PathChange, Policy, Protection};
 use crate::tool_call::content;
 use crate::tool_call::touch::{Effect, Placed};
 
-rule!("protected-path", rank: 30; commit: commit, command: command);
+rule!("protected-path", rank: 30; commit: commit, command: command, harm: harm);
 
 fn commit(evidence: &CommitEvidence) -> Result<Vec<Finding>> {
     let is_judged = |change: &&Change| evidence.carried.origin_of(&change.path) != Some(Origin::Carried);
@@ -100,6 +100,24 @@ fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
         findings.push(finding(vec![policy_file], "could loosen the policy; an agent may only add protection to it"));
     }
     Ok(findings)
+}
+
+fn harm(evidence: &HarmEvidence) -> Result<Vec<Finding>> {
+    let protections: Vec<_> = evidence.policies.iter().flat_map(|policy| &policy.protections).collect();
+    if protections.is_empty() {
+        return Ok(Vec::new());
+    }
+    evidence.judge_each(|unjudged| {
+        let mut forbidden = Vec::new();
+        for protection in &protections {
+            forbidden.extend(protection.forbidden(evidence.history.repo, unjudged.changes.iter().copied())?);
+        }
+        let verb = if forbidden.iter().all(|(_, kind)| *kind == ChangeKind::Delete) { "deleted" } else { "changed" };
+        let paths = forbidden.into_iter().map(|(path, _)| path.clone()).collect();
+        Ok(Vec::from_iter(
+            evidence.finding_in(unjudged, RULE, paths, |files| format!("{verb} {files} that {FILE_NAME} protects")),
+        ))
+    })
 }
 
 /// How the touches would make the working tree differ from HEAD.

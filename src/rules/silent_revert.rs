@@ -38,7 +38,7 @@ fn one_sided(evidence: &CommitEvidence) -> Option<Finding> {
         )
     })?;
     let words: Vec<_> = found.paths.iter().take(PATHS_IN_FIX).map(RepoPath::shell_word).collect();
-    let (guard, words) = ((evidence.check.guard_command)(evidence.repo), words.join(" "));
+    let (guard, words) = (evidence.repo.guard_command(), words.join(" "));
     let root = text::path_word(evidence.repo.root());
     let fix = format!("{guard} snapshot {words} && git -C {root} --literal-pathspecs checkout --merge -- {words}");
     Some(Finding { severity: Severity::Warn, fix, ..found })

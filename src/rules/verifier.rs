@@ -5,6 +5,7 @@
 
 use anyhow::Result;
 
+use crate::arguments::Judged;
 use crate::command_check::{CommandEvidence, ToSave};
 use crate::model::{AgentName, Finding, text};
 
@@ -17,7 +18,9 @@ fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
     let changes_git = action.git().is_some_and(|call| !call.command.is(&["init", "clone"]));
     let names: Vec<_> = caller.agent.iter().map(AgentName::as_str).chain(caller.agent_type.as_deref()).collect();
     if names.is_empty()
-        || !changes_git && deleted.is_empty() && action.guard(&["commit", "restore", "unstage"]).is_none()
+        || !changes_git
+            && deleted.is_empty()
+            && action.guard_if(|it| matches!(it, Judged::Commit(_) | Judged::Restore(_) | Judged::Unstage)).is_none()
     {
         return Ok(Vec::new());
     }

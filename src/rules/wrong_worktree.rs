@@ -6,6 +6,7 @@
 
 use anyhow::Result;
 
+use crate::arguments::Judged;
 use crate::command_check::action::Kind;
 use crate::command_check::git::{GitCall, Operation};
 use crate::command_check::{CommandEvidence, ToSave, makers};
@@ -28,7 +29,8 @@ fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
     let is_elsewhere = |own: &Repo| {
         own.common_dir() == repo.common_dir() && own.git_dir() != own.common_dir() && own.root() != repo.root()
     };
-    let Some(own) = (caller.find_repository)(&paths::real(&caller.shell.directory))?.filter(is_elsewhere) else {
+    // One that git will not open is no worktree of this repository, which it has opened.
+    let Some(own) = Repo::containing(&paths::real(&caller.shell.directory)).ok().flatten().filter(is_elsewhere) else {
         return Ok(Vec::new());
     };
     let Some(mut paths) = changed(evidence)? else { return Ok(Vec::new()) };
@@ -60,12 +62,19 @@ fn changed(evidence: &CommandEvidence) -> Result<Option<Vec<RepoPath>>> {
     let CommandEvidence { action, worktree, .. } = evidence;
     let touched = action.touches.iter().map(|touch| touch.path.clone());
     let touched: Vec<_> = touched.filter(|path| worktree.in_git_directory(path).is_none()).collect();
-    Ok(match (&action.kind, action.guard(&["commit", "restore", "unstage", "undo"])) {
-        (Kind::Files, _) => Some(touched),
-        (Kind::Git(call), _) => changed_by_git(evidence, call, touched)?,
-        (_, Some(call)) => Some(or_everything([&call.paths[..], &call.deletions].concat())),
-        _ => None,
-    })
+    Ok(
+        match (
+            &action.kind,
+            action.guard_if(|it| {
+                matches!(it, Judged::Commit(_) | Judged::Restore(_) | Judged::Unstage | Judged::Undo(_))
+            }),
+        ) {
+            (Kind::Files, _) => Some(touched),
+            (Kind::Git(call), _) => changed_by_git(evidence, call, touched)?,
+            (_, Some(call)) => Some(or_everything([&call.paths[..], &call.deletions].concat())),
+            _ => None,
+        },
+    )
 }
 
 fn or_everything(paths: Vec<RepoPath>) -> Vec<RepoPath> {

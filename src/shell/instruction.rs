@@ -85,6 +85,11 @@ impl Command {
         self.words.iter().flat_map(|word| word.expand(&self.directory)).collect()
     }
 
+    /// Those that are no glob and no result of a search.
+    pub fn plain_arguments(&self) -> impl Iterator<Item = &[u8]> {
+        self.words.iter().filter_map(|word| if let Word::Text(text) = word { Some(text.as_slice()) } else { None })
+    }
+
     /// Whether an argument is the bare glob for everything here.
     pub fn has_star(&self) -> bool {
         self.words.iter().any(|word| matches!(word, Word::Glob(pattern) if pattern == b"*" || pattern == b"./*"))

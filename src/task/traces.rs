@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use crate::git::Repo;
-use crate::history::{Call, CallKind, History, StepId};
+use crate::history::{Authors, Call, CallKind, Ending, History, Planned, StepId};
 use crate::model::{AgentName, ObjectId, RepoPath};
 use crate::platform::store::Lock;
 
@@ -28,20 +28,20 @@ impl Recording {
             agent: agent.clone(),
             command,
             kind: CallKind::Run,
-            endangered: Vec::new(),
-            scripts: Vec::new(),
+            plan: Planned::default(),
             started,
         };
-        history.begin_call(&call)?;
+        history.begin_call(call, &[])?;
         Ok(Some(Self { key, _alive: alive }))
     }
 
     /// Whatever the agent had going has ended with its process.
     pub fn end(self, repo: &Repo, agent: &AgentName) -> Result<()> {
         let Some(history) = History::current(repo, None)? else { return Ok(()) };
-        history.end_call(&self.key, None)?;
-        let has_twin = history.open_calls()?.iter().any(|(call, _)| call.kind == CallKind::Run && call.agent == *agent);
-        history.stop(Timestamp::now(), |other| !has_twin && agent.includes(other))
+        history.end_call(&self.key, Ending::Finished(None))?;
+        let has_twin = history.running_calls()?.iter().any(|call| call.kind == CallKind::Run && call.agent == *agent);
+        let is_over = |other: &AgentName| !has_twin && agent.includes(other);
+        history.stop(Timestamp::now(), is_over).and(history.end_conversation(Timestamp::now(), is_over))
     }
 }
 
@@ -63,19 +63,22 @@ pub fn left_different(
     let mut paths: BTreeSet<_> = repo.paths_between(before, after)?.into_iter().collect();
     // With no history to say otherwise, every change is the run's.
     let history = History::current(repo, None).ok().flatten();
-    let hands =
-        history.as_ref().and_then(|history| history.hands(agent, Some(before), started).ok()).unwrap_or_default();
+    let changed =
+        history.as_ref().and_then(|history| history.changed_since(Some(before), started).ok()).unwrap_or_default();
+    let is_own = |by: &Authors| by.are_all(|author| agent.includes(author));
+    let own_steps =
+        |path: &RepoPath| changed.get(path).into_iter().flatten().filter(|(_, by)| is_own(by)).map(|(id, _)| *id);
     // A snapshot leaves large files out.
-    let in_snapshot = repo.entries_at(after, hands.keys())?;
-    for (path, _) in hands.iter().filter(|(path, hands)| !hands.own.is_empty() && !in_snapshot.contains_key(path)) {
+    let in_snapshot = repo.entries_at(after, changed.keys())?;
+    for path in changed.keys().filter(|path| own_steps(path).next().is_some() && !in_snapshot.contains_key(path)) {
         let differs = || history.iter().any(|history| history.differs_since(path, started).unwrap_or(true));
         if !repo.is_ignored(path)? && differs() {
             paths.insert(path.clone());
         }
     }
-    let is_excused =
-        |path: &RepoPath| hands.get(path).is_some_and(|hands| hands.own.is_empty() && (hands.shared || hands.others));
+    let is_anothers = |path: &RepoPath| changed.get(path).into_iter().flatten().any(|(_, by)| !by.nobody);
+    let is_excused = |path: &RepoPath| own_steps(path).next().is_none() && is_anothers(path);
     let paths: Vec<_> = paths.iter().filter(|path| !is_expected(path) && !is_excused(path)).cloned().collect();
-    let steps = paths.iter().filter_map(|path| hands.get(path)).flat_map(|hands| hands.own.iter().copied()).collect();
+    let steps = paths.iter().flat_map(own_steps).collect();
     Ok(Left { paths, steps })
 }

@@ -1,41 +1,55 @@
-//! What the hook says of the history, to a model or to whoever reads its warnings.
+//! What the hook says, to a model or to whoever reads its warnings.
 
 use std::collections::BTreeMap;
 
-use crate::cli::steps::command_on;
-use crate::git::Repo;
+use super::notices;
+use crate::call::Answer;
+use crate::cli::{findings, judge, style};
 use crate::history::Unsaved;
-use crate::model::{RepoPath, group_by_directory, text};
-use crate::recorder::Harm;
+use crate::model::{Finding, RepoPath, group_by_directory, text};
 
 const PATH_LINES: usize = 8;
 
-pub fn harm(repo: &Repo, harms: &[Harm]) -> Option<String> {
-    let mut lines = vec!["guard: that call did something that you may not have meant.".to_owned()];
+pub enum Message {
+    /// With warnings, which no model sees.
+    Pass(String),
+    Tell(String),
+    Deny(String),
+}
 
-    let mut by_step = BTreeMap::<_, Vec<_>>::new();
-    for harm in harms {
-        lines.push(format!("It {}:", text::printable(&harm.deed)));
-        lines.extend(group_by_directory(&harm.paths, PATH_LINES).iter().map(|group| format!("    {group}")));
-        match &harm.committed_after {
-            Some(before) => {
-                let restore = command_on(repo, &format!("restore --from {}", before.short()), &harm.paths);
-                lines.push(format!("Tell a person about that commit. This writes the files back:\n    {restore}"));
-            }
-            None => by_step.entry((harm.step, &harm.shared_with)).or_default().extend(harm.paths.iter().cloned()),
+impl Message {
+    pub fn of(answer: Answer) -> Self {
+        let found = findings::as_text(&answer.findings);
+        if answer.findings.iter().any(Finding::refuses) {
+            return Self::Deny(format!("{}\n{found}", style::bad(format!("guard: {}", judge::HEADLINE))));
+        }
+        let warnings = unsaved(&answer.unsaved).into_iter().chain((!found.is_empty()).then_some(found));
+        let told =
+            notices::as_text(answer.notices).into_iter().chain(answer.failures.iter().map(|cause| failure(cause)));
+        let told: Vec<_> = told.chain(harm(&answer.harms)).collect();
+        if told.is_empty() {
+            Self::Pass(warnings.collect::<Vec<_>>().join("\n"))
+        } else {
+            Self::Tell(warnings.chain(told).collect::<Vec<_>>().join("\n\n"))
         }
     }
-    for ((step, others), paths) in by_step {
-        let lead = match others.first() {
-            Some(other) => format!("A command of {other}'s was running too, and may have done it. Ask a person to run"),
-            None => "Unless you were asked to do exactly that, take it back now with".to_owned(),
-        };
-        lines.push(format!("{lead}:\n    {}", command_on(repo, &format!("undo {step}"), &paths)));
+}
+
+/// Each way back stands last, on a line of its own, where a model can copy it.
+fn harm(harms: &[Finding]) -> Option<String> {
+    let mut lines = vec!["guard: that call did something that you may not have meant.".to_owned()];
+    for (at, harm) in harms.iter().enumerate() {
+        lines.push(format!("error[{}]: {}", harm.rule, text::printable(&harm.message)));
+        lines.extend(group_by_directory(&harm.paths, PATH_LINES).iter().map(|group| format!("    {group}")));
+        if harms[at + 1..].iter().all(|later| later.fix != harm.fix) {
+            let lead = text::printable(harm.hint.as_deref().unwrap_or("To mend that"));
+            lines.push(format!("{lead}:\n    {}", text::printable(&harm.fix)));
+        }
     }
     (!harms.is_empty()).then(|| lines.join("\n"))
 }
 
-pub fn unsaved(files: &BTreeMap<RepoPath, Unsaved>) -> Vec<String> {
+fn unsaved(files: &BTreeMap<RepoPath, Unsaved>) -> Vec<String> {
     let mut by_reason = BTreeMap::<_, Vec<_>>::new();
     for (path, why) in files {
         by_reason.entry(why).or_default().push(path.clone());
@@ -47,7 +61,7 @@ pub fn unsaved(files: &BTreeMap<RepoPath, Unsaved>) -> Vec<String> {
     by_reason.into_iter().map(warning).collect()
 }
 
-pub fn failure(cause: &str) -> String {
+fn failure(cause: &str) -> String {
     format!(
         "guard cannot write its history of the working tree: {}\nUntil that is mended, what a command destroys cannot be \
          undone, and guard treats your own changes as someone else's. You can go on. Tell a person to run `guard doctor`.",

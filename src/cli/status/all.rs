@@ -11,7 +11,7 @@ use super::{Owned, at_work, owned};
 use crate::cli::{Context, Format, Report, style};
 use crate::git::{Repo, Status, Unfinished, Work, Worktree};
 use crate::model::{AgentName, RepoPath, group_by_directory, text};
-use crate::ownership::Owners;
+use crate::ownership::Authorship;
 
 const PATHS_PER_CONFLICT: usize = 3;
 
@@ -107,9 +107,12 @@ impl Row {
         }
         // Finding owners takes a second scan, and only the JSON shows them.
         let is_wanted = context.format == Format::Json && !status.uncommitted.is_empty();
-        let owners = if is_wanted { Owners::load(&repo, None) } else { Owners::default() };
-        (self.uncommitted, self.at_work) = (owned(&status, &owners), at_work(context, &repo));
+        let authorship = is_wanted.then(|| Authorship::load(&repo, None, None).ok()?).flatten();
+        self.uncommitted = owned(&status, authorship.as_ref(), true)?;
+        drop(authorship);
+        let at_work = at_work(context, &repo);
         self.seen = Some((repo, status));
+        self.at_work = at_work.context("who is at work is unknown, because the history cannot be read")?;
         Ok(())
     }
 

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::stashes::{self, StashEntry};
 use super::{Content, File, Forecast, Replacement};
+use crate::arguments::Judged;
 use crate::command_check::action::Action;
 use crate::command_check::git::{Operation, Overwrite, StashPush};
 use crate::git::Repo;
@@ -16,11 +17,11 @@ impl Forecast {
         for touch in action.plain_touches().iter().filter(|touch| touch.exact) {
             self.follow_touch(repo, touch, stages)?;
         }
-        if let Some(call) = action.guard(&["commit"]) {
+        if let Some(call) = action.guard_if(|it| matches!(it, Judged::Commit(_))) {
             let is_named = |path: &RepoPath| call.paths.iter().chain(&call.deletions).any(|named| named.contains(path));
             self.stage(self.files.keys().filter(|path| is_named(path)).cloned().collect());
             self.commit(is_named);
-        } else if let Some(call) = action.guard(&["restore"]) {
+        } else if let Some(call) = action.guard_if(|it| matches!(it, Judged::Restore(_))) {
             let restored = self
                 .files
                 .iter_mut()
@@ -68,8 +69,8 @@ impl Forecast {
         self.files.entry(path.clone()).or_default()
     }
 
-    fn entrust(&mut self, file: &File) {
-        self.entrusted.extend(file.work_on_disk().into_iter().chain(file.work_in_index()).cloned());
+    fn leave_to_line(&mut self, file: &File) {
+        self.moved_by_line.extend(file.work_on_disk().into_iter().chain(file.work_in_index()).cloned());
     }
 
     fn stage(&mut self, paths: Vec<RepoPath>) {
@@ -77,14 +78,14 @@ impl Forecast {
             let file = self.file(&path);
             (file.index, file.conflicted) = (file.disk.clone(), false);
             let file = file.clone();
-            self.entrust(&file);
+            self.leave_to_line(&file);
             self.staged_by_line.insert(path);
         }
     }
 
     fn commit(&mut self, includes: impl Fn(&RepoPath) -> bool) {
         for (_, file) in self.files.iter_mut().filter(|(path, file)| file.is_staged() && includes(path)) {
-            self.entrusted.extend(file.work_in_index().cloned());
+            self.moved_by_line.extend(file.work_in_index().cloned());
             let committed = File::clean(file.is_tracked());
             *file = if file.disk == file.index { committed } else { File { disk: file.disk.take(), ..committed } };
         }
@@ -117,7 +118,7 @@ impl Forecast {
     fn follow_stash_push(&mut self, repo: &Repo, push: &StashPush) -> Result<()> {
         let taken = self.stashed(push);
         for (path, file) in &taken {
-            self.entrust(file);
+            self.leave_to_line(file);
             let kept = File { disk: file.index.clone(), ..file.clone() };
             *self.file(path) = if push.staged { File::clean(file.in_head) } else { kept };
         }

@@ -31,7 +31,7 @@ pub struct Forecast {
     /// Paths that are not here are as in HEAD.
     pub files: BTreeMap<RepoPath, File>,
     /// The work that is only safe if the line's earlier commands succeed.
-    pub entrusted: BTreeSet<RepoPath>,
+    pub moved_by_line: BTreeSet<RepoPath>,
     pub staged_by_line: BTreeSet<RepoPath>,
     /// Newest first, once the line has used the stash.
     pub stashes: Option<Vec<StashEntry>>,

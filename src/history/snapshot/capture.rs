@@ -8,7 +8,7 @@ use super::extras::{Details, Extras, Omission};
 use super::files::{self, Saved};
 use super::memory::{Memory, Read};
 use crate::git::{PathQuery, Repo, ScratchIndex, Survey};
-use crate::history::placing::workspace;
+use crate::history::placing::{is_in_nested_repository, workspace};
 use crate::model::{ObjectId, RepoPath};
 
 pub struct State {
@@ -24,7 +24,7 @@ pub struct State {
 
 pub fn capture(
     repo: &Repo,
-    endangered: &[RepoPath],
+    at_stake: &[RepoPath],
     memory: &Memory,
     is_in_history: &dyn Fn(&RepoPath) -> bool,
 ) -> Result<State> {
@@ -34,14 +34,14 @@ pub fn capture(
     let (mut survey, converted) = index.survey_during(|| index.converted_files(memory.conversions()))?;
     let index_tree = index.write_tree()?;
 
-    let endangered: BTreeSet<_> = endangered.iter().cloned().collect();
-    for path in endangered.iter().filter(|path| repo.is_file_on_disk(path)) {
+    let at_stake: BTreeSet<_> = at_stake.iter().cloned().collect();
+    for path in at_stake.iter().filter(|path| repo.is_file_on_disk(path)) {
         if is_in_nested_repository(repo, path) { &mut survey.repositories } else { &mut survey.present }
             .insert(path.clone());
     }
     let converted = converted?;
     let mut saved =
-        files::save(repo, survey.present.union(&converted), &endangered, memory, is_in_history, workspace.path())?;
+        files::save(repo, survey.present.union(&converted), &at_stake, memory, is_in_history, workspace.path())?;
     for path in &survey.repositories {
         saved.leave_out(path, Omission::Repository);
     }
@@ -64,10 +64,6 @@ pub fn capture(
     };
     let extras_tree = extras.write_tree(repo, workspace.path())?;
     Ok(State { head, working_tree, index_tree, extras_tree, extras, edited: survey.present, read })
-}
-
-fn is_in_nested_repository(repo: &Repo, path: &RepoPath) -> bool {
-    path.directories().any(|directory| repo.on_disk(&RepoPath::new(directory)).join(".git").exists())
 }
 
 fn write_working_tree(repo: &Repo, index: &ScratchIndex, survey: &Survey, saved: &Saved) -> Result<ObjectId> {

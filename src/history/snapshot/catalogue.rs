@@ -1,7 +1,7 @@
 //! Which snapshots there are. Each has a ref and describes itself; only the times of repeats are kept in a file.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use super::capture::State;
 use crate::git::{OwnCommit, Repo};
-use crate::model::{AgentName, ObjectId, text};
+use crate::model::{AgentName, ObjectId, RepoPath, text};
 use crate::platform::store::{StateFile, Stored};
 
 const REFS: &str = "refs/guard/snapshots/";
@@ -149,6 +149,36 @@ fn write(repo: &Repo, state: &State, label: &Label) -> Result<ObjectId> {
     parents.extend(state.extras_tree.as_ref().map(|tree| part(tree, "guard: extras")).transpose()?);
     let message = format!("{SUBJECT}{}\n\n{}", text::printable(reason), serde_json::to_string(label)?);
     repo.store_commit(&state.working_tree, &parents, *time, &message)
+}
+
+/// The snapshots that hold a version of these paths which no branch does, or that quote one. With `None`, all.
+pub fn holding(repo: &Repo, places: Option<&[RepoPath]>) -> Result<Vec<ObjectId>> {
+    let Some(places) = places else { return repo.ref_targets(REFS) };
+    let lasting: Vec<_> = repo.lasting_refs()?.into_iter().map(|(_, id)| id).chain(repo.head()?).collect();
+    let mut found = Vec::new();
+    for Snapshot { id, last, .. } in list(repo)? {
+        let parents = repo.commit(&id)?.parents;
+        let [head, index, ..] = &parents[..] else { continue };
+        let held = |commit| repo.entries_at(commit, places);
+        let committed = held(head)?;
+        let is_own = |held: HashMap<_, _>| held.iter().any(|(path, entry)| committed.get(path) != Some(entry));
+        let holds = is_own(held(&id)?)
+            || is_own(held(index)?)
+            || !committed.is_empty() && !repo.commits_only_in([head], &lasting)?.is_empty()
+            || places.iter().any(|place| place.is_mentioned_in(&last.description.reason));
+        found.extend(holds.then_some(id));
+    }
+    Ok(found)
+}
+
+pub fn erase(repo: &Repo, ids: &[ObjectId]) -> Result<()> {
+    if ids.is_empty() {
+        return Ok(());
+    }
+    repeats(repo).update_or_reset(|repeats| {
+        repeats.0.retain(|id, _| !ids.contains(id));
+        repo.delete_refs(ids.iter().map(ref_name))
+    })
 }
 
 /// The refs whose snapshot cannot be read.

@@ -20,7 +20,7 @@ const MIB: u64 = 1 << 20;
 /// Snapshots are taken often and unasked, so a stray dump must not make each one slow.
 const FILE_LIMIT: u64 = 20 * MIB;
 /// For a file that is about to be destroyed. An agent host gives up on a hook that takes much longer than this needs.
-const ENDANGERED_FILE_LIMIT: u64 = 200 * MIB;
+const AT_STAKE_FILE_LIMIT: u64 = 200 * MIB;
 /// Git stores each version whole, so a larger file is better left to the history where that holds it.
 const SHARED_FILE_LIMIT: u64 = MIB;
 const TOTAL_LIMIT: u64 = 500 * MIB;
@@ -40,7 +40,7 @@ pub struct Saved {
 pub fn save<'a>(
     repo: &Repo,
     paths: impl IntoIterator<Item = &'a RepoPath>,
-    endangered: &BTreeSet<RepoPath>,
+    at_stake: &BTreeSet<RepoPath>,
     memory: &Memory,
     is_in_history: &dyn Fn(&RepoPath) -> bool,
     workspace: &Path,
@@ -51,21 +51,21 @@ pub fn save<'a>(
         match repo.on_disk(path).symlink_metadata() {
             Ok(_) if is_reserved(path) => saved.leave_out(path, Omission::ReservedName),
             Ok(found) if found.is_file() || found.is_symlink() => {
-                queue.push((path.containers().any(|container| endangered.contains(container)), path, found));
+                queue.push((path.containers().any(|container| at_stake.contains(container)), path, found));
             }
             Ok(_) => {}
             Err(error) => saved.note_failure(path, &error),
         }
     }
-    queue.sort_by_key(|(is_endangered, _, found)| (!is_endangered, found.len()));
+    queue.sort_by_key(|(is_at_stake, _, found)| (!is_at_stake, found.len()));
     // New attributes can change what `git add` makes of any file.
     let has_new_attributes = queue.iter().any(|(_, path, found)| {
         path.as_path().ends_with(".gitattributes") && memory.recall(repo, path, found.into()).is_none()
     });
 
     let (mut room, mut copies, mut modes) = (TOTAL_LIMIT, Vec::new(), Vec::new());
-    for (is_endangered, path, found) in queue {
-        let is_too_large = found.len() > room.min(if is_endangered { ENDANGERED_FILE_LIMIT } else { FILE_LIMIT });
+    for (is_at_stake, path, found) in queue {
+        let is_too_large = found.len() > room.min(if is_at_stake { AT_STAKE_FILE_LIMIT } else { FILE_LIMIT });
         if is_too_large || found.len() > SHARED_FILE_LIMIT && is_in_history(path) {
             saved.leave_out(path, Omission::TooLarge);
             continue;

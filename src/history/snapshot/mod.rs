@@ -12,7 +12,7 @@ mod restore;
 
 use anyhow::{Context, Result};
 
-pub use catalogue::{Description, Kind, Snapshot, damaged, list};
+pub use catalogue::{Description, Kind, Snapshot, damaged, erase, holding, list};
 pub use extras::LeftOut;
 pub use restore::restore;
 

@@ -1,31 +1,33 @@
 //! Writes files back from a snapshot or a commit. Whatever they replace goes into a snapshot first.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, Permissions};
-use std::io::Write;
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
-use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-use bstr::ByteSlice;
+use anyhow::{Result, ensure};
 
 use super::memory::Memory;
 use super::{Description, Source, Taken, capture, take_including};
-use crate::git::{Repo, ScratchIndex};
+use crate::git::Repo;
+use crate::history::drafts::{Content, Draft, Drafts};
 use crate::history::placing;
 use crate::history::stamp::Stamp;
 use crate::model::{Entry, Mode, RepoPath};
 
 pub struct Restored {
-    /// The state before.
-    pub undo: Taken,
+    /// The state before. `None` after a dry run.
+    pub undo: Option<Taken>,
     pub written: Vec<RepoPath>,
     /// The paths that were left as they are, and why.
     pub skipped: BTreeMap<RepoPath, String>,
 }
 
-/// Restores what `source` holds at or below `paths`. The index is left alone.
-pub fn restore(repo: &Repo, source: &Source, paths: &[RepoPath], description: &Description) -> Result<Restored> {
+/// Restores what `source` holds at or below `paths`. The index is left alone. Without a description for the
+/// snapshot of what it replaces, it is a dry run.
+pub fn restore(
+    repo: &Repo,
+    source: &Source,
+    paths: &[RepoPath],
+    description: Option<&Description>,
+) -> Result<Restored> {
     let wanted: BTreeSet<_> = paths.iter().collect();
     let is_wanted = |path: &RepoPath| path.containers().any(|container| wanted.contains(&RepoPath::new(container)));
     ensure_held(repo, source, paths)?;
@@ -40,33 +42,34 @@ pub fn restore(repo: &Repo, source: &Source, paths: &[RepoPath], description: &D
     }
     entries.retain(|path, _| placing::obstacle(repo, path).map(|why| skipped.insert(path.clone(), why)).is_none());
 
-    let workspace = placing::workspace(repo)?;
-    let drafts = workspace.path().join("drafts");
-    write_drafts(repo, source, &entries, workspace.path(), &drafts)?;
+    let paths: Vec<_> = entries.keys().cloned().collect();
+    let drafts = drafts(repo, source, entries)?;
     let mut plan = Vec::new();
-    for path in entries.into_keys() {
-        let (draft, target) = (drafts.join(path.as_path()), repo.on_disk(&path));
-        let stamp = Stamp::of(&target);
-        if !placing::are_alike(&draft, &target) {
-            plan.push((path, draft, stamp));
+    for path in paths {
+        let stamp = Stamp::of(&repo.on_disk(&path));
+        match drafts.is_in_place(&path) {
+            Ok(true) => {}
+            Ok(false) => plan.push((path, stamp)),
+            Err(error) => drop(skipped.insert(path, format!("{error:#}"))),
         }
     }
 
     let replaced: Vec<_> = plan.iter().map(|(path, ..)| path.clone()).collect();
+    let Some(description) = description else { return Ok(Restored { undo: None, written: replaced, skipped }) };
     let undo = take_including(repo, description, &replaced)?;
     let unsaved: BTreeMap<_, _> = undo.left_out.iter().map(|left| (&left.path, left.reason)).collect();
     let mut written = Vec::new();
-    for (path, draft, stamp) in plan {
+    for (path, stamp) in plan {
         let outcome = match unsaved.get(&path) {
             Some(reason) => Err(format!("the file there cannot be saved first: it is {}", reason.describe())),
-            None => placing::put(repo, &draft, &path, stamp.as_ref()).map_err(|error| format!("{error:#}")),
+            None => drafts.put(&path, stamp.as_ref()).map_err(|error| format!("{error:#}")),
         };
         match outcome {
             Ok(()) => written.push(path),
             Err(why) => drop(skipped.insert(path, why)),
         }
     }
-    Ok(Restored { undo, written, skipped })
+    Ok(Restored { undo: Some(undo), written, skipped })
 }
 
 /// Whether a path that the snapshot left out has gone since, or had edits that git may have undone.
@@ -103,40 +106,18 @@ fn differing(repo: &Repo, source: &Source, is_wanted: impl Fn(&RepoPath) -> bool
 }
 
 /// A snapshot's files are written as they were, and a commit's as git would check them out.
-fn write_drafts(
-    repo: &Repo,
-    source: &Source,
-    entries: &BTreeMap<RepoPath, Entry>,
-    workspace: &Path,
-    drafts: &Path,
-) -> Result<()> {
-    let index = ScratchIndex::empty(repo, workspace.join("index"));
-    index.set(entries.iter().map(|(path, entry)| (path, Some(entry))))?;
-    if source.last_taken.is_some() {
-        let in_lfs = index.lfs_files()?;
-        let is_verbatim = |path: &RepoPath| source.extras.exact.contains_key(path) || !in_lfs.contains(path);
-        index.set(entries.keys().filter(|path| is_verbatim(path)).map(|path| (path, None)))?;
-        for (path, entry) in entries.iter().filter(|(path, _)| is_verbatim(path)) {
-            write_verbatim(repo, entry, &drafts.join(path.as_path()))
-                .with_context(|| format!("cannot write {path}"))?;
-        }
-    }
-    index.check_out(drafts)?;
-    for (path, entry) in entries.iter().filter(|(_, entry)| entry.mode.is_file()) {
-        let recorded = source.extras.details.permissions.get(path).copied();
-        if let Some(bits) = recorded.or_else(|| placing::permissions_in_place_of(&repo.on_disk(path), entry.mode)) {
-            fs::set_permissions(drafts.join(path.as_path()), Permissions::from_mode(bits & 0o777))?;
-        }
-    }
-    Ok(())
-}
-
-fn write_verbatim(repo: &Repo, entry: &Entry, draft: &Path) -> Result<()> {
-    let content = repo.blob(&entry.id)?;
-    fs::create_dir_all(draft.parent().context("a draft has no directory")?)?;
-    if entry.mode == Mode::Symlink {
-        return Ok(symlink(content.to_path()?, draft)?);
-    }
-    let bits = if entry.mode == Mode::Executable { 0o755 } else { 0o644 };
-    Ok(fs::File::options().write(true).create_new(true).mode(bits).open(draft)?.write_all(&content)?)
+fn drafts<'a>(repo: &'a Repo, source: &Source, entries: BTreeMap<RepoPath, Entry>) -> Result<Drafts<'a>> {
+    let (workspace, is_snapshot) = (placing::workspace(repo)?, source.last_taken.is_some());
+    let paths: Vec<_> = entries.keys().filter(|_| is_snapshot).collect();
+    let conversions = repo.conversions_in(&source.commit, &paths, &workspace.path().join("index"))?;
+    let in_lfs: BTreeSet<_> =
+        paths.iter().zip(conversions).filter(|(_, it)| it.is_lfs()).map(|(it, _)| (*it).clone()).collect();
+    let draft = |(path, entry): (RepoPath, Entry)| {
+        let is_verbatim = is_snapshot && (source.extras.exact.contains_key(&path) || !in_lfs.contains(&path));
+        let draft =
+            if is_verbatim { Draft::new(Content::Blob(entry.id), entry.mode) } else { Draft::checked_out(&entry) };
+        (Draft { permissions: source.extras.details.permissions.get(&path).copied(), ..draft }, path)
+    };
+    let attributes = if is_snapshot { Some(source.commit.clone()) } else { repo.head()? };
+    Drafts::new(repo, entries.into_iter().map(draft).map(|(draft, path)| (path, draft)).collect(), attributes.as_ref())
 }

@@ -1,5 +1,6 @@
 //! Files' bytes, cut where their content says so, so that a small change to a large file adds a chunk or two.
 
+use std::collections::HashSet;
 use std::io::{Read, Write};
 use std::time::Instant;
 
@@ -119,7 +120,7 @@ impl Store {
         let listed = self.row::<(Json<Vec<i64>>,)>("SELECT chunks FROM contents WHERE id = ?", [id])?;
         let (Json(chunks),) = listed.context("the history no longer holds that content")?;
         let (mut hasher, mut decompressor) = (BlobHasher::new(id, size), Decompressor::new()?);
-        let damaged = "the history's copy is damaged";
+        let damaged = "the history's copy is damaged; `guard history --repair` drops it";
         for chunk in chunks {
             let (bytes,): (Vec<u8>,) =
                 self.row("SELECT bytes FROM chunk_bytes WHERE id = ?", [chunk])?.context(damaged)?;
@@ -136,7 +137,44 @@ impl Store {
         let unused =
             "DELETE FROM contents WHERE step <= ? AND NOT EXISTS (SELECT 1 FROM files WHERE content = contents.id)
             RETURNING chunks";
-        for chunk in self.rows::<(Json<Vec<i64>>,)>(unused, [step])?.into_iter().flat_map(|(Json(chunks),)| chunks) {
+        self.drop_contents(unused, [step])
+    }
+
+    /// Drops every content but these.
+    pub fn keep_only_contents(&self, kept: &HashSet<ObjectId>) -> Result<()> {
+        let all = self.rows::<(ObjectId,)>("SELECT id FROM contents", [])?.into_iter();
+        all.filter(|(id,)| !kept.contains(id)).try_for_each(|(id,)| self.drop_content(&id))
+    }
+
+    fn drop_content(&self, id: &ObjectId) -> Result<()> {
+        self.drop_contents("DELETE FROM contents WHERE id = ? RETURNING chunks", [id])
+    }
+
+    /// Reads every chunk, and returns the contents that have one which is not as it was saved.
+    pub fn damaged_contents(&self) -> Result<Vec<ObjectId>> {
+        let (mut decompressor, mut sound) = (Decompressor::new()?, HashSet::new());
+        // One reader's view, so that what others drop meanwhile does not look damaged.
+        let _view = self.connection.unchecked_transaction()?;
+        for (id, hash) in self.rows::<(i64, Vec<u8>)>("SELECT id, hash FROM chunks", [])? {
+            let stored = self.row::<(Vec<u8>,)>("SELECT bytes FROM chunk_bytes WHERE id = ?", [id])?;
+            let bytes = stored.and_then(|(bytes,)| decompressor.decompress(&bytes, LARGEST_CHUNK).ok());
+            sound.extend(bytes.is_some_and(|bytes| hash == blake3::hash(&bytes).as_bytes()).then_some(id));
+        }
+        let all = self.rows::<(ObjectId, Json<Vec<i64>>)>("SELECT id, chunks FROM contents", [])?.into_iter();
+        Ok(all.filter(|(_, Json(chunks))| chunks.iter().any(|it| !sound.contains(it))).map(|(id, _)| id).collect())
+    }
+
+    /// Drops them, so that a file which still holds one is saved anew.
+    pub fn drop_damaged(&self, contents: &[ObjectId]) -> Result<()> {
+        let unsettle = "UPDATE files SET record = json_set(record, '$.is_settled', json('false')) WHERE content = ?";
+        contents.iter().try_for_each(|id| self.drop_content(id).and(self.execute(unsettle, [id]).map(drop)))
+    }
+
+    /// `deletion` returns the chunks of the contents that it deletes.
+    fn drop_contents(&self, deletion: &str, parameters: impl rusqlite::Params) -> Result<()> {
+        for chunk in
+            self.rows::<(Json<Vec<i64>>,)>(deletion, parameters)?.into_iter().flat_map(|(Json(chunks),)| chunks)
+        {
             self.execute("UPDATE chunks SET uses = uses - 1 WHERE id = ?", [chunk])?;
             if self.execute("DELETE FROM chunks WHERE id = ? AND uses = 0", [chunk])? > 0 {
                 self.execute("DELETE FROM chunk_bytes WHERE id = ?", [chunk])?;

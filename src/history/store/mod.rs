@@ -23,7 +23,7 @@ pub use contents::Saver;
 use crate::git::Repo;
 use crate::model::{AgentName, ObjectId, RepoPath};
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const FILE_NAME: &str = "history.db";
 /// Each process reads the whole write-ahead log as it opens the file, and folding the log in costs a sync.
 const LOG_LIMIT: u64 = 512 << 10;
@@ -44,8 +44,10 @@ pub fn directory(repo: &Repo) -> PathBuf {
     repo.shared_state_dir().join("history")
 }
 
-pub fn exists(repo: &Repo) -> bool {
-    directory(repo).join(FILE_NAME).exists()
+pub fn exists(repo: &Repo) -> Result<bool> {
+    let file = directory(repo).join(FILE_NAME);
+    file.try_exists()
+        .with_context(|| format!("cannot look at {}, which only the user who began it may read", file.display()))
 }
 
 impl Store {
@@ -62,9 +64,9 @@ impl Store {
             connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
             connection.set_prepared_statement_cache_capacity(64);
             connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0")?;
-            let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-            ensure!(version > 0, "it is empty");
-            ensure!(version <= VERSION, Newer(version));
+            if version_of(&connection)? < VERSION {
+                upgrade(&connection)?;
+            }
             anyhow::Ok(connection)
         };
         let connection = open().with_context(|| format!("cannot open {}", file.display()))?;
@@ -90,6 +92,19 @@ impl Store {
             "more has changed than a hook has time to record; `guard history` will do it"
         );
         Ok(self.connection.prepare_cached(sql)?.execute(parameters)?)
+    }
+
+    /// For tidying up after work that ran out of time.
+    pub fn execute_however_late(&self, sql: &str, parameters: impl Params) -> Result<()> {
+        Ok(self.connection.prepare_cached(sql)?.execute(parameters).map(drop)?)
+    }
+
+    /// Leaves nothing that has been deleted in the file or its log.
+    pub fn scrub(&self) -> Result<()> {
+        self.connection.execute_batch("VACUUM")?;
+        let (is_busy,): (bool,) = self.row("PRAGMA wal_checkpoint(TRUNCATE)", [])?.context("SQLite gave no answer")?;
+        ensure!(!is_busy, "another guard process is reading the history; try again in a moment");
+        Ok(())
     }
 
     /// Returns the new row's id.
@@ -129,6 +144,23 @@ impl Drop for Store {
     }
 }
 
+fn version_of(connection: &Connection) -> Result<u32> {
+    let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    ensure!(version > 0, "it is empty");
+    ensure!(version <= VERSION, Newer(version));
+    Ok(version)
+}
+
+fn upgrade(connection: &Connection) -> Result<()> {
+    let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
+    // Another process may have been quicker.
+    if version_of(connection)? == 1 {
+        connection.execute_batch(include_str!("upgrade-2.sql"))?;
+        connection.pragma_update(None, "user_version", VERSION)?;
+    }
+    Ok(transaction.commit()?)
+}
+
 /// Builds it aside, so that nobody meets half a schema.
 fn create(repo: &Repo, directory: &Path, file: &Path) -> Result<()> {
     fs::create_dir_all(repo.shared_state_dir())?;
@@ -136,7 +168,7 @@ fn create(repo: &Repo, directory: &Path, file: &Path) -> Result<()> {
     let workspace = tempfile::tempdir_in(directory)?;
     let draft = workspace.path().join(FILE_NAME);
     File::options().write(true).create_new(true).mode(0o600).open(&draft)?;
-    let schema = include_str!("schema.sql");
+    let schema = concat!(include_str!("schema.sql"), include_str!("upgrade-2.sql"));
     Connection::open(&draft)?.execute_batch(&format!(
         "PRAGMA auto_vacuum = FULL; BEGIN; {schema} PRAGMA user_version = {VERSION}; COMMIT; PRAGMA journal_mode = WAL"
     ))?;
@@ -175,6 +207,24 @@ impl<T: Serialize> ToSql for Json<T> {
 impl<T: DeserializeOwned> FromSql for Json<T> {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
         serde_json::from_str(value.as_str()?).map(Self).map_err(FromSqlError::other)
+    }
+}
+
+/// A column that holds JSON, compressed.
+pub struct Packed<T>(pub T);
+
+impl<T: Serialize> ToSql for Packed<T> {
+    fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
+        let packed =
+            serde_json::to_vec(&self.0).map_err(std::io::Error::from).and_then(|json| zstd::bulk::compress(&json, 1));
+        packed.map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?.into_sql(column)
+    }
+}
+
+impl<T: DeserializeOwned> FromSql for Packed<T> {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        let json = zstd::decode_all(value.as_blob()?).map_err(FromSqlError::other)?;
+        serde_json::from_slice(&json).map(Self).map_err(FromSqlError::other)
     }
 }
 

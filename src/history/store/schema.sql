@@ -1,4 +1,4 @@
--- Format 1. A `record` is the JSON of the Rust type that its comment names, and times are in microseconds.
+-- Format 1, which `upgrade-2.sql` adds to. A `record` is the JSON of the Rust type that its comment names, and times are in microseconds.
 
 -- `key` stays the same when a worktree is moved, and is never used again once it is removed.
 CREATE TABLE worktrees (id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, root BLOB NOT NULL);

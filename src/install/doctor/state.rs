@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use super::diagnosis::{Diagnosis, Issue};
 use crate::git::Repo;
+use crate::history::Failure;
 use crate::history::{History, snapshot};
 use crate::install::files;
 use crate::log;
@@ -14,7 +15,6 @@ use crate::model::text;
 use crate::ownership::claims::Claims;
 use crate::ownership::{Declaration, Journal};
 use crate::platform::store::{self, Damaged};
-use crate::recorder::Failure;
 
 pub fn diagnose(worktrees: &[Repo], now: Timestamp, diagnosis: &mut Diagnosis) -> Result<()> {
     let repo = &worktrees[0];

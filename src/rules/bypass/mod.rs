@@ -11,12 +11,13 @@ mod without_hooks;
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use crate::command_check::action::{GuardLine, Kind};
+use crate::arguments::{GuardLine, Judged, Undo};
+use crate::command_check::action::Kind;
 use crate::command_check::git::{GitCall, RefChange, Setting, Target, is_true};
 use crate::command_check::{CommandEvidence, ToSave};
 use crate::git::Hook;
 use crate::git::argv::Commits;
-use crate::history::{History, StepId};
+use crate::history::Chosen;
 use crate::model::{Finding, text};
 use crate::ownership::People;
 use crate::shell::{self, UNKNOWN};
@@ -29,11 +30,16 @@ fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
     let CommandEvidence { action, caller, .. } = evidence;
     let deed = match &action.kind {
         Kind::Override => Some("overrides the commit check"),
-        Kind::Guard(call) if call.line.subcommand == "uninstall" => Some("removes guard's hooks"),
-        Kind::Guard(call) if call.line.subcommand == "undo" => {
-            return Ok(foreign_undo(evidence, &call.line)?.into_iter().collect());
-        }
-        Kind::Guard(call) if trailer::is_in(&bstr::join("\n\n", call.line.values("message"))) => Some(APPROVES),
+        Kind::Guard(call) => match &call.line.subcommand {
+            Judged::Uninstall => Some("removes guard's hooks"),
+            Judged::Forget(_) => Some("erases what guard has saved"),
+            Judged::Init { people, .. } if people.people != Some(People::Refuse) => {
+                Some("makes the rules milder for people")
+            }
+            Judged::Undo(undo) => return Ok(foreign_undo(evidence, &call.line, undo)?.into_iter().collect()),
+            Judged::Commit(commit) => trailer::is_in(commit.message.join("\n\n").as_bytes()).then_some(APPROVES),
+            _ => None,
+        },
         Kind::Git(call) if trailer::is_added_by(call, &settings_made_by(call))? => Some(APPROVES),
         Kind::Git(call) => git_deed(call),
         _ => None,
@@ -59,17 +65,16 @@ fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
     })
 }
 
-fn foreign_undo(evidence: &CommandEvidence, line: &GuardLine) -> Result<Option<Finding>> {
+fn foreign_undo(evidence: &CommandEvidence, line: &GuardLine, undo: &Undo) -> Result<Option<Finding>> {
     let Some(agent) = &evidence.caller.agent else { return Ok(None) };
-    let is_own =
-        |name: &Vec<u8>| shell::is_known(name) && name.to_str_lossy().parse().is_ok_and(|name| agent.includes(&name));
-    let mut is_allowed = !line.is_partly_read && line.values("by").iter().all(is_own);
-    let steps = line.values("steps").iter().filter_map(|step| step.to_str().ok()?.parse::<StepId>().ok());
-    if let Some(history) = History::recorded(&evidence.worktree.repo)? {
-        for step in steps {
-            is_allowed &= history.step(step)?.is_only_by(agent);
-        }
-    }
+    let is_own = |one: &Chosen| one.agent().map_or_else(|| one.step.is_only_by(agent), |named| agent.includes(named));
+    let mut names = undo.by.iter().chain(line.global.agent.iter().filter(|_| undo.turns.is_some()));
+    let is_allowed = match evidence.undone()?.filter(|undone| !undone.chosen.is_empty()) {
+        _ if line.is_partly_read => false,
+        Some(undone) => undone.chosen.iter().all(is_own),
+        // Others may have taken steps by the time that it runs.
+        None => names.all(|name| shell::is_known(name.as_str().as_bytes()) && agent.includes(name)),
+    };
     let deed = "could take back steps that are not yours alone, which only a person may do";
     let found = evidence.finding(RULE, Vec::new(), deed);
     let fix = evidence.guard(&format!("history --by={}", text::shell_word(agent.as_str())));

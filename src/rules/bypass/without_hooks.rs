@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::RULE;
+use crate::arguments::{GuardLine, Judged};
 use crate::command_check::CommandEvidence;
-use crate::command_check::action::GuardLine;
 use crate::command_check::git::{GitCall, Operation};
 use crate::git::argv::Commits;
 use crate::model::{Finding, RepoPath, text};
@@ -35,15 +35,14 @@ pub fn check(evidence: &CommandEvidence, call: &GitCall) -> Result<Option<Findin
 
 /// `None` if the command runs only once `guard check` has passed the index as it then is.
 fn unless_checked(evidence: &CommandEvidence, call: &GitCall) -> Option<Finding> {
-    let checks_index = |line: &GuardLine| {
-        line.subcommand == "check" && !["range", "config"].iter().any(|name| line.given.contains_key(*name))
-    };
+    let checks_index =
+        |it: &Judged| matches!(it, Judged::Check(scope) if scope.range.is_none() && scope.config.is_none());
     let is_check = |command: &Command| {
         command.program == "guard"
-            && (evidence.caller.read_guard_line)(&command.arguments()).as_ref().is_some_and(checks_index)
+            && GuardLine::read(&command.arguments()).is_some_and(|line| checks_index(&line.subcommand))
     };
-    let last = evidence.worktree.earlier.last().and_then(|last| last.guard(&["check"]));
-    if last.is_some_and(|last| checks_index(&last.line)) && call.launch.awaited().any(is_check) {
+    let last = evidence.worktree.earlier.last().and_then(|last| last.guard_if(checks_index));
+    if last.is_some() && call.launch.awaited().any(is_check) {
         return None;
     }
     let again = format!("{} {}", call.command.name, text::shell_words(&call.command.args));

@@ -12,7 +12,7 @@ use crate::command_check::git::{GitCall, Head};
 use crate::git::{Commit, Repo};
 use crate::model::text::path_word;
 use crate::model::{AgentName, Finding, RepoPath, Rule, text};
-use crate::ownership::{self, Journal};
+use crate::ownership::{AtWork, Journal};
 use crate::shell;
 
 /// Tells an agent's own commits from those of others.
@@ -29,8 +29,7 @@ impl Makers<'_> {
     fn other_maker(&self, commit: &Commit) -> Result<Option<String>> {
         let maker = self.journal.maker_of(self.repo, commit)?;
         if let Some(maker) = maker {
-            let is_at_work =
-                || ownership::at_work(self.repo, self.now, true).iter().any(|one| one.agent.is_same_agent(maker));
+            let is_at_work = || AtWork::load(self.repo, self.now).may_include(maker);
             if self.agent.acts_for(maker) {
                 return Ok(None);
             } else if is_at_work() {
@@ -97,11 +96,19 @@ pub fn command(evidence: &CommandEvidence, call: &GitCall, rule: Rule) -> Result
 
 fn switch(evidence: &CommandEvidence, agent: &AgentName, target: &Head, rule: Rule) -> Result<Option<Finding>> {
     let repo = &evidence.worktree.repo;
-    let mut others = ownership::at_work(repo, evidence.caller.now, false);
-    others.retain(|other| other.has_changed_files && !agent.acts_for(&other.agent));
-    if others.is_empty() {
-        return Ok(None);
-    }
+    let at_work = AtWork::load(repo, evidence.caller.now);
+    let others = at_work.here().map(|here| {
+        let others = here.into_iter().filter(|other| other.has_changed_files && !agent.acts_for(&other.agent));
+        others.map(|other| other.agent.to_string()).collect::<Vec<_>>().join(" and ")
+    });
+    let (whom, hint) = match others {
+        Some(names) if names.is_empty() => return Ok(None),
+        Some(names) => (format!("{names}, still at work here"), "wait until they have stopped"),
+        None => (
+            "whoever is at work here, which the history cannot tell now".to_owned(),
+            "ask a person to run `guard doctor`",
+        ),
+    };
     let name = target
         .branch
         .as_deref()
@@ -120,10 +127,6 @@ fn switch(evidence: &CommandEvidence, agent: &AgentName, target: &Head, rule: Ru
         }
         (_, None) => new_worktree(repo, name.unwrap_or(agent.as_str()))?,
     };
-    let names: Vec<_> = others.iter().map(|other| other.agent.to_string()).collect();
-    let deed = format!(
-        "would change the branch under {}, still at work here; use a worktree of your own",
-        names.join(" and ")
-    );
-    Ok(Some(evidence.finding(rule, Vec::new(), &deed).with_fix(fix).with_hint("wait until they have stopped")))
+    let deed = format!("would change the branch under {whom}; use a worktree of your own");
+    Ok(Some(evidence.finding(rule, Vec::new(), &deed).with_fix(fix).with_hint(hint)))
 }

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use jiff::Timestamp;
 
+use crate::arguments::Judged;
 use crate::check::CommitEvidence;
-use crate::command_check::CommandEvidence;
+use crate::command_check::{CommandEvidence, HarmEvidence, Unjudged};
 use crate::model::{Finding, RepoPath, Rule, text, time};
 use crate::ownership::claims::{Claim, Claims};
 use crate::tool_call::touch::Effect;
@@ -23,7 +24,11 @@ pub fn command(evidence: &CommandEvidence, rule: Rule) -> Result<Vec<Finding>> {
     // Each path, and whether everything below it changes too.
     let touched = action.touches.iter().filter(|touch| !touch.path.is_root());
     let touched = touched.filter(|touch| touch.effect != Effect::Create || !worktree.repo.exists_on_disk(&touch.path));
-    let restored = action.guard(&["restore"]).into_iter().flat_map(|call| &call.paths).map(|path| (path, true));
+    let restored = action
+        .guard_if(|it| matches!(it, Judged::Restore(_)))
+        .into_iter()
+        .flat_map(|call| &call.paths)
+        .map(|path| (path, true));
     let reached: Vec<_> =
         touched.map(|touch| (&touch.path, touch.exact && touch.effect.removes())).chain(restored).collect();
     let Some(agent) = caller.agent.as_ref().filter(|agent| !agent.is_derived() && !reached.is_empty()) else {
@@ -46,6 +51,23 @@ pub fn command(evidence: &CommandEvidence, rule: Rule) -> Result<Vec<Finding>> {
             .with_fix(evidence.guard("status"))
     };
     Ok(findings(claimed, caller.now, finding))
+}
+
+pub fn harm(evidence: &HarmEvidence, rule: Rule) -> Result<Vec<Finding>> {
+    let (agent, claims) = (&evidence.call.agent, Claims::load(evidence.history.repo, evidence.step.time)?);
+    let judge = |unjudged: &Unjudged| {
+        let mut by_holder = BTreeMap::<_, Vec<_>>::new();
+        for change in unjudged.changes.iter().filter(|_| unjudged.commit.is_some() || !agent.is_derived()) {
+            if let Some(claim) = claims.against(Some(agent), change.path) {
+                by_holder.entry(&claim.agent).or_default().push(change.path.clone());
+            }
+        }
+        let finding = |(holder, paths)| {
+            evidence.finding_in(unjudged, rule, paths, |files| format!("changed {files} that {holder} has claimed"))
+        };
+        Ok(by_holder.into_iter().filter_map(finding).collect())
+    };
+    if claims.all.is_empty() { Ok(Vec::new()) } else { evidence.judge_each(judge) }
 }
 
 /// One for each holder. `finding` is given the paths, and a sentence about the claim.

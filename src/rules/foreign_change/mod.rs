@@ -1,4 +1,4 @@
-//! An agent takes or disturbs what is another's: a path that it claimed or staged, a commit, or the branch it is on.
+//! An agent takes or disturbs what is another's: its lines, a path that it claimed or staged, a commit, or the branch it is on.
 //!
 //! Before a command, it catches editing, moving or deleting a claimed path or a directory around one, a subagent's
 //! `git commit` of what another staged, `git switch other` while another agent is changing files there, and
@@ -7,19 +7,21 @@
 
 mod branch;
 mod claimed;
+mod lines;
 mod staged;
 
 use anyhow::Result;
 
 use crate::check::CommitEvidence;
-use crate::command_check::{CommandEvidence, ToSave};
+use crate::command_check::{CommandEvidence, HarmEvidence, ToSave};
 use crate::model::Finding;
 
-rule!("foreign-change", rank: 40; commit: commit, command: command);
+rule!("foreign-change", rank: 40; commit: commit, command: command, harm: harm);
 
 fn commit(evidence: &CommitEvidence) -> Result<Vec<Finding>> {
     Ok([
         claimed::commit(evidence, RULE),
+        lines::commit(evidence, RULE),
         staged::commit(evidence, RULE),
         Vec::from_iter(branch::commit(evidence, RULE)?),
     ]
@@ -33,4 +35,8 @@ fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
         findings.extend(branch::command(evidence, call, RULE)?);
     }
     Ok(findings)
+}
+
+fn harm(evidence: &HarmEvidence) -> Result<Vec<Finding>> {
+    claimed::harm(evidence, RULE)
 }

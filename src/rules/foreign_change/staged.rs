@@ -9,9 +9,9 @@ use crate::check::{CommitEvidence, Subject};
 use crate::command_check::CommandEvidence;
 use crate::command_check::git::{GitCall, Operation};
 use crate::model::{AgentName, Change, Finding, RepoPath, Rule, text};
-use crate::ownership::{self, Journal};
+use crate::ownership::{AtWork, Journal};
 
-const COMMIT_OWN: &str = "skip the fix, and commit only your own files: `guard commit -m MESSAGE FILE...`";
+const COMMIT_OWN: &str = "skip the fix, and commit only your own work: `guard commit -m MESSAGE --mine`, or `guard commit -m MESSAGE FILE...`";
 const STAGE_AGAIN: &str =
     "skip the fix, and `git add` each file of yours again; or use `guard commit -m MESSAGE FILE...`";
 
@@ -19,17 +19,20 @@ pub fn commit(evidence: &CommitEvidence, rule: Rule) -> Vec<Finding> {
     let Subject::Commit { journal, is_watched, .. } = evidence.subject else { return Vec::new() };
     let committer = evidence.agent();
     let is_other = |agent: &AgentName| !committer.is_some_and(|committer| committer.acts_for(agent));
-    let at_work = LazyCell::new(|| ownership::at_work(evidence.repo, evidence.check.now, false));
-    let is_at_work = |agent: &AgentName| at_work.iter().any(|one| one.agent.is_same_agent(agent));
+    let at_work = LazyCell::new(|| AtWork::load(evidence.repo, evidence.check.now));
+    let is_at_work = |agent: &AgentName| at_work.may_include_here(agent);
     // Whoever gave no names expects to commit what an agent has left staged.
     let is_foreign =
         |stager: &AgentName| is_other(stager) && (!stager.is_derived() || committer.is_some() && is_at_work(stager));
     // A hook runs after git has written the index, so another agent's staging is for a moment in no journal.
-    let has_rivals = |agent: &AgentName| !agent.is_derived() || at_work.iter().any(|one| is_other(&one.agent));
+    let has_rivals = |agent: &AgentName| !agent.is_derived() || at_work.may_have_company(agent);
     let is_unrecorded = |change: &Change| {
         // `git rm` and `git mv` of a submodule stage this file in passing.
         let is_doubtful = is_watched && !journal.was_damaged && change.path.as_bytes() != b".gitmodules";
-        is_doubtful && !evidence.is_named(change) && committer.is_some_and(has_rivals)
+        is_doubtful
+            && !evidence.is_named(change)
+            && committer.is_some_and(has_rivals)
+            && !evidence.is_written_by_committer(change)
     };
 
     let mut by_stager = BTreeMap::<_, Vec<_>>::new();

@@ -22,7 +22,7 @@ pub fn check(evidence: &CommandEvidence, call: &GitCall, to_save: &mut ToSave) -
         // The branch may be one that the line itself has committed work to.
         if evidence.worktree.earlier.iter().any(Action::is_commit) {
             to_save.tracked_at_risk.insert(RepoPath::default());
-            to_save.at_risk.extend(evidence.worktree.forecast(&[RepoPath::default()])?.entrusted.iter().cloned());
+            to_save.at_risk.extend(evidence.worktree.forecast(&[RepoPath::default()])?.moved_by_line.iter().cloned());
         }
         findings.extend(local(evidence, call, change)?);
     }

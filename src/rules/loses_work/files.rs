@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use anyhow::Result;
 
 use super::loss::{Loss, WayOut};
-use super::nested::{self, Fate};
+use super::nested::{self, Removal};
 use super::{RULE, elsewhere, ignored};
 use crate::command_check::fixes::Replace;
 use crate::command_check::{CommandEvidence, ToSave};
@@ -31,7 +31,9 @@ pub fn check(evidence: &CommandEvidence, to_save: &mut ToSave) -> Result<Vec<Fin
         }
         match (&touch.effect, touch.destination(repo)) {
             (Effect::MoveTo(_), Some(destination)) => to_save.note_move(&touch.path, destination),
-            (Effect::Delete | Effect::DeleteTree | Effect::Overwrite(_), _) if touch.exact => to_save.doom(&touch.path),
+            (Effect::Delete | Effect::DeleteTree | Effect::Overwrite(_), _) if touch.exact => {
+                to_save.destroy(&touch.path)
+            }
             (Effect::Delete | Effect::DeleteTree | Effect::Overwrite(_), _) => {
                 to_save.at_risk.insert(touch.path.clone());
             }
@@ -78,7 +80,7 @@ fn edited_files(evidence: &CommandEvidence, trees: &[RepoPath], to_save: &mut To
             WayOut::Advice("write the path out in full"),
         )
     };
-    Loss { deed, files: files.collect(), fate: Fate::Removed, way_out }.finding(evidence, to_save)
+    Loss { deed, files: files.collect(), removal: Removal::Directory, way_out }.finding(evidence, to_save)
 }
 
 /// Whether a touch removes the repository itself, and that matters.

@@ -3,12 +3,13 @@
 use anyhow::Result;
 
 use super::RULE;
-use super::nested::{self, Fate};
-use super::whose::{self, Whose};
+use super::nested::{self, Removal};
+use super::whose;
 use crate::command_check::fixes::Replace;
 use crate::command_check::forecast::File;
 use crate::command_check::git::GitCall;
 use crate::command_check::{CommandEvidence, ToSave};
+use crate::history::Authors;
 use crate::model::{Finding, RepoPath, text};
 
 /// A hint that would be longer than this names no files.
@@ -20,7 +21,7 @@ pub struct Loss<'a> {
     /// As they would be when the command runs. A deletion among them counts only beside some work.
     pub files: Vec<(&'a RepoPath, &'a File)>,
     /// What would become of a repository among them.
-    pub fate: Fate,
+    pub removal: Removal,
     pub way_out: WayOut<'a>,
 }
 
@@ -55,7 +56,7 @@ impl Loss<'_> {
             self.files.iter().copied().partition(|(_, file)| file.is_repository);
         let mut inside = nested::AtStake::default();
         for (origin, (_, file)) in origins(&repositories).iter().zip(&repositories) {
-            let found = nested::at_stake(evidence, origin, file.is_tracked(), self.fate)?;
+            let found = nested::at_stake(evidence, origin, file.is_tracked(), self.removal)?;
             to_save.expendable.extend(found.paths.is_empty().then(|| origin.clone()));
             inside.paths.extend(found.paths);
             inside.fix.extend(found.fix);
@@ -75,7 +76,7 @@ impl Loss<'_> {
         let spares_index = self.way_out == WayOut::Discard(Replace::WithIndex);
         let whose = whose::of_files(evidence, &files, spares_index)?;
         let pick = |own: bool| -> Vec<_> {
-            files.iter().zip(&whose).filter(|(_, whose)| whose.may_take() == own).map(|(file, _)| *file).collect()
+            files.iter().zip(&whose).filter(|(_, whose)| whose.is_empty() == own).map(|(file, _)| *file).collect()
         };
         let (own, others) = (origins(&pick(true)), pick(false));
         if !matches!(self.way_out, WayOut::Stash { .. }) {
@@ -85,8 +86,8 @@ impl Loss<'_> {
         if paths.is_empty() {
             return Ok(None);
         }
-        let owner = Whose::together(whose.into_iter().filter(|whose| !whose.may_take()));
-        let deed = format!("{} in {}{}", self.deed, text::count(paths.len(), "file"), owner.clause(evidence));
+        let barred = whose.concat();
+        let deed = format!("{} in {}{}", self.deed, text::count(paths.len(), "file"), whose::clause(evidence, &barred));
         let found = evidence.finding(RULE, paths, &deed);
         // A fix would take every file that the command may reach, and so those that it spares.
         let is_vague = evidence.action.git().is_some_and(GitCall::hides_its_files);
@@ -100,8 +101,20 @@ impl Loss<'_> {
             WayOut::Advice(advice) => found.with_hint(advice),
             way_out if by_owner => {
                 let own = way_out.commands(evidence, &own)?;
-                let fix = if own.is_empty() { evidence.guard("status") } else { evidence.in_turn(&own) };
-                found.with_fix(fix).with_hint(hint_for_others(evidence, &owner, &for_others, way_out))
+                let shared = others
+                    .iter()
+                    .zip(whose.iter().filter(|it| !it.is_empty()))
+                    .filter(|(_, it)| has_own_lines(evidence, it));
+                let shared: Vec<_> = shared.map(|((path, _), _)| (*path).clone()).collect();
+                let mut hint = hint_for_others(evidence, &barred, &for_others, way_out);
+                if let (WayOut::Discard(_), Some(agent), [_, ..]) = (way_out, &evidence.caller.agent, &shared[..]) {
+                    let undo = evidence
+                        .worktree
+                        .repo
+                        .guard_on(&format!("undo --by={}", text::shell_word(agent.as_str())), &shared);
+                    hint = format!("{hint}; to take out only your own lines, run `{undo}`");
+                }
+                found.with_fix(evidence.in_turn(&own)).with_hint(hint)
             }
             way_out => found.with_fix(evidence.in_turn(&for_others)).with_hint(match way_out {
                 _ if others.is_empty() => "run the fix, which sets that work aside, and try again",
@@ -114,13 +127,23 @@ impl Loss<'_> {
     }
 }
 
-fn hint_for_others(evidence: &CommandEvidence, owner: &Whose, commands: &[String], way_out: WayOut) -> String {
+/// Whether the caller has written in a file that also holds someone else's work.
+fn has_own_lines(evidence: &CommandEvidence, barred: &[Authors]) -> bool {
+    let is_caller = |agent| evidence.caller.agent.as_ref().is_some_and(|caller| caller.includes(agent));
+    barred.iter().any(|authors| authors.is_named && authors.agents.iter().any(is_caller))
+        && !whose::is_probably_callers(evidence, barred)
+}
+
+fn hint_for_others(evidence: &CommandEvidence, barred: &[Authors], commands: &[String], way_out: WayOut) -> String {
     let command = Some(commands.join(" && ")).filter(|command| (1..HINT_LIMIT).contains(&command.len()));
     let command = command.unwrap_or_else(|| match way_out {
         WayOut::Stash { .. } => evidence.git("stash push -- PATH..."),
         _ => evidence.guard("restore --from HEAD PATH..."),
     });
-    let condition =
-        if owner.is_probably_callers() { "if you made these changes" } else { "if a person asked for these to go too" };
+    let condition = if whose::is_probably_callers(evidence, barred) {
+        "if you made these changes"
+    } else {
+        "if a person asked for these to go too"
+    };
     format!("{condition}, run `{command}`, which keeps a copy")
 }

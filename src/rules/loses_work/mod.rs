@@ -10,10 +10,12 @@
 mod branches;
 mod elsewhere;
 mod files;
+mod harm;
 mod ignored;
 mod loss;
 mod nested;
 mod stashes;
+mod unsaved;
 mod whose;
 mod wipes;
 mod working_tree;
@@ -25,7 +27,7 @@ use crate::command_check::git::Operation;
 use crate::command_check::{CommandEvidence, ToSave};
 use crate::model::{Finding, RepoPath};
 
-rule!("loses-work", rank: 50; command: command);
+rule!("loses-work", rank: 50; command: command, unsaved: unsaved::check, harm: harm::check);
 
 const DESTRUCTIVE_WORDS: &str =
     "checkout restore switch reset clean rm read-tree checkout-index stash -D remove --no-verify";

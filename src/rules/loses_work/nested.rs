@@ -11,13 +11,13 @@ use crate::model::RepoPath;
 use crate::model::text::path_word;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Fate {
+pub enum Removal {
     /// Its tracked files are written over.
-    Reset,
+    Edits,
     /// Its directory is removed. A submodule's commits and stashes are kept elsewhere, and stay.
-    Removed,
+    Directory,
     /// It goes with a linked worktree, which takes the commits, stashes and histories of its submodules along.
-    Forgotten,
+    Worktree,
 }
 
 #[derive(Default)]
@@ -29,8 +29,8 @@ pub struct AtStake {
 }
 
 /// For the repository at `path` in the worktree being judged.
-pub fn at_stake(evidence: &CommandEvidence, path: &RepoPath, is_submodule: bool, fate: Fate) -> Result<AtStake> {
-    look_inside(evidence, &evidence.worktree.repo, path, is_submodule, fate)
+pub fn at_stake(evidence: &CommandEvidence, path: &RepoPath, is_submodule: bool, removal: Removal) -> Result<AtStake> {
+    look_inside(evidence, &evidence.worktree.repo, path, is_submodule, removal)
 }
 
 /// `top` is the outermost worktree, where what is set aside is kept.
@@ -39,19 +39,19 @@ fn look_inside(
     top: &Repo,
     path: &RepoPath,
     is_submodule: bool,
-    fate: Fate,
+    removal: Removal,
 ) -> Result<AtStake> {
     let root = evidence.worktree.repo.on_disk(path);
     let name = format!("kept-{}", top.relative(&root).unwrap_or_default()).replace('/', "-");
     let Some(inner) = Repo::containing(&root)?.filter(|inner| inner.root() == root) else {
         return Ok(AtStake::default());
     };
-    let takes_history = fate != Fate::Reset && inner.common_dir().starts_with(&root);
+    let takes_history = removal != Removal::Edits && inner.common_dir().starts_with(&root);
     let inner = Worktree::new(inner, false);
     let there = CommandEvidence { worktree: &inner, ..*evidence };
     let present = inner.present(&[RepoPath::default()])?;
     let is_lost = |file: &File| {
-        file.work_on_disk().or(file.work_in_index()).is_some() && (fate != Fate::Reset || file.is_tracked())
+        file.work_on_disk().or(file.work_in_index()).is_some() && (removal != Removal::Edits || file.is_tracked())
     };
     let lost: Vec<_> = present.files.iter().filter(|(_, file)| is_lost(file)).collect();
     if takes_history || !is_submodule {
@@ -67,23 +67,23 @@ fn look_inside(
     let owners = whose::of_files(&there, &lost, false)?;
     for ((inner_path, file), whose) in lost.into_iter().zip(owners) {
         if file.is_repository {
-            let deeper = look_inside(&there, top, inner_path, file.is_tracked(), fate)?;
+            let deeper = look_inside(&there, top, inner_path, file.is_tracked(), removal)?;
             found.paths.extend(deeper.paths.iter().filter_map(|deep| path.join(deep.as_bytes())));
             found.fix.extend(deeper.fix);
-        } else if !whose.may_take() || fate == Fate::Forgotten {
+        } else if !whose.is_empty() || removal == Removal::Worktree {
             found.paths.extend(path.join(inner_path.as_bytes()));
             files.push(inner_path.clone());
         }
     }
     let mut kept = None;
     if !files.is_empty() {
-        found.fix.push(there.stash(&files, fate != Fate::Reset)?);
+        found.fix.push(there.stash(&files, removal != Removal::Edits)?);
         kept = Some("refs/stash");
-    } else if fate == Fate::Forgotten && has_unpushed_head(&inner.repo, top)? {
+    } else if removal == Removal::Worktree && has_unpushed_head(&inner.repo, top)? {
         found.paths.push(path.clone());
         kept = Some("HEAD");
     }
-    if let Some(kept) = kept.filter(|_| fate == Fate::Forgotten) {
+    if let Some(kept) = kept.filter(|_| removal == Removal::Worktree) {
         let branch = free_branch(top, &name)?;
         let fetch =
             format!("fetch -q --no-tags --no-recurse-submodules {} {kept}:refs/heads/{branch}", path_word(&root));

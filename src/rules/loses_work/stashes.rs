@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::RULE;
 use super::loss::{Loss, WayOut};
-use super::nested::Fate;
+use super::nested::Removal;
 use super::whose;
 use crate::command_check::fixes::{Replace, free_branch};
 use crate::command_check::forecast::Content;
@@ -21,10 +21,20 @@ pub fn push(evidence: &CommandEvidence, push: &StashPush, to_save: &mut ToSave) 
     if !push.selection.is_everything {
         return Ok(None);
     }
+    // As around a pull. Only the history can tell who is at work, and whether the call ends with the work still stashed.
+    let is_alone = |agent| {
+        let is_recorded = evidence.caller.in_host
+            && evidence.worktree.policies().is_ok_and(|all| all.iter().all(|it| it.history.enabled));
+        is_recorded && !evidence.worktree.owners().at_work.may_have_company(agent)
+    };
+    if evidence.worktree.is_before_pop && evidence.caller.agent.as_ref().is_some_and(is_alone) {
+        to_save.at_risk.extend(push.selection.scopes.iter().cloned());
+        return Ok(None);
+    }
     let taken = evidence.worktree.forecast(&push.selection.scopes)?.stashed(push);
     let files = taken.iter().map(|(path, file)| (path, file)).collect();
     let way_out = WayOut::Stash { with_untracked: push.untracked };
-    Loss { deed: "would take off the disk the uncommitted work", files, fate: Fate::Reset, way_out }
+    Loss { deed: "would take off the disk the uncommitted work", files, removal: Removal::Edits, way_out }
         .finding(evidence, to_save)
 }
 
@@ -83,7 +93,7 @@ fn lost_stash(
             files.iter().map(|(path, file)| (path, file)).collect(),
             "would drop the line's own stash, and so discard the work",
         );
-        return Loss { deed, files, fate: Fate::Reset, way_out: WayOut::Discard(Replace::WithHead) }
+        return Loss { deed, files, removal: Removal::Edits, way_out: WayOut::Discard(Replace::WithHead) }
             .finding(evidence, to_save);
     };
     let lost = only_in(repo, stash)?;
@@ -93,13 +103,13 @@ fn lost_stash(
     let staged = staged_in(repo, id)?;
     let whose =
         whose::of_stashed(evidence, &lost.iter().chain(&staged).map(|(path, id)| (path, id)).collect::<Vec<_>>());
-    if whose.may_take() {
+    if whose.is_empty() {
         return Ok(None);
     }
     let deed = format!(
         "would drop {name}, the only copy of the work in {}{}",
         text::count(lost.len(), "file"),
-        whose.clause(evidence)
+        whose::clause(evidence, &whose)
     );
     let fix = evidence.git(&format!("branch {} {}", free_branch(repo, &format!("stash-{}", id.short()))?, id.short()));
     let found = evidence.finding(RULE, lost.into_iter().map(|(path, _)| path).collect(), &deed);

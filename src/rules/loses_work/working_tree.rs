@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::loss::{Loss, WayOut};
-use super::nested::Fate;
+use super::nested::Removal;
 use super::{RULE, elsewhere, ignored};
 use crate::command_check::fixes::{Replace, free_branch};
 use crate::command_check::forecast::{Content, File, Forecast, Replacement};
@@ -17,7 +17,7 @@ const DISCARDS: &str = "would discard uncommitted work";
 
 /// A commit or stash earlier in the line can fail, and `;` would go on regardless.
 fn insure(forecast: &Forecast, to_save: &mut ToSave) {
-    to_save.at_risk.extend(forecast.entrusted.iter().cloned());
+    to_save.at_risk.extend(forecast.moved_by_line.iter().cloned());
 }
 
 pub fn overwrite(evidence: &CommandEvidence, overwrite: &Overwrite, to_save: &mut ToSave) -> Result<Option<Finding>> {
@@ -79,7 +79,7 @@ pub fn overwrite(evidence: &CommandEvidence, overwrite: &Overwrite, to_save: &mu
         .map(|(path, _)| (path, &forecast.files[path]))
         .filter(|(_, file)| file.disk.is_none() && !file.has_work());
     let files = lost.into_iter().map(|(path, file, _)| (path, file)).chain(deletions).collect();
-    let found = Loss { deed: DISCARDS, files, fate: Fate::Reset, way_out: WayOut::Discard(replace) }
+    let found = Loss { deed: DISCARDS, files, removal: Removal::Edits, way_out: WayOut::Discard(replace) }
         .finding(evidence, to_save)?;
     Ok(match (found, repo.unfinished()?) {
         (Some(found), Some(operation)) => Some(found.with_hint(format!("give it up with `git {operation} --abort`"))),
@@ -100,7 +100,7 @@ pub fn clean(evidence: &CommandEvidence, clean: &Clean, to_save: &mut ToSave) ->
     let files = hidden.iter().map(|(path, file)| (path, file)).chain(files).collect();
     // The line may have unstaged them, and the fix runs before the line.
     let replace = if evidence.worktree.earlier.is_empty() { Replace::WithIndex } else { Replace::WithHead };
-    Loss { deed: "would delete untracked work", files, fate: Fate::Removed, way_out: WayOut::Discard(replace) }
+    Loss { deed: "would delete untracked work", files, removal: Removal::Directory, way_out: WayOut::Discard(replace) }
         .finding(evidence, to_save)
 }
 
@@ -135,7 +135,7 @@ pub fn remove(
     let (files, saved): (Vec<_>, Vec<_>) = reached.partition(|(_, file)| from_disk && !file.conflicted);
     to_save.at_risk.extend(saved.into_iter().map(|(path, _)| path.clone()));
     insure(&forecast, to_save);
-    Loss { deed: DISCARDS, files, fate: Fate::Removed, way_out: WayOut::Discard(Replace::WithHead) }
+    Loss { deed: DISCARDS, files, removal: Removal::Directory, way_out: WayOut::Discard(Replace::WithHead) }
         .finding(evidence, to_save)
 }
 
@@ -147,8 +147,8 @@ pub fn reset_submodules(
     let forecast = evidence.worktree.forecast(&selection.scopes)?;
     let removes = evidence.action.git().is_some_and(|call| call.options.operands[0] == b"deinit");
     let files = forecast.selected(selection).filter(|(_, file)| file.is_repository && file.is_tracked()).collect();
-    let fate = if removes { Fate::Removed } else { Fate::Reset };
-    Loss { deed: DISCARDS, files, fate, way_out: WayOut::Discard(Replace::WithHead) }.finding(evidence, to_save)
+    let removal = if removes { Removal::Directory } else { Removal::Edits };
+    Loss { deed: DISCARDS, files, removal, way_out: WayOut::Discard(Replace::WithHead) }.finding(evidence, to_save)
 }
 
 pub fn remove_worktree(evidence: &CommandEvidence, call: &GitCall, is_forced: bool) -> Result<Vec<Finding>> {
@@ -174,7 +174,8 @@ pub fn remove_worktree(evidence: &CommandEvidence, call: &GitCall, is_forced: bo
         let (deed, way_out) =
             (&format!("would remove {place}, and with it the work"), WayOut::Stash { with_untracked: true });
         // The history outlives the worktree, and holds whatever of the caller's own goes with it.
-        findings.extend(Loss { deed, files, fate: Fate::Forgotten, way_out }.finding(&there, &mut ToSave::default())?);
+        findings
+            .extend(Loss { deed, files, removal: Removal::Worktree, way_out }.finding(&there, &mut ToSave::default())?);
     }
     Ok(findings)
 }
@@ -185,16 +186,19 @@ fn submodules_of(repo: &Repo) -> Result<Vec<RepoPath>> {
 }
 
 /// A worktree's reflog goes with it, so nothing would lead to commits that were made on no branch.
-fn detached_commits(evidence: &CommandEvidence, doomed: &Repo, place: &str) -> Result<Option<Finding>> {
-    let (None, Some(head)) = (doomed.branch()?, doomed.head()?) else { return Ok(None) };
+fn detached_commits(evidence: &CommandEvidence, destroyed: &Repo, place: &str) -> Result<Option<Finding>> {
+    let (None, Some(head)) = (destroyed.branch()?, destroyed.head()?) else { return Ok(None) };
     let kept = evidence.tips()?.all();
-    let lost = doomed.commits_only_in([&head], &kept)?;
-    if lost.is_empty() || doomed.has_changes_of(&head, &kept)? {
+    let lost = destroyed.commits_only_in([&head], &kept)?;
+    if lost.is_empty() || destroyed.has_changes_of(&head, &kept)? {
         return Ok(None);
     }
     let deed = format!("would remove {place}, and with it {} on no branch", text::count(lost.len(), "commit"));
-    let fix =
-        evidence.git(&format!("branch {} {}", free_branch(doomed, &format!("kept-{}", head.short()))?, head.short()));
+    let fix = evidence.git(&format!(
+        "branch {} {}",
+        free_branch(destroyed, &format!("kept-{}", head.short()))?,
+        head.short()
+    ));
     let found = evidence.finding(RULE, Vec::new(), &deed).with_fix(fix);
     Ok(Some(found.with_hint("run the fix, which puts those commits on a branch, and try again")))
 }

@@ -20,6 +20,10 @@ const GAP: &[u8] = b"\n(guard left out the output between here and the next line
 const RUNS_KEPT: usize = 200;
 const BYTES_KEPT: u64 = 512 << 20;
 
+pub fn directory(repo: &Repo) -> PathBuf {
+    repo.shared_state_dir().join("runs")
+}
+
 /// Locked, so that no other run prunes it while it is written.
 pub struct RunDirectory {
     path: PathBuf,
@@ -28,7 +32,7 @@ pub struct RunDirectory {
 
 impl RunDirectory {
     pub fn create(repo: &Repo, started: Timestamp) -> Result<Self> {
-        let runs = repo.shared_state_dir().join("runs");
+        let runs = directory(repo);
         prune(&runs);
         let prefix = started.strftime("%Y%m%dT%H%M%S%.3f-").to_string();
         let mut private = tempfile::Builder::new();

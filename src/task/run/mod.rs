@@ -19,6 +19,7 @@ use crate::git::{Repo, forget_repository};
 use crate::hosts::result::{self, Outcome, RunResult};
 use crate::model::AgentName;
 use crate::platform::process::{Ending, Group, Interrupts, Pipe, Tail};
+pub use kept::directory;
 use kept::{KeptFile, RunDirectory};
 use log_file::LogFile;
 

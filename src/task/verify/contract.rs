@@ -59,7 +59,7 @@ impl Contract {
     }
 
     /// Whether the contract asks for a change to this path, or allows one.
-    pub(super) fn names(&self, path: &RepoPath) -> bool {
+    pub fn names(&self, path: &RepoPath) -> bool {
         self.scope.as_ref().is_some_and(|scope| scope.covers(path)) || self.requires(path)
     }
 

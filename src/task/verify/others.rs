@@ -17,18 +17,18 @@ pub fn changes(repo: &Repo, agent: &AgentName, base: &Base) -> BTreeSet<RepoPath
 
 fn find(repo: &Repo, agent: &AgentName, base: &Base) -> Result<BTreeSet<RepoPath>> {
     let Some(history) = History::current(repo, None)? else { return Ok(BTreeSet::new()) };
-    let hands = history.hands(agent, base.commit.as_ref(), base.taken)?;
+    let changed = history.changed_since(base.commit.as_ref(), base.taken)?;
     // Unless the task is known to have run under this name, it may have run under one that guard made up.
     let ran_by_name = agent.is_made_up() || base.is_of_this_run || was_run_from(repo, agent, base);
     let may_be_agent =
         |author: &AgentName| agent.includes(author) || author.is_made_up() && (!ran_by_name || author.is_uncertain());
-    let theirs = hands.iter().filter(|(_, hands)| hands.are_only_others() && !hands.authors.iter().any(may_be_agent));
+    let theirs = changed.iter().filter(|(_, steps)| steps.iter().all(|(_, by)| by.are_all(|it| !may_be_agent(it))));
     let mut others: BTreeSet<_> = theirs.map(|(path, _)| path.clone()).collect();
     if base.commit == base.head {
         // A commit holds no uncommitted work, so all of that differs from it, however old it is.
         let committed = base.commit.as_ref().zip(repo.head()?).map(|(base, head)| repo.paths_between(base, &head));
         let committed: BTreeSet<_> = committed.transpose()?.into_iter().flatten().collect();
-        for (path, authors) in history.authors(None)? {
+        for (path, authors) in history.authors(&history.calls(None)?)? {
             if authors.nobody || authors.agents.iter().any(may_be_agent) {
                 others.remove(&path);
             } else if !committed.contains(&path) {

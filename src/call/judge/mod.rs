@@ -1,32 +1,58 @@
-//! Turns a request's steps into actions on worktrees, and puts each before the rules.
+//! Reads a request into its plan and into actions on worktrees, and puts each action before the rules.
 
 mod aliases;
 mod git_commands;
 mod wipes;
+mod worktree_check;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::action::{Action, GuardCall, Kind};
-use super::evidence::Caller;
-use super::git::{Head, Setting};
-use super::worktree::Worktree;
-use super::worktree_check::{Judgement, WorktreeCheck};
+pub use worktree_check::Judgement;
+use worktree_check::WorktreeCheck;
+
+use super::Scope;
+use super::plan::Plan;
+use crate::arguments::{GuardLine, Judged};
+use crate::command_check::action::{Action, GuardCall, Kind};
+use crate::command_check::git::{Head, Setting};
+use crate::command_check::{Caller, Worktree};
 use crate::git::Repo;
-use crate::git::argv::{GitCommand, Word};
+use crate::git::argv::GitCommand;
 use crate::model::{RepoPath, text};
 use crate::platform::paths;
 use crate::shell::{self, Command, Directory, Instruction, Location};
 use crate::tool_call::touch::{Edit, Effect, Placed, Touch};
 use crate::tool_call::{Request, programs};
 
-/// A judgement for each worktree that the request could change. A harmless request opens none.
-pub fn judge(request: &Request, caller: &Caller) -> Result<Vec<Judgement>> {
+/// The plan, and a judgement for each worktree that the request could change. A harmless request opens none.
+pub fn judge(request: &Request, caller: &Caller, scope: Scope) -> Result<(Plan, Vec<Judgement>)> {
+    let Judge { plan, checks, .. } = read(request, caller, scope, Purpose::Judging)?;
+    Ok((plan, checks.into_iter().map(WorktreeCheck::judgement).collect::<Result<_>>()?))
+}
+
+pub fn plan_only(request: &Request, caller: &Caller, scope: Scope) -> Result<Plan> {
+    Ok(read(request, caller, scope, Purpose::Planning)?.plan)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Judging,
+    Planning,
+}
+
+fn read<'a>(request: &'a Request, caller: &'a Caller, scope: Scope, purpose: Purpose) -> Result<Judge<'a>> {
+    let line = if let Request::Shell(line) = request { line } else { "" };
     let mut judge = Judge {
         caller,
-        line: if let Request::Shell(line) = request { line } else { "" },
+        scope,
+        purpose,
+        line,
+        spelling: line.bytes().filter(|byte| *byte != b'\\').collect(),
+        plan: Plan::default(),
+        is_before_pop: false,
         checks: Vec::new(),
         known: HashMap::new(),
         made: Vec::new(),
@@ -34,24 +60,39 @@ pub fn judge(request: &Request, caller: &Caller) -> Result<Vec<Judgement>> {
         linked: Vec::new(),
         settings: Vec::new(),
     };
+    let here = Directory::at(&caller.shell.directory);
     match request {
         Request::Shell(line) => {
             let steps = shell::read(line, &caller.shell)?;
             judge.judge_empty_variables(&steps)?;
             judge.steps(steps)?;
         }
-        Request::Opaque(_) => {
-            judge.steps(vec![Instruction::Unread(String::new(), Directory::at(&caller.shell.directory))])?
+        Request::Opaque(_) => judge.steps(vec![Instruction::Unread(String::new(), here)])?,
+        Request::Program(_) => judge.plan.enter(&here.path),
+        Request::RemoveWorktree => {
+            if let Some(index) = judge.check_of(&paths::real(&here.path))? {
+                judge.plan.destroy(judge.checks[index].worktree.repo.root().to_owned());
+            }
+            judge.steps(vec![Instruction::Unread(String::new(), here)])?;
         }
-        Request::Files(touches) => judge.files(touches, "this edit", true)?,
-        Request::Program(_) | Request::RemoveWorktree => {}
+        Request::Files(touches) => {
+            touches.iter().for_each(|touch| judge.plan.add_tool(touch));
+            judge.judge_files(touches, "this edit", true)?;
+        }
     }
-    judge.checks.into_iter().map(WorktreeCheck::judgement).collect()
+    Ok(judge)
 }
 
 struct Judge<'a> {
     caller: &'a Caller,
+    scope: Scope,
+    purpose: Purpose,
     line: &'a str,
+    /// The line without its backslashes, which tells a file that it names from one that a pattern found.
+    spelling: Vec<u8>,
+    plan: Plan,
+    /// Whether a later command of the line is `git stash pop`.
+    is_before_pop: bool,
     checks: Vec<WorktreeCheck>,
     /// The check for each directory that has been looked up.
     known: HashMap<PathBuf, Option<usize>>,
@@ -67,7 +108,9 @@ struct Judge<'a> {
 
 impl Judge<'_> {
     fn steps(&mut self, steps: Vec<Instruction>) -> Result<()> {
-        for step in steps {
+        let last_pop = steps.iter().rposition(pops_stash);
+        for (position, step) in steps.into_iter().enumerate() {
+            self.is_before_pop = last_pop > Some(position);
             match step {
                 Instruction::Run(command) => self.command(command)?,
                 Instruction::Redirect(shell::Redirection { target, appends, content }) => {
@@ -80,6 +123,7 @@ impl Judge<'_> {
                 }
                 Instruction::Assign(..) => {}
                 Instruction::Unread(text, directory) => {
+                    self.plan.enter(&directory.path);
                     self.plain(Kind::Unread(text), &directory, "this command".to_owned())?;
                 }
             }
@@ -90,6 +134,10 @@ impl Judge<'_> {
     fn command(&mut self, command: Command) -> Result<()> {
         let arguments =
             || std::iter::once(command.program.clone().into_bytes()).chain(command.arguments()).collect::<Vec<_>>();
+        self.plan.add_command(&command);
+        if command.program != "git" {
+            self.plan.add_arguments(&command, &self.spelling);
+        }
         match command.program.as_str() {
             "guard" => self.guard(&command),
             "mkdir" => {
@@ -109,7 +157,11 @@ impl Judge<'_> {
                 self.git(switch, command, 0)
             }
             _ if self.refuses_wipe(&command)? => Ok(()),
-            name => self.files(&programs::touches(&command)?, &format!("`{}`", text::printable(name)), command.certain),
+            name => {
+                let touches = programs::touches(&command)?;
+                self.plan.add_copies(&command, &touches);
+                self.files(&touches, &format!("`{}`", text::printable(name)), command.certain)
+            }
         }
     }
 
@@ -126,7 +178,7 @@ impl Judge<'_> {
         if let Some(known) = self.known.get(directory) {
             return Ok(*known);
         }
-        let found = (self.caller.find_repository)(directory)?.map(|repo| self.open(repo)).transpose()?;
+        let found = self.scope.find(directory)?.map(|repo| self.open(repo)).transpose()?;
         self.known.insert(directory.to_owned(), found);
         Ok(found)
     }
@@ -137,7 +189,7 @@ impl Judge<'_> {
         }
         let start = paths::real(&self.caller.shell.directory);
         let is_home = start.starts_with(repo.root())
-            || (self.caller.find_repository)(&start)?.is_some_and(|home| home.common_dir() == repo.common_dir());
+            || self.scope.find(&start)?.is_some_and(|home| home.common_dir() == repo.common_dir());
         let mut worktree = Worktree::new(repo, is_home);
         self.line.clone_into(&mut worktree.line);
         self.checks.push(WorktreeCheck::new(worktree));
@@ -146,10 +198,22 @@ impl Judge<'_> {
 
     fn plain(&mut self, kind: Kind, directory: &Directory, label: String) -> Result<()> {
         let Some(index) = self.check_of(&paths::real(&directory.path))? else { return Ok(()) };
-        self.checks[index].judge(self.caller, Action { kind, touches: Vec::new(), label }, true)
+        self.act(index, Action { kind, touches: Vec::new(), label }, true)
+    }
+
+    fn act(&mut self, index: usize, action: Action, certain: bool) -> Result<()> {
+        let check = &mut self.checks[index];
+        self.plan.add_action(&check.worktree, &action)?;
+        check.worktree.is_before_pop = self.is_before_pop;
+        if self.purpose == Purpose::Judging { check.judge(self.caller, action, certain) } else { Ok(()) }
     }
 
     fn files(&mut self, touches: &[Touch], label: &str, certain: bool) -> Result<()> {
+        touches.iter().for_each(|touch| self.plan.add_touch(touch, &touch.real_path(), &self.spelling));
+        self.judge_files(touches, label, certain)
+    }
+
+    fn judge_files(&mut self, touches: &[Touch], label: &str, certain: bool) -> Result<()> {
         let mut placed: BTreeMap<usize, Vec<Placed>> = BTreeMap::new();
         for touch in touches {
             let path = touch.real_path();
@@ -169,7 +233,7 @@ impl Judge<'_> {
         }
         for (index, touches) in placed {
             let action = Action { kind: Kind::Files, touches, label: label.to_owned() };
-            self.checks[index].judge(self.caller, action, certain)?;
+            self.act(index, action, certain)?;
         }
         Ok(())
     }
@@ -192,25 +256,39 @@ impl Judge<'_> {
     }
 
     fn guard(&mut self, command: &Command) -> Result<()> {
-        let Some(line) = (self.caller.read_guard_line)(&command.arguments()) else { return Ok(()) };
-        let directory = command.directory.enter(line.values("directory").last().map_or(b".", Vec::as_slice));
-        let names_steps = line.is_partly_read || ["steps", "by"].iter().any(|name| line.given.contains_key(*name));
-        let undoes = line.subcommand == "undo" && names_steps && !line.given.contains_key("dry_run");
-        if !undoes
-            && !["check", "commit", "expect", "restore", "unstage", "uninstall"].contains(&line.subcommand.as_str())
-        {
-            return Ok(());
-        }
+        let Some(line) = GuardLine::read(&command.arguments()) else { return Ok(()) };
+        let none = Vec::new();
+        let (named, deleted) = match &line.subcommand {
+            Judged::Commit(commit) => (&commit.files, &commit.delete),
+            Judged::Expect(expect) => (&expect.paths, &expect.delete),
+            Judged::Restore(restore) if restore.dry_run => return Ok(()),
+            Judged::Restore(restore) => (&restore.paths, &none),
+            Judged::Undo(undo) if undo.dry_run => return Ok(()),
+            Judged::Undo(undo) if undo.request(&[], None, self.caller.now).is_none() && !line.is_partly_read => {
+                return Ok(());
+            }
+            Judged::Undo(undo) => (&undo.paths, &none),
+            Judged::Forget(forget) if forget.dry_run => return Ok(()),
+            Judged::Init { people, .. } if people.people.is_none() && !line.is_partly_read => return Ok(()),
+            _ => (&none, &none),
+        };
+        let word = |path: &PathBuf| path.as_os_str().as_encoded_bytes().to_vec();
+        let directory = command.directory.enter(&line.global.directory.as_ref().map_or(b".".to_vec(), word));
         let Some(index) = self.check_of(&paths::real(&directory.path))? else { return Ok(()) };
-        let place = |word: &Word| self.checks[index].worktree.repo.relative(&exactly(&directory, word)?);
-        let named = [line.values("paths"), line.values("files")].concat();
-        let everything = (line.subcommand == "restore" && named.is_empty()).then(RepoPath::default);
+        let place = |path: &PathBuf| self.checks[index].worktree.repo.relative(&exactly(&directory, &word(path))?);
+        let everything = (matches!(line.subcommand, Judged::Restore(_)) && named.is_empty()).then(RepoPath::default);
         let (paths, label) =
-            (named.iter().filter_map(place).chain(everything).collect(), format!("`guard {}`", line.subcommand));
-        let call = GuardCall { paths, deletions: line.values("delete").iter().filter_map(place).collect(), line };
-        let action = Action { kind: Kind::Guard(call), touches: Vec::new(), label };
-        self.checks[index].judge(self.caller, action, command.certain)
+            (named.iter().filter_map(place).chain(everything).collect(), format!("`guard {}`", line.name));
+        let call = GuardCall { paths, deletions: deleted.iter().filter_map(place).collect(), line };
+        let action = Action { kind: Kind::Guard(Box::new(call)), touches: Vec::new(), label };
+        self.act(index, action, command.certain)
     }
+}
+
+fn pops_stash(instruction: &Instruction) -> bool {
+    let Instruction::Run(command) = instruction else { return false };
+    let git = (command.program == "git").then(|| GitCommand::parse(&command.arguments())).flatten();
+    git.is_some_and(|git| git.name == "stash" && git.options().operands == [b"pop"])
 }
 
 fn exactly(directory: &Directory, word: &[u8]) -> Option<PathBuf> {

@@ -6,14 +6,13 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::action::Action;
-use super::evidence::{Caller, CommandEvidence, ToSave};
-use super::git::{GitCall, Operation};
-use super::worktree::Worktree;
+use crate::command_check::action::Action;
+use crate::command_check::git::{GitCall, Operation};
+use crate::command_check::{Caller, CommandEvidence, ToSave, Worktree};
 use crate::git::Repo;
 use crate::git::argv::GitCommand;
 use crate::model::{Finding, RepoPath};
-use crate::shell::Location;
+use crate::rules;
 use crate::tool_call::touch::Effect;
 
 /// More findings than this would bury the first.
@@ -25,8 +24,6 @@ pub struct Judgement {
     pub findings: Vec<Finding>,
     /// If there must be a snapshot first, the files that it has to hold.
     pub to_save: Option<Vec<RepoPath>>,
-    /// The paths that it destroys even if git ignores them, and the worktrees in which it may destroy some.
-    pub destroyed: Vec<Location>,
     /// The git commands that may run, each with the directory that it runs in.
     pub git_commands: Vec<(GitCommand, RepoPath)>,
     /// The roots of the linked worktrees that the request would add.
@@ -39,7 +36,6 @@ pub struct WorktreeCheck {
     pub new_worktrees: Vec<PathBuf>,
     findings: Vec<Finding>,
     to_save: ToSave,
-    destroyed: Vec<Location>,
     git_commands: Vec<(GitCommand, RepoPath)>,
 }
 
@@ -50,7 +46,6 @@ impl WorktreeCheck {
             new_worktrees: Vec::new(),
             findings: Vec::new(),
             to_save: ToSave::default(),
-            destroyed: Vec::new(),
             git_commands: Vec::new(),
         }
     }
@@ -58,28 +53,14 @@ impl WorktreeCheck {
     pub fn judge(&mut self, caller: &Caller, action: Action, certain: bool) -> Result<()> {
         let evidence = CommandEvidence { action: &action, worktree: &self.worktree, caller };
         if self.findings.iter().filter(|finding| finding.refuses()).count() < FINDING_LIMIT {
-            (caller.rules)(&evidence, &mut self.to_save, &mut self.findings)?;
+            rules::judge_command(&evidence, &mut self.to_save, &mut self.findings)?;
         }
         let placed =
             |call: &GitCall| Some((call.command.clone(), self.worktree.repo.relative(&call.launch.directory.path)?));
         self.git_commands.extend(action.git().and_then(placed));
-        self.note_destroyed(&action)?;
         if certain || moves_work_into_harm(&action) {
             self.worktree.add_earlier(action)?;
         }
-        Ok(())
-    }
-
-    fn note_destroyed(&mut self, action: &Action) -> Result<()> {
-        let exactly = |path: &RepoPath| Location::Exactly(self.worktree.repo.on_disk(path));
-        let touches = action.plain_touches().iter().filter(|touch| touch.exact && touch.effect.destroys());
-        self.destroyed.extend(touches.map(|touch| exactly(&touch.path)));
-        let Some(call) = action.git() else { return Ok(()) };
-        self.destroyed.push(Location::Below(self.worktree.repo.root().to_owned()));
-        self.destroyed.extend(call.removes_ignored().iter().map(exactly));
-        let is_named = matches!(call.operation, Operation::RemoveWorktree { location: Location::Exactly(_), .. });
-        let locate = if is_named { Location::Exactly } else { Location::Below };
-        self.destroyed.extend(self.worktree.removed_by(call)?.iter().map(|repo| locate(repo.root().to_owned())));
         Ok(())
     }
 
@@ -91,15 +72,16 @@ impl WorktreeCheck {
         self.findings.sort_by_key(|finding| !finding.refuses());
         self.findings.truncate(FINDING_LIMIT);
         let to_save = if self.is_denied() { None } else { self.to_save()? };
-        let Self { worktree, findings, destroyed, git_commands, new_worktrees, .. } = self;
-        Ok(Judgement { repo: worktree.repo, findings, to_save, destroyed, git_commands, new_worktrees })
+        let Self { worktree, findings, git_commands, new_worktrees, .. } = self;
+        Ok(Judgement { repo: worktree.repo, findings, to_save, git_commands, new_worktrees })
     }
 
     fn to_save(&self) -> Result<Option<Vec<RepoPath>>> {
-        let (repo, ToSave { doomed, at_risk, tracked_at_risk, moved_away, regardless, .. }) =
+        let (repo, ToSave { destroyed, at_risk, tracked_at_risk, moved_away, regardless, .. }) =
             (&self.worktree.repo, &self.to_save);
-        let doomed: BTreeSet<_> = doomed.iter().filter(|path| repo.exists_on_disk(path)).cloned().collect();
-        let scopes: Vec<_> = doomed.iter().chain(at_risk).chain(tracked_at_risk).chain(moved_away).cloned().collect();
+        let destroyed: BTreeSet<_> = destroyed.iter().filter(|path| repo.exists_on_disk(path)).cloned().collect();
+        let scopes: Vec<_> =
+            destroyed.iter().chain(at_risk).chain(tracked_at_risk).chain(moved_away).cloned().collect();
         let present = if scopes.is_empty() { Rc::default() } else { self.worktree.present(&scopes)? };
         let is_within = |paths: &BTreeSet<RepoPath>, path: &RepoPath| path.containers().any(|top| paths.contains(top));
         let (mut needed, mut is_wanted) = (Vec::new(), *regardless);
@@ -109,9 +91,9 @@ impl WorktreeCheck {
             is_wanted |= is_at_risk || is_within(moved_away, path);
             // No snapshot holds another repository, so one counts only where it is sure to go.
             let is_needed = if file.is_repository {
-                is_within(&doomed, path) && file.holds_work && !self.to_save.expendable.contains(path)
+                is_within(&destroyed, path) && file.holds_work && !self.to_save.expendable.contains(path)
             } else {
-                is_within(&doomed, path) || is_at_risk
+                is_within(&destroyed, path) || is_at_risk
             };
             needed.extend(is_needed.then(|| path.clone()));
         }

@@ -22,6 +22,10 @@ impl Judge<'_> {
         for directory in std::mem::take(&mut command.directories) {
             launch.directory = launch.directory.enter(&directory);
         }
+        self.plan.add_arguments(&launch, &self.spelling);
+        if !command.reads_only() {
+            self.plan.enter(&launch.directory.path);
+        }
         let is_on = |name: &str| launch.environment.get(name).is_some_and(|value| is_true(value));
         command.pathspec_mode = command.pathspec_mode.with_variables(is_on);
         let overwrite = |file: &Word| Touch { target: launch.directory.locate(file), effect: Effect::Overwrite(None) };
@@ -73,12 +77,12 @@ impl Judge<'_> {
             self.fresh.push(root.clone());
             self.checks[index].new_worktrees.push(root);
         }
-        let check = &mut self.checks[index];
+        let check = &self.checks[index];
         let (repo, label, certain) = (&check.worktree.repo, label(&command), launch.certain && linked.is_none());
         let head = linked.map_or_else(|| check.worktree.head(), |(.., head)| Ok(head))?;
         let call = GitCall::new(repo, command, launch, &Settings::new(repo, from_line), head)?;
         let action = Action { touches: call.touches(repo)?, kind: Kind::Git(Box::new(call)), label };
-        check.judge(self.caller, action, certain)
+        self.act(index, action, certain)
     }
 
     fn note_creations(&mut self, command: &GitCommand, directory: &Directory) {

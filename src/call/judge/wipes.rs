@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::Judge;
+use super::{Judge, WorktreeCheck};
 use crate::command_check::action::{Kind, Wipe};
-use crate::command_check::worktree_check::WorktreeCheck;
 use crate::platform::paths;
 use crate::shell::{self, Command, Directory, Instruction};
 use crate::tool_call::programs;

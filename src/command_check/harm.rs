@@ -1,0 +1,120 @@
+//! Everything that a rule may look at after a call.
+//!
+//! A model that is told of harm will undo it, and people often ask for files to go, so these rules err towards silence.
+
+use std::collections::{BTreeMap, HashSet};
+
+use anyhow::Result;
+
+use crate::git::Repo;
+use crate::history::{Call, History, Step, StepChange};
+use crate::model::{AgentName, Change, ChangeKind, Finding, ObjectId, RepoPath, Rule, text};
+use crate::ownership::Journal;
+use crate::policy::{PathChange, Policy};
+
+pub struct HarmEvidence<'a> {
+    pub history: &'a History<'a>,
+    pub policies: &'a [Policy],
+    pub call: &'a Call,
+    pub step: &'a Step,
+    pub changes: &'a [StepChange],
+}
+
+/// What a call is about to destroy, and guard could not save.
+pub struct UnsavedEvidence<'a> {
+    pub repo: &'a Repo,
+    pub agent: Option<&'a AgentName>,
+    /// Each with why, which reads on from "it is".
+    pub files: &'a BTreeMap<RepoPath, String>,
+}
+
+/// Changes that no rule has judged yet.
+pub struct Unjudged<'a> {
+    pub changes: Vec<PathChange<'a>>,
+    /// The commit that holds them and the one before it. `None` for changes on disk.
+    pub commit: Option<(&'a ObjectId, &'a ObjectId)>,
+}
+
+impl HarmEvidence<'_> {
+    /// Runs `judge` on what the step changed on disk, and on each commit that it made without the check.
+    pub fn judge_each(&self, judge: impl Fn(&Unjudged) -> Result<Vec<Finding>>) -> Result<Vec<Finding>> {
+        let (repo, mut changes) = (self.history.repo, Vec::new());
+        for change in self.changes {
+            let kind = match (change.record.head.as_ref(), change.record.after.as_ref()) {
+                (Some(head), Some(after)) if head.id == after.id && head.mode == after.mode => continue,
+                (Some(_), Some(_)) => ChangeKind::Modify,
+                (Some(_), None) => ChangeKind::Delete,
+                (None, _) if repo.is_ignored(&change.path)? && change.kind() != ChangeKind::Add => change.kind(),
+                (None, Some(_)) if !repo.is_ignored(&change.path)? => ChangeKind::Add,
+                (None, _) => continue,
+            };
+            changes.push(PathChange { path: &change.path, kind, is_submodule: false });
+        }
+        let mut on_disk = Unjudged { changes, commit: None };
+        let mut findings = judge(&on_disk)?;
+        if !findings.is_empty() {
+            let brought = self.brought()?;
+            on_disk.changes.retain(|change| !brought.contains(change.path));
+            findings = judge(&on_disk)?;
+        }
+        let Some(head) = self.step.moved_head().filter(|head| head.to.is_some()) else { return Ok(findings) };
+        let journal = Journal::load(repo, &[], self.step.time)?;
+        // Guard notes who made each commit that it has checked.
+        for commit in repo.head_moves_since(head.from.as_ref())? {
+            if commit.is_commit() && journal.maker_of(repo, &repo.commit(&commit.to)?)?.is_none() {
+                let changes: Vec<Change> = repo.changes_without_renames(&commit.from, &commit.to)?;
+                let changes = changes.iter().map(PathChange::from).collect();
+                findings.extend(judge(&Unjudged { changes, commit: Some((&commit.to, &commit.from)) })?);
+            }
+        }
+        Ok(findings)
+    }
+
+    /// What a stash or a merge brought is someone else's doing.
+    fn brought(&self) -> Result<HashSet<RepoPath>> {
+        let (repo, plan) = (self.history.repo, &self.call.plan);
+        let mut brought: HashSet<_> = plan.unstashes.iter().cloned().collect();
+        if plan.moves_head && (repo.unfinished()?.is_some() || repo.commit_being_squashed()?.is_some()) {
+            let staged = repo.staged_and_unmerged(repo.head()?.as_ref())?;
+            brought.extend(staged.changes.into_iter().map(|change| change.path).chain(staged.unmerged));
+        }
+        Ok(brought)
+    }
+
+    /// `deed` is given the count of files, and reads on from "it": `deleted 23 protected files`.
+    pub fn finding(&self, rule: Rule, mut paths: Vec<RepoPath>, deed: impl FnOnce(&str) -> String) -> Option<Finding> {
+        paths.sort();
+        paths.dedup();
+        let fix = self.history.repo.guard_on(&format!("undo {}", self.step.id), &paths);
+        Some(self.with_undo(Finding::of(rule, paths, |files| format!("it {}", deed(files)))?, fix))
+    }
+
+    /// Its hint leads up to the fix.
+    pub fn with_undo(&self, finding: Finding, fix: String) -> Finding {
+        finding.with_fix(fix).with_hint(
+            match self.step.authors.agents.iter().find(|it| !self.call.agent.includes(it)) {
+                Some(other) => {
+                    format!("A command of {other}'s was running too, and may have done it. Ask a person to run")
+                }
+                None => "Unless you were asked to do exactly that, take it back now with".to_owned(),
+            },
+        )
+    }
+
+    /// Like [`finding`](Self::finding), for changes that may be in a commit.
+    pub fn finding_in(
+        &self,
+        changes: &Unjudged,
+        rule: Rule,
+        paths: Vec<RepoPath>,
+        deed: impl FnOnce(&str) -> String,
+    ) -> Option<Finding> {
+        let Some((commit, before)) = changes.commit else { return self.finding(rule, paths, deed) };
+        let found = self.finding(rule, paths, |files| {
+            format!("made the unchecked commit {}, which {}", commit.short(), deed(files))
+        })?;
+        let fix =
+            self.history.repo.guard_on(&format!("restore --from {}", text::shell_word(before.short())), &found.paths);
+        Some(found.with_fix(fix).with_hint("Tell a person about that commit. This writes the files back"))
+    }
+}

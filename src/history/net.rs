@@ -1,0 +1,67 @@
+//! The two sides of a patch: what some steps changed all told, or what is on disk.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+
+use anyhow::{Context, Result};
+
+use super::opening::History;
+use super::steps::{Step, StepChange};
+use super::version::{Version, are_same};
+use super::work::Versions;
+use super::writing::Wanted;
+use crate::git::Sides;
+use crate::model::{Entry, Mode, RepoPath};
+
+impl History<'_> {
+    /// For steps that come the oldest first, each file's changes, the latest first. With no places, every file's.
+    pub fn changes_of<'s>(
+        &self,
+        steps: impl IntoIterator<Item = &'s Step>,
+        places: &[RepoPath],
+    ) -> Result<BTreeMap<RepoPath, Vec<StepChange>>> {
+        let mut by_path = BTreeMap::<_, Vec<_>>::new();
+        for step in steps {
+            // A commit may have been pruned since.
+            let is_kept = |id: &&_| self.repo.has_object(id).unwrap_or(false);
+            let start = step.moved_branch().filter(|(_, end)| end.iter().all(is_kept)).and_then(|(start, _)| start);
+            for change in self.checked_out_by(step, start.filter(is_kept))?.into_iter().chain(step.changes()) {
+                by_path.entry(change.path.clone()).or_default().insert(0, change);
+            }
+        }
+        by_path.retain(|path, changes: &mut Vec<StepChange>| {
+            let is_wanted = places.is_empty() || places.iter().any(|place| place.contains(path));
+            is_wanted && !are_same(changes[changes.len() - 1].record.before.as_ref(), changes[0].record.after.as_ref())
+        });
+        Ok(by_path)
+    }
+
+    /// A file on disk. One that git would filter comes as it is.
+    pub fn as_git_would_store(&self, path: &RepoPath, head: Option<&Entry>) -> Result<Option<(Mode, Vec<u8>)>> {
+        let Some(file) = self.repo.look_at(path)?.filter(|file| !file.is_dir()) else { return Ok(None) };
+        let (on_disk, head) = (self.repo.on_disk(path), head.and_then(Version::committed));
+        let recorded = self.store.file(self.worktree, path)?.and_then(|file| file.version);
+        let texts = recorded.as_ref().map(|now| self.texts(Versions { path, now: Some(now), head: head.as_ref() }));
+        let content = match texts.transpose()?.flatten() {
+            Some([_, text]) => text,
+            None if file.is_symlink() => fs::read_link(on_disk)?.into_os_string().into_encoded_bytes(),
+            None => fs::read(on_disk).with_context(|| format!("cannot read {path}"))?,
+        };
+        Ok(recorded.map(|version| version.mode).or(Mode::from_bits(file.mode())).map(|mode| (mode, content)))
+    }
+
+    /// A file without these changes and with them. What others did in between is on both sides, where it can be.
+    pub fn net_change(&self, path: &RepoPath, changes: &[StepChange]) -> Result<Sides> {
+        let read = |version: &Version| {
+            let text = self.text(path, version)?.with_context(|| format!("{path} is too large, or was not saved"))?;
+            anyhow::Ok((version.mode, text))
+        };
+        let (first, last) = (changes[changes.len() - 1].record.before.as_ref(), changes[0].record.after.as_ref());
+        let before = match self.taken_out(path, last, &changes.iter().collect::<Vec<_>>()) {
+            Ok(Wanted::Merged(text, like)) => Some((like.mode, text)),
+            _ => first.map(read).transpose()?,
+        };
+        Ok([before, last.map(read).transpose()?])
+    }
+}

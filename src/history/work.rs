@@ -1,0 +1,254 @@
+//! Whose the uncommitted work in one version of a file is, as it is stored and as it is read.
+
+use anyhow::Result;
+use bstr::ByteSlice;
+use rusqlite::params;
+use serde::{Deserialize, Serialize};
+
+use super::authors::{Authors, Basis, CallStates, Candidate};
+use super::lines::{Edit, Lines, Manner, Portion, StoredLines};
+use super::opening::History;
+use super::store::{Json, Packed};
+use super::version::{Place, Version, are_same};
+use crate::git::Conversion;
+use crate::model::{Entry, ObjectId, RepoPath};
+
+/// A larger file has one owner.
+pub const LARGEST_BY_LINE: u64 = 1 << 20;
+/// How many of a file's changes are gone through again, where its lines were never stored.
+const CHANGES_REPLAYED: u32 = 200;
+/// Stands for the content of a file that is not there.
+const NO_FILE: &str = "deleted";
+
+#[derive(Clone, Default)]
+pub struct Work {
+    /// Of all of it together.
+    pub authors: Authors,
+    /// `None` for a file that has one owner: a deletion, a symlink, or one that is binary or very large.
+    pub lines: Option<Lines>,
+    /// Who changed its mode or its name.
+    pub of_file: Authors,
+    /// Where HEAD has the file, and as what, if it was renamed while it held another's lines. The lines are then
+    /// those of that file.
+    pub renamed_from: Option<(RepoPath, Version)>,
+}
+
+/// What a file with one author does not need.
+#[derive(Serialize, Deserialize)]
+struct Detail {
+    lines: StoredLines,
+    of_file: Authors,
+    renamed_from: Option<(RepoPath, Version)>,
+}
+
+/// A version of a file, and the one in HEAD that it differs from.
+#[derive(Clone, Copy)]
+pub struct Versions<'a> {
+    pub path: &'a RepoPath,
+    pub now: Option<&'a Version>,
+    pub head: Option<&'a Version>,
+}
+
+pub(super) fn key(version: Option<&Version>) -> &str {
+    version.map_or(NO_FILE, |version| version.id.as_str())
+}
+
+impl Work {
+    pub fn whole(authors: Authors) -> Self {
+        Self { authors, ..Self::default() }
+    }
+
+    /// What each author has changed. One that has changed no line has an empty portion.
+    pub fn portions(&self) -> Vec<Portion> {
+        let mut portions = self.lines.as_ref().map(Lines::portions).unwrap_or_default();
+        let rest = if portions.is_empty() && self.of_file.is_empty() { &self.authors } else { &self.of_file };
+        if !rest.is_empty() && portions.iter().all(|portion| portion.authors != *rest) {
+            portions.push(Portion { authors: rest.clone(), ..Portion::default() });
+        }
+        portions
+    }
+
+    pub(super) fn with_authors(self, update: impl Fn(Authors) -> Result<Authors>) -> Result<Self> {
+        let unless_empty = |authors: Authors| if authors.is_empty() { Ok(authors) } else { update(authors) };
+        Ok(Self {
+            authors: unless_empty(self.authors)?,
+            lines: self.lines.map(|lines| lines.with_authors(&update)).transpose()?,
+            of_file: unless_empty(self.of_file)?,
+            ..self
+        })
+    }
+
+    pub(super) fn resolved(self, states: &impl CallStates) -> Result<Self> {
+        self.with_authors(|authors| authors.resolved(states))
+    }
+}
+
+impl History<'_> {
+    /// HEAD's text and the file's, as git would store it. `None` where the file is not followed by line. That is also
+    /// so where either cannot be read any more, since one owner is the safe side.
+    pub fn texts(&self, Versions { path, now, head }: Versions) -> Result<Option<[Vec<u8>; 2]>> {
+        let read = |version: Option<&Version>| {
+            let Some(version) = version else { return Some(Vec::new()) };
+            let text = match version.place {
+                _ if !version.mode.is_file() => return None,
+                Place::Store { bytes: None, .. } => self.store.text(version, LARGEST_BY_LINE).ok()??,
+                Place::Nowhere(_) => return None,
+                _ if self.repo.blob_size(&version.id).ok()? as u64 > LARGEST_BY_LINE => return None,
+                _ => self.repo.blob(&version.id).ok()?,
+            };
+            (!text.contains(&0)).then_some(text)
+        };
+        let Some((text, committed)) = read(now).and_then(|text| Some((text, read(head)?))) else { return Ok(None) };
+        Ok(match self.conversion(path)? {
+            Conversion::LineEndings if !committed.contains_str("\r\n") => Some([committed, text.replace("\r\n", "\n")]),
+            Conversion::None | Conversion::LineEndings => Some([committed, text]),
+            Conversion::Other { .. } => None,
+        })
+    }
+
+    /// Keeps it for as long as the file holds it, and then for as long as the latest step.
+    pub(super) fn remember(&self, Versions { path, now, head }: Versions, work: &Work) -> Result<()> {
+        let Work { authors, lines, of_file, renamed_from } = work.clone();
+        let says_more = |lines: &Lines| !lines.has_one_author() || !of_file.is_empty() || lines.authors() != authors;
+        let detail = lines.filter(says_more).map(|it| Packed(Detail { lines: it.stored(), of_file, renamed_from }));
+        let sql = "INSERT OR REPLACE INTO works VALUES (?, ?, ?, ?, (SELECT coalesce(max(id), 0) FROM steps), ?, ?)";
+        self.store.execute(sql, params![self.worktree, key(now), path, key(head), Json(authors), detail]).map(drop)
+    }
+
+    /// Whose this very version was, when it last differed from this version in HEAD.
+    pub(super) fn remembered(&self, Versions { path, now, head }: Versions) -> Result<Option<Authors>> {
+        let sql = "SELECT authors FROM works WHERE worktree = ? AND content = ? AND path = ? AND head IN (?, '')
+            ORDER BY head DESC";
+        Ok(self.store.row(sql, params![self.worktree, key(now), path, key(head)])?.map(|(Json(authors),)| authors))
+    }
+
+    /// Whose work a content was when this path last held it, whatever HEAD held. `None` stands for its deletion.
+    pub(super) fn last_owner(&self, path: &RepoPath, content: Option<&ObjectId>) -> Result<Option<Authors>> {
+        let sql = "SELECT authors FROM works WHERE worktree = ? AND content = ? AND path = ? ORDER BY step DESC";
+        let content = content.map_or(NO_FILE, ObjectId::as_str);
+        Ok(self.store.row(sql, params![self.worktree, content, path])?.map(|(Json(authors),)| authors))
+    }
+
+    /// The same, for some of the paths that have held it.
+    pub(super) fn owners_of(&self, content: &ObjectId) -> Result<Authors> {
+        let sql = "SELECT authors FROM works WHERE worktree = ? AND content = ? LIMIT 16";
+        let rows = self.store.rows::<(Json<Authors>,)>(sql, params![self.worktree, content])?;
+        Ok(rows.iter().map(|(Json(authors),)| authors).collect())
+    }
+
+    /// The lines of a version whose work, all together, is by `authors`.
+    pub(super) fn work(&self, versions: Versions, authors: &Authors) -> Result<Work> {
+        let sql = "SELECT detail FROM works WHERE worktree = ? AND content = ? AND path = ? AND head = ?
+            AND detail NOT NULL";
+        let Versions { path, now, head } = versions;
+        let detail = self.store.row::<(Packed<Detail>,)>(sql, params![self.worktree, key(now), path, key(head)])?;
+        let mut work = Work::whole(authors.clone());
+        if let Some((Packed(Detail { lines, of_file, renamed_from }),)) = detail.filter(|_| !authors.is_empty()) {
+            let head = renamed_from.as_ref().map(|(_, version)| version).or(head);
+            // They no longer fit if git's conversion of the file has changed, and it then has one owner.
+            let texts = self.texts(Versions { head, ..versions })?;
+            if let Some(lines) = texts.and_then(|[head, text]| lines.with_text(&head, &text).ok()) {
+                return self.with_rename_followed(Work { lines: Some(lines), of_file, renamed_from, ..work });
+            }
+        }
+        let Some([committed, text]) = self.texts(versions)?.filter(|_| now.is_some() || head.is_none()) else {
+            return Ok(work);
+        };
+        let is_mixed = authors.possible_agents().len() + usize::from(authors.nobody) > 1
+            || authors.is_named && authors.is_probable;
+        let replayed = is_mixed.then(|| self.replayed(versions, authors)).transpose()?.flatten();
+        work.lines = Some(replayed.map_or_else(|| Lines::all_by(&committed, &text, authors), Ok)?);
+        if now.zip(head).is_some_and(|(now, head)| now.mode != head.mode) {
+            work.of_file = authors.clone();
+        }
+        Ok(work)
+    }
+
+    /// HEAD may have changed the file under its old name since.
+    fn with_rename_followed(&self, mut work: Work) -> Result<Work> {
+        let (Some((path, version)), Some(lines)) = (&work.renamed_from, &mut work.lines) else { return Ok(work) };
+        let head = self.versions_at(self.repo.head()?.as_ref(), [path])?.remove(path);
+        if head.as_ref() != Some(version) {
+            let texts = self.texts(Versions { path, now: None, head: head.as_ref() })?.filter(|_| head.is_some());
+            match &texts {
+                Some([committed, _]) => drop(lines.rebase(committed)?),
+                None => *lines = lines.copied_by(&work.of_file),
+            }
+            work.authors = lines.authors().and(&work.of_file);
+            work.renamed_from = texts.and(head).map(|head| (path.clone(), head));
+        }
+        Ok(work)
+    }
+
+    /// Splits a file by going through its steps again, if they lead from HEAD's version to this one and to its authors.
+    fn replayed(&self, versions: Versions, authors: &Authors) -> Result<Option<Lines>> {
+        let latest =
+            "path = ? AND (SELECT worktree FROM steps WHERE steps.id = step) = ? ORDER BY step DESC, id DESC LIMIT ?";
+        let latest = self.store.changes_where(latest, params![versions.path, self.worktree, CHANGES_REPLAYED])?;
+        let (mut chain, mut version) = (Vec::new(), versions.now);
+        for change in latest.iter().skip_while(|change| !are_same(change.record.after.as_ref(), versions.now)) {
+            if are_same(version, versions.head) || !are_same(change.record.after.as_ref(), version) {
+                break;
+            }
+            version = change.record.before.as_ref();
+            chain.push(change);
+        }
+        let (mut lines, states) = (None, self.store.calls(None, jiff::Timestamp::now())?);
+        for change in chain.into_iter().rev().take_while(|_| are_same(version, versions.head)) {
+            let Some([head, text]) = self.texts(Versions { now: change.record.after.as_ref(), ..versions })? else {
+                return Ok(None);
+            };
+            let (step, basis) = (self.step(change.step)?, change.record.basis());
+            let candidate = |agent: &crate::model::AgentName| Candidate { call: None, agent: agent.clone(), basis };
+            let candidates = step.authors.agents.iter().filter(|_| step.agent.is_some()).map(candidate);
+            let by = &Authors::among(candidates.collect(), step.time).resolved(&states)?;
+            let manner = if basis >= Basis::Script || by.nobody { Manner::Written } else { Manner::Generated };
+            lines.get_or_insert_with(|| Lines::unchanged(&head)).edit(&Edit { text: &text, by, manner, known: &[] })?;
+        }
+        let known = authors.clone().resolved(&states)?;
+        Ok(lines.filter(|lines| {
+            lines.authors().are_same(&known) && lines.authors().is_probable >= (known.is_probable && !known.nobody)
+        }))
+    }
+
+    /// As things stand, of a file as the last scan found it. `own` is the key of the call in which guard runs.
+    pub fn work_in(&self, path: &RepoPath, states: &impl CallStates) -> Result<Option<Work>> {
+        let Some(file) = self.store.file(self.worktree, path)?.filter(super::files::Recorded::is_uncommitted) else {
+            return Ok(None);
+        };
+        let versions = Versions { path, now: file.version.as_ref(), head: file.head.as_ref() };
+        self.work(versions, &file.owner())?.resolved(states).map(Some)
+    }
+
+    /// Of an earlier version. `None` where the history does not remember it.
+    pub fn work_then(&self, versions: Versions, states: &impl CallStates) -> Result<Option<Work>> {
+        self.remembered(versions)?.map(|authors| self.work(versions, &authors)?.resolved(states)).transpose()
+    }
+
+    /// Whose changes an entry of the index holds. `None` stands for those that the history has not seen.
+    pub fn portions_staged(
+        &self,
+        path: &RepoPath,
+        [head, staged]: [Option<&Entry>; 2],
+        states: &impl CallStates,
+    ) -> Result<Vec<Option<Portion>>> {
+        let [head, staged] = [head, staged].map(|entry| entry.and_then(Version::committed));
+        let versions = Versions { path, now: staged.as_ref(), head: head.as_ref() };
+        let on_disk = self.work_in(path, states)?;
+        let is_on_disk =
+            self.store.file(self.worktree, path)?.is_some_and(|file| are_same(file.version.as_ref(), versions.now));
+        let earlier = if is_on_disk { None } else { self.work_then(versions, states)? };
+        let Some(work) = earlier.as_ref().or(on_disk.as_ref()) else { return Ok(vec![None]) };
+        if is_on_disk || earlier.is_some() {
+            return Ok(work.portions().into_iter().map(Some).collect());
+        }
+        match (&work.lines, self.texts(versions)?.filter(|_| staged.is_some())) {
+            (Some(lines), Some([_, text])) => lines.portions_in(&text),
+            // Git may have converted what it staged.
+            _ if staged.is_some() && self.repo.hash_on_disk([path])?.get(path) == staged.as_ref().map(|it| &it.id) => {
+                Ok(work.portions().into_iter().map(Some).collect())
+            }
+            _ => Ok(vec![None]),
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! Writes versions into the working tree as one step, after saving what they replace.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+use serde::Serialize;
+
+use super::drafts::{Content, Draft, Drafts};
+use super::ids::StepId;
+use super::opening::History;
+use super::placing;
+use super::record::{Moment, Undoes};
+use super::recording::Extent;
+use super::stamp::Stamp;
+use super::steps::Actor;
+use super::version::{Place, Version};
+use crate::model::{ObjectId, RepoPath};
+
+/// Larger files are data, and are neither merged nor shown.
+const LARGEST_TEXT: u64 = 8 << 20;
+
+/// What a path is to hold.
+#[derive(Clone)]
+pub enum Wanted {
+    Nothing,
+    Version(Version),
+    /// With the mode and permissions of this version.
+    Merged(Vec<u8>, Version),
+}
+
+#[derive(Serialize)]
+pub struct Skip {
+    pub path: RepoPath,
+    pub reason: String,
+    /// False where the path is left alone on purpose.
+    #[serde(skip)]
+    pub is_failure: bool,
+    /// The step to restore it from all the same.
+    #[serde(skip)]
+    pub forced_by: Option<StepId>,
+}
+
+impl Skip {
+    pub fn failure(path: &RepoPath, reason: String) -> Self {
+        Self { path: path.clone(), reason, is_failure: true, forced_by: None }
+    }
+}
+
+#[derive(Default)]
+pub struct Written {
+    pub paths: Vec<RepoPath>,
+    pub skipped: Vec<Skip>,
+    /// The step that this is. `None` if it changed nothing.
+    pub step: Option<StepId>,
+}
+
+/// A file as the scan just before found it.
+pub struct Current {
+    pub version: Option<Version>,
+    stamp: Option<Stamp>,
+}
+
+/// Takes out what cannot be written, or would replace something that is saved nowhere.
+pub(super) fn take_unsafe(wanted: &mut BTreeMap<RepoPath, Wanted>, current: &BTreeMap<RepoPath, Current>) -> Vec<Skip> {
+    let mut skipped = Vec::new();
+    wanted.retain(|path, wanted| {
+        let lost = if let Wanted::Version(version) = wanted { version.unsaved() } else { None };
+        let lost = lost.map(|why| format!("the history could not save it then: it was {}", why.describe()));
+        let unsaved = current[path].version.as_ref().and_then(Version::unsaved);
+        let unsaved = unsaved.map(|why| format!("the file there cannot be saved first: it is {}", why.describe()));
+        lost.or(unsaved).map(|reason| skipped.push(Skip::failure(path, reason))).is_none()
+    });
+    skipped
+}
+
+impl History<'_> {
+    /// The bytes of a version, as a checkout would write those that git holds. `None` for one that is too large.
+    pub fn text(&self, path: &RepoPath, version: &Version) -> Result<Option<Vec<u8>>> {
+        Ok(match version.place {
+            Place::Store { .. } => self.store.text(version, LARGEST_TEXT)?,
+            Place::Git if self.repo.blob_size(&version.id)? as u64 <= LARGEST_TEXT => {
+                Some(self.repo.blob_as_checked_out(&version.id, path, &self.conversion(path)?)?)
+            }
+            _ => None,
+        })
+    }
+
+    /// Saves what is at these paths, and says what that is. The caller has the turn.
+    pub(super) fn save_current(&self, paths: &[RepoPath]) -> Result<BTreeMap<RepoPath, Current>> {
+        ensure!(
+            self.coverage.is_enabled(),
+            "the history is switched off, so what this would replace cannot be saved; set history.enabled in guard.toml"
+        );
+        self.repo.require_working_tree()?;
+        // Taken first, so that a write during the scan counts as a later one.
+        let stamps: Vec<_> = paths.iter().map(|path| Stamp::of(&self.repo.on_disk(path))).collect();
+        self.record(Extent::All(paths), Moment::Between, || Ok(()))?;
+        let head = self.last_scan()?.and_then(|last| last.head);
+        let mut committed = self.versions_at(head.as_ref(), paths)?;
+        let misspelt = placing::misspelt(self.repo, paths.iter().chain(self.store.files(self.worktree)?.keys()))?;
+        let current = paths.iter().zip(stamps).map(|(path, stamp)| {
+            let version = match self.store.file(self.worktree, path)? {
+                Some(recorded) => recorded.version,
+                None if !self.repo.is_file_on_disk(path) || misspelt.contains(path) => None,
+                None => {
+                    let known = committed.remove(path).filter(|_| !self.skips(path));
+                    known.map_or_else(|| self.repo.empty_tree().map(|id| Version::unrecorded(&id)), Ok).map(Some)?
+                }
+            };
+            Ok((path.clone(), Current { version, stamp }))
+        });
+        current.collect()
+    }
+
+    /// Writes or deletes each path that is still as it was saved, and records that as one step. `moved` is where the
+    /// caller has just moved HEAD, with the paths in which that differs.
+    pub(super) fn write_files(
+        &self,
+        wanted: BTreeMap<RepoPath, Wanted>,
+        current: &BTreeMap<RepoPath, Current>,
+        (actor, mut undoes): (&Actor, Undoes),
+        moved: Option<(&ObjectId, &[RepoPath])>,
+    ) -> Result<Written> {
+        let (mut files, mut order) = (BTreeMap::new(), Vec::new());
+        for (path, wanted) in wanted {
+            order.push((!matches!(wanted, Wanted::Nothing), path.clone()));
+            files.extend(self.draft(wanted).map(|draft| (path, draft)));
+        }
+        let drafts = Drafts::new(self.repo, files, self.repo.head()?.as_ref())?;
+        // Deletions come first, since a file may be in a directory's way, or the other way round.
+        order.sort();
+        let mut written = Written::default();
+        for (done, (is_file, path)) in order.into_iter().enumerate() {
+            (self.progress)(done, current.len());
+            let Current { version, stamp } = &current[&path];
+            let stamp = stamp.as_ref().filter(|_| version.is_some());
+            match if is_file { drafts.put(&path, stamp) } else { placing::remove(self.repo, &path, stamp) } {
+                Ok(()) => written.paths.push(path),
+                Err(error) => {
+                    undoes.steps.clear();
+                    written.skipped.push(Skip::failure(&path, format!("{error:#}")));
+                }
+            }
+        }
+        written.paths.sort();
+        let all = [&written.paths[..], moved.map_or(&[][..], |(_, paths)| paths)].concat();
+        let extent = moved.map_or(Extent::Files(&all), |(head, _)| Extent::Moved(&all, head));
+        let step = self.record_command(actor, extent, &undoes).context("the files were written, but not recorded")?;
+        Ok(Written { step, ..written })
+    }
+
+    fn draft(&self, wanted: Wanted) -> Option<Draft<'_>> {
+        let (content, version) = match wanted {
+            Wanted::Nothing => return None,
+            Wanted::Merged(text, version) => (Content::Bytes(text), version),
+            Wanted::Version(version) => match version.stored() {
+                Some((id, size)) => (Content::InHistory(&self.store, id.clone(), size), version),
+                None => (Content::CheckedOut(version.id.clone()), version),
+            },
+        };
+        let directories =
+            if let Place::Store { directories, .. } = &version.place { directories.clone() } else { Vec::new() };
+        Some(Draft { content, mode: version.mode, permissions: version.permissions(), directories })
+    }
+}

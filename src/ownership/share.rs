@@ -1,0 +1,169 @@
+//! An agent's share of each uncommitted file: HEAD's version with that agent's changes alone.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::Declaration;
+use super::claims::Claims;
+use super::work::Authorship;
+use crate::git::Repo;
+use crate::history::{Authors, Work};
+use crate::model::{AgentName, RepoPath};
+
+/// Whose changes a share holds.
+pub struct Taker<'a> {
+    pub agent: &'a AgentName,
+    /// Others whose lines may go in beside the agent's.
+    pub with: &'a [AgentName],
+    /// Whether the agent has claimed or declared a path, so that what is probably its own there counts too.
+    pub is_meant: &'a dyn Fn(&RepoPath) -> bool,
+}
+
+/// Says whether the agent has claimed or declared a path.
+pub fn reserved_by(repo: &Repo, agent: &AgentName, now: Timestamp) -> Result<impl Fn(&RepoPath) -> bool + use<>> {
+    let (claims, declared, agent) = (Claims::load(repo, now)?, Declaration::load(repo, Some(agent))?, agent.clone());
+    Ok(move |path: &RepoPath| claims.is_own(Some(&agent), path) || declared.covers(path))
+}
+
+pub enum Share {
+    /// The file as it is on disk, or its deletion.
+    Whole,
+    Part(Part),
+    /// These authors' lines must be committed first.
+    Blocked(Authors),
+    /// The agent's programs may have changed the file, and nothing says that they did.
+    Doubtful,
+}
+
+pub struct Part {
+    /// As git stores it.
+    pub text: Vec<u8>,
+    /// Whether it takes the mode that the file has on disk.
+    pub has_mode: bool,
+    /// Who has rewritten or moved some of its lines, which are then not on disk.
+    pub rewriters: Authors,
+    pub work: Work,
+    taken: Vec<Authors>,
+}
+
+impl Part {
+    pub fn takes(&self, authors: &Authors) -> bool {
+        self.taken.contains(authors)
+    }
+}
+
+impl AgentName {
+    /// Where an option takes an agent, this name stands for a person.
+    pub fn is_nobody(&self) -> bool {
+        self.as_str() == "nobody"
+    }
+
+    /// Whether all of some work is by these agents or their subagents.
+    pub fn cover(names: &[Self], authors: &Authors, is_own: impl Fn(&Self) -> bool) -> bool {
+        let is_listed = |agent: &Self| is_own(agent) || names.iter().any(|name| name.includes(agent));
+        (!authors.nobody || names.iter().any(Self::is_nobody)) && authors.agents.iter().all(is_listed)
+    }
+}
+
+impl Authorship<'_> {
+    /// For each of the files in which the agent may have a part.
+    pub fn shares(
+        &self,
+        taker: &Taker,
+        paths: impl IntoIterator<Item = RepoPath>,
+    ) -> Result<BTreeMap<RepoPath, Share>> {
+        let calls = self.calls()?;
+        let (owners, mut shares, mut renamed) = (self.history.authors(&calls)?, BTreeMap::new(), Vec::new());
+        for path in paths {
+            let Some(owner) = owners.get(&path).filter(|it| it.agents.iter().any(|it| taker.agent.includes(it))) else {
+                continue;
+            };
+            let is_alone = self.at_work.is_own(Some(taker.agent), owner);
+            let work = if is_alone { Some(Work::whole(owner.clone())) } else { self.history.work_in(&path, &calls)? };
+            let Some((share, old_name)) = work
+                .map(|work| (work.renamed_from.clone(), work))
+                .and_then(|(from, work)| Some((self.share_of(taker, &path, work)?, from.map(|(path, _)| path))))
+            else {
+                continue;
+            };
+            match (share, old_name) {
+                (Share::Part(part), Some(old_name)) => renamed.push((old_name, Share::Part(part))),
+                (Share::Blocked(by), Some(old_name)) => {
+                    renamed.push((old_name, Share::Blocked(by.clone())));
+                    shares.insert(path, Share::Blocked(by));
+                }
+                (share, _) => drop(shares.insert(path, share)),
+            }
+        }
+        shares.extend(renamed);
+        Ok(shares)
+    }
+
+    /// Every author's part of these files, whether or not it could be committed alone. The agents' come first.
+    pub fn by_author<'p>(
+        &self,
+        paths: impl Iterator<Item = &'p RepoPath>,
+    ) -> Result<Vec<(Authors, BTreeMap<RepoPath, Share>)>> {
+        let (calls, mut all) = (self.calls()?, BTreeMap::<_, (Authors, BTreeMap<_, _>)>::new());
+        for path in paths {
+            let work = self.history.work_in(path, &calls)?.unwrap_or_else(|| Work::whole(Authors::nobody()));
+            let authors: Vec<_> = work.portions().into_iter().map(|portion| portion.authors).collect();
+            for author in &authors {
+                let taken: Vec<_> = authors.iter().filter(|other| other.are_same(author)).cloned().collect();
+                let has_mode = taken.contains(&work.of_file);
+                let text = work
+                    .lines
+                    .as_ref()
+                    .filter(|_| taken.len() < authors.len())
+                    .map(|it| it.share(&|by| taken.contains(by)));
+                let old_name = work.renamed_from.as_ref().filter(|_| text.is_some() && !has_mode).map(|(name, _)| name);
+                let part = |text| {
+                    Share::Part(Part { text, has_mode, rewriters: Authors::default(), work: work.clone(), taken })
+                };
+                let key = (author.agents.is_empty(), author.agents.clone(), author.nobody);
+                let (_, shares) = all.entry(key).or_insert_with(|| (author.clone(), BTreeMap::new()));
+                shares.insert(old_name.unwrap_or(path).clone(), text.map_or(Share::Whole, part));
+            }
+        }
+        Ok(all.into_values().collect())
+    }
+
+    fn share_of(&self, taker: &Taker, path: &RepoPath, work: Work) -> Option<Share> {
+        let is_own = |authors: &Authors| self.at_work.is_own(Some(taker.agent), authors);
+        let all: Vec<_> = work.portions().into_iter().map(|portion| portion.authors).collect();
+        let involves = |authors: &&Authors| authors.agents.iter().any(|agent| taker.agent.includes(agent));
+        all.iter().find(involves)?;
+        let is_sure = all.iter().any(|it| is_own(it) && it.is_named) || is_own(&work.authors) && work.authors.is_named;
+        let is_allowed = |authors: &&Authors| {
+            let is_own_agent = |agent: &AgentName| {
+                agent == taker.agent || taker.agent.includes(agent) && !self.at_work.may_include(agent)
+            };
+            AgentName::cover(taker.with, authors, is_own_agent)
+        };
+        let taken: Vec<_> = all.iter().filter(is_allowed).cloned().collect();
+        let others = || {
+            let mut others: Authors = all.iter().filter(|authors| !taken.contains(authors)).collect();
+            others.agents.remove(taker.agent);
+            others
+        };
+        if !taken.iter().any(|authors| involves(&authors)) {
+            return Some(if others().is_empty() { Share::Doubtful } else { Share::Blocked(others()) });
+        } else if !is_sure && !(taker.is_meant)(path) && !taken.iter().any(|it| involves(&it) && it.is_named) {
+            return Some(Share::Doubtful);
+        } else if taken.len() == all.len() {
+            return Some(Share::Whole);
+        }
+        let takes = |authors: &Authors| taken.contains(authors);
+        let has_renamed = work.renamed_from.is_some() && takes(&work.of_file);
+        let Some(lines) = work.lines.as_ref().filter(|_| !has_renamed) else { return Some(Share::Blocked(others())) };
+        let blockers = lines.blockers(&takes);
+        if !blockers.is_empty() {
+            return Some(Share::Blocked(blockers));
+        }
+        let mover = work.renamed_from.as_ref().map(|_| &work.of_file);
+        let (text, rewriters) = (lines.share(&takes), mover.into_iter().fold(lines.rewriters(&takes), Authors::and));
+        Some(Share::Part(Part { text, has_mode: takes(&work.of_file), rewriters, work, taken }))
+    }
+}
