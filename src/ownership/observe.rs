@@ -42,7 +42,7 @@ pub fn index_changed(repo: &Repo, callers: &Callers, by: &Stager, now: Timestamp
             journal.settle_for_good(repo, &repo.staged_without_renames(repo.head()?.as_ref())?, now)
         });
     };
-    let patches = patches_index(writer);
+    let is_patch = patches_index(writer);
     // `add -p` does its writing through `apply --cached`.
     let writer = callers.find(&["add", "stage"]).filter(|_| writer.name == "apply").unwrap_or(writer);
     let staging = Staging::of(writer, repo, &callers.prefix).or(stages_unseen(writer).then_some(Staging::Unseen));
@@ -64,7 +64,7 @@ pub fn index_changed(repo: &Repo, callers: &Callers, by: &Stager, now: Timestamp
             }
             if let Some(staging) = &staging {
                 let by = spend_foreseen(journal, writer, by).unwrap_or_else(|| by.clone());
-                let patched = patches.then(|| repo.entries_without_times()).transpose()?;
+                let patched = is_patch.then(|| repo.entries_without_times()).transpose()?;
                 let may_be_own = |change: &&Change| {
                     change.removes_path() || patched.as_ref().is_none_or(|patched| patched.contains(&change.path))
                 };

@@ -37,7 +37,7 @@ impl Readers {
 
 /// Closes a file that an earlier release left open. Only its owner can, and the next write replaces it anyway.
 pub fn conceal(file: &Path, readers: impl FnOnce() -> Readers) {
-    let Some(found) = file.symlink_metadata().ok().filter(|found| found.is_file()) else { return };
+    let Some(found) = file.symlink_metadata().ok().filter(fs::Metadata::is_file) else { return };
     if found.mode() & (GROUP | OTHERS) != 0 {
         let mode = readers().mode();
         if found.mode() & 0o777 != mode {

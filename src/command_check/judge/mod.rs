@@ -41,7 +41,7 @@ pub fn judge(request: &Request, caller: &Caller) -> Result<Vec<Judgement>> {
             judge.steps(steps)?;
         }
         Request::Opaque(_) => {
-            judge.steps(vec![Instruction::Unread(String::new(), Directory::at(&caller.shell.directory))])?
+            judge.steps(vec![Instruction::Unread(String::new(), Directory::at(&caller.shell.directory))])?;
         }
         Request::Files(touches) => judge.files(touches, "this edit", true)?,
         Request::Program(_) | Request::RemoveWorktree => {}
