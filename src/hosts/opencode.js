@@ -26,7 +26,8 @@ export const Guard = async ({ client, directory }) => {
 
   // An MCP server's tool is called SERVER_TOOL. Servers can be added at any time.
   const serverOf = async (tool) => {
-    const servers = tool.includes("_") ? Object.keys((await client.mcp.status()).data ?? {}) : [];
+    if (!tool.includes("_")) return;
+    const servers = Object.keys((await client.mcp.status({ throwOnError: true })).data);
     return servers.find((server) => tool.startsWith(`${server.replace(/[^\w-]/g, "_")}_`));
   };
   // Nothing for a tool that is no concern of guard's.

@@ -22,7 +22,7 @@ class Unable(Exception):
 def succeed(command: list[str | Path], job: str, **env: str) -> None:
     try:
         env = os.environ | {"PATH": PATH} | env
-        done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=1200)
+        done = subprocess.run(command, env=env, check=False, capture_output=True, text=True, timeout=1200)
     except (OSError, subprocess.TimeoutExpired) as error:
         raise Unable(f"cannot {job}: {error}") from None
     if done.returncode:
@@ -30,7 +30,7 @@ def succeed(command: list[str | Path], job: str, **env: str) -> None:
 
 
 def check() -> None:
-    if sys.version_info < (3, 11):
+    if sys.version_info < (3, 11):  # noqa: UP036
         raise Unable("it needs Python 3.11")
     succeed([*UNSHARE, *LOOPBACK], "make network and process namespaces")
 
