@@ -6,6 +6,7 @@ mod check;
 mod cli;
 mod command_check;
 mod commit;
+mod commit_check;
 mod git;
 mod history;
 mod hosts;

@@ -132,7 +132,9 @@ impl Occasion<'_> {
         if found.iter().any(|(_, finding)| finding.refuses()) {
             self.abandon(call, &reached);
         } else {
-            judgements.iter().for_each(|judgement| self.foresee(&call.request, judgement));
+            for judgement in &judgements {
+                self.foresee(&call.request, judgement);
+            }
         }
         Ok(Answer { findings: found.into_iter().map(|(_, finding)| finding).collect(), ..answer })
     }

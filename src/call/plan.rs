@@ -28,6 +28,7 @@ const SCRIPT_SIZE: u64 = 256 << 10;
 
 /// Its paths are absolute.
 #[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own about the call")]
 pub struct Plan {
     /// Whether anything in it is not known only to read.
     pub may_write: bool,

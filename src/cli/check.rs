@@ -2,7 +2,8 @@ use anyhow::{Context as _, Result, bail};
 
 use super::{Context, Format, Report, checking, environment, style};
 use crate::arguments::CheckScope;
-use crate::check::{Approvals, Check, Checked};
+use crate::check::Checked;
+use crate::commit_check::{Approvals, Check};
 use crate::git::{Callers, Repo};
 use crate::model::{ObjectId, text};
 use crate::ownership::{self, Declaration};

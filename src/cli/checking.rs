@@ -8,7 +8,8 @@ use std::io::IsTerminal;
 use anyhow::Result;
 
 use super::{Context, Format, Report, environment, findings, style};
-use crate::check::{Check, Checked};
+use crate::check::Checked;
+use crate::commit_check::Check;
 use crate::git::{Callers, Repo};
 use crate::log;
 use crate::model::{Finding, group_by_directory, text};
@@ -47,7 +48,6 @@ pub fn prepare(context: &Context, repo: &Repo, policies: Option<Vec<Policy>>, de
         now: context.now,
         with: Vec::new(),
         message: None,
-        rules: crate::rules::judge_commit,
     })
 }
 

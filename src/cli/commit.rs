@@ -6,12 +6,13 @@ use jiff::Timestamp;
 
 use super::{Context, Report, checking, environment, findings, style};
 use crate::arguments::Commit;
-use crate::check::{Check, Checked};
+use crate::check::Checked;
 use crate::commit::mine::Mine;
 use crate::commit::{self, Outcome, Request};
+use crate::commit_check::Check;
 use crate::git::{Callers, Repo, Staged};
 use crate::history::Authors;
-use crate::model::{Finding, ObjectId, RepoPath, group_by_directory, text};
+use crate::model::{AgentName, Finding, ObjectId, RepoPath, group_by_directory, text};
 use crate::ownership::{self, Authorship, Declaration, Taker};
 use crate::task::verify::Contract;
 
@@ -120,7 +121,7 @@ fn with_shares(mut report: Report, Mine { request, rewritten, .. }: &Mine) -> Re
 pub fn left(files: &BTreeMap<RepoPath, Authors>) -> String {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for (path, first) in files {
-        let names = first.agents.iter().map(|agent| agent.as_str()).chain(first.nobody.then_some("nobody"));
+        let names = first.agents.iter().map(AgentName::as_str).chain(first.nobody.then_some("nobody"));
         let with: Vec<_> = names.map(|name| format!("--with {}", text::printable(text::shell_word(name)))).collect();
         let why = if with.is_empty() {
             "Left, because it is not sure that the changes are yours; name the files to commit them:".to_owned()

@@ -3,7 +3,8 @@ use std::ffi::OsString;
 use anyhow::{Result, ensure};
 
 use super::{Context, Report, checking, environment};
-use crate::check::{Check, Checked};
+use crate::check::Checked;
+use crate::commit_check::Check;
 use crate::git::{Callers, Hook, Repo};
 use crate::ownership::{self, CommitMark, Declaration};
 

@@ -55,14 +55,14 @@ impl Args {
             deadline.fail_open();
         }
         let reply = payload.reply.clone();
-        let answer = deadline.meet(move || match bytes.filter(|_| !self.outliving) {
-            // Hosts give their last event as little as a second, and saving a large tree takes longer.
-            Some(bytes) => outliving_run(&self.outliving_arguments(&context), &bytes).map(Message::Pass),
-            None => {
-                let caller = judge::caller(&context, payload.directory.clone());
-                let scope = if self.user { Scope::OptedIn } else { Scope::Everywhere };
-                call::respond(payload, caller, scope).map(Message::of)
+        let answer = deadline.meet(move || {
+            if let Some(bytes) = bytes.filter(|_| !self.outliving) {
+                // Hosts give their last event as little as a second, and saving a large tree takes longer.
+                return outliving_run(&self.outliving_arguments(&context), &bytes).map(Message::Pass);
             }
+            let caller = judge::caller(&context, payload.directory.clone());
+            let scope = if self.user { Scope::OptedIn } else { Scope::Everywhere };
+            call::respond(payload, caller, scope).map(Message::of)
         });
         Ok(match answer {
             Ok(Message::Tell(text)) if reply.can_tell() => Report::passed().out(reply.context(&plain(&text))),

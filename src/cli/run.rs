@@ -1,28 +1,23 @@
 use std::ffi::OsString;
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io;
 use std::os::fd::AsFd;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context as _, Result, ensure};
-use jiff::{SignedDuration, Timestamp};
+use anyhow::Result;
+use jiff::SignedDuration;
 
 use super::context::{Context, Format};
 use super::report::Report;
 use super::{pager, steps, style, verify};
 use crate::git::Repo;
-use crate::history::Failure;
-use crate::history::History;
-use crate::history::snapshot::{self, Description, Kind, Taken};
 use crate::hosts::result::Outcome;
 use crate::model::{AgentName, ObjectId, text, time};
-use crate::ownership::claims::{self, Claims};
 use crate::platform::paths::guard_program;
-use crate::platform::process::{Ending, Interrupts};
-use crate::task::run::{self, Echo, Job, Run};
-use crate::task::traces::{self, Left, Recording};
-use crate::task::verify::{Base, Contract, Task, Verification, is_among};
-use crate::{log, policy, review};
+use crate::platform::process::Interrupts;
+use crate::task::run::{Audience, Echo, Finished, Order, Run};
+use crate::task::traces::Left;
+use crate::task::verify::{Base, Task, Verification};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -55,167 +50,29 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
-/// A run that is over, with the state on either side of it.
-struct Finished {
-    agent: AgentName,
-    run: Run,
-    before: Taken,
-    after: ObjectId,
-    /// What a verifier should have left alone.
-    left: Left,
-    /// Why the history does not have it.
-    unrecorded: Option<anyhow::Error>,
-}
-
 impl Args {
     pub fn run(self, context: &Context) -> Result<Report> {
         let repo = Repo::current()?;
-        // Read now, so that the agent cannot loosen them.
-        let contract = self.task.as_deref().map(|path| Contract::read(&repo, path)).transpose()?;
-        let settings = policy::Settings::of(&repo);
-        let policies = settings.readable()?;
-        let given_base = self.base.as_deref().map(|revision| Base::resolve(&repo, Some(revision))).transpose()?;
-        let agent = self.agent(&repo, context, given_base.as_ref());
-        let is_verifier = policies.iter().any(|policy| policy.is_verifier(&agent));
-        let mut claims = Claims::load(&repo, context.now)?;
-
-        let interrupts = Interrupts::new()?;
-        let (mut finished, own_base) = self.record(&repo, agent, context, &interrupts)?;
-        let Finished { agent, run, before, after, .. } = &finished;
-        // Without this note, the review gate asks who the author is.
-        let _ = review::note_run(&repo, policies, agent, &run.result, [&before.id, after], context.now);
-        let base = given_base.unwrap_or(own_base);
-        let mut judge = || {
-            let Finished { agent, run, before, after, left, .. } = &mut finished;
-            if is_verifier {
-                let own_files = verify::own_files(&self.log);
-                let is_expected = |path: &_| {
-                    is_among(&repo, path, &own_files)
-                        || contract.iter().flat_map(Contract::files).any(|file| file == path)
-                };
-                *left = traces::left_different(&repo, agent, [&before.id, after], context.now, is_expected)?;
-            }
-            weigh(run, left, before.id == *after);
-            let Some(contract) = contract.as_ref().filter(|_| !matches!(run.ending, Ending::Interrupted(_))) else {
-                return Ok(None);
-            };
-            // An agent that finished meanwhile has left its changes, but not its claims.
-            let mut now = Claims::load(&repo, Timestamp::now())?;
-            now.all.append(&mut claims.all);
-            let (agent, own_files) = (Some(&*agent), verify::own_files(&self.log));
-            let result = Some(&run.result);
-            let task =
-                Task { contract, base: &base, agent, author: agent, claims: &now, result, report: None, own_files };
-            verify::verify_with_progress(&repo, &task, &interrupts).map(Some)
-        };
-        let verification = judge();
-        // The caller must hear how the run ended even if the log cannot.
-        let _ = log::append(&repo, self.event(&finished, verification.as_ref().ok().and_then(Option::as_ref)));
-        let verification = verification.and_then(|it| finished.run.lost_output.take().map_or(Ok(it), Err));
-        let verification = verification.with_context(|| account(&finished.run))?;
-        Ok(self.report(&repo, &finished, &base, verification.as_ref(), context.format))
+        let (finished, base, verification) =
+            self.order(context).carry_out(&repo, &Terminal { args: &self, format: context.format })?;
+        Ok(self.report(&repo, &finished, &base, verification.as_ref(), context))
     }
 
-    /// With no name given, a retry is the agent whose run took its base.
-    fn agent(&self, repo: &Repo, context: &Context, base: Option<&Base>) -> AgentName {
-        let first_try = || {
-            let (base, task) = (base?.commit.as_ref()?, self.task_name());
-            // Runs that start from the same state have the same base.
-            let runs = log::read(repo)
-                .ok()?
-                .into_iter()
-                .filter(|event| event.run.as_ref().is_some_and(|run| run.snapshot == *base));
-            runs.max_by_key(|event| event.run.as_ref().is_some_and(|run| run.task == task))?.agent
-        };
-        let known = context.agent.clone().or_else(first_try).or_else(|| base?.taken_by.clone());
-        known.unwrap_or_else(AgentName::for_unnamed_run)
-    }
-
-    fn task_name(&self) -> Option<String> {
-        self.task.as_ref().map(|task| task.canonicalize().unwrap_or_else(|_| task.clone()).display().to_string())
-    }
-
-    fn command_line(&self) -> String {
-        text::shell_words(self.command.iter().map(|word| word.as_encoded_bytes()))
-    }
-
-    /// Runs the command as one call of the history, between two snapshots. Also returns the first as a base.
-    fn record(
-        &self,
-        repo: &Repo,
-        agent: AgentName,
-        context: &Context,
-        interrupts: &Interrupts,
-    ) -> Result<(Finished, Base)> {
-        let stdin = self.stdin.as_deref().map(open_input).transpose()?;
-        let take = |kind, when: &str| {
-            let reason = format!("{when} running {}", self.command[0].display());
-            let description = Description { reason, agent: Some(agent.clone()), time: Timestamp::now() };
-            snapshot::take_as(kind, repo, &description, &[], &|_| false)
-        };
-        let before = take(Kind::BeforeLoss, "before")?;
-        let base = Base::of_this_run(repo, &before.id)?;
-        let history = History::begin(repo, None).map(|history| history.map(|it| it.with_progress(pager::progress())));
-        let recording = history.and_then(|history| Recording::begin(history, &agent, self.command_line()));
-
-        let run = self.supervise(repo, &agent, stdin, context, interrupts);
-        let unrecorded = recording.and_then(|it| it.map_or(Ok(()), |it| it.end(repo, &agent))).err();
-        let released = claims::release(repo, &agent, Timestamp::now(), |claim| claim.since >= context.now);
-        let run = run?;
-        let after = released.and_then(|_| take(Kind::Routine, "after")).with_context(|| account(&run))?.id;
-        if let Some(error) = &unrecorded {
-            Failure::of(repo).note(error);
-        }
-        Ok((Finished { agent, run, before, after, left: Left::default(), unrecorded }, base))
-    }
-
-    fn supervise(
-        &self,
-        repo: &Repo,
-        agent: &AgentName,
-        stdin: Option<File>,
-        context: &Context,
-        interrupts: &Interrupts,
-    ) -> Result<Run> {
-        let spinner = verify::spinner();
-        let echo: [Echo; 2] = if context.format == Format::Json {
-            verify::show_step(&spinner, &format!("running {}", self.command[0].display()));
-            [Box::new(io::sink()), Box::new(io::sink())]
-        } else {
-            // `Stdout` would hold back an unfinished line.
-            [Box::new(File::from(io::stdout().as_fd().try_clone_to_owned()?)), Box::new(io::stderr())]
-        };
-        let (command, log, timeout) = (&self.command, self.log.as_deref(), self.timeout);
-        run::supervise(repo, Job { command, agent, stdin, log, timeout, started: context.now, echo }, interrupts)
-    }
-
-    fn event(&self, Finished { agent, run, before, .. }: &Finished, verification: Option<&Verification>) -> log::Event {
-        let record = log::Run {
-            command: text::abridged(&self.command_line(), 500),
-            outcome: run.result.outcome.to_string(),
-            verdict: verification.map(|it| it.verdict.to_string()),
-            output: run.stdout.display().to_string(),
-            snapshot: before.id.clone(),
-            task: self.task_name(),
-        };
-        let verdict = record.verdict.as_ref().map(|verdict| format!(", {verdict}")).unwrap_or_default();
-        let summary = format!(
-            "{}{verdict}: `{}`, output in {}",
-            record.outcome,
-            text::abridged(&record.command, 80),
-            record.output
-        );
-        log::Event {
-            time: Timestamp::now(),
-            kind: log::Kind::Run,
-            agent: Some(agent.clone()),
-            summary,
-            run: Some(record),
+    fn order<'a>(&'a self, context: &'a Context) -> Order<'a> {
+        Order {
+            command: &self.command,
+            agent: context.agent.as_ref(),
+            timeout: self.timeout,
+            log: self.log.as_deref(),
+            task: self.task.as_deref(),
+            base: self.base.as_deref(),
+            stdin: self.stdin.as_deref(),
+            started: context.now,
         }
     }
 
     /// This run again, held to the same base.
-    fn retry(&self, agent: &AgentName, base: &Base, format: Format) -> String {
+    fn retry(&self, agent: &AgentName, base: &Base, context: &Context) -> String {
         let path = |flag: &str, path: &Option<PathBuf>| {
             path.as_ref().map(|path| format!(" --{flag} {}", text::path_word(path)))
         };
@@ -223,7 +80,7 @@ impl Args {
         let options: String = [
             Some(format!(" -C {}", text::path_word(here))),
             Some(format!(" --agent={}", text::shell_word(agent.as_str()))),
-            (format == Format::Json).then(|| " --format json".to_owned()),
+            (context.format == Format::Json).then(|| " --format json".to_owned()),
             path("task", &self.task),
             base.commit.as_ref().map(|commit| format!(" --base {}", commit.short())),
             Some(format!(" --timeout {}s", self.timeout.as_secs().max(1))),
@@ -233,7 +90,7 @@ impl Args {
         .into_iter()
         .flatten()
         .collect();
-        format!("{} run{options} -- {}", guard_program(), self.command_line())
+        format!("{} run{options} -- {}", guard_program(), self.order(context).command_line())
     }
 
     /// Standard output is the agent's, so the text goes to standard error.
@@ -243,7 +100,7 @@ impl Args {
         finished: &Finished,
         base: &Base,
         verification: Option<&Verification>,
-        format: Format,
+        context: &Context,
     ) -> Report {
         let Finished { agent, run: Run { result, ending, stdout, stderr, .. }, before, after, left, unrecorded } =
             finished;
@@ -283,24 +140,39 @@ impl Args {
             report = report.err(format!("  output: {kept}/\n  snapshot before the run: {}", before.id.short()));
         }
         if verification.is_some() && !is_passed {
-            let retry = self.retry(agent, base, format);
+            let retry = self.retry(agent, base, context);
             report = report.err(format!("  retry: {}", style::command(&retry))).field("retry", retry);
         }
         report
     }
 }
 
-/// Adds what only the repository shows. An agent that was refused one write may have found another way.
-fn weigh(Run { result, .. }: &mut Run, left: &Left, changed_nothing: bool) {
-    if !left.paths.is_empty() {
-        let files = text::count(left.paths.len(), "file");
-        result.fail(
-            Outcome::ChangedTree,
-            &format!("a verifier must leave the working tree as it found it, and this one changed {files}"),
-        );
-    } else if !result.refused_writes.is_empty() && changed_nothing {
-        let cause = "the host refused the agent's writes, and nothing changed; start it with permission to edit files";
-        result.fail(Outcome::Refused, cause);
+struct Terminal<'a> {
+    args: &'a Args,
+    format: Format,
+}
+
+impl Audience for Terminal<'_> {
+    fn progress(&self) -> Box<dyn Fn(usize, usize)> {
+        pager::progress()
+    }
+
+    fn while_running(&self, run: impl FnOnce([Echo; 2]) -> Result<Run>) -> Result<Run> {
+        let spinner = verify::spinner();
+        if self.format == Format::Json {
+            verify::show_step(&spinner, &format!("running {}", self.args.command[0].display()));
+            return run([Box::new(io::sink()), Box::new(io::sink())]);
+        }
+        // `Stdout` would hold back an unfinished line.
+        run([Box::new(File::from(io::stdout().as_fd().try_clone_to_owned()?)), Box::new(io::stderr())])
+    }
+
+    fn verify(&self, repo: &Repo, task: &Task, interrupts: &Interrupts) -> Result<Verification> {
+        verify::verify_with_progress(repo, task, interrupts)
+    }
+
+    fn own_files(&self) -> Vec<Metadata> {
+        verify::own_files(&self.args.log)
     }
 }
 
@@ -312,14 +184,4 @@ fn undo(repo: &Repo, Left { paths, steps: ids }: &Left, before: &ObjectId) -> St
         format!("undo {}", ids.iter().map(ToString::to_string).collect::<Vec<_>>().join(" "))
     };
     repo.guard_on(&how, paths)
-}
-
-fn open_input(path: &Path) -> Result<File> {
-    ensure!(!path.is_dir(), "{} is a directory, and the input must be a file", path.display());
-    File::open(path).with_context(|| format!("cannot read {}", path.display()))
-}
-
-/// What an error after the run must not lose.
-fn account(run: &Run) -> String {
-    format!("the run ended as {}, with its output in {}, but then", run.result.outcome, run.stdout.display())
 }

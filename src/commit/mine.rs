@@ -39,13 +39,13 @@ impl Mine {
                 Share::Doubtful | Share::Blocked(_) => {}
                 Share::Part(part) => {
                     let is_callers = |change: &&Change| {
-                        let stager = journal.staging_of(change).and_then(|record| record.by.agent.as_ref());
-                        stager.is_some_and(|stager| taker.agent.includes(stager))
+                        let agent = journal.staging_of(change).and_then(|record| record.by.agent.as_ref());
+                        agent.is_some_and(|agent| taker.agent.includes(agent))
                     };
                     let others = Change::find(&staged, &path).filter(|change| !is_callers(change));
                     let in_index = others.map(|staged| with_share(authorship, staged, &part)).transpose()?;
                     let committed = Entry { mode: mode_of(repo, &path, head, &part)?, id: repo.store_blob(part.text)? };
-                    mine.rewritten.extend((!part.rewriters.is_empty()).then(|| (path.clone(), part.rewriters)));
+                    mine.rewritten.extend((!part.rewriters.is_empty()).then(|| (path.clone(), part.rewriters.clone())));
                     mine.request
                         .shares
                         .insert(path, StagedShare { in_index: in_index.unwrap_or(Some(committed.clone())), committed });

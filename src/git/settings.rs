@@ -35,6 +35,11 @@ impl Repo {
         Ok(())
     }
 
+    /// Whether this git has the daemon that `core.fsmonitor = true` starts.
+    pub fn has_file_monitor(&self) -> Result<bool> {
+        Ok(self.git(["version", "--build-options"]).output()?.contains_str("fsmonitor--daemon"))
+    }
+
     pub fn runs_config_hooks(&self) -> Result<bool> {
         let version = self.git(["version"]).line()?;
         let numbers =

@@ -100,12 +100,12 @@ impl History<'_> {
             return Ok(None);
         }
         let switch = found.reflog.iter().position(HeadMove::is_checkout).filter(|_| switched_from.is_some());
-        let moves = &found.reflog[..switch.unwrap_or(found.reflog.len())];
+        let entries = &found.reflog[..switch.unwrap_or(found.reflog.len())];
         let start = switch.map(|at| found.reflog[at].to.clone()).or(head.from.clone());
-        let made = moves.iter().filter(|it| it.makes_commit()).map(|it| it.to.clone()).collect();
+        let made = entries.iter().filter(|it| it.makes_commit()).map(|it| it.to.clone()).collect();
         let left = found.left_by_head.clone();
         let mut moved = BranchMove { name: name.clone(), switched_from, start, made, left, ..BranchMove::default() };
-        let only_commits = !moves.is_empty() && moves.iter().all(HeadMove::is_commit);
+        let only_commits = !entries.is_empty() && entries.iter().all(HeadMove::is_commit);
         if let Some((start, to)) = moved.start.as_ref().zip(head.to.as_ref()).filter(|(a, b)| a != b && !only_commits) {
             moved.dropped = self.dropped_from(start, to)?;
             // After a soft reset, their changes are still on disk.
@@ -197,11 +197,8 @@ impl History<'_> {
             return refuse(format!("{} has other commits since, or in between", short_name(&branch)), instead);
         }
         for (name, tip) in repo.refs_containing(&made)? {
-            if name.starts_with("refs/remotes/") {
-                return refuse(
-                    format!("{} has those commits", text::printable(&name["refs/remotes/".len()..])),
-                    instead,
-                );
+            if let Some(remote) = name.strip_prefix("refs/remotes/") {
+                return refuse(format!("{} has those commits", text::printable(remote)), instead);
             } else if name != branch && !removed.contains(&tip) {
                 return refuse(format!("{} has built on those commits", short_name(&name)), instead);
             }

@@ -81,7 +81,7 @@ impl History<'_> {
                 chosen.extend(steps.into_iter().map(|step| Chosen { step, how: How::AsAgents(agent.clone()) }));
             }
             Choice::Turns { count, by, caller } => {
-                chosen.extend(self.latest_turns(count, by, caller)?.into_iter().flat_map(of_turn))
+                chosen.extend(self.latest_turns(count, by, caller)?.into_iter().flat_map(of_turn));
             }
             Choice::Ids(ids) => {
                 for id in ids {

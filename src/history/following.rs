@@ -43,6 +43,7 @@ pub struct Followed {
     pub lost: Authors,
     /// Whether someone else's work has come back with it.
     pub came_back: bool,
+    is_in_place: bool,
 }
 
 pub struct Follower<'a> {
@@ -103,7 +104,9 @@ impl<'a> Follower<'a> {
         if !lost.is_empty() {
             let sql = "INSERT INTO losses (worktree, path, agent, step, runs)
                 VALUES (?, ?, ?, (SELECT coalesce(max(id), 0) FROM steps), ?)";
-            self.history.store.execute(sql, params![self.history.worktree, path, agent_of(cause), Json(lost)])?;
+            // A line that was reworded was not cut out, and the same words in another file are not that line.
+            let cutter = agent_of(cause).filter(|_| !followed.is_in_place);
+            self.history.store.execute(sql, params![self.history.worktree, path, cutter, Json(lost)])?;
         }
         if !now.is_uncommitted() {
             return Ok(Followed { work: Work::default(), ..followed });
@@ -213,7 +216,7 @@ impl<'a> Follower<'a> {
             basis if basis.is_written() || by.possible_agents().is_empty() => Manner::Written,
             _ => Manner::Generated,
         };
-        let Edited { gone, arrived } = lines.edit(&Edit { text: &text, by, manner, known: &known })?;
+        let Edited { gone, arrived, is_in_place } = lines.edit(&Edit { text: &text, by, manner, known: &known })?;
         self.adrift.retain(|run| !arrived.contains(run));
         let committed = if are_same(was.head, is.head) { Authors::default() } else { lines.rebase(&head)? };
         if let Some((now, head)) = is.now.zip(is.head) {
@@ -230,7 +233,7 @@ impl<'a> Follower<'a> {
         }
         // A formatter may have replaced every line that the agent wrote there.
         work.authors.is_named |= (whole.is_named || by.is_named) && !whole.and(by).go_beyond(&work.authors);
-        Ok(Followed { work, committed, gone, ..Followed::default() })
+        Ok(Followed { work, committed, gone, is_in_place, ..Followed::default() })
     }
 
     /// The file with uncommitted work that this one is a copy of: its version and HEAD's, and whose that work is.
@@ -250,12 +253,11 @@ impl<'a> Follower<'a> {
         let found = if let Some(moved) = self.deleted.get(&version.id) {
             Some(of_scan(Source::Moved(moved.path.clone()), moved))
         } else if let Some(source) = planned {
-            match self.differences.get(source.path()) {
-                Some(changed) => Some(of_scan(source, changed)),
-                None => {
-                    let file = self.history.store.file(self.history.worktree, source.path())?;
-                    file.map(|file| (source, [file.version, file.head], file.authors))
-                }
+            if let Some(changed) = self.differences.get(source.path()) {
+                Some(of_scan(source, changed))
+            } else {
+                let file = self.history.store.file(self.history.worktree, source.path())?;
+                file.map(|file| (source, [file.version, file.head], file.authors))
             }
         } else if before.version.is_none() && !cause.basis.is_written() && version.stored().is_some_and(|it| it.1 > 0) {
             // Some program may have copied it. Two agents may well write the same thing, but programs seldom do.

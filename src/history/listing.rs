@@ -180,7 +180,9 @@ impl History<'_> {
         for (path, head) in self.converted_within(head.as_ref(), &at_stake.written, &paths)? {
             paths.insert(path, Listed { head: Some(head), is_clean: true, ..Listed::default() });
         }
-        paths.iter_mut().for_each(|(path, listed)| listed.is_at_stake = at_stake.covers(path));
+        for (path, listed) in &mut paths {
+            listed.is_at_stake = at_stake.covers(path);
+        }
         if has_cache {
             view.directories = match &head {
                 _ if reused.is_some() => earlier.directories.clone(),
@@ -238,7 +240,10 @@ impl History<'_> {
             let rules = |text: &[u8]| {
                 let mut builder = GitignoreBuilder::new(".");
                 // Git passes over a line that makes no sense, too.
-                text.lines().for_each(|line| drop(builder.add_line(None, &line.to_str_lossy())));
+                for line in text.lines() {
+                    // Git, too, passes over a pattern that it cannot read.
+                    let _ = builder.add_line(None, &line.to_str_lossy());
+                }
                 builder.build()
             };
             let committed = file.head.as_ref().map(|entry| self.repo.blob(&entry.id)).transpose()?.unwrap_or_default();

@@ -62,12 +62,12 @@ impl History<'_> {
         let changes: Vec<_> =
             changes.filter(|(_, change)| !change.is_undone && change.record.undoes.is_empty()).collect();
         let in_base = self.versions_at(base, changes.iter().map(|(_, change)| &change.path))?;
-        let mut changed = BTreeMap::<_, Vec<_>>::new();
+        let mut by_path = BTreeMap::<_, Vec<_>>::new();
         for (step, change) in changes {
             let (after, in_base) = (change.record.after.as_ref(), in_base.get(&change.path));
             // The base may have been taken before any scan saw what it holds.
             if step.agent.is_some() || after.map(|version| &version.id) != in_base.map(|version| &version.id) {
-                changed.entry(change.path).or_default().push((step.id, step.authors.clone()));
+                by_path.entry(change.path).or_default().push((step.id, step.authors.clone()));
             }
         }
         // What no call was seen to write came with a commit, as in a pull.
@@ -76,12 +76,12 @@ impl History<'_> {
             let Some((from, to)) = step.moved_head().and_then(|head| head.from.as_ref().zip(head.to.as_ref())) else {
                 continue;
             };
-            for path in self.repo.paths_between(from, to)?.into_iter().filter(|path| !changed.contains_key(path)) {
+            for path in self.repo.paths_between(from, to)?.into_iter().filter(|path| !by_path.contains_key(path)) {
                 brought.entry(path).or_default().push((step.id, step.authors.clone()));
             }
         }
-        changed.extend(brought);
-        Ok(changed)
+        by_path.extend(brought);
+        Ok(by_path)
     }
 
     /// Whether the steps since then have left a file different.

@@ -22,6 +22,8 @@ use super::version::Version;
 use super::worktrees::WorktreeId;
 use crate::model::{AgentName, RepoPath};
 
+type ActorKey = (Option<CallId>, Option<AgentName>);
+
 /// A file tool's result is held against its input up to this size.
 pub const EXPLAINED_SIZE: u64 = 8 << 20;
 
@@ -57,7 +59,7 @@ pub struct Recorder<'a> {
     open: &'a [OpenCall],
     present: Vec<Present>,
     calls: Calls<'a>,
-    steps: BTreeMap<Vec<(Option<CallId>, Option<AgentName>)>, StepId>,
+    steps: BTreeMap<Vec<ActorKey>, StepId>,
     head: &'a HeadChange,
     now: Timestamp,
 }
@@ -117,7 +119,7 @@ impl<'a> Recorder<'a> {
             let (actors, cause) = self.cause(path, &candidates)?;
             let step = (before.arrival != Arrival::Unchanged).then(|| self.step_of(&actors)).transpose()?;
             let is_here = self.worktree == history.worktree;
-            let followed =
+            let outcome =
                 is_here.then(|| follower.follow(difference, &cause, &self.calls)).transpose()?.unwrap_or_default();
             if let Some(step) = step {
                 let undoes = if let Moment::Command(_, undoes) = self.moment { undoes.changes.get(path) } else { None };
@@ -132,7 +134,7 @@ impl<'a> Recorder<'a> {
                     is_written: Some(cause.basis.is_written()),
                     in_stash: Some(cause.plans.iter().any(|plan| plan.stashes)),
                     is_passing: now.is_passing,
-                    came_back: followed.came_back && !matches!(self.moment, Moment::Command(..)),
+                    came_back: outcome.came_back && !matches!(self.moment, Moment::Command(..)),
                     is_moved_in: before.version.is_none()
                         && !matches!(self.moment, Moment::Command(..))
                         && (cause.plans.iter().any(|plan| plan.moves_in(path))
@@ -143,11 +145,11 @@ impl<'a> Recorder<'a> {
                 };
                 history.store.add_change(step, path, &change)?;
             }
-            let recorded = super::files::Recorded { authors: followed.work.authors, ..now.clone() };
+            let recorded = super::files::Recorded { authors: outcome.work.authors, ..now.clone() };
             history.store.set_file(self.worktree, path, difference.is_followed.then_some(&recorded))?;
-            self.tell(&followed.committed, &movers, |by| Notice::Committed { path: path.clone(), by })?;
+            self.tell(&outcome.committed, &movers, |by| Notice::Committed { path: path.clone(), by })?;
             let is_undone = undoes_work(self.moment) || !now.is_uncommitted() || now.version.is_none();
-            losses.push((path, followed.gone, followed.lost, actors, is_undone));
+            losses.push((path, outcome.gone, outcome.lost, actors, is_undone));
         }
         for (path, mut gone, lost, actors, is_undone) in losses {
             gone.retain(|run| follower.adrift.contains(run));
@@ -220,16 +222,16 @@ impl<'a> Recorder<'a> {
     }
 
     fn cause(&self, path: &RepoPath, candidates: &[(&'a OpenCall, Basis)]) -> Result<(Vec<Actor>, Cause<'a>)> {
-        let (actors, bases): (Vec<_>, Vec<_>) = match self.moment {
+        let (actors, evidence): (Vec<_>, Vec<_>) = match self.moment {
             Moment::Command(actor, _) => (vec![actor.clone()], vec![Basis::Command]),
             _ => candidates.iter().map(|(open, basis)| (Actor::of(open), *basis)).unzip(),
         };
         let candidate = |(actor, basis): (&Actor, &Basis)| {
             Some(Candidate { call: actor.call, agent: actor.agent.clone()?, basis: *basis })
         };
-        let authors = Authors::among(actors.iter().zip(&bases).filter_map(candidate).collect(), self.now);
+        let authors = Authors::among(actors.iter().zip(&evidence).filter_map(candidate).collect(), self.now);
         let plans: Vec<_> = candidates.iter().map(|(open, _)| &open.call.plan).collect();
-        let basis = bases.iter().copied().min().unwrap_or_default();
+        let basis = evidence.iter().copied().min().unwrap_or_default();
         let is_return = undoes_work(self.moment) || plans.iter().any(|plan| plan.unstashes.contains(path));
         Ok((actors, Cause { authors: authors.settled(&self.calls)?, basis, is_return, plans }))
     }

@@ -86,7 +86,7 @@ impl History<'_> {
             store.abandon_calls(now, |open| open.worktree == self.worktree && open.call.key == call.key)?;
             if call.kind == CallKind::Run { Ok(()) } else { store.end_runs_around(&call.agent, now) }
         })?;
-        let (at_stake, files) = (AtStake::of([&call.plan]), Vec::from_iter(call.plan.writes.keys().cloned()));
+        let (at_stake, files) = (AtStake::of([&call.plan]), call.plan.writes.keys().cloned().collect::<Vec<_>>());
         let extent = if call.kind == CallKind::Files { Extent::Files(&files) } else { Extent::All(&[]) };
         self.record_with(extent, at_stake, Moment::Between, || {
             let states = store.calls(None, now)?;
@@ -148,7 +148,7 @@ impl History<'_> {
             self.open_here()?.into_iter().find(|open| open.call.key == key && open.call.kind != CallKind::Background);
         let Some(OpenCall { id, call, .. }) = own else { return Ok(Default::default()) };
         let began = if let Ending::Finished(began) = ending { began } else { None };
-        let files = Vec::from_iter(call.plan.writes.keys().cloned());
+        let files = call.plan.writes.keys().cloned().collect::<Vec<_>>();
         let extent = if call.kind == CallKind::Files { Extent::Files(&files) } else { Extent::All(&[]) };
         let mut steps = Vec::new();
         let scanned = self.record(extent, Moment::End { call: id, began }, || {
@@ -156,7 +156,7 @@ impl History<'_> {
             store.note_at_work(self.worktree, &call.agent, Timestamp::now())?;
             match ending {
                 Ending::Finished(_) => {
-                    store.close_call(id, began.or((call.kind == CallKind::Run).then_some(call.started)))?
+                    store.close_call(id, began.or((call.kind == CallKind::Run).then_some(call.started)))?;
                 }
                 Ending::RunsOn => {
                     let background = Json(Call { kind: CallKind::Background, ..call.clone() });

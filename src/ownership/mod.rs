@@ -91,7 +91,9 @@ pub fn committed(repo: &Repo, agent: Option<&AgentName>, commit: &ObjectId) -> R
 /// Keeps who staged these paths, now that guard has added committed lines to what they staged.
 pub fn restaged(repo: &Repo, changes: &[Change]) -> Result<()> {
     Journal::update(repo, |journal| {
-        changes.iter().for_each(|change| _ = journal.follow(change));
+        for change in changes {
+            journal.follow(change);
+        }
         Ok(())
     })
 }

@@ -30,7 +30,7 @@ pub fn reserved_by(repo: &Repo, agent: &AgentName, now: Timestamp) -> Result<imp
 pub enum Share {
     /// The file as it is on disk, or its deletion.
     Whole,
-    Part(Part),
+    Part(Box<Part>),
     /// These authors' lines must be committed first.
     Blocked(Authors),
     /// The agent's programs may have changed the file, and nothing says that they did.
@@ -45,12 +45,12 @@ pub struct Part {
     /// Who has rewritten or moved some of its lines, which are then not on disk.
     pub rewriters: Authors,
     pub work: Work,
-    taken: Vec<Authors>,
+    included: Vec<Authors>,
 }
 
 impl Part {
     pub fn takes(&self, authors: &Authors) -> bool {
-        self.taken.contains(authors)
+        self.included.contains(authors)
     }
 }
 
@@ -111,16 +111,22 @@ impl Authorship<'_> {
             let work = self.history.work_in(path, &calls)?.unwrap_or_else(|| Work::whole(Authors::nobody()));
             let authors: Vec<_> = work.portions().into_iter().map(|portion| portion.authors).collect();
             for author in &authors {
-                let taken: Vec<_> = authors.iter().filter(|other| other.are_same(author)).cloned().collect();
-                let has_mode = taken.contains(&work.of_file);
+                let included: Vec<_> = authors.iter().filter(|other| other.are_same(author)).cloned().collect();
+                let has_mode = included.contains(&work.of_file);
                 let text = work
                     .lines
                     .as_ref()
-                    .filter(|_| taken.len() < authors.len())
-                    .map(|it| it.share(&|by| taken.contains(by)));
+                    .filter(|_| included.len() < authors.len())
+                    .map(|it| it.share(&|by| included.contains(by)));
                 let old_name = work.renamed_from.as_ref().filter(|_| text.is_some() && !has_mode).map(|(name, _)| name);
                 let part = |text| {
-                    Share::Part(Part { text, has_mode, rewriters: Authors::default(), work: work.clone(), taken })
+                    Share::Part(Box::new(Part {
+                        text,
+                        has_mode,
+                        rewriters: Authors::default(),
+                        work: work.clone(),
+                        included,
+                    }))
                 };
                 let key = (author.agents.is_empty(), author.agents.clone(), author.nobody);
                 let (_, shares) = all.entry(key).or_insert_with(|| (author.clone(), BTreeMap::new()));
@@ -142,28 +148,29 @@ impl Authorship<'_> {
             };
             AgentName::cover(taker.with, authors, is_own_agent)
         };
-        let taken: Vec<_> = all.iter().filter(is_allowed).cloned().collect();
+        let included: Vec<_> = all.iter().filter(is_allowed).cloned().collect();
         let others = || {
-            let mut others: Authors = all.iter().filter(|authors| !taken.contains(authors)).collect();
+            let mut others: Authors = all.iter().filter(|authors| !included.contains(authors)).collect();
             others.agents.remove(taker.agent);
             others
         };
-        if !taken.iter().any(|authors| involves(&authors)) {
+        if !included.iter().any(|authors| involves(&authors)) {
             return Some(if others().is_empty() { Share::Doubtful } else { Share::Blocked(others()) });
-        } else if !is_sure && !(taker.is_meant)(path) && !taken.iter().any(|it| involves(&it) && it.is_named) {
+        } else if !is_sure && !(taker.is_meant)(path) && !included.iter().any(|it| involves(&it) && it.is_named) {
             return Some(Share::Doubtful);
-        } else if taken.len() == all.len() {
+        } else if included.len() == all.len() {
             return Some(Share::Whole);
         }
-        let takes = |authors: &Authors| taken.contains(authors);
-        let has_renamed = work.renamed_from.is_some() && takes(&work.of_file);
+        let is_included = |authors: &Authors| included.contains(authors);
+        let has_renamed = work.renamed_from.is_some() && is_included(&work.of_file);
         let Some(lines) = work.lines.as_ref().filter(|_| !has_renamed) else { return Some(Share::Blocked(others())) };
-        let blockers = lines.blockers(&takes);
+        let blockers = lines.blockers(&is_included);
         if !blockers.is_empty() {
             return Some(Share::Blocked(blockers));
         }
         let mover = work.renamed_from.as_ref().map(|_| &work.of_file);
-        let (text, rewriters) = (lines.share(&takes), mover.into_iter().fold(lines.rewriters(&takes), Authors::and));
-        Some(Share::Part(Part { text, has_mode: takes(&work.of_file), rewriters, work, taken }))
+        let (text, rewriters) =
+            (lines.share(&is_included), mover.into_iter().fold(lines.rewriters(&is_included), Authors::and));
+        Some(Share::Part(Box::new(Part { text, has_mode: is_included(&work.of_file), rewriters, work, included })))
     }
 }

@@ -61,8 +61,8 @@ pub fn note_run(
         policies.iter().any(|policy| policy.review.paths.matches(path))
             && changed.get(path).is_some_and(|steps| steps.iter().all(|(_, by)| by.are_all(|it| agent.includes(it))))
     };
-    let changes = repo.changes_without_renames(before, after)?.into_iter().filter(is_noted);
-    let edits = changes.map(|change| (change.path, Edit { before: change.old, after: change.new })).collect();
+    let noted = repo.changes_without_renames(before, after)?.into_iter().filter(is_noted);
+    let edits = noted.map(|change| (change.path, Edit { before: change.old, after: change.new })).collect();
     let given_up = result.fell_back_from.iter().filter(|_| !result.models.is_empty());
     let run = Run { models: result.models.iter().chain(given_up).cloned().collect(), edits };
     file(repo).update_or_reset(|runs| {

@@ -8,9 +8,9 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use crate::check::{CommitEvidence, Subject};
 use crate::command_check::git::{GitCall, Operation};
 use crate::command_check::{CommandEvidence, ToSave};
+use crate::commit_check::{CommitEvidence, Subject};
 use crate::git::argv::{Method, Staging};
 use crate::history::{Authors, History};
 use crate::install::Written;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
-use crate::check::{CommitEvidence, Origin, Subject};
+use crate::commit_check::{CommitEvidence, Origin, Subject};
 use crate::model::{Change, Entry, Finding, Severity};
 
 rule!("conflict-markers", rank: 50; commit: commit);

@@ -6,7 +6,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use regex::bytes::Regex;
 
-use crate::check::CommitEvidence;
+use crate::commit_check::CommitEvidence;
 use crate::git::Repo;
 use crate::model::{Finding, ObjectId};
 

@@ -33,8 +33,8 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use crate::check::CommitEvidence;
 use crate::command_check::{CommandEvidence, HarmEvidence, ToSave, UnsavedEvidence};
+use crate::commit_check::CommitEvidence;
 use crate::model::{Finding, RepoPath, Rule, Severity};
 use crate::policy::{self, Policy, Settings};
 

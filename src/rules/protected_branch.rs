@@ -7,10 +7,10 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
-use crate::check::CommitEvidence;
 use crate::command_check::fixes::{free_branch, git_in, new_worktree};
 use crate::command_check::git::{GitCall, Head, Target, short_name};
 use crate::command_check::{CommandEvidence, ToSave};
+use crate::commit_check::CommitEvidence;
 use crate::git::argv::Commits;
 use crate::git::{Repo, Unfinished};
 use crate::model::{AgentName, Finding, text};

@@ -8,8 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use crate::check::{CommitEvidence, NEEDS_A_PERSON, Origin};
 use crate::command_check::{CommandEvidence, HarmEvidence, ToSave};
+use crate::commit_check::{CommitEvidence, NEEDS_A_PERSON, Origin};
 use crate::git::Repo;
 use crate::model::{Change, ChangeKind, Entry, Finding, Mode, ObjectId, RepoPath, text};
 use crate::platform::input;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::check::CommitEvidence;
+use crate::commit_check::CommitEvidence;
 use crate::model::Finding;
 use crate::review::{self, COMMIT_STAGE, Question, Subject};
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use crate::check::{CommitEvidence, Declare};
+use crate::commit_check::{CommitEvidence, Declare};
 use crate::git::PathQuery;
 use crate::model::{Finding, ObjectId, RepoPath, Severity, text};
 

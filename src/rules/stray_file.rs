@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::check::{CommitEvidence, Declare};
+use crate::commit_check::{CommitEvidence, Declare};
 use crate::model::{Change, Entry, Finding, Mode, RepoPath};
 
 rule!("stray-file", rank: 100; commit: commit);

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::check::{CommitEvidence, Declare};
+use crate::commit_check::{CommitEvidence, Declare};
 use crate::model::{Change, Finding};
 
 rule!("unexpected-change", rank: 80; commit: commit);

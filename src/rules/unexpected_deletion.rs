@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::check::{CommitEvidence, Declare};
+use crate::commit_check::{CommitEvidence, Declare};
 use crate::git::argv::Method;
 use crate::model::{Finding, RepoPath};
 

@@ -76,7 +76,9 @@ fn read<'a>(request: &'a Request, caller: &'a Caller, scope: Scope, purpose: Pur
             judge.steps(vec![Instruction::Unread(String::new(), here)])?;
         }
         Request::Files(touches) => {
-            touches.iter().for_each(|touch| judge.plan.add_tool(touch));
+            for touch in touches {
+                judge.plan.add_tool(touch);
+            }
             judge.judge_files(touches, "this edit", true)?;
         }
     }
@@ -209,7 +211,9 @@ impl Judge<'_> {
     }
 
     fn files(&mut self, touches: &[Touch], label: &str, certain: bool) -> Result<()> {
-        touches.iter().for_each(|touch| self.plan.add_touch(touch, &touch.real_path(), &self.spelling));
+        for touch in touches {
+            self.plan.add_touch(touch, &touch.real_path(), &self.spelling);
+        }
         self.judge_files(touches, label, certain)
     }
 

@@ -1,7 +1,7 @@
 //! Notices in at most three lines. Each states a fact and one thing to do, and none suggests undoing another's work.
 
 use std::collections::BTreeSet;
-use std::fmt::Display;
+use std::fmt::{Display, Write};
 use std::mem::discriminant;
 
 use crate::history::{Notice, short_name};
@@ -17,7 +17,8 @@ pub fn as_text(mut notices: Vec<Notice>) -> Option<String> {
     let rest = kinds.split_off(kinds.len().min(LINES));
     let mut lines: Vec<_> = kinds.into_iter().map(|kind| format!("guard: {}", sentence(kind))).collect();
     if let (Some(last), count @ 1..) = (lines.last_mut(), rest.iter().map(|kind| kind.len()).sum()) {
-        *last += &format!(
+        let _ = write!(
+            last,
             " ({} did not fit; `guard status --all` shows who is at work.)",
             text::count(count, "more notice")
         );
@@ -27,8 +28,9 @@ pub fn as_text(mut notices: Vec<Notice>) -> Option<String> {
 
 /// For notices of one kind.
 fn sentence(kind: &[Notice]) -> String {
-    let who =
-        listed(kind.iter().map(|notice| other(notice).map_or_else(|| "a person".to_owned(), ToString::to_string)));
+    let who = listed(
+        kind.iter().map(|notice| other(notice).map_or_else(|| "a person or a script".to_owned(), ToString::to_string)),
+    );
     let files = listed(kind.iter().flat_map(paths));
     match &kind[kind.len() - 1] {
         Notice::Switched { branch, .. } => {

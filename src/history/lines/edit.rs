@@ -95,12 +95,13 @@ struct Piece {
 }
 
 /// What an edit did to the work that was there.
-#[derive(Default)]
 pub struct Edited {
     /// What is no longer on disk.
     pub gone: Vec<Run>,
     /// Those of the known runs that turned up.
     pub arrived: Vec<Run>,
+    /// Whether it only put single lines in the place of single lines.
+    pub is_in_place: bool,
 }
 
 impl Lines {
@@ -120,8 +121,9 @@ impl Lines {
             pieces.extend(split(hunk, &old, &new, edit.manner)?);
         }
         let replaced = pieces.iter().filter(|piece| !piece.is_layout).flat_map(|piece| piece.hunk.old.clone());
-        let mut edited = Edited::default();
-        edited.gone = runs_of(replaced.map(|at| (at, old[at])).filter(|(_, line)| line.added.is_some()));
+        let gone = runs_of(replaced.map(|at| (at, old[at])).filter(|(_, line)| line.added.is_some()));
+        let is_in_place = pieces.iter().all(|piece| piece.hunk.old.len() == 1 && piece.hunk.new.len() == 1);
+        let mut edited = Edited { gone, is_in_place, arrived: Vec::new() };
         let known = |is_removal| edited.gone.iter().chain(edit.known).filter(move |run| run.is_removal == is_removal);
         let (additions, removals): (Vec<_>, Vec<_>) = (known(false).collect(), known(true).collect());
 

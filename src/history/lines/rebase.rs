@@ -83,7 +83,7 @@ impl Lines {
             match (line, there) {
                 (Some(line @ Line { added: Some(by), .. }), Some(_)) => Portion::of(&mut portions, by).add(line),
                 (Some(Line { added: None, removed: Some(by), .. }), None) => {
-                    Portion::of(&mut portions, by).removed += 1
+                    Portion::of(&mut portions, by).removed += 1;
                 }
                 (Some(Line { added: None, .. }), None) | (None, _) => has_unknown = true,
                 _ => {}

@@ -159,11 +159,11 @@ pub fn holding(repo: &Repo, places: Option<&[RepoPath]>) -> Result<Vec<ObjectId>
     for Snapshot { id, last, .. } in list(repo)? {
         let parents = repo.commit(&id)?.parents;
         let [head, index, ..] = &parents[..] else { continue };
-        let held = |commit| repo.entries_at(commit, places);
-        let committed = held(head)?;
-        let is_own = |held: HashMap<_, _>| held.iter().any(|(path, entry)| committed.get(path) != Some(entry));
-        let holds = is_own(held(&id)?)
-            || is_own(held(index)?)
+        let entries = |commit| repo.entries_at(commit, places);
+        let committed = entries(head)?;
+        let is_own = |entries: HashMap<_, _>| entries.iter().any(|(path, entry)| committed.get(path) != Some(entry));
+        let holds = is_own(entries(&id)?)
+            || is_own(entries(index)?)
             || !committed.is_empty() && !repo.commits_only_in([head], &lasting)?.is_empty()
             || places.iter().any(|place| place.is_mentioned_in(&last.description.reason));
         found.extend(holds.then_some(id));

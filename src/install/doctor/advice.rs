@@ -5,9 +5,13 @@ use anyhow::Result;
 use super::diagnosis::{Diagnosis, Issue};
 use super::stashing;
 use crate::git::Repo;
+use crate::history::History;
 use crate::install::account::shown;
 use crate::model::{Rule, Severity};
 use crate::policy::{self, FILE_NAME, Patterns, Policy};
+
+/// In files. From here on, a scan takes long enough to be felt.
+const SLOW_TO_SCAN: usize = 20_000;
 
 pub fn advise(repo: &Repo, worktrees: &[Repo], diagnosis: &mut Diagnosis) -> Result<()> {
     for worktree in worktrees.iter().filter(|worktree| !worktree.is_bare()) {
@@ -24,6 +28,26 @@ pub fn advise(repo: &Repo, worktrees: &[Repo], diagnosis: &mut Diagnosis) -> Res
         diagnosis.warn(Issue::new(
             format!("{tool} sets unstaged edits aside while it runs, and can discard what others edit meanwhile"),
             "give each agent a worktree of its own, or run the linters in CI",
+        ));
+    }
+    advise_on_speed(repo, diagnosis)
+}
+
+fn advise_on_speed(repo: &Repo, diagnosis: &mut Diagnosis) -> Result<()> {
+    if repo.is_bare() || History::directories(repo)?.is_empty() || !repo.path_settings("core.fsmonitor")?.is_empty() {
+        return Ok(());
+    }
+    let files = repo.tracked_paths()?.len();
+    if files >= SLOW_TO_SCAN {
+        diagnosis.warn(Issue::new(
+            format!(
+                "each of an agent's calls has git look at all {files} files twice, which a file monitor would spare it"
+            ),
+            if repo.has_file_monitor()? {
+                "git config core.fsmonitor true"
+            } else {
+                "set core.fsmonitor to Watchman's hook, as `git help githooks` describes"
+            },
         ));
     }
     Ok(())

@@ -5,10 +5,10 @@ use std::cell::OnceCell;
 use anyhow::Result;
 use jiff::Timestamp;
 
-use crate::check::{CommitEvidence, Subject};
 use crate::command_check::CommandEvidence;
 use crate::command_check::fixes::{beside, free_branch, git_in, new_worktree};
 use crate::command_check::git::{GitCall, Head};
+use crate::commit_check::{CommitEvidence, Subject};
 use crate::git::{Commit, Repo};
 use crate::model::text::path_word;
 use crate::model::{AgentName, Finding, RepoPath, Rule, text};

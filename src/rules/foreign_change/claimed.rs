@@ -6,8 +6,8 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use crate::arguments::Judged;
-use crate::check::CommitEvidence;
 use crate::command_check::{CommandEvidence, HarmEvidence, Unjudged};
+use crate::commit_check::CommitEvidence;
 use crate::model::{Finding, RepoPath, Rule, text, time};
 use crate::ownership::claims::{Claim, Claims};
 use crate::tool_call::touch::Effect;
@@ -46,9 +46,7 @@ pub fn command(evidence: &CommandEvidence, rule: Rule) -> Result<Vec<Finding>> {
         }
     }
     let finding = |paths, claim| {
-        evidence
-            .finding(rule, paths, &format!("would change another's work: {claim}"))
-            .with_fix(evidence.guard("status"))
+        evidence.finding(rule, paths, &format!("would change another's work: {claim}")).with_fix(evidence.status())
     };
     Ok(findings(claimed, caller.now, finding))
 }

@@ -12,8 +12,8 @@ mod staged;
 
 use anyhow::Result;
 
-use crate::check::CommitEvidence;
 use crate::command_check::{CommandEvidence, HarmEvidence, ToSave};
+use crate::commit_check::CommitEvidence;
 use crate::model::Finding;
 
 rule!("foreign-change", rank: 40; commit: commit, command: command, harm: harm);

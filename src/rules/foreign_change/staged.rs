@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use crate::check::{CommitEvidence, Subject};
 use crate::command_check::CommandEvidence;
 use crate::command_check::git::{GitCall, Operation};
+use crate::commit_check::{CommitEvidence, Subject};
 use crate::model::{AgentName, Change, Finding, RepoPath, Rule, text};
 use crate::ownership::{AtWork, Journal};
 

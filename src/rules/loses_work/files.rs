@@ -32,7 +32,7 @@ pub fn check(evidence: &CommandEvidence, to_save: &mut ToSave) -> Result<Vec<Fin
         match (&touch.effect, touch.destination(repo)) {
             (Effect::MoveTo(_), Some(destination)) => to_save.note_move(&touch.path, destination),
             (Effect::Delete | Effect::DeleteTree | Effect::Overwrite(_), _) if touch.exact => {
-                to_save.destroy(&touch.path)
+                to_save.destroy(&touch.path);
             }
             (Effect::Delete | Effect::DeleteTree | Effect::Overwrite(_), _) => {
                 to_save.at_risk.insert(touch.path.clone());

@@ -4,12 +4,16 @@ use anyhow::Result;
 
 use super::RULE;
 use crate::command_check::UnsavedEvidence;
+use crate::command_check::fixes::git_in;
 use crate::model::{Finding, RepoPath};
 use crate::ownership::Declaration;
 
+#[expect(clippy::unnecessary_wraps, reason = "every rule has this signature")]
 pub fn check(evidence: &UnsavedEvidence) -> Result<Vec<Finding>> {
-    let declared = Declaration::load(evidence.repo, evidence.agent)?;
-    let files: Vec<_> = evidence.files.iter().filter(|(path, _)| !declared.covers_deletion(path)).collect();
+    // A declaration that cannot be read excuses nothing, and the cause of the failure matters more.
+    let declared = Declaration::load(evidence.repo, evidence.agent).ok();
+    let files: Vec<_> =
+        evidence.files.iter().filter(|(path, _)| !declared.iter().any(|it| it.covers_deletion(path))).collect();
     let Some((first, why)) = files.first() else { return Ok(Vec::new()) };
     let place =
         first.containers().map(RepoPath::new).filter(|place| files.iter().all(|(path, _)| place.contains(path))).last();
@@ -19,5 +23,8 @@ pub fn check(evidence: &UnsavedEvidence) -> Result<Vec<Finding>> {
         format!("this would destroy {files} that guard cannot save first: it is {why}")
     });
     let hint = format!("if nobody needs it, declare that with `{guard} expect --delete {place}`, and try again");
-    Ok(finding.map(|finding| finding.with_fix(format!("{guard} status")).with_hint(hint)).into_iter().collect())
+    Ok(finding
+        .map(|finding| finding.with_fix(git_in(evidence.repo, "status --short --ignored")).with_hint(hint))
+        .into_iter()
+        .collect())
 }

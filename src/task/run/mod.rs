@@ -3,6 +3,7 @@
 pub mod denials;
 mod kept;
 mod log_file;
+mod order;
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -22,6 +23,7 @@ use crate::platform::process::{Ending, Group, Interrupts, Pipe, Tail};
 pub use kept::directory;
 use kept::{KeptFile, RunDirectory};
 use log_file::LogFile;
+pub use order::{Audience, Finished, Order};
 
 /// Above these, a host's standard error holds the agent's own work, which may be about quotas.
 const LAST_WORDS: usize = 10;
@@ -29,7 +31,7 @@ const LAST_WORDS: usize = 10;
 /// Unbuffered, so that output shows at once.
 pub type Echo = Box<dyn Write + Send>;
 
-pub struct Job<'a> {
+struct Job<'a> {
     pub command: &'a [OsString],
     pub agent: &'a AgentName,
     pub stdin: Option<File>,
@@ -49,7 +51,7 @@ pub struct Run {
     pub lost_output: Option<anyhow::Error>,
 }
 
-pub fn supervise(repo: &Repo, job: Job, interrupts: &Interrupts) -> Result<Run> {
+fn supervise(repo: &Repo, job: Job, interrupts: &Interrupts) -> Result<Run> {
     let (program, arguments) = job.command.split_first().context("no command was given")?;
     let directory = RunDirectory::create(repo, job.started)?;
     let (stdout, stderr) = (directory.path().join("stdout"), directory.path().join("stderr"));

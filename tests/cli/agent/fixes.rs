@@ -105,7 +105,9 @@ fn a_large_file_is_in_the_snapshot_before_it_goes() {
     ));
     sandbox.sh(&format!("test ! -e dump.bin && {back} && echo more >> dump.bin"));
     sandbox.ask_hook(&sandbox.shell_call("rm \"$F\"")).is_no_objection();
-    sandbox.sh(&format!("rm dump.bin && {back} && tail -c5 dump.bin | grep more"));
+    // The hook has begun a history, to which an automatic snapshot leaves large files.
+    sandbox
+        .sh("rm dump.bin && $(guard history dump.bin | sed -n 's/^To take .*: //p') && tail -c5 dump.bin | grep more");
 }
 
 #[test]

@@ -101,5 +101,5 @@ fn denials_and_snapshots_are_logged() {
     sandbox.sh(DIRTY);
     sandbox.ask_hook(&sandbox.shell_call("git reset --hard")).is_denial();
     sandbox.ask_hook(&sandbox.shell_call("rm notes.txt")).is_no_objection();
-    sandbox.exits(0, "guard log").says("loses-work: `git reset --hard`").says("before `rm notes.txt`");
+    sandbox.exits(0, "guard log").says("loses-work: `git reset --hard`").says("before a command or an edit");
 }

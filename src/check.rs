@@ -1,28 +1,17 @@
-//! Judges what a commit or a range of commits would change.
-
-mod approvals;
-mod carried;
-mod evidence;
-mod remedy;
+//! The commit check: it gathers the evidence about a commit or a range, and has the rules judge it.
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 
+use crate::commit_check::remedy::{self, Remedy};
+use crate::commit_check::{Approvals, Carried, Check, CommitEvidence, NEEDS_A_PERSON, Subject, approvals};
 use crate::git::{Callers, Repo, Staged};
 use crate::model::{Change, Finding, ObjectId, group_by_directory};
 use crate::ownership::claims::Claims;
 use crate::ownership::{self, Journal, People, Record};
-pub use approvals::Approvals;
-use carried::Carried;
-pub use carried::Origin;
-pub use evidence::{Check, CommitEvidence, Subject};
-pub use remedy::Declare;
-use remedy::Remedy;
-
-/// Ends the message of a refusal that only the override gets past.
-pub const NEEDS_A_PERSON: &str = "needs a person";
+use crate::rules;
 
 #[derive(Debug, Default)]
 pub struct Checked {
@@ -146,7 +135,7 @@ impl Check {
         let evidence = |policy| CommitEvidence { check: self, repo, policy, base, changes, subject, claims, carried };
         let mut findings = Vec::new();
         for policy in &self.policies {
-            (self.rules)(&evidence(policy), &mut findings)?;
+            rules::judge_commit(&evidence(policy), &mut findings)?;
         }
         if let Subject::Range { approvals, .. } = subject {
             findings = findings.into_iter().flat_map(|finding| approvals.apply(finding)).collect();

@@ -3,7 +3,6 @@
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
-use anyhow::Result;
 use jiff::Timestamp;
 
 use super::approvals::Approvals;
@@ -45,8 +44,6 @@ pub struct Check {
     pub with: Vec<AgentName>,
     /// The commit's, for a fix that commits anew.
     pub message: Option<Vec<u8>>,
-    /// Adds what the rules find under one policy.
-    pub rules: fn(&CommitEvidence, &mut Vec<Finding>) -> Result<()>,
 }
 
 #[derive(Clone, Copy)]

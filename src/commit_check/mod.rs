@@ -1,0 +1,14 @@
+//! The evidence about a commit or a range of commits, and the fixes that a refusal of it offers.
+
+pub mod approvals;
+mod carried;
+mod evidence;
+pub mod remedy;
+
+pub use approvals::Approvals;
+pub use carried::{Carried, Origin};
+pub use evidence::{Check, CommitEvidence, Subject};
+pub use remedy::Declare;
+
+/// Ends the message of a refusal that only the override gets past.
+pub const NEEDS_A_PERSON: &str = "needs a person";
