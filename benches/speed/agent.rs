@@ -34,6 +34,10 @@ pub fn run() {
         let node = small.command("node", &["--version"]).output().unwrap().stdout;
         let name = format!("{RIVAL} on Node {}", String::from_utf8_lossy(&node).trim());
         let args = [script.to_str().unwrap(), "hook", "--claude-code"];
+        let (_, reads) = LINES[0];
+        let before = |program, args: &[&str]| hook(&small, program, args, "PreToolUse", reads);
+        let [own, other] = in_turn(41, [&mut || before("guard", &["hook"]), &mut || before("node", &args)]);
+        row("the event before a line that only reads, 1,000 files", own, &name, other);
         for (size, repository) in [("1,000", &small), ("100,000", &large)] {
             for (case, line) in LINES {
                 let mut rival = || hook(repository, "node", &args, "PreToolUse", line);

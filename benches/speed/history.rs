@@ -1,71 +1,50 @@
 //! The two events of one tool call, against one `git status`, and a short history against a long one.
 
-use std::fs::{self, File};
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::thread;
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::measure::{Cost, in_turn, once, row};
 use crate::repository::{Repository, file};
 
-fn event(repository: &Repository, name: &str, tool: &str, input: &Value) -> Cost {
-    let payload = repository.root.with_file_name("payload.json");
-    let event = json!({"hook_event_name": name, "session_id": "s", "tool_name": tool, "tool_input": input});
-    fs::write(&payload, event.to_string()).unwrap();
-    once(repository.command("guard", &["--agent", "bot", "hook"]).stdin(File::open(payload).unwrap()), 0)
-}
-
-/// Both events, with the tool's `work` between them untimed.
-fn call(repository: &Repository, tool: &str, input: &Value, work: impl FnOnce()) -> Cost {
-    let before = event(repository, "PreToolUse", tool, input);
-    work();
-    before.and(event(repository, "PostToolUse", tool, input))
-}
-
-fn append(repository: &Repository, path: &str) {
-    let path = repository.root.join(path);
-    fs::write(&path, fs::read_to_string(&path).unwrap_or_default() + "edit\n").unwrap();
-}
-
 fn build(repository: &Repository, path: &str) -> Cost {
-    call(repository, "Bash", &json!({"command": "make"}), || append(repository, path))
+    repository.agent("bot").build(path)
+}
+
+fn status(repository: &Repository) -> Cost {
+    once(&mut repository.command("git", &["status"]), 0)
 }
 
 pub fn run() {
     for files in [20_000, 100_000] {
         calls(files);
     }
+    stop();
+    busy_database();
     long_history();
-    let repository = Repository::checked_out(1000);
-    build(&repository, "small");
-    let small = build(&repository, "small");
-    repository.sh("head -c 1000000000 /dev/urandom > large");
-    row("a line after which 1 GB is saved", build(&repository, "small"), "one that saves a line", small);
-    call(&repository, "Bash", &json!({"command": "make"}), || drop(repository.sh("rm large")));
-    let undo = once(&mut repository.command("guard", &["undo", "--by", "bot", "--", "large"]), 0);
-    row("undoing the deletion of 1 GB", undo, "`cp`", once(&mut repository.command("cp", &["large", "../copy"]), 0));
+    large_file();
 }
 
 fn calls(files: usize) {
     let repository = &Repository::checked_out(files);
+    let bot = repository.agent("bot");
     repository.sh("mkdir untracked; head -c 100000000 /dev/urandom | split -b 100000 -a 3 - untracked/");
-    build(repository, &file(1));
+    bot.build(&file(1));
     // An event that guard has nothing to do for.
-    let mut start_up = || call(repository, "Unknown", &json!({}), || ());
-    let mut reading = || call(repository, "Bash", &json!({"command": "grep -rn value package0 | head"}), || ());
+    let mut start_up = || bot.call("Unknown", &json!({}), || ());
+    let mut reading = || bot.call("Bash", &json!({"command": "grep -rn value package0 | head"}), || ());
     let mut edited = 0;
     let mut editing = || {
         edited += 1;
-        let path = repository.root.join(file(100 + edited));
-        let input = json!({"file_path": path, "old_string": "value_1 ", "new_string": "renamed "});
-        call(repository, "Edit", &input, || {
-            fs::write(&path, fs::read_to_string(&path).unwrap().replace("value_1 ", "renamed ")).unwrap();
-        })
+        bot.edit(&file(100 + edited), "value_1 ", "renamed ")
     };
-    let mut building = || build(repository, &file(1));
-    let mut status = || once(&mut repository.command("git", &["status"]), 0);
-    let [start_up, reading, editing, building, status] =
-        in_turn(21, [&mut start_up, &mut reading, &mut editing, &mut building, &mut status]);
+    let [start_up, reading, editing, building, status] = in_turn(
+        21,
+        [&mut start_up, &mut reading, &mut editing, &mut || bot.build(&file(1)), &mut || status(repository)],
+    );
     for (case, cost) in [("a line that only reads", reading), ("a file tool", editing), ("any other line", building)] {
         let cost = Cost { time: cost.time.saturating_sub(start_up.time), ..cost };
         row(&format!("{case}, {},000 files, less start-up", files / 1000), cost, "`git status`", status);
@@ -73,22 +52,59 @@ fn calls(files: usize) {
     row(&format!("start-up, twice, {},000 files", files / 1000), start_up, "`git status`", status);
 }
 
-/// Real calls would take an hour to make so many steps, so the first one is copied in the store.
+/// Half of the uncommitted files are edited, and half are new. One changes in each turn, so each stop takes a snapshot.
+fn stop() {
+    let repository = &Repository::checked_out(20_000);
+    let bot = repository.agent("bot");
+    bot.call("Bash", &json!({"command": "make"}), || {
+        repository
+            .sh("for path in $(git ls-files 'package[0-3]/*'); do echo edit >> $path; echo $path > $path.new; done");
+    });
+    let mut stop = || {
+        bot.edit(&file(1), "edit", "edit again");
+        bot.event("Stop", json!({}))
+    };
+    let [own, other] = in_turn(7, [&mut stop, &mut || status(repository)]);
+    row("an agent's stop, 20,000 uncommitted files", own, "`git status`", other);
+}
+
+/// The database is untracked and not ignored, and one of its pages changes every 5 ms.
+fn busy_database() {
+    let (busy, quiet) = (Repository::checked_out(1000), Repository::checked_out(1000));
+    busy.sh("head -c 100000000 /dev/urandom > data.db");
+    let database = File::options().write(true).open(busy.root.join("data.db")).unwrap();
+    let [own, other] = thread::scope(|scope| {
+        let calls = scope.spawn(|| in_turn(21, [&mut || build(&busy, &file(1)), &mut || build(&quiet, &file(1))]));
+        for number in (0u64..).take_while(|_| !calls.is_finished()) {
+            database.write_all_at(&number.to_le_bytes().repeat(512), number * 7919 % 24_000 * 4096).unwrap();
+            thread::sleep(Duration::from_millis(5));
+        }
+        calls.join().unwrap()
+    });
+    row("a call while a server writes a 100 MB database", own, "with no database", other);
+}
+
+/// Real calls would take an hour to make so many steps, so the first one is copied in the store, ten to a turn.
 fn with_steps(count: u32) -> Repository {
     let repository = Repository::checked_out(1000);
     build(&repository, &file(1));
     let store = rusqlite::Connection::open(repository.root.join(".git/guard/history/history.db")).unwrap();
     let copies = format!(
         "WITH RECURSIVE numbers(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM numbers WHERE n < {count})
-        INSERT INTO steps SELECT n, worktree, time, json_array(-n), record FROM numbers, steps WHERE id = 1;
-        INSERT INTO step_agents SELECT 'bot', id FROM steps WHERE id > 1;
+        INSERT INTO steps (id, worktree, time, calls, record)
+            SELECT n, worktree, time, json_array(-n), record FROM numbers, steps WHERE id = 1;
+        INSERT INTO turns (id, agent, time, is_open, has_prompt) SELECT 1 + id / 10, 'bot', time, 0, 0 FROM steps WHERE id % 10 = 0;
+        INSERT INTO step_agents (agent, step, turn) SELECT 'bot', id, 1 + id / 10 FROM steps WHERE id > 1;
         INSERT INTO changes (step, path, record) SELECT steps.id, CAST('old/' || (steps.id % 500) AS BLOB), changes.record
             FROM steps, changes WHERE steps.id > 1 AND changes.id = 1;
-        INSERT INTO owners SELECT 1, printf('%040d', steps.id), owners.path, owners.time, owners.record
-            FROM steps, (SELECT * FROM owners LIMIT 1) AS owners;"
+        INSERT INTO works (worktree, content, path, head, step, authors, detail)
+            SELECT work.worktree, printf('%040d', steps.id), path, head, steps.id, authors, detail
+            FROM steps, (SELECT * FROM works LIMIT 1) AS work;"
     );
     store.execute_batch(&copies).unwrap();
-    std::thread::sleep(Duration::from_millis(100));
+    let works: u32 = store.query_row("SELECT count(*) FROM works", [], |row| row.get(0)).unwrap();
+    assert!(works >= count, "the first step left no version of a file to copy");
+    thread::sleep(Duration::from_millis(100));
     repository
 }
 
@@ -107,4 +123,15 @@ fn long_history() {
     compare("a call", &|repository| build(repository, &file(1)));
     compare("`guard history PATH`", &history);
     compare("`guard undo STEP`", &undo);
+}
+
+fn large_file() {
+    let repository = Repository::checked_out(1000);
+    build(&repository, "small");
+    let small = build(&repository, "small");
+    repository.sh("head -c 1000000000 /dev/urandom > large");
+    row("a line after which 1 GB is saved", build(&repository, "small"), "one that saves a line", small);
+    repository.agent("bot").call("Bash", &json!({"command": "make"}), || drop(repository.sh("rm large")));
+    let undo = once(&mut repository.command("guard", &["undo", "--by", "bot", "--", "large"]), 0);
+    row("undoing the deletion of 1 GB", undo, "`cp`", once(&mut repository.command("cp", &["large", "../copy"]), 0));
 }

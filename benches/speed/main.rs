@@ -5,12 +5,15 @@
 #![expect(clippy::print_stdout, reason = "the tables are the result")]
 
 mod agent;
+mod calls;
 mod check;
 mod history;
 mod hooks;
 mod measure;
+mod monitor;
 mod repository;
 mod review;
+mod sharing;
 mod snapshot;
 mod tasks;
 mod worktrees;
@@ -20,6 +23,8 @@ const GROUPS: &[(&str, fn())] = &[
     ("hooks", hooks::run),
     ("agent", agent::run),
     ("history", history::run),
+    ("monitor", monitor::run),
+    ("sharing", sharing::run),
     ("snapshot", snapshot::run),
     ("tasks", tasks::run),
     ("review", review::run),

@@ -21,8 +21,13 @@ impl Cost {
 
 /// One run, with its output discarded. Another exit code means that the wrong thing was measured.
 pub fn once(command: &mut Command, expected_code: i32) -> Cost {
+    once_into(command, Stdio::null(), expected_code)
+}
+
+/// Like [`once`], and keeps the output.
+pub fn once_into(command: &mut Command, output: Stdio, expected_code: i32) -> Cost {
     let started = Instant::now();
-    let usage = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap().wait4().unwrap();
+    let usage = command.stdout(output).stderr(Stdio::null()).spawn().unwrap().wait4().unwrap();
     let time = started.elapsed();
     assert_eq!(usage.status.code(), Some(expected_code), "{command:?}");
     Cost { time, bytes: usage.rusage.maxrss }
@@ -56,11 +61,15 @@ pub fn row(case: &str, cost: Cost, against: &str, baseline: Cost) {
     );
 }
 
+pub fn not_measured(reason: &str) {
+    println!("| not measured | | {reason} | | | |");
+}
+
 /// Whether another tool is on `PATH`. Says so in the table if it is not.
 pub fn is_installed(program: &str) -> bool {
     let found = which::which(program).is_ok();
     if !found {
-        println!("| not measured | | {program} is not on `PATH` | | | |");
+        not_measured(&format!("{program} is not on `PATH`"));
     }
     found
 }
@@ -69,7 +78,7 @@ pub fn is_installed(program: &str) -> bool {
 pub fn is_native(program: &str) -> bool {
     let is_launcher = which::which(program).is_ok_and(|path| std::fs::read(path).unwrap().starts_with(b"#!"));
     if is_launcher {
-        println!("| not measured | | {program} on `PATH` is a launcher; put its own binary first | | | |");
+        not_measured(&format!("{program} on `PATH` is a launcher; put its own binary first"));
     }
     !is_launcher && is_installed(program)
 }
