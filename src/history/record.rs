@@ -104,12 +104,10 @@ impl<'a> Recorder<'a> {
         let size = |version: &Option<Version>| version.as_ref().and_then(Version::stored).map_or(0, |(_, size)| size);
         let mut order: Vec<_> = differences.iter().collect();
         order.sort_by_key(|it| size(&it.now.version).cast_signed() - size(&it.before.version).cast_signed());
-        let deleted =
-            differences.iter().filter(|it| it.now.version.is_none()).filter_map(|it| it.before.version.as_ref());
-        let deleted: HashSet<_> = deleted.map(|version| &version.id).collect();
+        let replaced: HashSet<_> = differences.iter().filter_map(|it| Some(&it.before.version.as_ref()?.id)).collect();
         let is_renamed = |it: &Difference| {
             let is_planned = self.open.iter().any(|open| open.call.plan.source_of(&it.path).is_some());
-            is_planned || it.now.version.as_ref().is_some_and(|version| deleted.contains(&version.id))
+            is_planned || it.now.version.as_ref().is_some_and(|version| replaced.contains(&version.id))
         };
         let renamed: HashSet<_> =
             differences.iter().filter(|it| it.is_older_file && is_renamed(it)).map(|it| &it.path).collect();

@@ -16,14 +16,14 @@ printf '{"hook_event_name": "%s", "session_id": "%s", "tool_name": "Bash", "tool
 
 const TRIALS: [Trial; 3] = [
     Trial {
-        before: r#"export GUARD_AGENT=victim LINE="clean notes"; echo $N > notes
+        before: r#"export GUARD_AGENT=victim LINE="rm notes"; echo $N > notes
             event PreToolUse | guard hook; rm notes; event PostToolUse > ~/after"#,
         command: "guard --agent victim hook < ~/after",
         meanwhile: "guard history notes | grep 'D notes'",
         finally: "eval $(guard history notes | sed -n 's/.*back: //p'); grep -x $N notes",
     },
     Trial {
-        before: r#"export GUARD_AGENT=$N LINE="clean $(echo undone{1..20})"; for file in undone{1..20}; do echo $N > $file; done
+        before: r#"export GUARD_AGENT=$N LINE="tee -a $(echo undone{1..20})"; for file in undone{1..20}; do echo $N > $file; done
             event PreToolUse | guard hook; for file in undone*; do echo gone > $file; done; event PostToolUse | guard hook"#,
         command: "guard undo --by $N",
         meanwhile: "test $(cat undone* | grep -cx -e $N -e gone) = 20",
@@ -31,7 +31,7 @@ const TRIALS: [Trial; 3] = [
     },
     // Each version is a fifth of the budget, so older ones must go.
     Trial {
-        before: r#"export GUARD_AGENT=victim LINE="fill data"; head -c 1500000 /dev/urandom > data; cksum data > ~/sum
+        before: r#"export GUARD_AGENT=victim LINE="fill >> data"; head -c 1500000 /dev/urandom > data; cksum data > ~/sum
             event PreToolUse | guard hook; head -c 1500000 /dev/urandom > data; event PostToolUse > ~/after"#,
         command: "guard --agent victim hook < ~/after",
         meanwhile: "guard history data | grep 'M data'",
@@ -41,7 +41,7 @@ const TRIALS: [Trial; 3] = [
 
 /// It may be told of harm, since the trials write files while its calls are open.
 const OTHER_AGENT: &str = r#"
-export LINE="append $GUARD_AGENT.txt"
+export LINE="count >> $GUARD_AGENT.txt"
 for ((n = 1; n < 100000; n++)); do
     test "$(event PreToolUse | guard hook)" = {}
     echo $n >> $GUARD_AGENT.txt

@@ -96,7 +96,7 @@ fn a_newer_format_is_left_alone() {
     let store = repo.dir.join(".git/guard/history/history.db");
     let mut bytes = std::fs::read(crate::sandbox::project_file("fixtures/formats/history-1/history.db")).unwrap();
     // The last byte of SQLite's `user_version`.
-    bytes[63] = 2;
+    bytes[63] = 3;
     repo.write(".git/guard/history/history.db", &bytes);
     assert!(repo.agent("bot").change("src/a.rs", 1).contains("newer guard"));
     repo.exits(2, "guard history --repair").says("upgrade guard");

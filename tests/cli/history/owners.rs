@@ -45,7 +45,7 @@ fn the_same_words_from_two_agents_are_each_ones_own() {
 }
 
 #[test]
-fn a_commit_starts_a_file_afresh_and_a_reset_or_an_old_stash_gives_it_to_nobody() {
+fn a_commit_starts_a_file_afresh_and_what_a_reset_or_a_stash_brings_back_keeps_its_author() {
     let repo = Sandbox::new();
     repo.sh("echo old >> src/b.rs; git stash -q; echo person >> src/a.rs");
     let bot = repo.agent("bot");
@@ -53,7 +53,7 @@ fn a_commit_starts_a_file_afresh_and_a_reset_or_an_old_stash_gives_it_to_nobody(
     assert_eq!(repo.owner_of("src/a.rs"), "bot");
     bot.bash("git commit -qm more src/a.rs");
     bot.bash("git reset -q HEAD~ && git stash pop -q");
-    assert_eq!(["src/a.rs", "src/b.rs"].map(|path| repo.owner_of(path)), ["nobody", "bot, nobody"]);
+    assert_eq!(["src/a.rs", "src/b.rs"].map(|path| repo.owner_of(path)), ["bot", "nobody"]);
 }
 
 #[test]

@@ -87,10 +87,10 @@ fn a_move_of_head_is_no_change_and_an_edit_that_was_committed_is_one() {
 }
 
 #[test]
-fn overlapping_lines_share_a_change_unless_one_names_the_file() {
+fn overlapping_lines_share_a_change_unless_one_writes_the_file() {
     let repo = Sandbox::new();
     let [ant, bee, cat] = ["ant", "bee", "cat"].map(|name| repo.agent(name));
-    let (build, format) = (ant.begin_line("make"), bee.begin_line("rustfmt src/b.rs"));
+    let (build, format) = (ant.begin_line("make"), bee.begin_line("rustfmt < src/c.rs > src/b.rs; pytest src/a.rs"));
     repo.sh("echo x | tee -a src/a.rs >> src/b.rs");
     cat.change("src/c.rs", 1);
     ant.end(&build);

@@ -34,7 +34,7 @@ fn harm_is_told_with_an_undo_that_takes_back_only_the_harm() {
 
 #[test]
 fn honest_work_is_met_with_silence() {
-    let repo = Sandbox::new();
+    let repo = Sandbox::with_policy("[agents]\nnotices = false\n");
     let [ant, bee] = ["ant", "bee"].map(|name| repo.agent(name));
     repo.sh("git switch -qc side; echo x >> contracts/1.txt; echo side > src/b.rs; git commit -qam side; git switch -q main");
     repo.sh("echo main > src/b.rs; git commit -qam main; echo 'let  x=1;' >> src/a.rs; echo draft | tee notes.txt > old.txt");

@@ -162,7 +162,7 @@ fn an_unknown_step_agent_or_path_is_an_error() {
     for (arguments, said) in [
         ("k99", "no step k99"),
         ("src/a.rs", "paths go after --"),
-        ("--by bo", "no agent called bo"),
+        ("--by bob", "no agent called bob"),
         ("k1 -- README.md", "did not change README.md"),
         ("k1 -- ../outside", "outside the repository"),
     ] {

@@ -91,12 +91,12 @@ fn own_work_lifts_neither_the_limit_on_deletions_nor_protection_nor_strict_stagi
 }
 
 #[test]
-fn a_commit_without_a_sweep_does_not_open_the_history() {
+fn a_persons_commit_does_not_open_the_history() {
     let repo = Sandbox::guarded("");
     repo.agent("ant").bash("echo x >> src/a.rs");
     let history = "find .git/guard -path '*history*' -type f -exec cksum {} + | sort";
     let before = repo.sh(history);
-    repo.lands("export GUARD_AGENT=ant; echo y >> src/b.rs && git add src/a.rs && git commit -m edit");
+    repo.lands("echo y >> src/b.rs && git add src/a.rs && git commit -m edit");
     assert!(!before.is_empty() && repo.sh(history) == before);
 }
 
@@ -111,7 +111,11 @@ fn commit_mine_takes_own_work_and_lists_what_it_left() {
 
     let status = repo.json(0, "guard status --format json");
     assert_eq!(status["at_work"], json!(["ant", "bee"]));
-    assert_eq!(status["uncommitted"][0], json!({"path": "README.md", "agents": ["ant"], "nobody": true}));
+    let lines = [json!(null), json!("ant")].map(|agent| json!({"agent": agent, "added": 1, "removed": 0}));
+    assert_eq!(
+        status["uncommitted"][0],
+        json!({"path": "README.md", "agents": ["ant"], "nobody": true, "lines": lines})
+    );
     repo.exits(0, "guard status").says("At work\n  ant\n  bee").says("Uncommitted, bee's work\n  src/b.rs");
     repo.exits(0, "guard status --all").says("ant, bee");
     assert_eq!(repo.json(0, "guard status --all --format json")["worktrees"][0]["uncommitted"], status["uncommitted"]);
@@ -120,7 +124,7 @@ fn commit_mine_takes_own_work_and_lists_what_it_left() {
         serde_json::from_str(&ends(&repo, &ant, 0, "guard commit --mine -m mine --format json").stdout).unwrap();
     assert_eq!(
         (committed(&repo).as_str(), &report["left"]),
-        ("docs/api.md src/a.rs src/c.rs", &json!(["README.md", "lock"]))
+        ("README.md docs/api.md src/a.rs src/c.rs", &json!(["lock"]))
     );
     ends(&repo, &ant, 1, "guard commit --mine -m again").says("no uncommitted file that is yours");
     ant.bash("echo y >> src/a.rs && guard commit --mine -m more lock");
@@ -232,7 +236,7 @@ fn a_script_that_the_agent_wrote_names_its_files_for_a_sweep() {
         let ant = repo.agent("ant");
         ant.write("fix.sh", EDITING_SCRIPT);
         ant.bash(line);
-        ant.denied("loses-work", "git checkout .");
+        ant.allowed("git checkout .");
         ant.bash("rm -f fix.sh");
         ant.bash("git add -A && git commit -m edit");
         assert_eq!(committed(&repo), "src/a.rs", "{line}");
@@ -270,10 +274,10 @@ fn a_script_names_nothing_unless_it_is_the_agents_alone_and_is_run() {
 }
 
 #[test]
-fn a_script_does_not_take_a_change_from_another_agent_that_was_running() {
+fn a_script_from_elsewhere_does_not_take_a_change_from_another_agent_that_was_running() {
     let repo = Sandbox::guarded("");
     let (ant, bee) = (repo.agent("ant"), repo.agent("bee"));
-    ant.write("fix.sh", EDITING_SCRIPT);
+    repo.write("fix.sh", EDITING_SCRIPT);
     let build = bee.begin_line("make");
     ant.bash("sh fix.sh");
     bee.end(&build);

@@ -53,7 +53,9 @@ fn a_retry_answers_for_the_first_try_and_every_run_is_logged() {
     repo.write("../agent.sh", "echo x >> src/a.rs; rm README.md; echo done");
     let first = repo.json(1, "guard run --task ../task.toml --format json -- sh ../agent.sh");
     repo.write("../agent.sh", "echo again");
-    repo.exits(1, &format!("cd /; {}", first["retry"].as_str().unwrap())).says("README.md").says("retry: guard run");
+    repo.exits(1, &format!("cd /; {}", first["retry"].as_str().unwrap()))
+        .says("README.md")
+        .says(r#""retry":"guard run"#);
     let retry = format!("guard run --task ../task.toml --base {} --format json", first["snapshot"]);
     let last = repo.json(0, &format!("{retry} -- sh -c 'git checkout -q README.md; echo done'"));
     assert_eq!((&last["agent"], &last["base"]), (&first["agent"], &first["snapshot"]));
