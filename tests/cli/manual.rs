@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use serde_json::Value;
+use regex::Regex;
+use serde_json::{Value, json};
 
 use crate::sandbox::{Sandbox, project_file};
 
@@ -32,8 +33,13 @@ pub fn play(repo: &Sandbox, transcript: &str) {
     for exchange in format!("\n{}", transcript.replace("/home/you", repo.home.to_str().unwrap())).split("\n$ ").skip(1)
     {
         let (command, printed) = exchange.split_once('\n').unwrap_or((exchange, ""));
-        assert_eq!(repo.run(command).text().trim_end(), printed.trim_end(), "{command}");
+        assert_eq!(without_commit_ids(&repo.run(command).text()), without_commit_ids(printed), "{command}");
     }
+}
+
+/// Commits get other ids in every run.
+fn without_commit_ids(text: &str) -> String {
+    Regex::new(r"\b[0-9a-f]{10}\b").unwrap().replace_all(text.trim_end(), "COMMIT").into_owned()
 }
 
 /// Plays the first transcript.
@@ -50,7 +56,51 @@ fn the_readme_shows_guards_real_answer() {
 }
 
 #[test]
-fn the_readme_shows_a_real_undo() {
+fn the_readme_commits_one_of_two_agents_lines() {
+    let repo = Sandbox::guarded("");
+    repo.sh("echo '# Changes' > CHANGELOG.md; git add CHANGELOG.md; git commit -qm changelog");
+    repo.agent("ant").bash("echo '- Cache' >> CHANGELOG.md");
+    repo.agent("bee").bash("echo '- Retry' >> CHANGELOG.md");
+    replay(&repo, "README.md#Two agents");
+    assert_eq!(repo.sh("git show HEAD:CHANGELOG.md"), "# Changes\n- Retry");
+    assert_eq!(repo.read("CHANGELOG.md"), "# Changes\n- Cache\n- Retry\n");
+}
+
+#[test]
+fn the_readme_is_enough_to_commit_as_usual_and_take_a_prompt_back() {
+    let repo = Sandbox::new();
+    repo.sh(&block("README.md#One agent", "sh"));
+    repo.lands("git add -A && git commit -m 'Set up guard'");
+    repo.lands("echo mine >> src/b.rs && git commit -am mine");
+    let agent = repo.unnamed_agent();
+    agent.event("UserPromptSubmit", &json!({"prompt": "use the new client"}));
+    agent.bash("echo client >> src/a.rs && git commit -qam client");
+    agent.stop();
+    repo.sh("echo later >> README.md; guard undo --turns 1");
+    assert_eq!(repo.sh("git log -1 --format=%s; git status --short"), "mine\n M README.md");
+}
+
+#[test]
+fn dropped_commits_come_back_as_shown() {
+    let repo = Sandbox::new();
+    let fixed = repo.sh("echo fix >> src/a.rs; git commit -qam 'Fix the login'; git rev-parse HEAD");
+    repo.agent("bot").bash("git reset --hard HEAD~1");
+    replay(&repo, "docs/recovery.md#An agent dropped");
+    assert_eq!(repo.sh("git rev-parse HEAD; git status --short"), fixed);
+}
+
+#[test]
+fn the_recipes_for_snapshots_and_for_erasing_run() {
+    let repo = Sandbox::new();
+    repo.agent("bot").bash("echo KEY=1 > .env; echo edit >> src/a.rs");
+    repo.sh(&block("docs/recovery.md", "sh"));
+    let secret = repo.sh("git rev-parse \"$(guard snapshot):.env\"");
+    repo.sh(&block("docs/storage.md", "sh"));
+    repo.exits(1, &format!("git cat-file -e {secret}"));
+}
+
+#[test]
+fn one_agents_changes_are_undone_as_shown() {
     let repo = Sandbox::new();
     repo.sh("echo .env >> .gitignore; git commit -qam ignore; echo KEY=1 > .env");
     let bot = repo.agent("bot");
@@ -59,13 +109,13 @@ fn the_readme_shows_a_real_undo() {
     let call = bot.begin_line("python3 scripts/regen.py");
     repo.sh("head -n 50 src/a.rs > cut; mv cut src/a.rs; echo generated > .env");
     bot.end(&call);
-    replay(&repo, "README.md#Undo");
+    replay(&repo, "docs/recovery.md#Two agents");
     assert_eq!([repo.read("src/a.rs"), repo.read(".env")], [wanted, "KEY=1\n".to_owned()]);
 }
 
 #[test]
 fn the_json_example_is_real() {
-    replay(&Sandbox::new(), "docs/output.md");
+    replay(&Sandbox::new(), "docs/reference.md");
 }
 
 #[test]

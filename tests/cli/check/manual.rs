@@ -19,7 +19,7 @@ fn the_example_of_a_finding_is_real() {
 #[test]
 fn three_agents_get_from_the_setup_to_the_merge() {
     let repo = Sandbox::new();
-    for block in fenced("docs/worktrees.md") {
+    for block in fenced("docs/sharing.md#Three agents") {
         play(&repo, &block);
     }
     assert_eq!(
@@ -46,7 +46,7 @@ const HARMFUL: &str =
 
 #[test]
 fn the_ci_recipes_judge_the_branch_and_only_the_branch() {
-    let blocks = fenced("docs/ci.md");
+    let blocks = fenced("docs/rules.md#Checking in CI");
     let github = blocks[0].1.rsplit_once("- run: ").unwrap().1;
     for (recipe, checkout) in [
         (github, "origin refs/pull/1/merge"),

@@ -180,7 +180,9 @@ fn the_manual_shows_guards_real_answers() {
     repo.sh("rm .env; echo generated > src/a.rs");
     bot.end(&call);
     other.bash("echo '// fix' >> src/a.rs");
-    crate::manual::replay(&repo, "docs/history.md");
+    crate::manual::replay(&repo, "docs/recovery.md");
+    let rest = "Undid the changes to 1 file:\n    src/a.rs\nThis undo is step k5. To take it back: guard undo k5";
+    assert_eq!(repo.sh("guard undo --by bot"), rest);
 }
 
 #[test]

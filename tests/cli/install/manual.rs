@@ -8,7 +8,7 @@ fn init_prints_what_the_pages_show() {
     let (fresh, hooked) = (Sandbox::empty(), Sandbox::new());
     fresh.sh("git init -q");
     hooked.noting_hook(".git/hooks/pre-commit", "mine");
-    for (repo, path) in [(fresh, "docs/install.md"), (hooked, "docs/hook-managers.md")] {
+    for (repo, path) in [(fresh, "docs/setup.md"), (hooked, "docs/hook-managers.md")] {
         let printed = repo.sh("guard init").replace(repo.home.to_str().unwrap(), "/home/you");
         assert_eq!(format!("$ guard init\n{printed}\n"), blocks(path, "console")[0]);
     }
@@ -18,7 +18,7 @@ fn init_prints_what_the_pages_show() {
 fn the_commands_run_as_written() {
     let repo = Sandbox::new();
     repo.sh("cd && mkdir -p .local/share/{bash-completion/completions,man/man1} .zfunc .config/fish/completions");
-    for block in blocks("docs/agent-hosts.md", "sh").iter().chain(&blocks("docs/install.md", "sh")[1..]) {
+    for block in blocks("docs/setup.md", "sh")[1..].iter().chain(&blocks("docs/storage.md", "sh")) {
         repo.sh(&format!("guard snapshot; {block}"));
     }
 }
@@ -27,6 +27,6 @@ fn the_commands_run_as_written() {
 fn the_versions_named_are_those_that_are_run() {
     let pinned: serde_json::Value = serde_json::from_str(&page("tests/live/package.json")).unwrap();
     for version in pinned["dependencies"].as_object().unwrap().values() {
-        assert!(page("docs/agent-hosts.md").contains(&format!("| {} |", version.as_str().unwrap())), "{version}");
+        assert!(page("docs/setup.md").contains(&format!("| {} |", version.as_str().unwrap())), "{version}");
     }
 }

@@ -66,9 +66,7 @@ fn an_empty_success_is_a_failure() {
 
 /// The first block of the manual's page in this language that holds `words`.
 fn example(language: &str, words: &str) -> String {
-    let mut blocks =
-        ["docs/tasks.md", "docs/runs.md"].into_iter().flat_map(|page| crate::manual::blocks(page, language));
-    blocks.find(|block| block.contains(words)).unwrap()
+    crate::manual::blocks("docs/tasks.md", language).into_iter().find(|block| block.contains(words)).unwrap()
 }
 
 #[test]
@@ -98,15 +96,16 @@ tool() {
 prompt=$(cat)
 "#;
 
-/// Runs the manual's orchestrator for these agents at once, each with a file of its name to write.
-fn orchestrate(repo: &Sandbox, names: &str, agent: &str) -> String {
+/// Runs the manual's orchestrator for these agents, each of which must change `file`, where `$name` is its name.
+fn orchestrate(repo: &Sandbox, names: &str, file: &str, agent: &str) -> String {
     repo.write("../orchestrate.sh", example("bash", "orchestrate.sh"));
     repo.write("../bin/claude", format!("{HOST}{agent}\n"));
     repo.sh(&format!(r#"chmod +x ~/bin/claude; guard init > /dev/null; git add guard.toml; git commit -qm policy
         for name in {names}; do
-            echo "scope = ['$name.txt']; must_change = ['$name.txt']" | tr ';' '\n' > ~/$name.toml; echo "Write $name.txt" > ~/$name.md
-            {{ bash ~/orchestrate.sh $name ~/$name.toml ~/$name.md > ~/$name.out 2>&1 && echo $name passed || echo $name failed; }} &
-        done | sort"#))
+            echo "scope = ['{file}']; must_change = ['{file}']" | tr ';' '\n' > ~/$name.toml; echo "Write {file}" > ~/$name.md
+        done
+        code=0; bash ~/orchestrate.sh ~ {names} > ~/outcomes 2> ~/orchestrator.out || code=$?
+        sort ~/outcomes; if grep -q failed ~/outcomes; then test $code = 1; else test $code = 0; fi"#))
 }
 
 #[test]
@@ -122,7 +121,7 @@ fn the_manuals_orchestrator_runs_three_agents_in_one_worktree() {
         esac
         echo Done."#;
     assert_eq!(
-        orchestrate(&repo, "ant bee cat", agent),
+        orchestrate(&repo, "ant bee cat", "$name.txt", agent),
         "ant passed\nbee passed\ncat failed",
         "{}",
         repo.sh("tail ~/*.out")
@@ -138,8 +137,29 @@ fn the_manuals_orchestrator_runs_three_agents_in_one_worktree() {
 }
 
 #[test]
+fn the_manuals_orchestrator_commits_three_agents_lines_from_one_file() {
+    let repo = project();
+    repo.sh("echo '# Changes' > CHANGELOG.md; git add CHANGELOG.md");
+    // They write in turn, and none ends before all three lines are in the file.
+    let agent = r#"await() { for _ in $(seq 600); do [ -e ~/$1.wrote ] && return; sleep 0.1; done; exit 1; }
+        case $GUARD_AGENT in bee) await ant ;; cat) await bee ;; esac
+        tool "echo by $GUARD_AGENT >> CHANGELOG.md"; touch ~/$GUARD_AGENT.wrote
+        await cat; echo Done."#;
+    let outcomes = orchestrate(&repo, "ant bee cat", "CHANGELOG.md", agent);
+    assert_eq!(outcomes, "ant passed\nbee passed\ncat passed", "{}", repo.read("../orchestrator.out"));
+    let mut changes =
+        ["HEAD", "HEAD~", "HEAD~2"].map(|commit| repo.sh(&format!("git show --format= {commit} | grep '^[-+][^-+]'")));
+    changes.sort();
+    assert_eq!(changes, ["+by ant", "+by bee", "+by cat"]);
+    assert_eq!(repo.sh("git status --porcelain; cat CHANGELOG.md"), "# Changes\nby ant\nby bee\nby cat");
+}
+
+#[test]
 fn the_manuals_orchestrator_commits_nothing_for_a_failing_agent() {
     let repo = project();
-    assert_eq!(orchestrate(&repo, "ant", &format!("cat {}", result("api-error/claude-overloaded.json"))), "ant failed");
+    assert_eq!(
+        orchestrate(&repo, "ant", "$name.txt", &format!("cat {}", result("api-error/claude-overloaded.json"))),
+        "ant failed"
+    );
     assert_eq!(repo.sh("git rev-list --count HEAD"), "2");
 }
