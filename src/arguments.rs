@@ -50,6 +50,14 @@ pub struct Commit {
     /// Let the commit take this agent's lines of the same files too; `nobody` stands for a person's
     #[arg(long, value_name = "AGENT")]
     pub with: Vec<AgentName>,
+    /// With --mine: also this one line of someone else's, such as an import that your lines need
+    #[arg(long, value_name = "FILE:NUMBER", requires = "mine", value_parser = file_and_line)]
+    pub line: Vec<(PathBuf, usize)>,
+}
+
+fn file_and_line(text: &str) -> Result<(PathBuf, usize), &'static str> {
+    let read = text.rsplit_once(':').and_then(|(file, number)| Some((file.into(), number.parse().ok()?)));
+    read.ok_or("a line is written like src/a.py:7")
 }
 
 #[derive(Args, Default)]

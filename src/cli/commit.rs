@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
-use super::{Context, Report, checking, environment, findings, style};
+use super::{Context, Report, checking, environment, findings, steps, style};
 use crate::arguments::Commit;
 use crate::check::Checked;
 use crate::commit::mine::Mine;
@@ -27,6 +27,8 @@ pub fn run(args: &Commit, context: &Context) -> Result<Report> {
     let contract = args.task.as_deref().map(|path| Contract::read(&repo, path)).transpose()?;
     let (files, deletions) = (repo.path_arguments(&args.files)?, repo.path_arguments(&args.delete)?);
     let declared = Declaration::new(agent, files.clone(), deletions.clone())?.and(Declaration::load(&repo, agent)?);
+    let (borrowed_from, numbers): (Vec<_>, Vec<_>) = args.line.iter().cloned().unzip();
+    let borrowed: Vec<_> = repo.path_arguments(&borrowed_from)?.into_iter().zip(numbers).collect();
     let given = Request { files, deletions, ..Request::default() };
     let notice =
         environment::override_reason().map(|reason| checking::log_override(context, &repo, &reason)).transpose()?;
@@ -35,14 +37,15 @@ pub fn run(args: &Commit, context: &Context) -> Result<Report> {
     };
     // The queue may have been long: others have written files, and claims and verdicts expire.
     let context = &Context { now: Timestamp::now(), ..context.clone() };
-    let mine = RefCell::new(Mine::default());
+    let (mine, with) = (RefCell::new(Mine::default()), RefCell::new(args.with.clone()));
     let request = || {
         // Without a history that can be read, nothing is known to be the caller's.
         let load = |agent| Some((agent, Authorship::load(&repo, checking::stager(context).in_shell(), None).ok()??));
         if let Some((agent, authorship)) = caller.and_then(load) {
             let is_reserved = ownership::reserved_by(&repo, agent, context.now)?;
             let is_meant = |path: &RepoPath| is_reserved(path) || contract.iter().any(|it| it.names(path));
-            let taker = Taker { agent, with: &args.with, is_meant: &is_meant };
+            let taker = Taker { agent, with: &args.with, borrowed: &borrowed, is_meant: &is_meant };
+            with.borrow_mut().extend(authorship.lenders(&borrowed)?.agents);
             mine.replace(Mine::find(&authorship, &taker, |path| given.paths().any(|it| it.contains(path)))?);
         }
         Ok(given.clone().and(mine.borrow().request.clone()))
@@ -54,7 +57,7 @@ pub fn run(args: &Commit, context: &Context) -> Result<Report> {
         let check = Check {
             // Own work counts as named and not as declared, so `deletions.max` still applies.
             named: mine.borrow().request.paths().cloned().collect(),
-            with: args.with.clone(),
+            with: with.borrow().clone(),
             message: Some(message.clone().into_bytes()),
             ..checking::prepare(context, view, None, declared.clone())?
         };
@@ -68,6 +71,7 @@ pub fn run(args: &Commit, context: &Context) -> Result<Report> {
             let line = format!("Committed {} as {}", text::count(paths.len(), "file"), repo.commit(&id)?);
             let report = findings::report(&warnings, context.format, "").err(notice.unwrap_or_default());
             with_shares(report.field("commit", id).field("paths", paths).out(line), &mine)
+                .out(missing_imports(&repo, &mine))
         }
         Outcome::Refused(findings) => {
             checking::refuse_commit(&Checked { findings, ..Checked::default() }, context, &repo)
@@ -115,6 +119,23 @@ fn with_shares(mut report: Report, Mine { request, rewritten, .. }: &Mine) -> Re
         report = report.out(listed(rewritten.keys()));
     }
     report.field("shares", request.shares.keys().collect::<Vec<_>>())
+}
+
+/// Empty where there are none.
+fn missing_imports(repo: &Repo, mine: &Mine) -> String {
+    let (mut lines, mut options) = (Vec::new(), Vec::new());
+    for (path, number, line) in mine.missing_imports.iter().take(PATH_LINES) {
+        lines.push(format!("    {path}:{number}: {}", text::printable(line)));
+        options.push(format!("--line={}:{number}", steps::argument(repo, path)));
+    }
+    if lines.is_empty() {
+        return String::new();
+    }
+    let command = style::command(format!("guard commit --mine {} -m 'Add imports'", options.join(" ")));
+    format!(
+        "Your lines seem to need these, which someone else wrote and has not committed:\n{}\nIf so, commit them too: {command}",
+        lines.join("\n")
+    )
 }
 
 /// The files that a share leaves out, by why.

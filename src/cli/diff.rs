@@ -62,7 +62,12 @@ impl Args {
             self.by.as_ref().filter(|it| !it.is_nobody()).map(|it| authorship.history.agent_called(it)).transpose()?;
         let committed = mine::uncommitted(&repo, &places)?;
         if let Some(agent) = caller.or(named.as_ref()) {
-            let taker = Taker { agent, with: &[], is_meant: &ownership::reserved_by(&repo, agent, context.now)? };
+            let taker = Taker {
+                agent,
+                with: &[],
+                borrowed: &[],
+                is_meant: &ownership::reserved_by(&repo, agent, context.now)?,
+            };
             let shares = authorship.shares(&taker, committed.keys().cloned())?;
             let left = Mine::left_of(&shares);
             let report = shown(patch(&mine::sides(&authorship, shares, &committed)?)?, context);

@@ -19,6 +19,8 @@ pub struct Mine {
     pub left: BTreeMap<RepoPath, Authors>,
     /// The files of which it takes lines that are no longer on disk, with who rewrote those.
     pub rewritten: BTreeMap<RepoPath, Authors>,
+    /// Others' imports that its lines seem to need, each with its number on disk.
+    pub missing_imports: Vec<(RepoPath, usize, Vec<u8>)>,
 }
 
 impl Mine {
@@ -44,7 +46,10 @@ impl Mine {
                     };
                     let others = Change::find(&staged, &path).filter(|change| !is_callers(change));
                     let in_index = others.map(|staged| with_share(authorship, staged, &part)).transpose()?;
-                    let committed = Entry { mode: mode_of(repo, &path, head, &part)?, id: repo.store_blob(part.text)? };
+                    let committed =
+                        Entry { mode: mode_of(repo, &path, head, &part)?, id: repo.store_blob(part.text.clone())? };
+                    let missing = part.work.lines.iter().flat_map(|lines| lines.missing_imports(&|by| part.takes(by)));
+                    mine.missing_imports.extend(missing.map(|(number, text)| (path.clone(), number, text)));
                     mine.rewritten.extend((!part.rewriters.is_empty()).then(|| (path.clone(), part.rewriters.clone())));
                     mine.request
                         .shares

@@ -153,6 +153,10 @@ impl Authors {
         Self { nobody: true, ..Self::default() }
     }
 
+    pub fn written_by(agent: &AgentName) -> Self {
+        Self { agents: [agent.clone()].into(), is_named: true, ..Self::default() }
+    }
+
     /// Of a change that one of `calls` made, or nobody if there are none.
     pub fn among(calls: Vec<Candidate>, seen: Timestamp) -> Self {
         Self { unsettled: vec![Unsettled { seen, calls }], ..Self::default() }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use jiff::Timestamp;
 
 use super::Declaration;
@@ -17,6 +17,8 @@ pub struct Taker<'a> {
     pub agent: &'a AgentName,
     /// Others whose lines may go in beside the agent's.
     pub with: &'a [AgentName],
+    /// Single lines of others' that go in too, by their numbers on disk.
+    pub borrowed: &'a [(RepoPath, usize)],
     /// Whether the agent has claimed or declared a path, so that what is probably its own there counts too.
     pub is_meant: &'a dyn Fn(&RepoPath) -> bool,
 }
@@ -77,11 +79,19 @@ impl Authorship<'_> {
         let calls = self.calls()?;
         let (owners, mut shares, mut renamed) = (self.history.authors(&calls)?, BTreeMap::new(), Vec::new());
         for path in paths {
-            let Some(owner) = owners.get(&path).filter(|it| it.agents.iter().any(|it| taker.agent.includes(it))) else {
-                continue;
-            };
+            let numbers: Vec<_> =
+                taker.borrowed.iter().filter(|(file, _)| *file == path).map(|(_, number)| *number).collect();
+            let has_part =
+                |owner: &&Authors| !numbers.is_empty() || owner.agents.iter().any(|it| taker.agent.includes(it));
+            let Some(owner) = owners.get(&path).filter(has_part) else { continue };
             let is_alone = self.at_work.is_own(Some(taker.agent), owner);
-            let work = if is_alone { Some(Work::whole(owner.clone())) } else { self.history.work_in(&path, &calls)? };
+            let mut work =
+                if is_alone { Some(Work::whole(owner.clone())) } else { self.history.work_in(&path, &calls)? };
+            if let Some(lines) = work.as_mut().and_then(|work| work.lines.as_mut()) {
+                for number in numbers {
+                    lines.borrow_line(number, &Authors::written_by(taker.agent));
+                }
+            }
             let Some((share, old_name)) = work
                 .map(|work| (work.renamed_from.clone(), work))
                 .and_then(|(from, work)| Some((self.share_of(taker, &path, work)?, from.map(|(path, _)| path))))
@@ -99,6 +109,19 @@ impl Authorship<'_> {
         }
         shares.extend(renamed);
         Ok(shares)
+    }
+
+    /// Whose the lines are that a share borrows.
+    pub fn lenders(&self, borrowed: &[(RepoPath, usize)]) -> Result<Authors> {
+        let (calls, mut all) = (self.calls()?, Authors::default());
+        for (path, number) in borrowed {
+            let lines = self.history.work_in(path, &calls)?.and_then(|work| work.lines);
+            let lender = lines.and_then(|mut lines| lines.borrow_line(*number, &Authors::nobody()));
+            all = all.and(&lender.with_context(|| {
+                format!("line {number} of {path} is no uncommitted line; `guard diff` shows those")
+            })?);
+        }
+        Ok(all)
     }
 
     /// Every author's part of these files, whether or not it could be committed alone. The agents' come first.

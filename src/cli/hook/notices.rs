@@ -57,7 +57,7 @@ fn sentence(kind: &[Notice]) -> String {
             "you share this checkout with {who}. When you commit, use `guard commit --mine -m MESSAGE`: it needs no `git add`, and takes only your own lines, even of files that others have edited."
         ),
         Notice::SharesFile { .. } => format!(
-            "you and {who} both have uncommitted lines in {files}. Leave theirs in place: `guard commit --mine` commits only yours."
+            "you and {who} both have uncommitted lines in {files}. Leave theirs in place: `guard commit --mine` commits only yours, and with `--line=FILE:NUMBER` also a line of theirs that yours need, such as an import."
         ),
         Notice::Conflict { .. } => format!(
             "your change to {files} will conflict with that of {who}, in another worktree. Mention that in your answer."

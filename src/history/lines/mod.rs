@@ -4,6 +4,7 @@
 //! agent's share are all that list, filtered.
 
 mod align;
+mod borrowing;
 mod edit;
 mod rebase;
 mod share;

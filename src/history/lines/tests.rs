@@ -196,3 +196,24 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn an_import_that_a_colleague_wrote_first_is_missed_and_can_be_borrowed() {
+    let ant = "import os|import re|import abc|from m import a, b|x|re.ant(abc, b)|y|";
+    let mut lines =
+        written("import os|from m import a|x|y|", &[("ant", ant), ("bee", &format!("{ant}re.bee(b, os)|"))]);
+    let missing = |lines: &Lines| {
+        lines.missing_imports(&|by| *by == author("bee")).into_iter().map(|it| it.0).collect::<Vec<_>>()
+    };
+    assert_eq!(missing(&lines), [2, 4]);
+    assert_eq!([0, 1, 99].map(|number| lines.borrow_line(number, &author("bee"))), [None, None, None]);
+    assert_eq!(lines.borrow_line(2, &author("bee")), Some(author("ant")));
+    assert_eq!(
+        (missing(&lines), share(&lines, "bee")),
+        (vec![4], "import os|import re|from m import a|x|y|re.bee(b, os)|".into())
+    );
+
+    let mut lines = written("use a::b;|x|", &[("ant", "use a::{b, c};|x|"), ("bee", "use a::{b, c};|x|c();|")]);
+    lines.borrow_line(1, &author("bee"));
+    assert_eq!(share(&lines, "bee"), "use a::{b, c};|x|c();|");
+}

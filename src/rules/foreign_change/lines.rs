@@ -38,7 +38,9 @@ pub fn commit(evidence: &CommitEvidence, rule: Rule) -> Vec<Finding> {
                 tally.what()
             )
         });
-        let hint = format!("if a person asked for {names}'s work to go in too, add{with} to the fix");
+        let hint = format!(
+            "if a person asked for {names}'s work to go in too, add{with} to the fix; for one line that yours need, add --line=FILE:NUMBER"
+        );
         findings.extend(found.map(|it| it.with_fix(format!("{guard} commit --mine -m {message}")).with_hint(hint)));
     }
     for (whose, tally) in mixed {

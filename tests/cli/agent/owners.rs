@@ -127,7 +127,7 @@ fn own_work_does_not_excuse_undoing_anothers_deletion() {
 #[test]
 fn a_stash_may_be_dropped_by_the_agent_that_made_it_of_its_own_work() {
     let edit = "echo work >> src/a.rs";
-    let build = "echo work | tee -a \"$(echo src/a).rs\"";
+    let build = "echo work | tee -a \"src/$(ls src | head -n 1)\"";
     for (author, change, stasher, stash, is_allowed) in [
         ("bot", edit, "bot", "git stash -q", true),
         ("bot", build, "bot", "git stash push -q src/a.rs", true),

@@ -24,9 +24,9 @@ const TRIALS: [Trial; 3] = [
     },
     Trial {
         before: r#"export GUARD_AGENT=$N LINE="tee -a $(echo undone{1..20})"; for file in undone{1..20}; do echo $N > $file; done
-            event PreToolUse | guard hook; for file in undone*; do echo gone > $file; done; event PostToolUse | guard hook"#,
+            event PreToolUse | guard hook; for file in undone*; do echo gone$N > $file; done; event PostToolUse | guard hook"#,
         command: "guard undo --by $N",
-        meanwhile: "test $(cat undone* | grep -cx -e $N -e gone) = 20",
+        meanwhile: "test $(cat undone* | grep -cx -e $N -e gone$N) = 20",
         finally: "test $(cat undone* | grep -cx $N) = 20",
     },
     // Each version is a fifth of the budget, so older ones must go.
