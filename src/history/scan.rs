@@ -206,6 +206,11 @@ impl History<'_> {
         // A commit that HEAD has left again is no change to the files here.
         let in_head = self.versions_at(listing.head.as_ref(), after_commit.keys())?;
         moved.before_commit.retain(|path, _| after_commit[path].as_ref() == in_head.get(path));
+        // A reset may have left the files as they were, so a commit after it says nothing of what they held.
+        if reflog.iter().any(|step| step.is_reset() && step.from != step.to) {
+            let mut earlier = self.versions_at(from, moved.before_commit.keys())?;
+            moved.before_commit.iter_mut().for_each(|(path, version)| *version = earlier.remove(path));
+        }
         Ok((moved, reflog))
     }
 }
