@@ -83,7 +83,18 @@ impl Player<'_> {
     /// Returns what the model is told.
     #[track_caller]
     pub fn end(&self, call: &Value) -> String {
-        let outcome = self.event("PostToolUse", call);
+        self.told("PostToolUse", call)
+    }
+
+    /// Begins a turn. Returns what the model is told.
+    #[track_caller]
+    pub fn prompt(&self, prompt: &str) -> String {
+        self.told("UserPromptSubmit", &json!({"prompt": prompt}))
+    }
+
+    #[track_caller]
+    fn told(&self, event: &str, more: &Value) -> String {
+        let outcome = self.event(event, more);
         let answer: Value = serde_json::from_str(&outcome.stdout).unwrap_or_else(|_| panic!("{outcome:?}"));
         assert_eq!(outcome.code, Some(0), "{outcome:?}");
         answer["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or_default().to_owned()

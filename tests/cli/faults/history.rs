@@ -54,6 +54,22 @@ guard history $GUARD_AGENT.txt
 guard status --format json | grep -o "\"path\":\"$GUARD_AGENT.txt[^}]*" | tee /dev/stderr | grep -F "\"path\":\"$GUARD_AGENT.txt\",\"agents\":[\"$GUARD_AGENT\"],\"nobody\":false" > /dev/null
 test $(wc -l < $GUARD_AGENT.txt) = $n"#;
 
+/// The turn makes two commits, of which the first also holds a person's edit. Someone has staged another file.
+const REWIND: Trial = Trial {
+    before: r#"git commit -q --allow-empty -m $N README.md; git rev-parse HEAD > ~/head; echo $N >> README.md
+        echo $N >> src/c.rs; git add src/c.rs
+        export GUARD_AGENT=$N LINE="sh release"; event PreToolUse | guard hook
+        mkdir made; for file in made/{1..20}; do echo $N > $file; done; git add made; git commit -qm one made README.md
+        echo $N >> src/a.rs; git commit -qm two src/a.rs; git rev-parse HEAD > ~/made
+        event PostToolUse | guard hook; event Stop | guard hook
+        guard history --turns | grep -om 1 '^t[0-9]*' > ~/turn"#,
+    command: "guard undo $(< ~/turn)",
+    meanwhile: r#"git rev-parse HEAD | grep -f ~/head -f ~/made; git reflog --format=%H main | grep -f ~/made
+        grep -x $N README.md; git show :src/c.rs | grep -x $N"#,
+    finally: r#"git rev-parse HEAD | cmp - ~/head; grep -x $N README.md
+        test "$(git status -s | tr -d '\n')" = ' M README.mdM  src/c.rs'; rm -df made"#,
+};
+
 proptest! {
     // Timing decides a case, so a smaller one that also fails would say nothing.
     #![proptest_config(ProptestConfig { max_shrink_iters: 0, ..seeded(1) })]
@@ -79,5 +95,14 @@ proptest! {
         holds(sandbox, "guard doctor; git fsck --no-dangling; test ! -e .git/index.lock", "all the kills");
         eprintln!("kills of a hook, an undo and an eviction: {kills:?}");
         prop_assert!(kills.iter().sum::<usize>() > 0);
+    }
+
+    #[test]
+    fn an_undo_that_moves_a_branch_can_be_killed_and_given_again(blows in proptest::array::uniform12(blow())) {
+        let sandbox = &Sandbox::new();
+        sandbox.write("../bin/event", EVENT);
+        sandbox.sh("chmod +x ~/bin/event");
+        prop_assert!(suffer(sandbox, &REWIND, &blows) > 0);
+        holds(sandbox, "git fsck --no-dangling; guard history --repair | grep sound", "all the kills");
     }
 }

@@ -2,12 +2,20 @@
 
 mod accidents;
 mod bad_input;
+mod calls;
+mod forgetting;
+mod formats;
 mod hosts;
 mod keeping;
+mod lines;
+mod losses;
+mod notices;
 mod owners;
 mod properties;
+mod reversible;
 mod steps;
 mod telling;
+mod turns;
 mod undoing;
 
 use serde_json::Value;
@@ -15,6 +23,24 @@ use serde_json::Value;
 use crate::sandbox::Sandbox;
 
 impl Sandbox {
+    /// The lines that a command's patch adds, as `one, two`.
+    #[track_caller]
+    fn added(&self, command: &str) -> String {
+        let patch = self.sh(command);
+        let lines = patch.lines().filter(|line| !line.starts_with("+++")).filter_map(|line| line.strip_prefix('+'));
+        lines.collect::<Vec<_>>().join(", ")
+    }
+
+    /// The permissions and a checksum of every file, ignored or not.
+    fn files(&self) -> String {
+        self.sh("find . -name .git -prune -o -type f -printf '%p %m\\n' -exec cksum {} + | sort")
+    }
+
+    /// The branch, the index and every file.
+    fn state(&self) -> String {
+        format!("{}\n{}", self.sh("git rev-parse HEAD --symbolic-full-name HEAD; git ls-files -s"), self.files())
+    }
+
     #[track_caller]
     fn steps(&self, arguments: &str) -> Vec<Value> {
         self.json(0, &format!("guard history --format json {arguments}"))["steps"].as_array().unwrap().clone()

@@ -1,0 +1,144 @@
+//! Several agents in one file.
+
+use serde_json::json;
+
+use crate::player::Player;
+use crate::sandbox::Sandbox;
+
+/// Ant changes line 10 of `src/a.rs`, and bee line 11.
+fn side_by_side(repo: &Sandbox) -> [Player<'_>; 2] {
+    [("ant", 10), ("bee", 11)].map(|(name, line)| {
+        let agent = repo.agent(name);
+        agent.change("src/a.rs", line);
+        agent
+    })
+}
+
+#[test]
+fn lines_keep_their_authors_through_whatever_happens_to_the_file() {
+    for script in [
+        "git stash -q; guard status; git stash pop -q",
+        "git stash -q; guard status; echo later >> src/a.rs; git commit -qam later; guard status; git stash pop -q",
+        "git commit -qam both; guard status; git reset -q HEAD~",
+        "guard undo --by ant; guard undo $(guard history | grep -om 1 '^k[0-9]*')",
+        "git switch -qc topic; git add src/a.rs",
+        "cp src/a.rs ~/copy; git checkout src/a.rs; guard status; cp ~/copy src/a.rs",
+    ] {
+        let repo = Sandbox::new();
+        side_by_side(&repo);
+        repo.sh(script);
+        let shares = ["ant", "bee"].map(|name| repo.added(&format!("guard diff --by {name}")));
+        assert_eq!(shares, ["changed 10", "changed 11"], "{script}");
+    }
+}
+
+#[test]
+fn a_share_is_committed_as_git_would_store_it_and_the_disk_stays() {
+    for (setting, committed) in [
+        ("printf 'a\\nb\\nc' > f", "ant\nb\nc"),
+        ("printf 'a\\r\\nb\\r\\nc\\r\\n' > f", "ant\r\nb\r\nc\r\n"),
+        ("printf 'a\\r\\nb\\r\\nc\\r\\n' > f; git config core.autocrlf true", "ant\nb\nc\n"),
+        ("printf 'a\\nb\\nc\\n' > f; chmod +x f", "ant\nb\nc\n"),
+    ] {
+        let repo = Sandbox::new();
+        repo.sh(&format!("{setting}; git add f; git commit -qm f; guard init"));
+        let [ant, bee] = ["ant", "bee"].map(|name| repo.agent(name));
+        ant.bash("sed -i s/^a/ant/ f");
+        bee.bash("sed -i s/^c/cee/ f");
+        let files = repo.files();
+        ant.bash("guard commit --mine -m ant");
+        assert_eq!(repo.exits(0, "git show HEAD:f").stdout, committed, "{setting}");
+        assert_eq!(repo.sh("git show --summary --format="), "", "{setting}");
+        bee.bash("guard commit --mine -m bee");
+        assert_eq!((repo.sh("git status -s"), repo.files()), (String::new(), files), "{setting}");
+    }
+}
+
+#[test]
+fn a_blocked_share_waits_for_the_first_author_or_takes_it_along() {
+    for line in [
+        "sed -i 's/changed 10/rewritten/' src/a.rs",
+        "echo bee >> new.txt",
+        "sed -i 's/^    body/&\\n    more/' src/b.rs",
+        "git mv src/a.rs src/moved.rs",
+    ] {
+        for way_out in ["guard commit --agent ant --mine -m ant; guard commit", "guard commit --with ant"] {
+            let repo = Sandbox::guarded("");
+            let [ant, bee] = ["ant", "bee"].map(|name| repo.agent(name));
+            ant.bash("sed -i 's/src.a.rs 10$/changed 10/' src/a.rs; echo ant > new.txt; printf 'def f():\\n    body\\n' >> src/b.rs");
+            bee.bash(line);
+            repo.exits(1, "guard commit --agent bee --mine -m bee").says("--with ant");
+            let files = repo.files();
+            repo.lands(&format!("{way_out} --agent bee --mine -m bee"));
+            assert_eq!((repo.added("guard diff --by bee"), repo.files()), (String::new(), files), "{line}");
+        }
+    }
+}
+
+#[test]
+fn a_commit_of_a_working_colleagues_lines_is_refused_and_the_fix_takes_only_the_callers() {
+    let repo = Sandbox::guarded("");
+    let [ant, bee] = side_by_side(&repo);
+    let report = repo.json(1, &bee.shell("git add src/a.rs; guard check --format json"));
+    repo.refused("foreign-change", &bee.shell("git commit -m x")).says("from ant");
+    repo.lands(&bee.shell(report["findings"][0]["fix"].as_str().unwrap()));
+    assert_eq!([repo.added("git show"), repo.added("git diff --cached")], ["changed 11", ""]);
+
+    bee.change("src/a.rs", 50);
+    repo.refused("foreign-change", &bee.shell("git commit --amend -m x src/a.rs"));
+    ant.stop();
+    repo.lands(&bee.shell("git commit -m x src/a.rs")).says("warning[foreign-change]").says("1 line of ant's");
+}
+
+#[test]
+fn a_removal_is_a_colleagues_work_too() {
+    let repo = Sandbox::guarded("");
+    let [ant, bee] = ["ant", "bee"].map(|name| repo.agent(name));
+    ant.bash("sed -i 3d src/a.rs");
+    bee.change("src/a.rs", 50);
+    repo.refused("foreign-change", &bee.shell("guard commit -m x src/a.rs"));
+}
+
+#[test]
+fn a_parent_commits_its_subagents_lines_once_they_have_stopped() {
+    let repo = Sandbox::guarded("");
+    let lead = repo.unnamed_agent();
+    let [done, busy] = ["done", "busy"].map(|id| lead.subagent(id));
+    lead.change("src/a.rs", 1);
+    done.change("src/a.rs", 20);
+    busy.change("src/a.rs", 40);
+    done.stop();
+    lead.bash("guard commit --mine -m x");
+    assert_eq!(repo.added("git show"), "changed 1, changed 20");
+}
+
+#[test]
+fn a_task_adds_what_is_probably_the_callers_and_nothing_of_anyone_elses() {
+    let repo = Sandbox::guarded("");
+    let [ant, _] = side_by_side(&repo);
+    repo.write("../task.toml", "scope = ['src/']\nmust_change = ['src/a.rs']");
+    repo.sh("echo person >> src/c.rs");
+    ant.program("echo generated | tee src/lock >> README.md; sed -i '1i header' src/c.rs");
+    ant.bash("guard commit --mine --task ../task.toml -m task");
+    assert_eq!(repo.added("git show"), "changed 10, header, generated");
+    assert_eq!(repo.sh("git diff --name-only"), "README.md\nsrc/a.rs\nsrc/c.rs");
+}
+
+#[test]
+fn status_counts_each_authors_lines_and_each_diff_applies_to_head() {
+    let repo = Sandbox::new();
+    let [ant, _] = side_by_side(&repo);
+    repo.sh("printf 'person\\nagain\\n' >> src/a.rs");
+    ant.bash("rm src/b.rs; printf 'a\\0b' > 'odd näme'; chmod +x src/c.rs");
+    let status = repo.json(0, "guard status --format json");
+    let file = status["uncommitted"].as_array().unwrap().iter().find(|file| file["path"] == "src/a.rs").unwrap();
+    for (agent, added, removed) in [(Some("ant"), 1, 1), (Some("bee"), 1, 1), (None, 2, 0)] {
+        let count = json!({"agent": agent, "added": added, "removed": removed});
+        assert!(file["lines"].as_array().unwrap().contains(&count), "{file}");
+    }
+    repo.exits(0, "guard diff").says("ant").says("bee").says("+person");
+    assert_eq!(repo.added("guard diff --by nobody"), "person, again");
+    repo.sh(&ant.shell("git clone -q . ../clean; cd src; guard diff --mine | git -C ~/clean apply --index"));
+    ant.bash("guard commit --mine -m ant");
+    assert_eq!(repo.sh("git -C ../clean write-tree"), repo.sh("git rev-parse HEAD^{tree}"));
+}

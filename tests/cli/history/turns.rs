@@ -1,0 +1,175 @@
+//! The history by prompt, and taking back turns with their commits.
+
+use serde_json::Value;
+
+use crate::player::Player;
+use crate::sandbox::Sandbox;
+
+const COMMIT_A: &str = "echo one >> src/a.rs; git commit -qm one src/a.rs";
+
+fn turn(agent: &Player, prompt: &str, line: &str) {
+    agent.prompt(prompt);
+    agent.bash(line);
+    agent.stop();
+}
+
+fn turns(repo: &Sandbox) -> Vec<Value> {
+    repo.json(0, "guard history --turns --format json")["turns"].as_array().unwrap().clone()
+}
+
+#[test]
+fn a_turn_holds_its_subagents_steps_and_its_diff_is_the_net_change() {
+    let repo = Sandbox::new();
+    let lead = repo.unnamed_agent();
+    lead.prompt("first");
+    lead.change("src/a.rs", 1);
+    lead.write("scratch", "soon gone\n");
+    let helper = lead.subagent("helper");
+    helper.change("src/b.rs", 2);
+    helper.stop();
+    lead.bash("rm scratch; git commit -qm a src/a.rs");
+    lead.stop();
+    turn(&lead, "only a question", "cat README.md");
+    turn(&lead, "second", "sed -i 's/changed 1/again/' src/a.rs");
+    let [second, first] = &turns(&repo)[..] else { panic!("{:?}", turns(&repo)) };
+    assert_eq!((&first["prompt"], first["steps"].as_array().unwrap().len()), (&"first".into(), 4));
+    repo.exits(0, "guard history --turns").says("2 files (+2 -2), 1 commit").says("To take the last one back");
+    assert_eq!(repo.added(&format!("guard diff {}", first["id"])), "changed 1, changed 2");
+    assert_eq!(repo.added(&format!("guard diff {} {}", second["id"], first["id"])), "again, changed 2");
+    assert_eq!(repo.added(&format!("guard diff {} -- src/b.rs", first["id"])), "changed 2");
+    repo.sh("guard undo --turns 2");
+    assert_eq!(repo.sh("git log --format=%s; git status -s"), "start");
+}
+
+#[test]
+fn going_back_again_goes_further_back() {
+    let repo = Sandbox::new();
+    let [ant, bee] = ["ant", "bee"].map(|name| repo.agent(name));
+    for word in ["one", "two", "three"] {
+        turn(&ant, word, &format!("echo {word} >> src/a.rs"));
+    }
+    turn(&bee, "other", "echo bee >> src/b.rs");
+    for left in ["one, two, bee", "one, bee"] {
+        turn(&ant, "go back", "guard undo --turns 1");
+        assert_eq!(repo.added("git diff"), left);
+    }
+    repo.exits(2, "guard undo --turns 2 --by ant").says("only 1 turn");
+    repo.sh("guard undo --turns 1");
+    assert_eq!(repo.added("git diff"), "one");
+}
+
+#[test]
+fn what_a_commit_held_of_others_is_uncommitted_again_and_still_theirs() {
+    let repo = Sandbox::new();
+    let [ant, bee] = ["ant", "bee"].map(|name| repo.agent(name));
+    turn(&bee, "other", "sed -i '1i bee' src/a.rs");
+    repo.sh("echo person > notes; git add notes");
+    turn(&ant, "commit it", "echo ant >> src/a.rs; git commit -qm all src/a.rs notes");
+    let before = repo.state();
+    repo.exits(0, "guard undo --turns 1 --dry-run").says("Would move main");
+    assert_eq!(repo.state(), before);
+    repo.sh("guard undo --turns 1");
+    assert_eq!(repo.sh("git log --format=%s; cat notes"), "start\nperson");
+    assert_eq!([repo.added("git diff HEAD src"), repo.added("guard diff --by bee")], ["bee", "bee"]);
+    assert!(repo.sh("git reflog -1 main").contains("guard"));
+}
+
+#[test]
+fn an_obstacle_changes_nothing_and_gives_gits_command() {
+    let conflict = "git switch -qc side HEAD~; echo side >> src/a.rs; git commit -qam side; git switch -q main";
+    for (since, instead) in [
+        ("git commit -q --allow-empty -m later", "git revert"),
+        ("git update-ref refs/remotes/origin/main HEAD", "git revert"),
+        ("git switch -qc next; git commit -q --allow-empty -m later; git switch -q main", "git revert"),
+        ("git switch -qc other", "git switch main"),
+        ("git switch -q --detach", "git switch main"),
+        (&format!("{conflict}; ! git merge side"), "git merge --abort"),
+        (&format!("{conflict}; ! git rebase side"), "git rebase --abort"),
+    ] {
+        let repo = Sandbox::new();
+        turn(&repo.agent("bot"), "commit", &format!("{COMMIT_A}; echo draft > notes"));
+        repo.sh(since);
+        let before = repo.state();
+        let report = repo.json(1, "guard undo --turns 1 --format json");
+        let command = report["instead"].as_str().unwrap();
+        assert!(command.starts_with(instead) && repo.state() == before, "{since}: {report}");
+        repo.sh(command);
+    }
+}
+
+#[test]
+fn steps_move_the_branch_only_with_commits_and_an_agent_moves_only_its_own() {
+    let repo = Sandbox::new();
+    let [ant, bee] = ["ant", "bee"].map(|name| repo.agent(name));
+    turn(&ant, "commit", COMMIT_A);
+    repo.exits(0, "guard undo --by ant").says("--commits");
+    assert_eq!(repo.sh("git log -1 --format=%s; git status -s"), "one");
+    for line in ["guard undo --commits --by ant", "guard undo --turns 1 --by an", "guard undo t1"] {
+        bee.denied("bypass", line);
+    }
+    ant.bash("guard undo --commits --by ant");
+    assert_eq!(repo.sh("git log -1 --format=%s; git status -s"), "start");
+}
+
+#[test]
+fn commits_are_dropped_only_if_their_changes_are_gone() {
+    for (script, is_dropped) in [
+        ("git reset -q --hard HEAD~2", true),
+        ("git rebase -q --onto HEAD~2 HEAD~", true),
+        ("git commit -q --amend -m reworded", false),
+        ("git reset -q --soft HEAD~2; git commit -qm squashed", false),
+        ("git reset -q HEAD~2; sed -i 1d src/a.rs; git commit -qam more", false),
+        ("git reset -q --hard HEAD~2; echo other >> src/a.rs; git commit -qam other", true),
+        ("git branch spare; git reset -q --hard HEAD~2", false),
+    ] {
+        let repo = Sandbox::new();
+        repo.sh(&format!("{COMMIT_A}; echo two >> src/b.rs; git commit -qam two"));
+        let before = repo.state();
+        let told = repo.agent("bot").program(script);
+        assert_eq!(told.contains("--commits"), is_dropped, "{script}: {told}");
+        let step = repo.latest("");
+        repo.exits(is_dropped.into(), &format!("guard undo {step}"));
+        repo.sh(&format!("guard undo --commits {step}"));
+        assert_eq!(repo.state(), before, "{script}");
+    }
+}
+
+#[test]
+fn a_prompt_is_cut_kept_privately_and_stays_text() {
+    let repo = Sandbox::new();
+    let bot = repo.agent("bot");
+    turn(&bot, &"é".repeat(5_000_000), "echo one >> src/a.rs");
+    turn(&bot, "\u{1b}[2J\u{7}$(touch run)\nt9  forged\0\u{202e}", "echo two >> src/a.rs");
+    assert!((100..2000).contains(&turns(&repo)[1]["prompt"].as_str().unwrap().len()));
+    for command in ["guard history --turns", "guard undo"] {
+        let shown = repo.exits(0, command);
+        shown.says("$(touch run)").omits("\u{1b}").omits("\u{7}").omits("\0").omits("\u{202e}").omits("\nt9");
+    }
+    assert_eq!(repo.sh("find .git -type f -perm -o=r -exec grep -l forged {} + || true"), "");
+}
+
+#[test]
+fn with_prompts_off_a_turn_has_none() {
+    let repo = Sandbox::with_policy("[history]\nprompts = false\n");
+    turn(&repo.agent("bot"), "confidential", "echo one >> src/a.rs");
+    assert_eq!(turns(&repo)[0]["prompt"], Value::Null);
+    repo.exits(1, "grep -r confidential .git");
+}
+
+#[test]
+fn a_name_may_be_shortened_and_a_time_alone_only_shows() {
+    let repo = Sandbox::new();
+    for (name, line) in [("ant", 10), ("antelope", 20), ("bee-1", 30), ("bee-2", 40), ("cat", 50)] {
+        repo.agent(name).change("src/a.rs", line);
+    }
+    let before = repo.state();
+    repo.exits(0, "guard undo --since 10m").says("Nothing has been changed").says("--by antelope --since");
+    repo.exits(2, "guard undo --by bee").says("bee-1 or bee-2");
+    for wrong in ["--turns 0", "t99", "--turns 1 --by dog"] {
+        repo.exits(2, &format!("guard undo {wrong}"));
+    }
+    repo.sh(&format!("guard restore --dry-run --from {}", repo.latest("")));
+    assert_eq!(repo.state(), before);
+    repo.sh("guard undo --by ant; guard undo --by c --since 10m");
+    assert_eq!(repo.added("git diff"), "changed 20, changed 30, changed 40");
+}
