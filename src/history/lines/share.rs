@@ -90,7 +90,19 @@ impl Lines {
                 blockers.extend(inside.then_some(blocks[at - 1][0]));
             }
         }
-        blockers.into_iter().filter_map(|line| line.added.as_deref()).collect()
+        let adders = blockers.into_iter().filter_map(|line| line.added.as_deref());
+        adders.chain(self.removers_amid(is_taken)).collect()
+    }
+
+    /// Who removed lines from among those that a share then replaced as one. Nothing says where in it they would go.
+    fn removers_amid(&self, is_taken: &dyn Fn(&Authors) -> bool) -> Vec<&Authors> {
+        let mut removers = Vec::new();
+        for (at, _) in self.0.iter().enumerate().filter(|(_, line)| line.added.as_deref().is_some_and(is_taken)) {
+            let before = self.0[..at].iter().rev().take_while(|line| line.added.is_none());
+            let before: Vec<_> = before.map_while(|line| line.removed.as_deref()).collect();
+            removers.extend(before.into_iter().rev().skip_while(|by| !is_taken(by)).filter(|by| !is_taken(by)));
+        }
+        removers
     }
 }
 

@@ -69,6 +69,14 @@ fn a_share_waits_for_the_lines_that_it_changed_or_is_inside() {
 }
 
 #[test]
+fn a_replacement_across_anothers_removal_waits_for_it() {
+    assert_eq!(shares(&written("a|b|c|", &[("ant", "a|c|"), ("bee", "x|y|")])), ["a|c|", "after ant's"]);
+    for (beside, own) in [("x|c|", "x|b|c|"), ("a|x|", "a|b|x|"), ("", "b|")] {
+        assert_eq!(shares(&written("a|b|c|", &[("ant", "a|c|"), ("bee", beside)])), ["a|c|", own]);
+    }
+}
+
+#[test]
 fn a_changed_heading_and_a_later_wrapping_block_nothing() {
     assert_eq!(shares(&written("f:| x|", &[("ant", "g:| x|"), ("bee", "g:| y| x|")])), ["g:| x|", "f:| y| x|"]);
     assert_eq!(shares(&written("a|", &[("bee", "a|y|"), ("ant", "a|x|y|z|")])), ["a|x|z|", "a|y|"]);
