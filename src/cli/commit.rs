@@ -82,7 +82,15 @@ pub fn run(args: &Commit, context: &Context) -> Result<Report> {
             stopped("hook", &format!("a hook staged all of {path}, which holds someone else's lines too"))
         }
         Outcome::Empty if given.paths().chain(mine.request.paths()).next().is_none() => {
-            stopped("empty", "the history shows no uncommitted file that is yours, and no lines that can go alone")
+            let is_blocked = mine.left.values().any(|first| !first.is_empty());
+            stopped(
+                "empty",
+                if is_blocked {
+                    "none of your lines can go alone"
+                } else {
+                    "the history shows no uncommitted file that is yours"
+                },
+            )
         }
         Outcome::Empty => stopped("empty", "these paths are the same as in the last commit"),
         Outcome::Busy(why) => stopped("busy", &why),

@@ -79,7 +79,7 @@ impl Args {
                 let whose = if authors.agents.is_empty() {
                     "A person's, or of unknown origin".to_owned()
                 } else {
-                    authors.possessive(None)
+                    format!("{} work", authors.possessive(None))
                 };
                 all.extend(format!("# {}\n", text::printable(whose)).bytes());
             }

@@ -143,7 +143,7 @@ fn list_turns(history: &History, query: &Query, limit: usize, report: Report, co
     let is_offered =
         |turn: &&Turn| turn.counts() && Some(turn.id) != in_progress && caller.is_none_or(|it| *it == turn.agent);
     if let Some(turn) = found.iter().find(is_offered) {
-        let which = if caller.is_some() { "your last one" } else { "the last one" };
+        let which = if turn.id == found[0].id { "the last one".to_owned() } else { turn.id.to_string() };
         text.push(format!("\nTo take {which} back: {}", style::command(format!("guard undo {}", turn.id))));
     }
     Ok(pager::paged(report, &text.join("\n"), context))

@@ -157,6 +157,12 @@ fn head_move(history: &History, step: &Step) -> Option<String> {
     if let Some(moved) = step.branch.as_ref().filter(|moved| moved.switched_from.is_some()) {
         let _ = write!(told, ", switching to {}", short_name(&moved.name));
     }
+    if let [latest, ..] = step.made()
+        && let Ok(commit) = history.repo.commit(latest)
+        && step.head.to.as_ref() == Some(latest)
+    {
+        told = told.replacen(&format!("to {to}"), &format!("to {commit}"), 1);
+    }
     if let dropped @ [latest, ..] = step.dropped() {
         let latest =
             history.repo.commit(latest).map_or_else(|_| latest.short().to_owned(), |commit| commit.to_string());

@@ -41,7 +41,7 @@ fn sentence(kind: &[Notice]) -> String {
         }
         Notice::Gone { .. } => {
             format!(
-                "lines that you wrote in {files} are gone: {who} replaced or undid them. Read that again before you go on."
+                "lines that you wrote in {files} are gone: {who} replaced, undid or stashed them. Read that again before you go on."
             )
         }
         Notice::Committed { .. } => {

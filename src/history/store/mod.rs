@@ -1,6 +1,7 @@
 //! The history's one file: an SQLite database that only its owner can read, outside git's refs and objects.
 //!
-//! Every scan is one transaction, so `kill -9` leaves all of it or none.
+//! Every scan is one transaction, so `kill -9` leaves all of it or none. It uses a rollback journal, which needs
+//! only file locks. A write-ahead log would be quicker, but needs memory that a container may not share with its host.
 
 mod contents;
 mod eviction;
@@ -12,9 +13,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
-use rusqlite::{Connection, OptionalExtension, Params, Row, ToSql, Transaction, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row, ToSql, Transaction, TransactionBehavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -25,10 +25,6 @@ use crate::model::{AgentName, ObjectId, RepoPath};
 
 const VERSION: u32 = 2;
 const FILE_NAME: &str = "history.db";
-/// Each process reads the whole write-ahead log as it opens the file, and folding the log in costs a sync.
-const LOG_LIMIT: u64 = 512 << 10;
-/// A slow disk folds in this many bytes a second.
-const FOLDING_SPEED: u64 = 100 << 20;
 /// For recording what was read by the deadline.
 const GRACE: Duration = Duration::from_secs(4);
 
@@ -37,7 +33,6 @@ pub struct Store {
     directory: PathBuf,
     /// After this nothing more is written, so that a hook answers in time however many files have changed.
     limit: Instant,
-    opened: Instant,
 }
 
 pub fn directory(repo: &Repo) -> PathBuf {
@@ -61,16 +56,19 @@ impl Store {
             }
             let connection = Connection::open(&file)?;
             connection.busy_timeout(deadline.saturating_duration_since(Instant::now()))?;
-            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
             connection.set_prepared_statement_cache_capacity(64);
-            connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0")?;
             if version_of(&connection)? < VERSION {
                 upgrade(&connection)?;
+            }
+            match connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA journal_mode = TRUNCATE") {
+                // Format 1 had a write-ahead log, which stays until one process has the file to itself.
+                Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => {}
+                other => other?,
             }
             anyhow::Ok(connection)
         };
         let connection = open().with_context(|| format!("cannot open {}", file.display()))?;
-        Ok(Self { connection, directory, limit: deadline + GRACE, opened: Instant::now() })
+        Ok(Self { connection, directory, limit: deadline + GRACE })
     }
 
     pub fn directory(&self) -> &Path {
@@ -99,12 +97,9 @@ impl Store {
         Ok(self.connection.prepare_cached(sql)?.execute(parameters).map(drop)?)
     }
 
-    /// Leaves nothing that has been deleted in the file or its log.
+    /// Leaves nothing that has been deleted in the file.
     pub fn scrub(&self) -> Result<()> {
-        self.connection.execute_batch("VACUUM")?;
-        let (is_busy,): (bool,) = self.row("PRAGMA wal_checkpoint(TRUNCATE)", [])?.context("SQLite gave no answer")?;
-        ensure!(!is_busy, "another guard process is reading the history; try again in a moment");
-        Ok(())
+        Ok(self.connection.execute_batch("VACUUM")?)
     }
 
     /// Returns the new row's id.
@@ -127,20 +122,6 @@ impl Store {
         let (answer,): (String,) = self.row("PRAGMA quick_check(1)", [])?.unwrap_or_default();
         ensure!(answer == "ok", "{} is damaged ({answer})", self.directory.join(FILE_NAME).display());
         self.write(|| Ok(self.connection.pragma_update(None, "user_version", VERSION)?))
-    }
-}
-
-impl Drop for Store {
-    fn drop(&mut self) {
-        let log = self.directory.join(format!("{FILE_NAME}-wal"));
-        let size = log.metadata().map_or(0, |log| log.len());
-        let has_time = Instant::now() + Duration::from_secs(size / FOLDING_SPEED) < self.limit;
-        // One that has done little has to, or a long log would never be folded in.
-        if size > LOG_LIMIT && (has_time || self.opened.elapsed() < GRACE) {
-            // While others are reading this fails, and a later process does it.
-            let _ = self.connection.busy_timeout(Duration::from_millis(50));
-            let _ = self.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
-        }
     }
 }
 
@@ -170,7 +151,7 @@ fn create(repo: &Repo, directory: &Path, file: &Path) -> Result<()> {
     File::options().write(true).create_new(true).mode(0o600).open(&draft)?;
     let schema = concat!(include_str!("schema.sql"), include_str!("upgrade-2.sql"));
     Connection::open(&draft)?.execute_batch(&format!(
-        "PRAGMA auto_vacuum = FULL; BEGIN; {schema} PRAGMA user_version = {VERSION}; COMMIT; PRAGMA journal_mode = WAL"
+        "PRAGMA auto_vacuum = FULL; BEGIN; {schema} PRAGMA user_version = {VERSION}; COMMIT"
     ))?;
     match tempfile::TempPath::try_from_path(draft)?.persist_noclobber(file) {
         Err(failure) if !file.exists() => Err(failure.error.into()),
