@@ -176,7 +176,11 @@ impl Plan {
                 Writing::CopyOf(source) => inside(repo, source).map(Write::CopyOf),
                 Writing::MoveOf(source) => Some(match source.as_deref().and_then(|source| inside(repo, source)) {
                     Some(source) if is_in_view(&source)? => Write::MoveOf(source),
-                    _ => Write::MoveIn,
+                    source => {
+                        // Undo writes the replaced file back, so the ignored one must come back to its own place.
+                        destroys.extend(source.filter(|_| repo.is_file_on_disk(&path)));
+                        Write::MoveIn
+                    }
                 }),
             };
             // A file tool's path is recorded even if git ignores it.

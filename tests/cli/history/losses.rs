@@ -18,6 +18,16 @@ fn undoing_a_move_from_out_of_view_keeps_the_only_copy() {
 }
 
 #[test]
+fn an_ignored_file_that_was_moved_over_another_goes_back_to_its_place() {
+    let repo = Sandbox::new();
+    repo.sh("echo data/ >> .gitignore; git commit -qam ignore; mkdir data; echo only > data/a.csv");
+    let before = repo.files();
+    assert_eq!(repo.agent("bot").bash("mv data/a.csv README.md"), "");
+    repo.sh("guard undo --by bot");
+    assert_eq!(repo.files(), before);
+}
+
+#[test]
 fn a_converted_file_comes_back_as_its_bytes_were() {
     let rot = "for way in clean smudge; do git config filter.f.$way 'tr a-z n-za-m'; done";
     for setting in [

@@ -9,11 +9,11 @@ use serde_json::Value;
 use crate::sandbox::{Sandbox, seeded};
 
 /// Tracked, converted by git, filtered, untracked, kept though ignored, and out of the history's view.
-const PLACES: [&str; 7] = ["README.md", "crlf.txt", "book.nb", "notes", "new/file", ".env", "target/data"];
-const SETTING: &str = r"echo .env >> .gitignore; mkdir new target
+const PLACES: [&str; 7] = ["README.md", "crlf.txt", "book.nb", "notes", "new/file", ".env", "data/file"];
+const SETTING: &str = r"printf '.env\ndata/\n' >> .gitignore; mkdir new data
     printf '*.txt text eol=crlf\n*.nb filter=strip\n' > .gitattributes; git config filter.strip.clean 'sed /^output/d'
     printf 'one\r\ntwo\r\n' > crlf.txt; printf 'cell\noutput\n' > book.nb; git add .; git commit -qm setting
-    echo by-person-a > notes; echo by-person-b > .env; echo by-person-c > target/data";
+    echo by-person-a > notes; echo by-person-b > .env; echo by-person-c > data/file";
 /// `MARK` is a line that nobody else writes.
 const FILE_DEEDS: [&str; 8] = [
     "echo MARK >> ONE",
@@ -77,8 +77,6 @@ proptest! {
         repo.sh(SETTING);
         repo.agent("ant").program("echo by-ant >> src/a.rs");
         for (number, (who, deed, one, other)) in deeds.into_iter().enumerate() {
-            // What is moved over a file from out of view counts as an edit of that file.
-            let deed = if one.starts_with("target") { deed.replace("mv", "mv -n") } else { deed.to_owned() };
             let line = deed.replace("MARK", &format!("by-{who}-{number}")).replace("ONE", one).replace("OTHER", other);
             let line = format!("mkdir -p new; {line} || true");
             if who == "person" { repo.sh(&line) } else { repo.agent(who).bash(&line) };
