@@ -109,7 +109,9 @@ impl<'a> Follower<'a> {
             self.history.store.execute(sql, params![self.history.worktree, path, cutter, Json(lost)])?;
         }
         if !now.is_uncommitted() {
-            return Ok(Followed { work: Work::default(), ..followed });
+            // A call may commit what it took out of a stash, and then no scan sees whose that was.
+            let came_back = cause.is_return && before.head != now.head;
+            return Ok(Followed { work: Work::default(), came_back, ..followed });
         }
         if let Some(authors) = self.recalled(difference, cause)? {
             followed.work = Work::whole(authors);

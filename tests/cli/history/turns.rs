@@ -75,6 +75,19 @@ fn what_a_commit_held_of_others_is_uncommitted_again_and_still_theirs() {
 }
 
 #[test]
+fn a_persons_stash_that_a_turn_popped_and_committed_stays_on_disk() {
+    let repo = Sandbox::new();
+    repo.sh("echo person | tee notes >> src/b.rs; git stash -qu");
+    turn(
+        &repo.agent("bot"),
+        "commit it",
+        &format!("git stash pop -q; git add notes src/b.rs; git commit -qm all; {COMMIT_A}"),
+    );
+    repo.sh("guard undo --turns 1");
+    assert_eq!(repo.sh("git log --format=%s; git status -s"), "start\n M src/b.rs\n?? notes");
+}
+
+#[test]
 fn an_obstacle_changes_nothing_and_gives_gits_command() {
     let conflict = "git switch -qc side HEAD~; echo side >> src/a.rs; git commit -qam side; git switch -q main";
     for (since, instead) in [
