@@ -13,7 +13,7 @@ use crate::command_check::forecast::stashes;
 use crate::command_check::git::Operation;
 use crate::git::Repo;
 use crate::git::argv::Commits;
-use crate::history::{EXPLAINED_SIZE, Expected, Planned, Script, Words, Write};
+use crate::history::{self, EXPLAINED_SIZE, Expected, Planned, Script, Words, Write};
 use crate::model::{RepoPath, text};
 use crate::platform::paths::{real, real_parent};
 use crate::shell::{Command, Directory, Location};
@@ -195,6 +195,7 @@ impl Plan {
             destroys,
             writes,
             arguments: self.arguments.iter().filter_map(|(directory, word)| placed(repo, directory, word)).collect(),
+            vocabulary: inline.clone().flat_map(|(_, text)| history::vocabulary(text)).collect(),
             scripted: inline.flat_map(|(directory, text)| paths_in(repo, directory, text)).collect(),
             unstashes: self.unstashes.iter().filter_map(|path| inside(repo, path)).collect(),
             stashes: self.stashes,

@@ -156,7 +156,7 @@ pub fn left(files: &BTreeMap<RepoPath, Authors>) -> String {
             "Left, because it is not sure that the changes are yours; name the files to commit them:".to_owned()
         } else {
             format!(
-                "Left, because your change builds on {} uncommitted lines, which must be committed first. Try again then, or add `{}` to take those too:",
+                "Left, because your lines build on, or cannot be told from, {} uncommitted work. Try again once that is committed, or add `{}` to take those too:",
                 first.possessive(None),
                 with.join(" ")
             )

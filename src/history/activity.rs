@@ -171,7 +171,8 @@ impl Store {
         for (agent,) in known.into_iter().filter(|(agent,)| chosen(agent)) {
             self.execute("UPDATE agents SET ended = 1 WHERE name = ?", [&agent])?;
             self.execute("UPDATE turns SET is_open = 0 WHERE agent = ? AND is_open", [&agent])?;
-            self.execute("DELETE FROM notices WHERE agent = ?", [&agent])?;
+            // What it has not heard yet waits, since a host ends a conversation that it may later resume.
+            self.execute("DELETE FROM notices WHERE agent = ? AND record IS NULL", [&agent])?;
         }
         Ok(())
     }

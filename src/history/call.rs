@@ -47,6 +47,9 @@ pub struct Planned {
     pub arguments: BTreeSet<RepoPath>,
     /// The paths in its inline code, and in the scripts that its agent wrote.
     pub scripted: BTreeSet<RepoPath>,
+    /// The words of its inline code. Of two scripts that name a file, the one that has all its new words wrote them.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub vocabulary: BTreeSet<u16>,
     /// The files in the stashes that it applies.
     pub unstashes: BTreeSet<RepoPath>,
     pub stashes: bool,
@@ -165,6 +168,13 @@ impl Words {
         let plain = |text: &[u8]| Self::of(&text.replace("\u{feff}", "")).0;
         Self(plain(after).wrapping_sub(plain(before)))
     }
+}
+
+/// Short digests of a text's words, which give none of it away. A line end that code spells as `\n` parts words too.
+pub fn vocabulary(text: &[u8]) -> BTreeSet<u16> {
+    let text = text.replace("\\n", " ").replace("\\t", " ");
+    let digest = |word| xxhash_rust::xxh3::xxh3_64(word).to_le_bytes().first_chunk().copied().map(u16::from_le_bytes);
+    text.fields_with(|it| !it.is_alphanumeric()).filter_map(digest).collect()
 }
 
 /// Which of a file's open edits, taken in order, have made it what it is. Hosts may begin a batch of edits before they

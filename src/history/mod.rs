@@ -44,7 +44,7 @@ mod writing;
 pub use activity::{Calls, Present};
 pub use authors::Authors;
 pub use branch::short_name;
-pub use call::{Call, CallKind, Expected, Planned, Words, Write};
+pub use call::{Call, CallKind, Expected, Planned, Words, Write, vocabulary};
 pub use choice::{Choice, Chosen, How, NoSuchChoice};
 pub use coverage::{Coverage, is_cache};
 pub use failure::Failure;

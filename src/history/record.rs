@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::activity::{Calls, OpenCall, Present};
 use super::authors::{Authors, Basis, CallId, CallState, Candidate};
 use super::branch::BranchMove;
-use super::call::{CallKind, Outcome, Words, explaining};
+use super::call::{CallKind, Outcome, Words, explaining, vocabulary};
 use super::comparison::Arrival;
 use super::following::{Cause, Follower};
 use super::ids::StepId;
@@ -173,12 +173,17 @@ impl<'a> Recorder<'a> {
 
     /// Leaves a notice for those of the authors that are at work, unless they or their kin are among the actors.
     fn tell(&self, authors: &Authors, actors: &[Actor], notice: impl Fn(Option<AgentName>) -> Notice) -> Result<()> {
-        self.tell_those(|one| one.is_at_work, authors, actors, notice)
+        self.tell_those(
+            |agent| self.present.iter().any(|one| one.agent == *agent && one.is_at_work),
+            authors,
+            actors,
+            notice,
+        )
     }
 
     fn tell_those(
         &self,
-        is_told: impl Fn(&Present) -> bool,
+        is_told: impl Fn(&AgentName) -> bool,
         authors: &Authors,
         actors: &[Actor],
         notice: impl Fn(Option<AgentName>) -> Notice,
@@ -186,7 +191,7 @@ impl<'a> Recorder<'a> {
         let agents = || actors.iter().filter_map(|actor| actor.agent.as_ref());
         for agent in authors.possible_agents() {
             let is_kin = |other: &AgentName| agent.includes(other) || other.includes(agent);
-            if self.present.iter().any(|one| one.agent == *agent && is_told(one)) && !agents().any(is_kin) {
+            if is_told(agent) && !agents().any(is_kin) {
                 self.history.leave_notice(agent, &notice(agents().next().cloned()))?;
             }
         }
@@ -267,7 +272,18 @@ impl<'a> Recorder<'a> {
         let mut all: Vec<_> = running.map(|open| (open, open.call.plan.basis(path, outcome))).collect();
         let strongest = all.iter().filter(|(open, _)| self.is_alive(open)).map(|(_, basis)| basis.rank()).max();
         all.retain(|(_, basis)| Some(basis.rank()) >= strongest);
-        if strongest == Some(Basis::Running) {
+        if strongest == Some(Basis::Script) && all.len() > 1 {
+            let text = |version: &Option<Version>| {
+                version.as_ref().map_or(Ok(Some(Vec::new())), |it| self.history.text(path, it))
+            };
+            if let Some((before, now)) = text(&before.version)?.zip(text(&now.version)?) {
+                let new = &vocabulary(&now) - &vocabulary(&before);
+                let spells = |(open, _): &(&OpenCall, Basis)| new.is_subset(&open.call.plan.vocabulary);
+                if all.iter().any(spells) {
+                    all.retain(spells);
+                }
+            }
+        } else if strongest == Some(Basis::Running) {
             let is_at_work = |agent: &AgentName| self.present.iter().any(|one| one.is_at_work && one.agent == *agent);
             let is_unrelated = |agent: &AgentName| all.iter().all(|(open, _)| open.call.agent.root() != agent.root());
             let background = self.open.iter().filter(|open| open.call.kind == CallKind::Background);

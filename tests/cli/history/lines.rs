@@ -142,3 +142,18 @@ fn status_counts_each_authors_lines_and_each_diff_applies_to_head() {
     ant.bash("guard commit --mine -m ant");
     assert_eq!(repo.sh("git -C ../clean write-tree"), repo.sh("git rev-parse HEAD^{tree}"));
 }
+
+#[test]
+fn of_two_running_scripts_that_name_a_file_the_one_that_spells_the_new_lines_wrote_them() {
+    let repo = Sandbox::guarded("");
+    let script = |word: &str| format!(r#"perl -e 'open F, ">>", "src/a.rs"; print F "\n{word}\n"'; make"#);
+    let [ant, bee] = ["ant", "bee"].map(|name| repo.agent(name));
+    let slow = ant.begin_line(&script("first"));
+    repo.sh("echo first >> src/a.rs");
+    let quick = bee.begin_line(&script("second"));
+    repo.sh("echo second >> src/a.rs");
+    bee.end(&quick);
+    ant.end(&slow);
+    repo.sh("guard --agent bee commit --mine -m second");
+    assert_eq!(repo.sh("git show --format= | grep '^+[a-z]'"), "+second");
+}
