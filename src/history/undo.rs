@@ -14,8 +14,9 @@ use super::opening::History;
 use super::record::Undoes;
 use super::steps::{Actor, Step, StepChange};
 use super::version::{Place, Version, are_same};
+use super::work::Versions;
 use super::writing::{Current, Skip, Wanted, Written, take_unsafe};
-use crate::git::Conversion;
+use crate::git::{Conversion, hunks};
 use crate::model::{AgentName, ChangeKind, ObjectId, RepoPath, text};
 
 pub struct Request<'a> {
@@ -161,8 +162,12 @@ impl History<'_> {
         let (in_head, mut plan) = (self.versions_at(head, changes.keys())?, Plan::default());
         for (path, all) in changes {
             let (mut reasons, mut changes) = (HashSet::new(), Vec::new());
+            let now = current[&path].version.as_ref();
+            let passed_over =
+                self.passed_over_by_commits(Versions { path: &path, now, head: in_head.get(&path) }, &all)?;
             for (at, (chosen, change)) in all.iter().enumerate() {
-                let is_committed = change.record.head.as_ref() != in_head.get(&path)
+                let is_committed = at >= passed_over
+                    && change.record.head.as_ref() != in_head.get(&path)
                     && first_move.is_none_or(|first| change.step < first.id);
                 let took_it_away = |(_, earlier): &(_, StepChange)| {
                     are_same(earlier.record.before.as_ref(), change.record.after.as_ref())
@@ -180,7 +185,6 @@ impl History<'_> {
                 };
                 plan.skipped.extend(reasons.insert(reason).then_some(skip));
             }
-            let now = current[&path].version.as_ref();
             match self.taken_out(&path, now, &changes) {
                 Ok(Wanted::Nothing) if now.is_none() => {}
                 Ok(Wanted::Version(version)) if are_same(Some(&version), now) => {}
@@ -197,6 +201,38 @@ impl History<'_> {
             }
         }
         Ok(plan)
+    }
+
+    /// How many of a file's latest changes are uncommitted although HEAD has changed it since, as when a colleague has
+    /// committed its share. Taking those out only brings the file nearer to HEAD's.
+    fn passed_over_by_commits(&self, file: Versions, all: &[(&Chosen, StepChange)]) -> Result<usize> {
+        let is_in_doubt = |(chosen, change): &(&Chosen, StepChange)| {
+            matches!(chosen.how, How::AsAgents(_)) && change.record.head.as_ref() != file.head
+        };
+        if file.now.is_none() || are_same(file.now, file.head) || !all.iter().any(is_in_doubt) {
+            return Ok(0);
+        }
+        let Some([head, now]) = self.texts(file)? else { return Ok(0) };
+        let distance = |one: &[u8], other: &[u8]| {
+            anyhow::Ok(hunks(one, other)?.iter().map(|hunk| hunk.old.len() + hunk.new.len()).sum::<usize>())
+        };
+        let (whole, mut count) = (distance(&head, &now)?, all.len());
+        for oldest in all.chunk_by(|one, other| one.1.record.head == other.1.record.head).rev() {
+            let own = all[..count].iter().filter(|(it, _)| it.agent().is_none_or(|agent| it.step.is_only_by(agent)));
+            let without = match self.taken_out(file.path, file.now, &own.map(|(_, change)| change).collect::<Vec<_>>())
+            {
+                Ok(Wanted::Merged(text, _)) => Some(text),
+                Ok(Wanted::Version(version)) => self.texts(Versions { now: Some(&version), ..file })?.map(|[_, it]| it),
+                Ok(Wanted::Nothing) | Err(_) => None,
+            };
+            if let Some(without) = without.filter(|without| *without != now)
+                && distance(&head, &without)? + distance(&without, &now)? == whole
+            {
+                break;
+            }
+            count -= oldest.len();
+        }
+        Ok(count)
     }
 
     /// Whether this is an undo of the agent's own changes, which it cancels out with.

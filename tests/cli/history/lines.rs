@@ -91,6 +91,21 @@ fn a_commit_of_a_working_colleagues_lines_is_refused_and_the_fix_takes_only_the_
 }
 
 #[test]
+fn undoing_an_agent_takes_out_what_a_colleagues_commit_left_and_nothing_that_is_committed() {
+    for line in ["echo bee >> src/a.rs", "sed -i 's/changed 10/bee/' src/a.rs", "sed -i /changed.11/d src/a.rs"] {
+        let repo = Sandbox::new();
+        let [ant, bee] = side_by_side(&repo);
+        bee.bash("guard commit --mine -m first");
+        repo.sh("sed -i '50i person' src/a.rs");
+        bee.bash(line);
+        ant.bash("guard commit --mine -m second");
+        repo.exits(0, "guard undo --by bee").says("committed since");
+        assert_eq!(repo.sh("git diff --numstat"), "1\t0\tsrc/a.rs", "{line}");
+        assert_eq!(repo.added("git diff"), "person", "{line}");
+    }
+}
+
+#[test]
 fn a_removal_is_a_colleagues_work_too() {
     let repo = Sandbox::guarded("");
     let [ant, bee] = ["ant", "bee"].map(|name| repo.agent(name));
