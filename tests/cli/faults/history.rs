@@ -64,8 +64,8 @@ const REWIND: Trial = Trial {
         event PostToolUse | guard hook; event Stop | guard hook
         guard history --turns | grep -om 1 '^t[0-9]*' > ~/turn"#,
     command: "guard undo $(< ~/turn)",
-    meanwhile: r#"git rev-parse HEAD | grep -f ~/head -f ~/made; git reflog --format=%H main | grep -f ~/made
-        grep -x $N README.md; git show :src/c.rs | grep -x $N"#,
+    meanwhile: r"git rev-parse HEAD | grep -f ~/head -f ~/made; git reflog --format=%H main | grep -f ~/made
+        grep -x $N README.md; git show :src/c.rs | grep -x $N",
     finally: r#"git rev-parse HEAD | cmp - ~/head; grep -x $N README.md
         test "$(git status -s | tr -d '\n')" = ' M README.mdM  src/c.rs'; rm -df made"#,
 };
