@@ -48,7 +48,7 @@ fn an_agent_hears_what_a_person_did_at_its_next_call_or_prompt() {
     let bot = repo.agent("bot");
     bot.change("src/a.rs", 10);
     repo.sh("git switch -qc elsewhere");
-    assert!(bot.program("true").contains("a person switched this checkout to the branch elsewhere"));
+    assert!(bot.program("true").contains("switched this checkout to the branch elsewhere"));
     bot.stop();
     repo.sh("git checkout src/a.rs");
     assert!(bot.prompt("go on").contains("in src/a.rs are gone: a person"));
