@@ -25,10 +25,11 @@ fn lines_keep_their_authors_through_whatever_happens_to_the_file() {
         "cp src/a.rs ~/copy; git checkout src/a.rs; guard status; cp ~/copy src/a.rs",
     ] {
         let repo = Sandbox::new();
-        side_by_side(&repo);
+        repo.agent("ant").change("src/a.rs", 10);
+        repo.agent("bee").change("src/a.rs", 12);
         repo.sh(script);
         let shares = ["ant", "bee"].map(|name| repo.added(&format!("guard diff --by {name}")));
-        assert_eq!(shares, ["changed 10", "changed 11"], "{script}");
+        assert_eq!(shares, ["changed 10", "changed 12"], "{script}");
     }
 }
 
@@ -88,6 +89,21 @@ fn a_commit_of_a_working_colleagues_lines_is_refused_and_the_fix_takes_only_the_
     repo.refused("foreign-change", &bee.shell("git commit --amend -m x src/a.rs"));
     ant.stop();
     repo.lands(&bee.shell("git commit -m x src/a.rs")).says("warning[foreign-change]").says("1 line of ant's");
+}
+
+#[test]
+fn undoing_an_agent_takes_out_what_a_colleagues_commit_left_and_nothing_that_is_committed() {
+    for line in ["echo bee >> src/a.rs", "sed -i 's/changed 10/bee/' src/a.rs", "sed -i /changed.11/d src/a.rs"] {
+        let repo = Sandbox::new();
+        let [ant, bee] = side_by_side(&repo);
+        bee.bash("guard commit --mine -m first");
+        repo.sh("sed -i '50i person' src/a.rs");
+        bee.bash(line);
+        ant.bash("guard commit --mine -m second");
+        repo.exits(0, "guard undo --by bee").says("committed since");
+        assert_eq!(repo.sh("git diff --numstat"), "1\t0\tsrc/a.rs", "{line}");
+        assert_eq!(repo.added("git diff"), "person", "{line}");
+    }
 }
 
 #[test]
