@@ -104,7 +104,8 @@ fn preview(
 }
 
 fn describe(history: &History, request: &Request, undone: &Undone, is_dry_run: bool) -> Result<Report> {
-    let (repo, Undone { chosen, written: Written { paths, skipped, step }, rewind, obstacle }) = (history.repo, undone);
+    let (repo, Undone { chosen, written: Written { paths, skipped, step }, rewind, obstacle, .. }) =
+        (history.repo, undone);
     if let Some(obstacle) = obstacle {
         let (reason, instead) = (text::printable(&obstacle.reason), format!("git {}", obstacle.instead));
         let report = Report::passed_if(false).field("undone", paths).field("skipped", skipped).field("step", step);
@@ -160,11 +161,18 @@ fn describe(history: &History, request: &Request, undone: &Undone, is_dry_run: b
 }
 
 /// What the steps did to HEAD that this undo leaves as it is.
-fn what_stays(request: &Request, Undone { chosen, rewind, .. }: &Undone) -> Option<String> {
+fn what_stays(request: &Request, Undone { chosen, rewind, reverts_commit, written, .. }: &Undone) -> Option<String> {
     let mut standing = chosen.iter().map(|it| &it.step).filter(|step| !step.is_undone && request.places.is_empty());
     if let Some(from) = standing.clone().find_map(|step| step.branch.as_ref()?.switched_from.as_ref()) {
         return Some(format!("The switch of branch is not undone. It was on {} before.", short_name(from)));
     }
     let stays = rewind.is_none() && request.moves(chosen).is_empty() && standing.any(|step| !step.made().is_empty());
-    stays.then(|| "The commits stay. --commits takes those back too.".to_owned())
+    let note = if stays {
+        "The commits stay. --commits takes those back too."
+    } else if *reverts_commit && !written.paths.is_empty() {
+        "Some of that has been committed since. The commit stays, so the undo is now an uncommitted change."
+    } else {
+        return None;
+    };
+    Some(note.to_owned())
 }

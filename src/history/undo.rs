@@ -32,6 +32,8 @@ pub struct Undone {
     pub chosen: Vec<Chosen>,
     pub written: Written,
     pub rewind: Option<Rewind>,
+    /// Whether it takes out changes that a commit which stays holds.
+    pub reverts_commit: bool,
     /// If there is one, nothing has changed.
     pub obstacle: Option<Obstacle>,
 }
@@ -42,6 +44,7 @@ struct Plan {
     wanted: BTreeMap<RepoPath, Wanted>,
     undoes: Undoes,
     skipped: Vec<Skip>,
+    reverts_commit: bool,
 }
 
 impl Request<'_> {
@@ -83,7 +86,7 @@ impl History<'_> {
         let changes = self.changes_by_path(&chosen, &moves, request.places)?;
         let current = self.save_current(&changes.keys().cloned().collect::<Vec<_>>())?;
         let head = rewind.as_ref().map_or_else(|| self.repo.head(), |rewind| Ok(Some(rewind.to.clone())))?;
-        let Plan { mut wanted, mut undoes, mut skipped } =
+        let Plan { mut wanted, mut undoes, mut skipped, reverts_commit } =
             self.plan(changes, &current, head.as_ref(), steps.first().copied())?;
         skipped.extend(take_unsafe(&mut wanted, &current));
         let has_failed = skipped.iter().any(|skip| skip.is_failure);
@@ -113,7 +116,7 @@ impl History<'_> {
         };
         written.skipped.extend(skipped);
         written.skipped.sort_by(|one, other| one.path.cmp(&other.path));
-        Ok(Undone { chosen, written, rewind, obstacle: None })
+        Ok(Undone { chosen, written, rewind, reverts_commit, obstacle: None })
     }
 
     /// The latest first.
@@ -174,6 +177,7 @@ impl History<'_> {
                 };
                 let is_anothers = change.record.came_back && !all[at + 1..].iter().any(took_it_away);
                 let Some(reason) = reason_to_leave(chosen, change, Facts { is_committed, is_anothers }) else {
+                    plan.reverts_commit |= is_committed;
                     changes.push(change);
                     continue;
                 };

@@ -170,6 +170,7 @@ impl Lines {
         edited.arrived.retain(|run| edit.known.contains(run));
         edited.gone.extend(self.revive(&|author| fresh.iter().any(|it| Rc::ptr_eq(it, author)), &by, edit.manner)?);
         self.hand_over(&by);
+        self.pair_up();
         self.forget();
         Ok(edited)
     }
@@ -238,6 +239,26 @@ impl Lines {
             self.0.splice(region, merged);
         }
         Ok(undone)
+    }
+
+    /// Several authors' replacements that came back as one hunk each follow the lines that they replaced again.
+    fn pair_up(&mut self) {
+        let is_same =
+            |one: &Option<By>, other: &Option<By>| one.as_ref().zip(other.as_ref()).is_some_and(|(a, b)| a.are_same(b));
+        for region in self.regions() {
+            let lines = &self.0[region.clone()];
+            let (old, new) = lines.split_at(lines.iter().take_while(|line| line.added.is_none()).count());
+            let old: Vec<_> = old.chunk_by(|one, next| is_same(&one.removed, &next.removed)).collect();
+            let new: Vec<_> = new.chunk_by(|one, next| is_same(&one.added, &next.added)).collect();
+            let pairs = || old.iter().zip(&new);
+            if old.len() > 1
+                && old.len() == new.len()
+                && pairs().all(|(old, new)| is_same(&old[0].removed, &new[0].added))
+            {
+                let paired: Vec<_> = pairs().flat_map(|(old, new)| old.iter().chain(*new)).cloned().collect();
+                self.0.splice(region, paired);
+            }
+        }
     }
 
     /// Where a person has rewritten an agent's replacement of HEAD's lines, removing those is no longer the agent's.

@@ -25,11 +25,10 @@ fn lines_keep_their_authors_through_whatever_happens_to_the_file() {
         "cp src/a.rs ~/copy; git checkout src/a.rs; guard status; cp ~/copy src/a.rs",
     ] {
         let repo = Sandbox::new();
-        repo.agent("ant").change("src/a.rs", 10);
-        repo.agent("bee").change("src/a.rs", 12);
+        side_by_side(&repo);
         repo.sh(script);
         let shares = ["ant", "bee"].map(|name| repo.added(&format!("guard diff --by {name}")));
-        assert_eq!(shares, ["changed 10", "changed 12"], "{script}");
+        assert_eq!(shares, ["changed 10", "changed 11"], "{script}");
     }
 }
 

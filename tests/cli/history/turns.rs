@@ -186,3 +186,12 @@ fn a_name_may_be_shortened_and_a_time_alone_only_shows() {
     repo.sh("guard undo --by ant; guard undo --by c --since 10m");
     assert_eq!(repo.added("git diff"), "changed 20, changed 30, changed 40");
 }
+
+#[test]
+fn an_undo_says_that_a_persons_commit_of_the_turn_stays() {
+    let repo = Sandbox::new();
+    repo.agent("bot").change("src/a.rs", 10);
+    repo.sh("git commit -qam kept");
+    repo.exits(0, "guard undo --turns 1").says("The commit stays");
+    assert_eq!(repo.sh("git log -1 --format=%s; git status -s"), "kept\n M src/a.rs");
+}
