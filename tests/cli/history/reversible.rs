@@ -42,8 +42,8 @@ const BRANCH_DEEDS: [&str; 13] = [
     "git cherry-pick side || git cherry-pick --abort || true",
 ];
 
-fn marks_of_others(repo: &Sandbox) -> BTreeSet<String> {
-    let marks = repo.sh("grep -rhoE --exclude-dir=.git 'by-(bee|person)-[0-9a-z]+' . || true");
+fn marks_of_others(repo: &Sandbox, place: &str) -> BTreeSet<String> {
+    let marks = repo.sh(&format!("grep -rhoE --exclude-dir=.git 'by-(bee|person)-[0-9a-z]+' {place} || true"));
     marks.lines().map(str::to_owned).collect()
 }
 
@@ -76,14 +76,19 @@ proptest! {
         let repo = Sandbox::new();
         repo.sh(SETTING);
         repo.agent("ant").program("echo by-ant >> src/a.rs");
+        let mut copied = BTreeSet::new();
         for (number, (who, deed, one, other)) in deeds.into_iter().enumerate() {
+            // A copy is the agent's to take back, even if someone has destroyed the original since.
+            if who == "ant" && deed.starts_with("cp") {
+                copied.extend(marks_of_others(&repo, one));
+            }
             let line = deed.replace("MARK", &format!("by-{who}-{number}")).replace("ONE", one).replace("OTHER", other);
             let line = format!("mkdir -p new; {line} || true");
             if who == "person" { repo.sh(&line) } else { repo.agent(who).bash(&line) };
         }
-        let (before, marks) = (repo.files(), marks_of_others(&repo));
+        let (before, marks) = (repo.files(), &marks_of_others(&repo, ".") - &copied);
         let report = attempt(&repo, "guard undo --by ant");
-        let left = marks_of_others(&repo);
+        let left = marks_of_others(&repo, ".");
         prop_assert!(marks.is_subset(&left), "{:?} went: {}", marks.difference(&left), report);
         take_back(&repo, &report);
         prop_assert_eq!(&repo.files(), &before, "{}", report);
