@@ -38,7 +38,6 @@ fn latest_turn(history: &History, paths: &[RepoPath], context: &Context) -> Resu
     let turn = history.turns(context.agent.as_ref(), 1, Turn::counts)?.pop();
     let shown: Vec<_> = turn.iter().flat_map(|turn| turn.changing_steps().rev()).collect();
     let Some(turn) = &turn else {
-        // Steps that were recorded before there were turns have none.
         return Ok(nothing()
             .field("turn", [(); 0])
             .out("There is no turn to take back here. `guard history` lists single steps."));

@@ -11,6 +11,12 @@ use crate::shell;
 /// Git reads a date when the command runs. By then one this recent may take any stash, the line's own too.
 const RECENT_SECONDS: i64 = 600;
 
+/// Whoever writes `1.sec` means a moment ago, although git knows no such unit and reads a day of the month.
+fn means_just_now(date: &[u8]) -> bool {
+    let mut words = date.fields_with(|letter| !letter.is_ascii_alphabetic());
+    words.any(|word| matches!(word, b"s" | b"sec" | b"secs" | b"min" | b"mins"))
+}
+
 pub fn dropping(which: Which) -> Operation {
     Operation::StashTake { which, applies: false, drops: true }
 }
@@ -69,6 +75,7 @@ impl Reader<'_> {
             let configured = self.settings.all(&keys.each_ref().map(String::as_str))?.pop();
             latest = latest.max(match self.options.value(option).or(configured.as_deref()) {
                 None | Some(b"never" | b"false") => None,
+                Some(date) if means_just_now(date) => Some(i64::MAX),
                 Some(date) => {
                     let time = shell::is_known(date).then(|| self.repo.expiry_meant_by(&text(date)).ok()).flatten();
                     let is_settled = |time: &i64| *time < Timestamp::now().as_second() - RECENT_SECONDS;

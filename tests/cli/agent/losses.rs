@@ -83,7 +83,7 @@ fn a_fix_takes_no_file_that_the_line_may_have_spared() {
 fn a_date_expires_the_stashes_that_it_would_when_git_reads_it() {
     let repo = Sandbox::new();
     repo.sh("echo person >> src/a.rs");
-    let own = ["now", "1.second.ago", "2090-01-01"]
+    let own = ["now", "1.second.ago", "5.mins.ago", "2090-01-01"]
         .map(|date| format!("git stash push src/a.rs && git reflog expire --all --expire {date}"));
     repo.sorts("", "loses-work", &own.each_ref().map(String::as_str), &[]);
     repo.sh("GIT_COMMITTER_DATE='2090-01-01 12:00' git stash -q");
