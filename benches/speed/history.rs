@@ -22,9 +22,12 @@ pub fn run() {
     for files in [20_000, 100_000] {
         calls(files);
     }
-    stop();
-    busy_database();
+}
+
+pub fn run_strained() {
     long_history();
+    busy_database();
+    stop();
     large_file();
 }
 

@@ -23,6 +23,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("hooks", hooks::run),
     ("agent", agent::run),
     ("history", history::run),
+    ("strain", history::run_strained),
     ("monitor", monitor::run),
     ("sharing", sharing::run),
     ("snapshot", snapshot::run),
