@@ -218,7 +218,7 @@ fn an_import_that_a_colleague_wrote_first_is_missed_and_can_be_borrowed() {
     assert_eq!(lines.borrow_line(2, &author("bee")), Some(author("ant")));
     assert_eq!(
         (missing(&lines), share(&lines, "bee")),
-        (vec![4], "import os|import re|from m import a|x|y|re.bee(b, os)|".into())
+        (vec![4], "import os|from m import a|import re|x|y|re.bee(b, os)|".into())
     );
 
     let mut lines = written("use a::b;|x|", &[("ant", "use a::{b, c};|x|"), ("bee", "use a::{b, c};|x|c();|")]);

@@ -172,3 +172,34 @@ fn of_two_running_scripts_that_name_a_file_the_one_that_spells_the_new_lines_wro
     repo.sh("guard --agent bee commit --mine -m second");
     assert_eq!(repo.sh("git show --format= | grep '^+[a-z]'"), "+second");
 }
+
+#[test]
+fn a_commit_that_lacks_a_colleagues_import_gives_the_command_that_takes_that_line_alone() {
+    let repo = Sandbox::guarded("");
+    repo.sh("printf 'import os\\n\\none\\n\\ntwo\\n' > 'my app.py'; git add 'my app.py'; git commit -qm app");
+    let [ant, bee] = ["ant", "bee"].map(|name| repo.agent(name));
+    ant.edit("my app.py", "import os\n\none\n", "import os\nimport abc\nimport re\n\none\nre.ant(abc)\n");
+    bee.edit("my app.py", "two\n", "two\nre.bee()\n");
+    let files = repo.files();
+
+    let said = repo.lands(&bee.shell("guard commit --mine -m bee")).says("my app.py:3: import re").text();
+    repo.lands(&bee.shell(said.split_once("commit them too: ").unwrap().1));
+    assert_eq!(repo.added("git show"), "import re");
+    assert_eq!(repo.added("guard diff --by ant"), "import abc, re.ant(abc)");
+    repo.lands(&ant.shell("guard commit --mine -m ant")).omits("seem to need");
+    assert_eq!((repo.sh("git status -s"), repo.files()), (String::new(), files));
+}
+
+#[test]
+fn a_borrowed_line_must_be_an_uncommitted_one() {
+    let repo = Sandbox::guarded("");
+    let [_, bee] = side_by_side(&repo);
+    let before = repo.state();
+    for line in ["src/a.rs:9", "src/a.rs:0", "src/a.rs:9999", "src/b.rs:1", "missing:1", "src/a.rs", "src/a.rs:ten"] {
+        let file = line.split(':').next().unwrap();
+        repo.exits(2, &bee.shell(&format!("guard commit --mine --line {line} -m x"))).says(file);
+        assert_eq!(repo.state(), before, "{line}");
+    }
+    repo.lands(&bee.shell("cd src; guard commit --mine --line a.rs:10 -m x"));
+    assert_eq!(repo.added("git show"), "changed 10, changed 11");
+}

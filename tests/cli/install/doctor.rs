@@ -155,3 +155,19 @@ fn stored_bytes_are_the_state_and_what_only_snapshots_keep() {
     assert_eq!(stored(), 2);
     repo.exits(0, "guard doctor").says("Guard stores ");
 }
+
+#[test]
+fn a_file_monitor_is_suggested_only_where_calls_scan_many_files() {
+    let repo = guarded();
+    repo.agent("ant").change("src/a.rs", 1);
+    repo.exits(0, "guard doctor").omits("file monitor");
+    let blob = repo.sh("git rev-parse HEAD:src/a.rs");
+    repo.write(
+        "../entries",
+        (0..20_000).map(|number| format!("100644 {blob}\tmany/{number}")).collect::<Vec<_>>().join("\n"),
+    );
+    repo.sh("git update-index --index-info < ../entries");
+    repo.exits(0, "guard doctor").says("file monitor").says("core.fsmonitor");
+    repo.exits(0, "git config core.fsmonitor false; guard doctor").omits("file monitor");
+    repo.exits(0, "git config --unset core.fsmonitor; guard forget --all; guard doctor").omits("file monitor");
+}
