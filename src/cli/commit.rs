@@ -38,9 +38,13 @@ pub fn run(args: &Commit, context: &Context) -> Result<Report> {
     // The queue may have been long: others have written files, and claims and verdicts expire.
     let context = &Context { now: Timestamp::now(), ..context.clone() };
     let (mine, with) = (RefCell::new(Mine::default()), RefCell::new(args.with.clone()));
+    let unreadable = RefCell::new(None);
     let request = || {
         // Without a history that can be read, nothing is known to be the caller's.
-        let load = |agent| Some((agent, Authorship::load(&repo, checking::stager(context).in_shell(), None).ok()??));
+        let load = |agent| {
+            let loaded = Authorship::load(&repo, checking::stager(context).in_shell(), None);
+            Some((agent, loaded.map_err(|error| unreadable.replace(Some(error))).ok()??))
+        };
         if let Some((agent, authorship)) = caller.and_then(load) {
             let is_reserved = ownership::reserved_by(&repo, agent, context.now)?;
             let is_meant = |path: &RepoPath| is_reserved(path) || contract.iter().any(|it| it.names(path));
@@ -85,7 +89,9 @@ pub fn run(args: &Commit, context: &Context) -> Result<Report> {
             let is_blocked = mine.left.values().any(|first| !first.is_empty());
             stopped(
                 "empty",
-                if is_blocked {
+                if unreadable.borrow().is_some() {
+                    "name your files, and have a person run `guard doctor`"
+                } else if is_blocked {
                     "none of your lines can go alone"
                 } else {
                     "the history shows no uncommitted file that is yours"
@@ -96,7 +102,11 @@ pub fn run(args: &Commit, context: &Context) -> Result<Report> {
         Outcome::Busy(why) => stopped("busy", &why),
     };
     Ok(if args.mine {
-        report.field("left", mine.left.keys().collect::<Vec<_>>()).out(left(&mine.left))
+        let warning = unreadable.take().map(|error| steps::warning("whose the changes are is unknown", &error));
+        report
+            .field("left", mine.left.keys().collect::<Vec<_>>())
+            .out(left(&mine.left))
+            .err(warning.unwrap_or_default())
     } else {
         report
     })

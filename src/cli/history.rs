@@ -4,8 +4,9 @@ use anyhow::Result;
 use jiff::SignedDuration;
 
 use super::context::{Context, Format};
+use super::offer::offered;
 use super::report::Report;
-use super::{pager, steps, style, turns};
+use super::{pager, steps, turns};
 use crate::git::Repo;
 use crate::history::{Choice, Failure, History, NoSuchChoice, Query, Repaired, Step, StepChange, StepOrTurn, Turn};
 use crate::model::{AgentName, ChangeKind, RepoPath, text, time};
@@ -144,7 +145,7 @@ fn list_turns(history: &History, query: &Query, limit: usize, report: Report, co
         |turn: &&Turn| turn.counts() && Some(turn.id) != in_progress && caller.is_none_or(|it| *it == turn.agent);
     if let Some(turn) = found.iter().find(is_offered) {
         let which = if turn.id == found[0].id { "the last one".to_owned() } else { turn.id.to_string() };
-        text.push(format!("\nTo take {which} back: {}", style::command(format!("guard undo {}", turn.id))));
+        text.push(format!("\nTo take {which} back: {}", offered(&format!("guard undo {}", turn.id), context)));
     }
     Ok(pager::paged(report, &text.join("\n"), context))
 }
@@ -178,7 +179,7 @@ fn way_back(
             (format!("To write back here what was there before {id}"), format!("guard restore --from {id} {words}"))
         }
     };
-    Ok(Some(format!("\n{purpose}: {}", style::command(command.trim_end()))))
+    Ok(Some(format!("\n{purpose}: {}", offered(command.trim_end(), context))))
 }
 
 fn repair(repo: &Repo) -> Result<Report> {

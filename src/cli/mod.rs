@@ -21,6 +21,7 @@ mod hook;
 mod init;
 mod judge;
 mod log;
+mod offer;
 mod pager;
 mod release;
 mod report;

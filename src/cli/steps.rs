@@ -151,9 +151,9 @@ fn summary(history: &History, step: &Step, changes: &[StepChange]) -> String {
 }
 
 fn head_move(history: &History, step: &Step) -> Option<String> {
-    let head = step.moved_head()?;
+    let head = step.moved_head().or(step.ends_rebase().then_some(&step.head))?;
     let [from, to] = [&head.from, &head.to].map(|id| id.as_ref().map_or("no commit", |id| id.short()));
-    let mut told = format!("HEAD moved from {from} to {to}");
+    let mut told = if from == to { "ended a rebase".to_owned() } else { format!("HEAD moved from {from} to {to}") };
     if let Some(moved) = step.branch.as_ref().filter(|moved| moved.switched_from.is_some()) {
         let _ = write!(told, ", switching to {}", short_name(&moved.name));
     }

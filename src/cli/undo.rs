@@ -2,6 +2,7 @@ use anyhow::{Context as _, Result};
 use jiff::SignedDuration;
 
 use super::context::Context;
+use super::offer::offered;
 use super::report::Report;
 use super::{pager, steps, style, turns};
 use crate::arguments::Undo;
@@ -26,7 +27,7 @@ pub fn run(args: &Undo, context: &Context) -> Result<Report> {
     )?;
     let actor = steps::actor(context);
     let undone = history.undo(&request, Some(&actor).filter(|_| !args.dry_run))?;
-    describe(&history, &request, &undone, args.dry_run)
+    describe(&history, &request, &undone, args, context)
 }
 
 fn nothing() -> Report {
@@ -94,7 +95,7 @@ fn preview(
     let listed: Vec<_> = rows.iter().map(|(step, changes)| steps::as_json(history, step, changes, false)).collect();
     let offer = match commands {
         [] => String::new(),
-        [only] => format!(" To take it back: {}", style::command(only)),
+        [only] => format!(" To take it back: {}", offered(only, context)),
         _ => format!(" To take back one agent's part:\n  {}", style::command(commands.join("\n  "))),
     };
     let table = steps::table(history, &rows, false, context.now);
@@ -102,7 +103,8 @@ fn preview(
     pager::paged(nothing().field(field, listed).field("command", commands.first()), &text, context)
 }
 
-fn describe(history: &History, request: &Request, undone: &Undone, is_dry_run: bool) -> Result<Report> {
+fn describe(history: &History, request: &Request, undone: &Undone, args: &Undo, context: &Context) -> Result<Report> {
+    let is_dry_run = args.dry_run;
     let (repo, Undone { chosen, written: Written { paths, skipped, step }, rewind, obstacle, .. }) =
         (history.repo, undone);
     if let Some(obstacle) = obstacle {
@@ -110,7 +112,7 @@ fn describe(history: &History, request: &Request, undone: &Undone, is_dry_run: b
         let report = Report::passed_if(false).field("undone", paths).field("skipped", skipped).field("step", step);
         let report = report.err(format!("{} {reason}", style::bad("guard: nothing was changed:")));
         return Ok(report
-            .err(format!("  instead: {}", style::command(&instead)))
+            .err(format!("  instead: {}", offered(&instead, context)))
             .field("reason", reason)
             .field("instead", instead));
     }
@@ -143,9 +145,12 @@ fn describe(history: &History, request: &Request, undone: &Undone, is_dry_run: b
         report = report.out("Left alone:").out(steps::skips(repo, &left));
     }
     report = report.out(what_stays(request, undone).unwrap_or_default());
+    if undone.is_still_staged {
+        report = report.out("Some of that is still staged, as `git status` shows, and the next commit would take it.");
+    }
     if let Some(step) = step {
         let command = format!("guard undo {}{step}", if rewind.is_some() { "--commits " } else { "" });
-        report = report.out(format!("This undo is step {step}. To take it back: {}", style::command(command)));
+        report = report.out(format!("This undo is step {step}. To take it back: {}", offered(&command, context)));
     }
     if !failed.is_empty() {
         let headline = format!("guard: {} not undo {}", if is_dry_run { "could" } else { "did" }, files(failed.len()));
@@ -154,7 +159,7 @@ fn describe(history: &History, request: &Request, undone: &Undone, is_dry_run: b
     if !dropping.is_empty() {
         let (ids, command) = (dropping.join(" and "), format!("guard undo --commits {}", dropping.join(" ")));
         report = report.err(style::bad(format!("guard: {ids} dropped commits, and they are not back")));
-        report = report.err(format!("  fix: {}", style::command(&command))).field("command", command);
+        report = report.err(format!("  fix: {}", offered(&command, context))).field("command", command);
     }
     Ok(report)
 }

@@ -16,6 +16,8 @@ pub struct Commit {
     pub parents: Vec<ObjectId>,
     /// The first line of the message, safe to print.
     pub subject: String,
+    /// The author's name and address, and when it was written. A rebase or an amend keeps these.
+    pub author: Vec<u8>,
     pub author_email: String,
 }
 
@@ -124,6 +126,7 @@ impl Repo {
             id: id.clone(),
             tree: ids(b"tree ").next().with_context(|| format!("{id} is not a commit"))??,
             parents: ids(b"parent ").collect::<Result<_>>()?,
+            author: header.lines().find_map(|line| line.strip_prefix(b"author ")).unwrap_or_default().to_vec(),
             author_email: author_email(header),
             subject: text::printable(message.lines().next().unwrap_or_default()),
         })

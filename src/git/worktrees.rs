@@ -56,9 +56,19 @@ impl Repo {
 
     /// The full name of the branch that a stopped rebase will move. HEAD is detached until then.
     pub fn branch_being_rebased(&self) -> Result<Option<String>> {
-        let read = |directory: &str| read_note(&self.git_dir().join(directory).join("head-name"));
-        let name = [read("rebase-merge")?, read("rebase-apply")?].concat();
+        let name = self.note_of_rebase("head-name")?;
         Ok(name.starts_with(b"refs/").then(|| name.trim().to_str_lossy().into_owned()))
+    }
+
+    /// Where HEAD was before the rebase that is under way.
+    pub fn tip_being_rebased(&self) -> Result<Option<ObjectId>> {
+        let tip = self.note_of_rebase("orig-head")?;
+        (!tip.is_empty()).then(|| ObjectId::parse(tip.trim())).transpose()
+    }
+
+    fn note_of_rebase(&self, name: &str) -> Result<Vec<u8>> {
+        let read = |directory: &str| read_note(&self.git_dir().join(directory).join(name));
+        Ok([read("rebase-merge")?, read("rebase-apply")?].concat())
     }
 
     /// Each two of `works` that conflict, by position, with the paths. Nothing is written to the repository.

@@ -22,6 +22,8 @@ pub struct BranchMove {
     pub switched_from: Option<String>,
     /// Where that branch was.
     pub start: Option<ObjectId>,
+    /// If the step ended a rebase that an earlier one began: where the branch was before that.
+    pub rebased_from: Option<ObjectId>,
     /// The commits that the step made, the latest first.
     pub made: Vec<ObjectId>,
     /// Those that it left on no branch or remote, with their changes gone. The latest come first.
@@ -69,7 +71,12 @@ impl Step {
     /// From where to where it moved the branch that was checked out after it.
     pub fn moved_branch(&self) -> Option<(Option<&ObjectId>, Option<&ObjectId>)> {
         let start = self.branch.as_ref().map_or(&self.head.from, |branch| &branch.start);
-        (*start != self.head.to).then_some((start.as_ref(), self.head.to.as_ref()))
+        (*start != self.head.to || self.ends_rebase()).then_some((start.as_ref(), self.head.to.as_ref()))
+    }
+
+    /// Whether it ended a rebase that an earlier step began.
+    pub fn ends_rebase(&self) -> bool {
+        self.branch.as_ref().is_some_and(|branch| branch.rebased_from.is_some())
     }
 
     pub fn dropped(&self) -> &[ObjectId] {
@@ -93,10 +100,12 @@ impl History<'_> {
         &self,
         (earlier, name): (Option<&String>, &String),
         head: &HeadChange,
+        rebased_from: Option<ObjectId>,
         found: &Found,
     ) -> Result<Option<BranchMove>> {
         let switched_from = earlier.filter(|earlier| *earlier != name).cloned();
-        if head.from == head.to && switched_from.is_none() {
+        let is_still = head.from == head.to && switched_from.is_none();
+        if is_still && rebased_from.is_none() {
             return Ok(None);
         }
         let switch = found.reflog.iter().position(HeadMove::is_checkout).filter(|_| switched_from.is_some());
@@ -104,10 +113,15 @@ impl History<'_> {
         let start = switch.map(|at| found.reflog[at].to.clone()).or(head.from.clone());
         let made = entries.iter().filter(|it| it.makes_commit()).map(|it| it.to.clone()).collect();
         let left = found.left_by_head.clone();
-        let mut moved = BranchMove { name: name.clone(), switched_from, start, made, left, ..BranchMove::default() };
+        let mut moved =
+            BranchMove { name: name.clone(), switched_from, start, rebased_from, made, left, ..BranchMove::default() };
         let only_commits = !entries.is_empty() && entries.iter().all(HeadMove::is_commit);
-        if let Some((start, to)) = moved.start.as_ref().zip(head.to.as_ref()).filter(|(a, b)| a != b && !only_commits) {
+        let tip = moved.rebased_from.as_ref().or(moved.start.as_ref().filter(|_| !only_commits));
+        if let Some((start, to)) = tip.zip(head.to.as_ref()).filter(|(start, to)| start != to) {
             moved.dropped = self.dropped_from(start, to)?;
+            if moved.rebased_from.is_some() || !moved.made.is_empty() {
+                moved.dropped = self.left_out(&moved.dropped, to, moved.made.len())?;
+            }
             // After a soft reset, their changes are still on disk.
             let differing = if moved.dropped.is_empty() { Vec::new() } else { self.repo.paths_between(start, to)? };
             let on_disk = self.repo.hash_on_disk(differing.iter().filter(|path| moved.left.contains(path)))?;
@@ -118,27 +132,7 @@ impl History<'_> {
                 moved.dropped.clear();
             }
         }
-        Ok(Some(moved))
-    }
-
-    /// The commits of `tip` that are on no branch or remote, unless `head` has their changes. The latest come first.
-    fn dropped_from(&self, tip: &ObjectId, head: &ObjectId) -> Result<Vec<ObjectId>> {
-        if !self.repo.has_object(tip)? || self.repo.commits_only_in([tip], [head])?.is_empty() {
-            return Ok(Vec::new());
-        }
-        let kept: Vec<_> = self.repo.lasting_refs()?.into_iter().map(|(_, id)| id).chain([head.clone()]).collect();
-        let lost = self.repo.commits_only_in([tip], &kept)?;
-        Ok(if lost.is_empty() || self.repo.has_changes_of(tip, &kept)? { Vec::new() } else { lost })
-    }
-
-    /// Those of the commits that a step dropped which nobody has brought back since.
-    pub fn still_dropped(&self, step: &Step) -> Result<Vec<ObjectId>> {
-        // A history of format 1 did not note them.
-        let unnoted = step.head.from.as_ref().filter(|_| step.branch.is_none() && step.moved_head().is_some());
-        let (Some(tip), Some(head)) = (step.dropped().first().or(unnoted), self.repo.head()?) else {
-            return Ok(Vec::new());
-        };
-        self.dropped_from(tip, &head)
+        Ok(Some(moved).filter(|moved| !is_still || !moved.dropped.is_empty()))
     }
 
     /// What git's own checkout did to the files as the step moved HEAD away from `start`. No step records that.
@@ -185,12 +179,18 @@ impl History<'_> {
         let words = |ids: &[&ObjectId]| ids.iter().map(|id| id.short()).collect::<Vec<_>>().join(" ");
         let instead = match (&made[..], &dropped[..]) {
             (_, [_, ..]) => format!("cherry-pick {}", words(&dropped)),
-            ([_, ..], _) if repo.commits_only_in([to], [from])?.is_empty() => {
+            ([_, ..], _) if !first.ends_rebase() && repo.commits_only_in([to], [from])?.is_empty() => {
                 let is_merge = |id: &&ObjectId| repo.commit(id).is_ok_and(|commit| commit.parents.len() > 1);
                 format!("revert --no-edit {}{}", if made.iter().any(is_merge) { "-m 1 " } else { "" }, words(&made))
             }
             _ => "reflog".to_owned(),
         };
+        if first.ends_rebase() {
+            return refuse(
+                format!("{} only ended a rebase, so it goes back only with what began it", first.id),
+                instead,
+            );
+        }
         let is_chain =
             steps.windows(2).all(|pair| pair[1].moved_branch().is_some_and(|it| it.0 == pair[0].head.to.as_ref()));
         if !is_chain || head.as_ref() != Some(from) && head.as_ref() != Some(to) {

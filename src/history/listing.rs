@@ -34,6 +34,9 @@ pub struct LastScan {
     /// `None` in a history of format 1.
     #[serde(default)]
     pub branch: Option<String>,
+    /// Where the branch was before a rebase that had stopped.
+    #[serde(default)]
+    pub rebased_from: Option<ObjectId>,
     pub started: Timestamp,
     /// When git last listed the ignored files.
     listed_ignored: Timestamp,
@@ -196,7 +199,8 @@ impl History<'_> {
             view.ignored = ignored;
         }
         let listed_ignored = reused.map_or(started, |last| last.listed_ignored);
-        let scan = LastScan { head: head.clone(), branch: Some(branch.to_owned()), started, listed_ignored };
+        let (branch, rebased_from) = (Some(branch.to_owned()), self.repo.tip_being_rebased()?);
+        let scan = LastScan { head: head.clone(), branch, rebased_from, started, listed_ignored };
         Ok(Listing { head, paths, recorded: recorded?, untouched, whole: Some((scan, view)), unfinished })
     }
 

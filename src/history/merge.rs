@@ -42,6 +42,14 @@ pub fn merge(base: &[u8], earlier: &[u8], later: &[u8]) -> Result<Option<Vec<u8>
     Ok(is_whole.then(|| parts.concat()))
 }
 
+/// Whether getting from one text to the other takes every change that `between` makes to the first.
+pub fn is_on_the_way(between: &[u8], [from, to]: [&[u8]; 2]) -> Result<bool> {
+    let distance = |one: &[u8], other: &[u8]| {
+        anyhow::Ok(hunks(one, other)?.iter().map(|hunk| hunk.old.len() + hunk.new.len()).sum::<usize>())
+    };
+    Ok(distance(from, between)? + distance(between, to)? == distance(from, to)?)
+}
+
 /// Whether git's own merge would stop, as it does for changes that only touch.
 pub fn would_conflict(base: &[u8], ours: &[u8], theirs: &[u8]) -> Result<bool> {
     let ([ours, theirs], texts) = ([hunks(base, ours)?, hunks(base, theirs)?], [ours, theirs]);

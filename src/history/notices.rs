@@ -70,6 +70,13 @@ impl History<'_> {
         Ok(self.store.row::<(i64,)>(sql, params![agent, notice.subject()])?.is_some())
     }
 
+    /// One of two agents may have committed its part of a file before the other could be told that they share it.
+    fn still_holds(&self, agent: &AgentName, notice: &Notice) -> Result<bool> {
+        let Notice::SharesFile { with, path } = notice else { return Ok(true) };
+        let file = self.store.file(self.worktree, path)?;
+        Ok(file.is_some_and(|file| [agent, with].iter().all(|one| file.authors.possible_agents().contains(one))))
+    }
+
     /// Those that the agent has not been told, which it now is.
     pub fn take_notices(&self, agent: &AgentName) -> Result<Vec<Notice>> {
         let read = || {
@@ -80,7 +87,15 @@ impl History<'_> {
             return Ok(Vec::new());
         }
         self.store.write(|| {
-            let notices = read()?.into_iter().map(|(Json(notice),)| notice).collect();
+            let mut notices = Vec::new();
+            for (Json(notice),) in read()? {
+                if self.still_holds(agent, &notice)? {
+                    notices.push(notice);
+                } else {
+                    let sql = "DELETE FROM notices WHERE agent = ? AND subject = ?";
+                    self.store.execute(sql, params![agent, notice.subject()])?;
+                }
+            }
             self.store.execute("UPDATE notices SET record = NULL WHERE agent = ? AND record NOT NULL", [agent])?;
             Ok(notices)
         })

@@ -18,6 +18,7 @@ use super::opening::History;
 use super::scan::Difference;
 use super::stamp::Stamp;
 use super::steps::{Actor, ChangeRecord, HeadChange};
+use super::unstaging::{Restaged, Taken};
 use super::version::Version;
 use super::worktrees::WorktreeId;
 use crate::model::{AgentName, RepoPath};
@@ -49,6 +50,22 @@ pub struct Undoes {
     pub steps: Vec<StepId>,
     /// Where it moves the branch: the paths whose entries in the index it leaves alone.
     pub staged: Vec<RepoPath>,
+    pub restaged: BTreeMap<RepoPath, Restaged>,
+    /// Who wrote what it takes out of each path, committed or not.
+    writers: BTreeMap<RepoPath, Authors>,
+}
+
+impl Undoes {
+    pub fn of(taken: &Taken) -> Self {
+        let mut undoes = Self::default();
+        for (path, changes) in taken {
+            let recorded = || changes.iter().filter(|(_, change)| change.id > 0);
+            let written = recorded().filter(|(_, it)| it.record.after.is_some() && it.record.undoes.is_empty());
+            undoes.changes.insert(path.clone(), recorded().map(|(_, change)| change.id).collect());
+            undoes.writers.insert(path.clone(), written.map(|(chosen, _)| &chosen.step.authors).collect());
+        }
+        undoes
+    }
 }
 
 pub struct Recorder<'a> {
@@ -119,8 +136,9 @@ impl<'a> Recorder<'a> {
             let is_here = self.worktree == history.worktree;
             let outcome =
                 is_here.then(|| follower.follow(difference, &cause, &self.calls)).transpose()?.unwrap_or_default();
+            let undoing = if let Moment::Command(_, undoes) = self.moment { Some(undoes) } else { None };
             if let Some(step) = step {
-                let undoes = if let Moment::Command(_, undoes) = self.moment { undoes.changes.get(path) } else { None };
+                let undoes = undoing.and_then(|it| it.changes.get(path));
                 let change = ChangeRecord {
                     before: before.version.clone(),
                     after: now.version.clone(),
@@ -140,6 +158,7 @@ impl<'a> Recorder<'a> {
                                 && before.arrival == Arrival::Written
                                 && !renamed.contains(path)),
                     undoes: undoes.cloned().unwrap_or_default(),
+                    restaged: undoing.and_then(|it| it.restaged.get(path)).cloned(),
                 };
                 history.store.add_change(step, path, &change)?;
             }
@@ -147,7 +166,8 @@ impl<'a> Recorder<'a> {
             history.store.set_file(self.worktree, path, difference.is_followed.then_some(&recorded))?;
             self.tell(&outcome.committed, &movers, |by| Notice::Committed { path: path.clone(), by })?;
             let is_undone = undoes_work(self.moment) || !now.is_uncommitted() || now.version.is_none();
-            losses.push((path, outcome.gone, outcome.lost, actors, is_undone));
+            let lost = undoing.and_then(|it| it.writers.get(path)).into_iter().fold(outcome.lost, Authors::and);
+            losses.push((path, outcome.gone, lost, actors, is_undone));
         }
         for (path, mut gone, lost, actors, is_undone) in losses {
             gone.retain(|run| follower.adrift.contains(run));

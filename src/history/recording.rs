@@ -242,7 +242,10 @@ impl History<'_> {
                 (self.scan(&mut listing, last.as_ref(), &view, &open)?, self.store.last_step_before(Timestamp::MAX)?);
             let from = last.as_ref().map_or(&listing.head, |last| &last.head).clone();
             let head = HeadChange { from, to: listing.head.clone() };
-            let mut moved = self.branch_move((earlier_branch, &branch), &head, &found)?;
+            let has_ended =
+                |tip: &_| listing.whole.as_ref().is_some_and(|(now, _)| now.rebased_from.as_ref() != Some(tip));
+            let rebased_from = last.as_ref().and_then(|last| last.rebased_from.clone()).filter(has_ended);
+            let mut moved = self.branch_move((earlier_branch, &branch), &head, rebased_from, &found)?;
             if let (Some(moved), Moment::Command(_, undoes)) = (&mut moved, moment) {
                 // What an undo takes back was meant to go, and its own undo brings that back.
                 (moved.staged, moved.dropped) = (undoes.staged.clone(), Vec::new());

@@ -14,6 +14,7 @@ use super::branch::BranchMove;
 use super::ids::{StepId, TurnId};
 use super::opening::History;
 use super::store::{Json, Store, Time};
+use super::unstaging::Restaged;
 use super::version::{Version, are_same};
 use super::worktrees::WorktreeId;
 use crate::model::{AgentName, ChangeKind, ObjectId, RepoPath, text};
@@ -84,6 +85,8 @@ pub struct ChangeRecord {
     /// The ids of the changes that this one takes back.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub undoes: Vec<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restaged: Option<Restaged>,
 }
 
 impl ChangeRecord {

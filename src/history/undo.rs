@@ -9,14 +9,15 @@ use super::branch::{Obstacle, Rewind};
 use super::call::CallKind;
 use super::choice::{Choice, Chosen, How};
 use super::coverage::is_database;
-use super::merge::merge;
+use super::merge::{is_on_the_way, merge};
 use super::opening::History;
 use super::record::Undoes;
 use super::steps::{Actor, Step, StepChange};
+use super::unstaging::{Taken, Unstaged};
 use super::version::{Place, Version, are_same};
 use super::work::Versions;
 use super::writing::{Current, Skip, Wanted, Written, take_unsafe};
-use crate::git::{Conversion, hunks};
+use crate::git::Conversion;
 use crate::model::{AgentName, ChangeKind, ObjectId, RepoPath, text};
 
 pub struct Request<'a> {
@@ -34,15 +35,17 @@ pub struct Undone {
     pub rewind: Option<Rewind>,
     /// Whether it takes out changes that a commit which stays holds.
     pub reverts_commit: bool,
+    /// Whether the index still holds some of what was undone.
+    pub is_still_staged: bool,
     /// If there is one, nothing has changed.
     pub obstacle: Option<Obstacle>,
 }
 
 /// What is to be written, and which changes that takes back.
 #[derive(Default)]
-struct Plan {
+struct Plan<'c> {
     wanted: BTreeMap<RepoPath, Wanted>,
-    undoes: Undoes,
+    taken: Taken<'c>,
     skipped: Vec<Skip>,
     reverts_commit: bool,
 }
@@ -86,7 +89,7 @@ impl History<'_> {
         let changes = self.changes_by_path(&chosen, &moves, request.places)?;
         let current = self.save_current(&changes.keys().cloned().collect::<Vec<_>>())?;
         let head = rewind.as_ref().map_or_else(|| self.repo.head(), |rewind| Ok(Some(rewind.to.clone())))?;
-        let Plan { mut wanted, mut undoes, mut skipped, reverts_commit } =
+        let Plan { mut wanted, mut taken, mut skipped, reverts_commit } =
             self.plan(changes, &current, head.as_ref(), steps.first().copied())?;
         skipped.extend(take_unsafe(&mut wanted, &current));
         let has_failed = skipped.iter().any(|skip| skip.is_failure);
@@ -95,6 +98,8 @@ impl History<'_> {
         if rewind.is_none() && !steps.is_empty() {
             wanted.clear();
         }
+        taken.retain(|path, _| wanted.contains_key(path));
+        let mut undoes = Undoes::of(&taken);
         if request.places.is_empty() && !has_failed {
             // What is chosen as an agent's may have been left in part, and its changes say which.
             let is_whole = |it: &&Chosen| match it.step.moved_branch() {
@@ -103,20 +108,26 @@ impl History<'_> {
             };
             undoes.steps = chosen.iter().filter(is_whole).map(|it| it.step.id).collect();
         }
-        let mut written = match (actor, &rewind) {
-            (None, _) => Written { paths: wanted.into_keys().collect(), ..Written::default() },
-            (Some(actor), None) => self.write_files(wanted, &current, (actor, undoes), None)?,
-            (Some(actor), Some(rewind)) => {
+        let (mut written, is_still_staged) = match actor {
+            None => (Written { paths: wanted.into_keys().collect(), ..Written::default() }, false),
+            Some(actor) => {
                 let differing;
-                (differing, undoes.staged) = self.move_back(rewind, &steps)?;
-                let written = self.write_files(wanted, &current, (actor, undoes), Some((&rewind.to, &differing)))?;
-                self.repo.refresh_index();
-                written
+                (differing, undoes.staged) =
+                    rewind.as_ref().map(|rewind| self.move_back(rewind, &steps)).transpose()?.unwrap_or_default();
+                let Unstaged { replaced, is_partial } = self.unstage(&taken, &current)?;
+                let changes_index = rewind.is_some() || !replaced.is_empty();
+                undoes.restaged = replaced;
+                let head = rewind.as_ref().map(|rewind| (&rewind.to, &differing[..]));
+                let written = self.write_files(wanted, &current, (actor, undoes), head)?;
+                if changes_index {
+                    self.repo.refresh_index();
+                }
+                (written, is_partial)
             }
         };
         written.skipped.extend(skipped);
         written.skipped.sort_by(|one, other| one.path.cmp(&other.path));
-        Ok(Undone { chosen, written, rewind, reverts_commit, obstacle: None })
+        Ok(Undone { chosen, written, rewind, reverts_commit, is_still_staged, obstacle: None })
     }
 
     /// The latest first.
@@ -125,7 +136,7 @@ impl History<'_> {
         chosen: &'c [Chosen],
         moves: &[&'c Chosen],
         places: &[RepoPath],
-    ) -> Result<BTreeMap<RepoPath, Vec<(&'c Chosen, StepChange)>>> {
+    ) -> Result<Taken<'c>> {
         let is_wanted = |path: &RepoPath| places.is_empty() || places.iter().any(|place| place.contains(path));
         let ids: HashSet<_> = chosen.iter().flat_map(|it| &it.step.parts).map(|part| part.id).collect();
         let mut by_path = BTreeMap::<_, Vec<_>>::new();
@@ -155,13 +166,13 @@ impl History<'_> {
     }
 
     /// `head` is where HEAD will be, which is where it was before `first_move`.
-    fn plan(
+    fn plan<'c>(
         &self,
-        changes: BTreeMap<RepoPath, Vec<(&Chosen, StepChange)>>,
+        changes: Taken<'c>,
         current: &BTreeMap<RepoPath, Current>,
         head: Option<&ObjectId>,
         first_move: Option<&Step>,
-    ) -> Result<Plan> {
+    ) -> Result<Plan<'c>> {
         let (in_head, mut plan) = (self.versions_at(head, changes.keys())?, Plan::default());
         for (path, all) in changes {
             let (mut reasons, mut changes) = (HashSet::new(), Vec::new());
@@ -178,7 +189,7 @@ impl History<'_> {
                 let is_anothers = change.record.came_back && !all[at + 1..].iter().any(took_it_away);
                 let Some(reason) = reason_to_leave(chosen, change, Facts { is_committed, is_anothers }) else {
                     plan.reverts_commit |= is_committed;
-                    changes.push(change);
+                    changes.push((*chosen, change.clone()));
                     continue;
                 };
                 let skip = Skip {
@@ -189,17 +200,15 @@ impl History<'_> {
                 };
                 plan.skipped.extend(reasons.insert(reason).then_some(skip));
             }
-            match self.taken_out(&path, now, &changes) {
+            match self.taken_out(&path, now, &changes.iter().map(|(_, change)| change).collect::<Vec<_>>()) {
                 Ok(Wanted::Nothing) if now.is_none() => {}
                 Ok(Wanted::Version(version)) if are_same(Some(&version), now) => {}
                 Ok(result) => {
-                    plan.undoes
-                        .changes
-                        .insert(path.clone(), changes.iter().map(|it| it.id).filter(|id| *id > 0).collect());
+                    plan.taken.insert(path.clone(), changes);
                     plan.wanted.insert(path, result);
                 }
                 Err(why) => {
-                    let forced_by = changes.last().map(|change| change.step);
+                    let forced_by = changes.last().map(|(_, change)| change.step);
                     plan.skipped.push(Skip { forced_by, ..Skip::failure(&path, format!("{why:#}")) });
                 }
             }
@@ -217,10 +226,7 @@ impl History<'_> {
             return Ok(0);
         }
         let Some([head, now]) = self.texts(file)? else { return Ok(0) };
-        let distance = |one: &[u8], other: &[u8]| {
-            anyhow::Ok(hunks(one, other)?.iter().map(|hunk| hunk.old.len() + hunk.new.len()).sum::<usize>())
-        };
-        let (whole, mut count) = (distance(&head, &now)?, all.len());
+        let mut count = all.len();
         for oldest in all.chunk_by(|one, other| one.1.record.head == other.1.record.head).rev() {
             let own = all[..count].iter().filter(|(it, _)| it.agent().is_none_or(|agent| it.step.is_only_by(agent)));
             let without = match self.taken_out(file.path, file.now, &own.map(|(_, change)| change).collect::<Vec<_>>())
@@ -230,7 +236,7 @@ impl History<'_> {
                 Ok(Wanted::Nothing) | Err(_) => None,
             };
             if let Some(without) = without.filter(|without| *without != now)
-                && distance(&head, &without)? + distance(&without, &now)? == whole
+                && is_on_the_way(&without, [&head, &now])?
             {
                 break;
             }

@@ -158,7 +158,7 @@ fn dropped_commits(evidence: &HarmEvidence) -> Result<Option<Finding>> {
     let found = evidence.with_undo(Finding::new(RULE, Vec::new(), message), undo);
     Ok(Some(if policies.iter().any(|policy| policy.protects_branch(&moved.name)) {
         found.with_hint("The branch is protected, so ask a person to run")
-    } else if repo.unfinished()?.is_some() {
+    } else if step.ends_rebase() || repo.unfinished()?.is_some() {
         found
             .with_fix(git_in(repo, &format!("branch kept-{0} {0}", moved.dropped[0].short())))
             .with_hint("Keep them with")

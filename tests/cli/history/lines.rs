@@ -203,3 +203,11 @@ fn a_borrowed_line_must_be_an_uncommitted_one() {
     repo.lands(&bee.shell("cd src; guard commit --mine --line a.rs:10 -m x"));
     assert_eq!(repo.added("git show"), "changed 10, changed 11");
 }
+
+#[test]
+fn a_history_that_cannot_be_read_is_not_said_to_show_no_work() {
+    let repo = Sandbox::guarded("");
+    let [ant, _] = side_by_side(&repo);
+    repo.sh("seq 2000 > .git/guard/history/history.db");
+    repo.exits(1, &ant.shell("guard commit --mine -m x")).says("history.db").omits("shows no");
+}

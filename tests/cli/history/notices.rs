@@ -111,3 +111,29 @@ fn names_stay_text_within_three_lines_and_notices_can_be_off() {
         assert!(told.lines().count() == lines && !told.contains('\u{1b}'), "{told}");
     }
 }
+
+#[test]
+fn an_agent_hears_that_a_person_undid_its_turn_whoever_had_committed_it() {
+    for (by_agent, by_person) in [("git commit -qm x src/a.rs", "true"), ("true", "git commit -qam x")] {
+        let repo = Sandbox::new();
+        let bot = repo.agent("bot");
+        bot.prompt("go");
+        bot.change("src/a.rs", 10);
+        bot.bash(by_agent);
+        bot.stop();
+        repo.sh(&format!("{by_person}; guard undo --turns 1"));
+        assert!(bot.prompt("go on").contains("in src/a.rs are gone: a person"), "{by_agent}");
+    }
+}
+
+#[test]
+fn a_file_that_is_no_longer_shared_is_not_called_so_until_it_is_again() {
+    let repo = Sandbox::new();
+    let [ant, bee] = ["ant", "bee"].map(|name| repo.agent(name));
+    ant.change("src/a.rs", 10);
+    bee.change("src/a.rs", 20);
+    bee.bash("guard commit --mine -m bee");
+    assert!(!ant.program("true").contains("both have"));
+    bee.change("src/a.rs", 30);
+    assert!(ant.program("true").contains("both have"));
+}

@@ -132,6 +132,7 @@ fn commits_are_dropped_only_if_their_changes_are_gone() {
         ("git commit -q --amend -m reworded", false),
         ("git reset -q --soft HEAD~2; git commit -qm squashed", false),
         ("git reset -q HEAD~2; sed -i 1d src/a.rs; git commit -qam more", false),
+        ("git reset -q HEAD~2; echo beside >> src/a.rs; git commit -qam more", false),
         ("git reset -q --hard HEAD~2; echo other >> src/a.rs; git commit -qam other", true),
         ("git branch spare; git reset -q --hard HEAD~2", false),
     ] {
@@ -194,4 +195,84 @@ fn an_undo_says_that_a_persons_commit_of_the_turn_stays() {
     repo.sh("git commit -qam kept");
     repo.exits(0, "guard undo --turns 1").says("The commit stays");
     assert_eq!(repo.sh("git log -1 --format=%s; git status -s"), "kept\n M src/a.rs");
+}
+
+#[test]
+fn what_a_turn_staged_goes_with_it_and_comes_back_with_it() {
+    for commit in ["true", COMMIT_A] {
+        let repo = Sandbox::guarded("");
+        let bot = repo.agent("bot");
+        repo.sh("echo person >> README.md; git add README.md");
+        let line =
+            "echo two | tee -a new README.md >> src/a.rs; git add new src/a.rs; git rm -q src/b.rs; git mv src/c.rs d";
+        turn(&bot, "stage it", &format!("{commit}; {line}"));
+        let before = repo.state();
+        let undo = repo.json(0, "guard undo --turns 1 --format json");
+        assert_eq!(repo.sh("git status -s"), "M  README.md", "{commit}");
+        let again = repo.json(0, &format!("guard undo --commits {} --format json", undo["step"]));
+        assert_eq!(repo.state(), before, "{commit}");
+        repo.sh(&format!("guard undo --commits {}", again["step"]));
+        assert_eq!(repo.sh("git status -s"), "M  README.md", "{commit}");
+    }
+}
+
+#[test]
+fn undoing_steps_leaves_the_index_and_says_so() {
+    let repo = Sandbox::new();
+    let bot = repo.agent("bot");
+    bot.bash("echo one >> src/a.rs");
+    repo.exits(0, "guard undo --by bot").omits("staged");
+    bot.bash("echo two >> src/a.rs; git add src/a.rs");
+    repo.exits(0, "guard undo --by bot").says("still staged");
+    assert_eq!(repo.sh("git status -s"), "MM src/a.rs");
+}
+
+#[test]
+fn a_rebase_drops_only_the_commits_that_it_leaves_out_in_however_many_calls() {
+    let resolve = "sed -i '/^[<=>]/d' src/a.rs; git add src/a.rs; GIT_EDITOR=true git rebase --continue";
+    for more in ["true", "echo two >> src/b.rs; git commit -qam two"] {
+        for (end, is_dropped) in [(resolve, false), ("git rebase --abort", false), ("git rebase --skip", true)] {
+            for lines in [vec!["! git rebase side", end], vec![&format!("! git rebase side; {end}")]] {
+                let repo = Sandbox::new();
+                repo.sh("git switch -qc side; echo side >> src/a.rs; git commit -qam side; git switch -q main");
+                repo.sh(&format!("{COMMIT_A}; {more}"));
+                let (bot, before) = (repo.agent("bot"), repo.state());
+                bot.prompt("rebase");
+                let told: String = lines.iter().map(|line| bot.program(line)).collect();
+                bot.stop();
+                assert_eq!(told.contains("dropped"), is_dropped, "{more}, {lines:?}: {told}");
+                if is_dropped {
+                    assert!(told.contains("1 commit") && told.contains("\"one\""), "{told}");
+                    repo.exits(0, "guard history").says("dropping 1 commit");
+                    if lines.len() > 1 {
+                        let rebased = repo.state();
+                        repo.exits(1, &format!("guard undo --commits {}", repo.latest(""))).says("git cherry-pick");
+                        assert_eq!(repo.state(), rebased);
+                    }
+                }
+                if !end.ends_with("abort") {
+                    repo.sh("guard undo --turns 1");
+                }
+                assert_eq!(repo.state(), before, "{more}, {lines:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn an_agent_is_sent_to_a_person_for_an_undo_that_it_would_be_denied() {
+    for (policy, is_denied) in [("", false), ("[branches]\nprotect = [\"main\"]\n", true)] {
+        let repo = Sandbox::with_policy(policy);
+        repo.sh(COMMIT_A);
+        let bot = repo.agent("bot");
+        bot.prompt("go");
+        bot.program("git reset -q --hard HEAD~");
+        bot.stop();
+        bot.prompt("take that back");
+        for command in ["guard history", "guard history --turns", "guard undo", "guard undo k1"] {
+            let said = repo.run(&bot.shell(command)).text();
+            assert_eq!(said.contains("ask a person to run guard undo"), is_denied, "{command}: {said}");
+            repo.run(command).says("guard undo").omits("ask a person");
+        }
+    }
 }
