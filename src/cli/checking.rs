@@ -1,6 +1,6 @@
 //! What `guard check`, `guard commit` and the commit hooks share.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::env;
 use std::ffi::OsString;
 use std::io::IsTerminal;
@@ -47,6 +47,7 @@ pub fn prepare(context: &Context, repo: &Repo, policies: Option<Vec<Policy>>, de
         in_own_hook: false,
         now: context.now,
         with: Vec::new(),
+        shares: HashMap::new(),
         message: None,
     })
 }

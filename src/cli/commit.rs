@@ -62,6 +62,13 @@ pub fn run(args: &Commit, context: &Context) -> Result<Report> {
             // Own work counts as named and not as declared, so `deletions.max` still applies.
             named: mine.borrow().request.paths().cloned().collect(),
             with: with.borrow().clone(),
+            shares: mine
+                .borrow()
+                .request
+                .shares
+                .iter()
+                .map(|(path, it)| (path.clone(), it.committed.id.clone()))
+                .collect(),
             message: Some(message.clone().into_bytes()),
             ..checking::prepare(context, view, None, declared.clone())?
         };

@@ -9,7 +9,7 @@ use super::approvals::Approvals;
 use super::carried::{Carried, Origin};
 use crate::git::Repo;
 use crate::git::argv::Method;
-use crate::history::Portion;
+use crate::history::{Authors, Portion};
 use crate::install::Written;
 use crate::model::{AgentName, Change, Finding, ObjectId, RepoPath, Severity, text};
 use crate::ownership::claims::Claims;
@@ -42,6 +42,8 @@ pub struct Check {
     pub now: Timestamp,
     /// Other agents whose lines the commit may take.
     pub with: Vec<AgentName>,
+    /// The blobs that `guard commit --mine` made as the committer's shares.
+    pub shares: HashMap<RepoPath, ObjectId>,
     /// The commit's, for a fix that commits anew.
     pub message: Option<Vec<u8>>,
 }
@@ -163,16 +165,24 @@ impl<'a> CommitEvidence<'a> {
     /// For an agent's commit. It looks only at the staged files. `None` where the history cannot tell, and the rules
     /// then answer as they do without one.
     pub fn staged_work(&self) -> Option<&'a StagedWork> {
-        let (Subject::Commit { staged_work, .. }, Some(_)) = (self.subject, self.agent()) else { return None };
+        let (Subject::Commit { staged_work, .. }, Some(agent)) = (self.subject, self.agent()) else { return None };
         let find = || {
             let paths: Vec<_> = self.changes.iter().map(|change| change.path.clone()).collect();
             let Some(authorship) = Authorship::load(self.repo, self.check.committer.in_shell(), Some(&paths))? else {
                 return Ok(None);
             };
             let (history, calls, mut portions) = (&authorship.history, authorship.calls()?, HashMap::new());
+            let committer = Authors::written_by(agent);
             history.learn_conversions(&paths)?;
-            for Change { path, old, new, .. } in self.changes {
-                portions.insert(path.clone(), history.portions_staged(path, [old.as_ref(), new.as_ref()], &calls)?);
+            // A share's text alone cannot tell its lines from a colleague's that read the same.
+            let is_share = |change: &&Change| {
+                change.new.as_ref().is_some_and(|entry| self.check.shares.get(&change.path) == Some(&entry.id))
+            };
+            for Change { path, old, new, .. } in self.changes.iter().filter(|change| !is_share(change)) {
+                portions.insert(
+                    path.clone(),
+                    history.portions_staged(path, [old.as_ref(), new.as_ref()], &committer, &calls)?,
+                );
             }
             anyhow::Ok(Some(StagedWork { portions, at_work: authorship.at_work }))
         };

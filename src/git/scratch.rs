@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::{Git, Repo};
-use crate::model::{Entry, ObjectId, RepoPath};
+use crate::model::{Entry, Mode, ObjectId, RepoPath};
 
 /// Keeps git from writing beside the scratch file, and from refusing content that it could record.
 const SETTINGS: [&str; 5] = [
@@ -106,7 +106,8 @@ impl Repo {
         let mut lines = Vec::new();
         let mut nothing = None;
         for (path, entry) in entries {
-            let (mode, id) = match (entry, &mut nothing) {
+            // Git would take a directory for an entry, and damage the index.
+            let (mode, id) = match (entry.filter(|entry| entry.mode != Mode::Directory), &mut nothing) {
                 (Some(entry), _) => (entry.mode.octal(), &entry.id),
                 (None, Some(id)) => ("0", &*id),
                 (None, unknown) => ("0", &*unknown.insert(self.empty_tree()?)),

@@ -53,6 +53,8 @@ pub struct Follower<'a> {
     deleted: HashMap<&'a ObjectId, &'a Difference>,
     /// The lines that have left the files which were followed so far, and have turned up nowhere.
     pub adrift: Vec<Run>,
+    /// Who moved HEAD, if it moved.
+    committer: Authors,
     files_left: usize,
 }
 
@@ -67,7 +69,7 @@ fn current(difference: &Difference) -> Versions<'_> {
 }
 
 impl<'a> Follower<'a> {
-    pub fn new(history: &'a History<'a>, differences: &'a [Difference]) -> Self {
+    pub fn new(history: &'a History<'a>, differences: &'a [Difference], committer: Authors) -> Self {
         let is_deleted =
             |it: &&Difference| it.now.version.is_none() && !it.before.authors.is_empty() && !it.now.is_passing;
         let deleted =
@@ -77,6 +79,7 @@ impl<'a> Follower<'a> {
             differences: differences.iter().map(|difference| (&difference.path, difference)).collect(),
             deleted: deleted.collect(),
             adrift: Vec::new(),
+            committer,
             files_left: FILES_BY_LINE,
         }
     }
@@ -220,7 +223,8 @@ impl<'a> Follower<'a> {
         };
         let Edited { gone, arrived, is_in_place } = lines.edit(&Edit { text: &text, by, manner, known: &known })?;
         self.adrift.retain(|run| !arrived.contains(run));
-        let committed = if are_same(was.head, is.head) { Authors::default() } else { lines.rebase(&head)? };
+        let committed =
+            if are_same(was.head, is.head) { Authors::default() } else { lines.rebase(&head, &self.committer)? };
         if let Some((now, head)) = is.now.zip(is.head) {
             work.renamed_from = None;
             if now.mode == head.mode {

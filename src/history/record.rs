@@ -117,7 +117,9 @@ impl<'a> Recorder<'a> {
 
     /// Returns the steps that were made or added to.
     pub fn record(mut self, differences: &[Difference], branch: Option<BranchMove>) -> Result<Vec<StepId>> {
-        let (history, mut follower) = (self.history, Follower::new(self.history, differences));
+        let (history, movers, mut committer) = (self.history, self.head_movers(), Authors::default());
+        committer.agents.extend(movers.iter().filter_map(|mover| mover.agent.clone()));
+        let mut follower = Follower::new(history, differences, committer);
         let size = |version: &Option<Version>| version.as_ref().and_then(Version::stored).map_or(0, |(_, size)| size);
         let mut order: Vec<_> = differences.iter().collect();
         order.sort_by_key(|it| size(&it.now.version).cast_signed() - size(&it.before.version).cast_signed());
@@ -128,7 +130,7 @@ impl<'a> Recorder<'a> {
         };
         let renamed: HashSet<_> =
             differences.iter().filter(|it| it.is_older_file && is_renamed(it)).map(|it| &it.path).collect();
-        let (movers, mut losses) = (self.head_movers(), Vec::new());
+        let mut losses = Vec::new();
         for difference @ Difference { path, before, now, .. } in order {
             let candidates = self.candidates(difference)?;
             let (actors, cause) = self.cause(path, &candidates)?;

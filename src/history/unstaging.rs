@@ -10,7 +10,7 @@ use super::opening::History;
 use super::steps::StepChange;
 use super::version::{Version, are_same};
 use super::writing::Current;
-use crate::model::{Entry, RepoPath};
+use crate::model::{Entry, Mode, RepoPath};
 
 /// An entry of the index that an undo replaced, which the undo of that undo puts back.
 #[derive(Clone, Serialize, Deserialize)]
@@ -34,7 +34,8 @@ impl History<'_> {
     pub(super) fn unstage(&self, taken: &Taken, current: &BTreeMap<RepoPath, Current>) -> Result<Unstaged> {
         let (repo, mut done) = (self.repo, Unstaged::default());
         let Some(head) = repo.head()?.filter(|_| !taken.is_empty()) else { return Ok(done) };
-        let (index, in_head) = (repo.staged_and_unmerged(Some(&head))?, repo.entries_at(&head, taken.keys())?);
+        let (index, mut in_head) = (repo.staged_and_unmerged(Some(&head))?, repo.entries_at(&head, taken.keys())?);
+        in_head.retain(|_, entry| entry.mode != Mode::Directory);
         let staged: HashMap<_, _> = index.changes.iter().map(|change| (&change.path, change.new.as_ref())).collect();
         // Git may have converted what it staged.
         let on_disk =

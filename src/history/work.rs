@@ -171,7 +171,7 @@ impl History<'_> {
         if head.as_ref() != Some(version) {
             let texts = self.texts(Versions { path, now: None, head: head.as_ref() })?.filter(|_| head.is_some());
             match &texts {
-                Some([committed, _]) => drop(lines.rebase(committed)?),
+                Some([committed, _]) => drop(lines.rebase(committed, &Authors::default())?),
                 None => *lines = lines.copied_by(&work.of_file),
             }
             work.authors = lines.authors().and(&work.of_file);
@@ -230,6 +230,7 @@ impl History<'_> {
         &self,
         path: &RepoPath,
         [head, staged]: [Option<&Entry>; 2],
+        committer: &Authors,
         states: &impl CallStates,
     ) -> Result<Vec<Option<Portion>>> {
         let [head, staged] = [head, staged].map(|entry| entry.and_then(Version::committed));
@@ -243,7 +244,7 @@ impl History<'_> {
             return Ok(work.portions().into_iter().map(Some).collect());
         }
         match (&work.lines, self.texts(versions)?.filter(|_| staged.is_some())) {
-            (Some(lines), Some([_, text])) => lines.portions_in(&text),
+            (Some(lines), Some([_, text])) => lines.portions_in(&text, committer),
             // Git may have converted what it staged.
             _ if staged.is_some() && self.repo.hash_on_disk([path])?.get(path) == staged.as_ref().map(|it| &it.id) => {
                 Ok(work.portions().into_iter().map(Some).collect())

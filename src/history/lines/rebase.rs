@@ -19,11 +19,12 @@ struct Found<'a> {
 }
 
 impl Lines {
-    /// All the lines of both, in order.
-    fn find_in<'a>(&'a self, text: &'a [u8]) -> Result<Vec<Found<'a>>> {
+    /// All the lines of both, in order. Of two shares that read the same, it is taken to be the committer's.
+    fn find_in<'a>(&'a self, text: &'a [u8], committer: &Authors) -> Result<Vec<Found<'a>>> {
         let other: Vec<_> = text.lines_with_terminator().collect();
         // Nearly always it is somebody's share, and then no diff has to guess between lines that are alike.
-        let known = self.distinct_authors();
+        let mut known = self.distinct_authors();
+        known.sort_by_key(|by| by.go_beyond(committer));
         let agents = known.iter().map(|one| Box::new(|by: &Authors| by.are_same(one)) as Box<dyn Fn(&Authors) -> bool>);
         let exact = known.iter().map(|one| Box::new(|by: &Authors| *by == **one) as _);
         let mut shares = [Box::new(|_: &Authors| true) as _].into_iter().chain(agents).chain(exact);
@@ -50,11 +51,11 @@ impl Lines {
     }
 
     /// Follows HEAD to a new version, while the disk stays as it is. Returns whose lines that has committed.
-    pub fn rebase(&mut self, head: &[u8]) -> Result<Authors> {
+    pub fn rebase(&mut self, head: &[u8], committer: &Authors) -> Result<Authors> {
         let nobody: By = Rc::new(Authors::nobody());
-        let committed = self.portions_in(head)?.iter().flatten().map(|portion| &portion.authors).collect();
+        let committed = self.portions_in(head, committer)?.iter().flatten().map(|portion| &portion.authors).collect();
         let mut lines = Vec::new();
-        for Found { line, there } in self.find_in(head)? {
+        for Found { line, there } in self.find_in(head, committer)? {
             match (line, there) {
                 (Some(line), Some(text)) if line.text == text || !line.is_on_disk() => {
                     lines.push(Line { removed: line.removed.clone(), ..Line::of_head(text) });
@@ -77,9 +78,9 @@ impl Lines {
     }
 
     /// Whose changes another version holds. `None` stands for those of them that are not on disk, if there are any.
-    pub fn portions_in(&self, text: &[u8]) -> Result<Vec<Option<Portion>>> {
+    pub fn portions_in(&self, text: &[u8], committer: &Authors) -> Result<Vec<Option<Portion>>> {
         let (mut portions, mut has_unknown) = (Vec::new(), false);
-        for Found { line, there } in self.find_in(text)? {
+        for Found { line, there } in self.find_in(text, committer)? {
             match (line, there) {
                 (Some(line @ Line { added: Some(by), .. }), Some(_)) => Portion::of(&mut portions, by).add(line),
                 (Some(Line { added: None, removed: Some(by), .. }), None) => {
@@ -95,11 +96,12 @@ impl Lines {
     /// Another version of the file, with a share's changes too.
     pub fn with_share(&self, text: &[u8], is_taken: &dyn Fn(&Authors) -> bool) -> Result<Vec<u8>> {
         let takes = |by: &Option<By>| by.as_deref().is_some_and(is_taken);
-        let kept = self.find_in(text)?.into_iter().filter_map(|Found { line, there }| match line {
-            Some(line) if takes(&line.removed) => None,
-            Some(line) if takes(&line.added) => Some(Line::of_head(&line.text)),
-            _ => there.map(Line::of_head),
-        });
+        let kept =
+            self.find_in(text, &Authors::default())?.into_iter().filter_map(|Found { line, there }| match line {
+                Some(line) if takes(&line.removed) => None,
+                Some(line) if takes(&line.added) => Some(Line::of_head(&line.text)),
+                _ => there.map(Line::of_head),
+            });
         Ok(joined(kept.collect::<Vec<_>>().iter()))
     }
 }

@@ -115,7 +115,7 @@ fn moved_and_returning_lines_keep_their_authors() {
 #[test]
 fn a_commit_that_is_taken_back_is_nobodys() {
     let mut lines = written("a|p|b|", &[("ant", "a|p|b|x|")]);
-    lines.rebase(&text("a|b|")).unwrap();
+    lines.rebase(&text("a|b|"), &Authors::default()).unwrap();
     assert_eq!([share(&lines, "ant"), share(&lines, "nobody")], ["a|b|x|", "a|p|b|"]);
 }
 
@@ -161,7 +161,7 @@ proptest! {
             // Shares that block each other go in together.
             let free = left.iter().find(|own| lines.blockers(&|by| by == *own).is_empty());
             head = lines.share(&|by| free.map_or(left.contains(by), |own| by == own));
-            lines.rebase(&head).unwrap();
+            lines.rebase(&head, &Authors::default()).unwrap();
             lines = lines.stored().with_text(&head, &on_disk).unwrap();
         }
         prop_assert_eq!(head.as_bstr(), on_disk.as_bstr());
@@ -196,7 +196,7 @@ proptest! {
                 lines.edit(&Edit { text: &text, by: &by, manner, known: &known }).unwrap();
                 on_disk = text;
             } else {
-                lines.rebase(&text).unwrap();
+                lines.rebase(&text, &Authors::default()).unwrap();
                 head = text;
             }
             lines = lines.stored().with_text(&head, &on_disk).unwrap();

@@ -211,3 +211,22 @@ fn a_history_that_cannot_be_read_is_not_said_to_show_no_work() {
     repo.sh("seq 2000 > .git/guard/history/history.db");
     repo.exits(1, &ant.shell("guard commit --mine -m x")).says("history.db").omits("shows no");
 }
+
+#[test]
+fn a_share_is_not_taken_for_a_colleagues_work_that_looks_the_same() {
+    for (by_ant, by_bee, ants_patch) in [
+        ("chmod +x src/a.rs", "echo bee >> src/a.rs", "new mode 100755"),
+        ("sed -i '10a same' src/a.rs", "sed -i '10a same' src/a.rs", "+same"),
+        ("echo same >> src/a.rs", "echo same >> src/a.rs", "+same"),
+    ] {
+        let repo = Sandbox::guarded("");
+        let [ant, bee] = ["ant", "bee"].map(|name| repo.agent(name));
+        ant.bash(by_ant);
+        bee.bash(by_bee);
+        bee.bash("guard commit --mine -m bee");
+        assert_eq!(repo.sh("git show --format= --numstat --summary"), "1\t0\tsrc/a.rs", "{by_ant}");
+        ant.bash("guard commit --mine -m ant");
+        repo.exits(0, "git show").says(ants_patch);
+        assert_eq!(repo.sh("git status -s"), "", "{by_ant}");
+    }
+}

@@ -204,7 +204,8 @@ fn what_a_turn_staged_goes_with_it_and_comes_back_with_it() {
         let bot = repo.agent("bot");
         repo.sh("echo person >> README.md; git add README.md");
         let line =
-            "echo two | tee -a new README.md >> src/a.rs; git add new src/a.rs; git rm -q src/b.rs; git mv src/c.rs d";
+            "echo two | tee -a new README.md >> src/a.rs; git add new src/a.rs; git rm -q src/b.rs; git mv src/c.rs d
+            git rm -qr docs; echo file > docs; git add docs";
         turn(&bot, "stage it", &format!("{commit}; {line}"));
         let before = repo.state();
         let undo = repo.json(0, "guard undo --turns 1 --format json");
