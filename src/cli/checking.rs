@@ -10,11 +10,11 @@ use anyhow::Result;
 use super::{Context, Format, Report, environment, findings, style};
 use crate::check::Checked;
 use crate::commit_check::Check;
-use crate::git::{Callers, Repo};
-use crate::log;
+use crate::git::{Callers, CommitMark, Repo};
 use crate::model::{Finding, group_by_directory, text};
 use crate::ownership::{self, Declaration, People, Stager};
 use crate::policy::{self, Policy};
+use crate::{history, log};
 
 const PLAIN_COMMIT: &str = "git commit";
 const LONGEST_REPEATED: usize = 300;
@@ -50,6 +50,13 @@ pub fn prepare(context: &Context, repo: &Repo, policies: Option<Vec<Policy>>, de
         shares: HashMap::new(),
         message: None,
     })
+}
+
+/// A commit that goes unnoted counts as the running call's, like any other change. That is no reason to stop it.
+pub fn note_if_outside(context: &Context, repo: &Repo, commit: &CommitMark) {
+    if !environment::is_in_agent_host() {
+        let _ = history::note_outside_commit(repo, commit, context.agent.as_ref());
+    }
 }
 
 pub fn judge_index(repo: &Repo, callers: &Callers, check: &Check) -> Result<Checked> {

@@ -10,7 +10,7 @@ use crate::check::Checked;
 use crate::commit::mine::Mine;
 use crate::commit::{self, Outcome, Request};
 use crate::commit_check::Check;
-use crate::git::{Callers, Repo, Staged};
+use crate::git::{Callers, CommitMark, Repo, Staged};
 use crate::history::Authors;
 use crate::model::{AgentName, Finding, ObjectId, RepoPath, group_by_directory, text};
 use crate::ownership::{self, Authorship, Declaration, Taker};
@@ -55,6 +55,7 @@ pub fn run(args: &Commit, context: &Context) -> Result<Report> {
         Ok(given.clone().and(mine.borrow().request.clone()))
     };
     let judge = |view: &Repo, head: Option<&ObjectId>, staged: &Staged| {
+        checking::note_if_outside(context, &repo, &CommitMark::new(&repo, false, staged.changes.first())?);
         if notice.is_some() {
             return Ok(Vec::new());
         }

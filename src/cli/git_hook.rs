@@ -5,8 +5,8 @@ use anyhow::{Result, ensure};
 use super::{Context, Report, checking, environment};
 use crate::check::Checked;
 use crate::commit_check::Check;
-use crate::git::{Callers, Hook, Repo};
-use crate::ownership::{self, CommitMark, Declaration};
+use crate::git::{Callers, CommitMark, Hook, Repo};
+use crate::ownership::{self, Declaration};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -74,7 +74,10 @@ fn check_commit(context: &Context, is_last: bool) -> Result<Report> {
     if callers.find(&["rebase"]).is_none() {
         // State that cannot be written is no reason to stop a commit that has passed.
         let mark = CommitMark::new(&repo, callers.amends(), checked.sample.as_ref());
-        let _ = mark.and_then(|mark| ownership::committing(&repo, context.agent.as_ref(), &mark));
+        let _ = mark.and_then(|mark| {
+            checking::note_if_outside(context, &repo, &mark);
+            ownership::committing(&repo, context.agent.as_ref(), &mark)
+        });
     }
     Ok(checking::report(&checked, context, "").err(notice.unwrap_or_default()))
 }

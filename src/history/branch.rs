@@ -111,7 +111,8 @@ impl History<'_> {
         let switch = found.reflog.iter().position(HeadMove::is_checkout).filter(|_| switched_from.is_some());
         let entries = &found.reflog[..switch.unwrap_or(found.reflog.len())];
         let start = switch.map(|at| found.reflog[at].to.clone()).or(head.from.clone());
-        let made = entries.iter().filter(|it| it.makes_commit()).map(|it| it.to.clone()).collect();
+        let is_made = |it: &&HeadMove| it.makes_commit() && (found.is_all_outside() || !found.outside.contains(&it.to));
+        let made = entries.iter().filter(is_made).map(|it| it.to.clone()).collect();
         let left = found.left_by_head.clone();
         let mut moved =
             BranchMove { name: name.clone(), switched_from, start, rebased_from, made, left, ..BranchMove::default() };
@@ -201,6 +202,17 @@ impl History<'_> {
                 return refuse(format!("{} has those commits", text::printable(remote)), instead);
             } else if name != branch && !removed.contains(&tip) {
                 return refuse(format!("{} has built on those commits", short_name(&name)), instead);
+            }
+        }
+        // As after a merge of a branch that was then deleted. An undo may take back all that it brought.
+        if !steps.iter().any(|step| step.is_undo()) && head.as_ref() == Some(from) {
+            let refs = repo.lasting_refs()?;
+            let kept = refs.iter().filter(|(name, _)| *name != branch).map(|(_, id)| id).chain([to]);
+            let mut others = repo.commits_only_in([from], kept)?;
+            others.retain(|id| !made.contains(&id));
+            if let [latest, ..] = &self.left_out(&others, to, removed.len())?[..] {
+                let reason = format!("{} would be on no branch, and those steps did not make it", repo.commit(latest)?);
+                return refuse(reason, format!("branch kept-{0} {0}", latest.short()));
             }
         }
         Ok(Ok(Rewind { is_done: head.as_ref() == Some(to), branch, from: from.clone(), to: to.clone() }))

@@ -46,7 +46,7 @@ pub enum Notice {
 impl Notice {
     fn subject(&self) -> String {
         match self {
-            Self::Switched { branch, .. } => format!("switched {branch}"),
+            Self::Switched { .. } => "switched".to_owned(),
             Self::Gone { path, .. } => format!("gone {path}"),
             Self::Committed { path, .. } => format!("committed {path}"),
             Self::Left { subagent, root, .. } => format!("left {subagent} {root}"),
@@ -60,7 +60,9 @@ impl Notice {
 impl History<'_> {
     /// False if the agent has had this one, or notices are off.
     pub(super) fn leave_notice(&self, agent: &AgentName, notice: &Notice) -> Result<bool> {
-        let sql = "INSERT OR IGNORE INTO notices VALUES (?, ?, ?)";
+        // Only the latest switch is true, even if it leads back to a branch that the agent has heard of.
+        let conflict = if matches!(notice, Notice::Switched { .. }) { "REPLACE" } else { "IGNORE" };
+        let sql = &format!("INSERT OR {conflict} INTO notices VALUES (?, ?, ?)");
         Ok(self.coverage.gives_notices()
             && self.store.execute(sql, params![agent, notice.subject(), Json(notice)])? > 0)
     }

@@ -15,7 +15,7 @@ use super::following::{Cause, Follower};
 use super::ids::StepId;
 use super::notices::Notice;
 use super::opening::History;
-use super::scan::Difference;
+use super::scan::{Difference, Found};
 use super::stamp::Stamp;
 use super::steps::{Actor, ChangeRecord, HeadChange};
 use super::unstaging::{Restaged, Taken};
@@ -116,8 +116,9 @@ impl<'a> Recorder<'a> {
     }
 
     /// Returns the steps that were made or added to.
-    pub fn record(mut self, differences: &[Difference], branch: Option<BranchMove>) -> Result<Vec<StepId>> {
-        let (history, movers, mut committer) = (self.history, self.head_movers(), Authors::default());
+    pub fn record(mut self, found: &Found, branch: Option<BranchMove>) -> Result<Vec<StepId>> {
+        let (history, differences, mut committer) = (self.history, &found.differences[..], Authors::default());
+        let movers = if found.is_all_outside() { Vec::new() } else { self.head_movers() };
         committer.agents.extend(movers.iter().filter_map(|mover| mover.agent.clone()));
         let mut follower = Follower::new(history, differences, committer);
         let size = |version: &Option<Version>| version.as_ref().and_then(Version::stored).map_or(0, |(_, size)| size);
@@ -132,7 +133,9 @@ impl<'a> Recorder<'a> {
             differences.iter().filter(|it| it.is_older_file && is_renamed(it)).map(|it| &it.path).collect();
         let mut losses = Vec::new();
         for difference @ Difference { path, before, now, .. } in order {
-            let candidates = self.candidates(difference)?;
+            let mut candidates = self.candidates(difference)?;
+            // Whoever committed a change is likelier to have made it than a program that merely ran.
+            candidates.retain(|(_, basis)| basis.is_written() || !found.is_all_outside() || now.is_uncommitted());
             let (actors, cause) = self.cause(path, &candidates)?;
             let step = (before.arrival != Arrival::Unchanged).then(|| self.step_of(&actors)).transpose()?;
             let is_here = self.worktree == history.worktree;

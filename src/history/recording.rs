@@ -15,7 +15,7 @@ use super::ids::StepId;
 use super::listing::AtStake;
 use super::opening::History;
 use super::record::{Moment, Recorder, Undoes};
-use super::scan::Difference;
+use super::scan::{Difference, Found};
 use super::steps::{Actor, HeadChange, Step};
 use super::store::Json;
 use super::version::Unsaved;
@@ -255,7 +255,7 @@ impl History<'_> {
             let steps = if found.differences.is_empty() && moved.is_none() {
                 Vec::new()
             } else {
-                Recorder::new(self, self.repo.root(), moment, &open, &head)?.record(&found.differences, moved)?
+                Recorder::new(self, self.repo.root(), moment, &open, &head)?.record(&found, moved)?
             };
             listing.whole.as_ref().map_or(Ok(()), |whole| self.save_scan(whole, &view))?;
             then()?;
@@ -309,7 +309,8 @@ impl History<'_> {
         open.retain(|open| open.worktree == worktree);
         let head = HeadChange { from: head.clone(), to: head };
         let recorder = Recorder::new(self, &root, Moment::Between, &open, &head)?.in_removed(worktree);
-        let steps = recorder.record(&deleted.map(deletion).collect::<Vec<_>>(), None)?;
+        let steps =
+            recorder.record(&Found { differences: deleted.map(deletion).collect(), ..Found::default() }, None)?;
         self.store.execute("DELETE FROM files WHERE worktree = ?", [worktree])?;
         self.store.execute("DELETE FROM views WHERE worktree = ?", [worktree])?;
         Ok(steps)

@@ -54,8 +54,17 @@ pub struct Found {
     pub unsaved: BTreeMap<RepoPath, Unsaved>,
     /// How HEAD has moved since the last scan, the latest first.
     pub reflog: Vec<HeadMove>,
+    /// The commits among those that no open call made.
+    pub outside: Vec<ObjectId>,
     /// The files for which HEAD has changed, and that git did not simply check out anew.
     pub left_by_head: Vec<RepoPath>,
+}
+
+impl Found {
+    /// Whether HEAD has moved, and by no open call's doing.
+    pub fn is_all_outside(&self) -> bool {
+        !self.outside.is_empty() && self.outside.len() == self.reflog.len()
+    }
 }
 
 /// How HEAD has moved since the last scan, where that bears on a path.
@@ -161,7 +170,7 @@ impl History<'_> {
             largest: self.coverage.budget().map_or(u64::MAX, |(size, _)| size / 2),
             room: None,
             is_whole,
-            found: Found { reflog, ..Found::default() },
+            found: Found { outside: self.outside_commits(&reflog, open)?, reflog, ..Found::default() },
         };
         scan.found.unsaved.extend(listing.unfinished.iter().cloned());
         scan.leave_out_what_has_no_room(&mut entries)?;

@@ -90,8 +90,9 @@ impl History<'_> {
         let current = self.save_current(&changes.keys().cloned().collect::<Vec<_>>())?;
         let head = rewind.as_ref().map_or_else(|| self.repo.head(), |rewind| Ok(Some(rewind.to.clone())))?;
         let Plan { mut wanted, mut taken, mut skipped, reverts_commit } =
-            self.plan(changes, &current, head.as_ref(), steps.first().copied())?;
+            self.plan(&changes, &current, head.as_ref(), steps.first().copied())?;
         skipped.extend(take_unsafe(&mut wanted, &current));
+        keep_moved_files(&changes, &mut wanted, &mut skipped);
         let has_failed = skipped.iter().any(|skip| skip.is_failure);
         // Half of it would leave the branch and the files at odds.
         let rewind = rewind.filter(|_| !has_failed);
@@ -168,7 +169,7 @@ impl History<'_> {
     /// `head` is where HEAD will be, which is where it was before `first_move`.
     fn plan<'c>(
         &self,
-        changes: Taken<'c>,
+        changes: &Taken<'c>,
         current: &BTreeMap<RepoPath, Current>,
         head: Option<&ObjectId>,
         first_move: Option<&Step>,
@@ -176,12 +177,11 @@ impl History<'_> {
         let (in_head, mut plan) = (self.versions_at(head, changes.keys())?, Plan::default());
         for (path, all) in changes {
             let (mut reasons, mut changes) = (HashSet::new(), Vec::new());
-            let now = current[&path].version.as_ref();
-            let passed_over =
-                self.passed_over_by_commits(Versions { path: &path, now, head: in_head.get(&path) }, &all)?;
+            let now = current[path].version.as_ref();
+            let passed_over = self.passed_over_by_commits(Versions { path, now, head: in_head.get(path) }, all)?;
             for (at, (chosen, change)) in all.iter().enumerate() {
                 let is_committed = at >= passed_over
-                    && change.record.head.as_ref() != in_head.get(&path)
+                    && change.record.head.as_ref() != in_head.get(path)
                     && first_move.is_none_or(|first| change.step < first.id);
                 let took_it_away = |(_, earlier): &(_, StepChange)| {
                     are_same(earlier.record.before.as_ref(), change.record.after.as_ref())
@@ -200,16 +200,16 @@ impl History<'_> {
                 };
                 plan.skipped.extend(reasons.insert(reason).then_some(skip));
             }
-            match self.taken_out(&path, now, &changes.iter().map(|(_, change)| change).collect::<Vec<_>>()) {
+            match self.taken_out(path, now, &changes.iter().map(|(_, change)| change).collect::<Vec<_>>()) {
                 Ok(Wanted::Nothing) if now.is_none() => {}
                 Ok(Wanted::Version(version)) if are_same(Some(&version), now) => {}
                 Ok(result) => {
                     plan.taken.insert(path.clone(), changes);
-                    plan.wanted.insert(path, result);
+                    plan.wanted.insert(path.clone(), result);
                 }
                 Err(why) => {
                     let forced_by = changes.last().map(|(_, change)| change.step);
-                    plan.skipped.push(Skip { forced_by, ..Skip::failure(&path, format!("{why:#}")) });
+                    plan.skipped.push(Skip { forced_by, ..Skip::failure(path, format!("{why:#}")) });
                 }
             }
         }
@@ -321,6 +321,23 @@ impl History<'_> {
             }
         }
         Ok(state)
+    }
+}
+
+/// Where a file cannot go back to its old name, it stays under its new one, or it would be gone from the disk.
+fn keep_moved_files(changes: &Taken, wanted: &mut BTreeMap<RepoPath, Wanted>, skipped: &mut Vec<Skip>) {
+    let mut stuck: Vec<_> = skipped.iter().filter(|skip| skip.is_failure).map(|skip| skip.path.clone()).collect();
+    while let Some(old) = stuck.pop() {
+        let removed = changes[&old].iter().map(|(_, change)| &change.record).filter(|record| record.after.is_none());
+        let contents: Vec<_> = removed.filter_map(|record| Some(&record.before.as_ref()?.id)).collect();
+        let has_arrived = |(_, change): &(_, StepChange)| {
+            change.record.after.as_ref().is_some_and(|version| contents.contains(&&version.id))
+        };
+        let is_new_name = |path: &RepoPath, _: &mut _| !contents.is_empty() && changes[path].iter().any(has_arrived);
+        for (path, _) in wanted.extract_if(.., is_new_name) {
+            skipped.push(Skip::failure(&path, format!("it was moved here from {old}, which cannot be put back")));
+            stuck.push(path);
+        }
     }
 }
 

@@ -8,8 +8,7 @@ use std::ops::Deref;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::commit_mark::CommitMark;
-use crate::git::Repo;
+use crate::git::{CommitMark, Repo};
 use crate::model::{AgentName, Change, ObjectId, RepoPath, group_by_directory};
 use crate::platform::store::{StateFile, Stored};
 

@@ -4,11 +4,10 @@ use anyhow::Result;
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
-use super::commit_mark::CommitMark;
 use super::declaration::Declaration;
 use super::journal::{Foreseen, Journal, Stager};
-use crate::git::Repo;
 use crate::git::argv::{GitCommand, Method, Staging};
+use crate::git::{CommitMark, Repo};
 use crate::model::{Change, RepoPath, text};
 
 /// Before a shell line that was allowed. Each of its git commands comes with the directory that it runs in.

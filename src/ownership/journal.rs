@@ -11,9 +11,8 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::commit_mark::CommitMark;
 use crate::git::argv::{GitCommand, Method, Staging};
-use crate::git::{Commit, Repo};
+use crate::git::{Commit, CommitMark, Repo};
 use crate::model::{AgentName, Change, ChangeKind, Entry, ObjectId, RepoPath, text};
 use crate::platform::store::{Damaged, StateFile, Stored};
 

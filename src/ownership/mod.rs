@@ -3,7 +3,6 @@
 mod at_work;
 mod caller;
 pub mod claims;
-mod commit_mark;
 mod declaration;
 mod foresight;
 mod journal;
@@ -20,7 +19,6 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 pub use at_work::AtWork;
-pub use commit_mark::CommitMark;
 pub use declaration::Declaration;
 pub use foresight::{agent_stopped, line_begins, line_commits_unseen, line_ended};
 pub use journal::{Journal, Record, Stager};
@@ -29,8 +27,8 @@ pub use people::{People, people_may_sweep};
 pub use share::{Part, Share, Taker, reserved_by};
 pub use work::{Authorship, Owners};
 
-use crate::git::Repo;
 use crate::git::argv::Method;
+use crate::git::{CommitMark, Repo};
 use crate::model::{AgentName, Change, ObjectId, RepoPath};
 
 /// Whether `guard init` has run. Without the hooks, how anything was staged is unknown.

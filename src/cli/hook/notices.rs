@@ -34,10 +34,12 @@ fn sentence(kind: &[Notice]) -> String {
     let files = listed(kind.iter().flat_map(paths));
     match &kind[kind.len() - 1] {
         Notice::Switched { branch, .. } => {
-            format!(
-                "{who} switched this checkout to the branch {}. Check that your work belongs there before you commit.",
-                short_name(branch)
-            )
+            let place = if branch.starts_with("refs/") {
+                format!("the branch {}", short_name(branch))
+            } else {
+                "a detached HEAD".into()
+            };
+            format!("{who} switched this checkout to {place}. Check that your work belongs there before you commit.")
         }
         Notice::Gone { .. } => {
             format!(

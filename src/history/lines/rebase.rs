@@ -53,7 +53,7 @@ impl Lines {
     /// Follows HEAD to a new version, while the disk stays as it is. Returns whose lines that has committed.
     pub fn rebase(&mut self, head: &[u8], committer: &Authors) -> Result<Authors> {
         let nobody: By = Rc::new(Authors::nobody());
-        let committed = self.portions_in(head, committer)?.iter().flatten().map(|portion| &portion.authors).collect();
+        let taken = self.portions_in(head, committer)?.iter().flatten().map(|portion| &portion.authors).collect();
         let mut lines = Vec::new();
         for Found { line, there } in self.find_in(head, committer)? {
             match (line, there) {
@@ -74,7 +74,7 @@ impl Lines {
             self.revive(&|author| *author == by, &by, Manner::Written)?;
         }
         self.forget();
-        Ok(committed)
+        Ok(taken)
     }
 
     /// Whose changes another version holds. `None` stands for those of them that are not on disk, if there are any.

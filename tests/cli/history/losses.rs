@@ -150,3 +150,23 @@ fn a_damaged_copy_is_never_written_and_fails_doctor() {
     repo.sh("test ! -e data");
     repo.exits(1, "guard doctor").says("history");
 }
+
+#[test]
+fn a_moved_file_stays_where_it_is_if_its_old_name_has_been_taken() {
+    for (old, moves) in [
+        ("notes", &["mv notes new"][..]),
+        ("notes", &["mv notes between", "mv between new", "echo more >> new"]),
+        ("data/ignored", &["mv data/ignored README.md"]),
+    ] {
+        let repo = Sandbox::new();
+        repo.sh(&format!("echo data/ >> .gitignore; git commit -qam ignore; mkdir data; echo precious > {old}"));
+        let bot = repo.agent("bot");
+        for line in moves {
+            bot.bash(line);
+        }
+        repo.sh(&format!("echo another > {old}"));
+        let before = repo.files();
+        repo.exits(1, "guard undo --by bot").says(&format!("moved here from {old}"));
+        assert_eq!(repo.files(), before, "{moves:?}");
+    }
+}

@@ -47,8 +47,14 @@ fn an_agent_hears_what_a_person_did_at_its_next_call_or_prompt() {
     let repo = Sandbox::new();
     let bot = repo.agent("bot");
     bot.change("src/a.rs", 10);
-    repo.sh("git switch -qc elsewhere");
-    assert!(bot.program("true").contains("switched this checkout to the branch elsewhere"));
+    for (switches, place) in [
+        ("-c elsewhere", "the branch elsewhere"),
+        ("--detach", "a detached HEAD"),
+        ("main; guard status; git switch -q elsewhere", "the branch elsewhere"),
+    ] {
+        repo.sh(&format!("git switch -q {switches}"));
+        assert!(bot.program("true").contains(&format!("switched this checkout to {place}")), "{switches}");
+    }
     bot.stop();
     repo.sh("git checkout src/a.rs");
     assert!(bot.prompt("go on").contains("in src/a.rs are gone: a person"));

@@ -26,9 +26,11 @@ const FILE_DEEDS: [&str; 8] = [
     "chmod 700 ONE",
 ];
 
-const BRANCH_DEEDS: [&str; 13] = [
+const BRANCH_DEEDS: [&str; 15] = [
     "echo MARK >> src/a.rs",
     "echo MARK > MARK; git add MARK",
+    "echo MARK >> src/a.rs; git add src/a.rs",
+    "git mv -k src/c.rs MARK",
     "echo MARK >> src/a.rs; git commit -qm MARK src/a.rs",
     "echo MARK > MARK; git add MARK; git commit -qm MARK",
     "git rm -qf --ignore-unmatch src/b.rs; git commit -qm MARK --allow-empty",

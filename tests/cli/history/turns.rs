@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::player::Player;
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, project_file};
 
 const COMMIT_A: &str = "echo one >> src/a.rs; git commit -qm one src/a.rs";
 
@@ -275,5 +275,52 @@ fn an_agent_is_sent_to_a_person_for_an_undo_that_it_would_be_denied() {
             assert_eq!(said.contains("ask a person to run guard undo"), is_denied, "{command}: {said}");
             repo.run(command).says("guard undo").omits("ask a person");
         }
+    }
+}
+
+#[test]
+fn a_commit_that_someone_else_makes_during_a_call_is_not_the_turns() {
+    let edit = "echo theirs >> README.md";
+    for (before, during, commit, own) in [
+        ("true", edit, "git commit", "true"),
+        ("true", edit, "git commit", "git commit -qm own src/a.rs"),
+        (edit, "true", "guard commit --agent other", "true"),
+    ] {
+        let repo = Sandbox::guarded("");
+        let bot = repo.agent("bot");
+        bot.prompt("go");
+        bot.change("src/a.rs", 10);
+        repo.sh(before);
+        let tests = bot.begin_line(&format!("make test; {own}"));
+        repo.sh(&format!("{during}; {commit} -m theirs README.md"));
+        repo.sh(&bot.shell(own));
+        bot.end(&tests);
+        bot.stop();
+        repo.sh("guard undo --turns 1");
+        assert_eq!(repo.sh("git log -1 --format=%s; git status -s"), "theirs", "{commit}");
+    }
+}
+
+#[test]
+fn the_first_format_of_commits_from_outside_still_opens() {
+    let repo = Sandbox::new();
+    let (bot, head) = (repo.agent("bot"), repo.sh("git rev-parse HEAD"));
+    let tests = bot.begin_line("make test");
+    let sample = std::fs::read_to_string(project_file("fixtures/formats/outside-1/outside-commits.json")).unwrap();
+    repo.write(".git/guard/outside-commits.json", sample.replace(&"1".repeat(40), &head));
+    repo.sh("git rm -q README.md; git commit -qm theirs");
+    bot.end(&tests);
+    assert_eq!(repo.story(""), ["nobody: D README.md, HEAD"]);
+}
+
+#[test]
+fn an_undo_leaves_nobody_elses_commit_without_a_branch() {
+    for merge in ["git merge -q side", "git merge -q --no-ff -m merged side"] {
+        let repo = Sandbox::new();
+        repo.sh(&format!("git switch -qc side; {COMMIT_A}; git switch -q main"));
+        turn(&repo.agent("bot"), "merge it", &format!("{merge} && git branch -qd side"));
+        let report = repo.json(1, "guard undo --turns 1 --format json");
+        repo.sh(&format!("{}; guard undo --turns 1", report["instead"].as_str().unwrap()));
+        assert_eq!(repo.sh("git log -1 --format=%s; git log --format=%s --branches --not main"), "start\none");
     }
 }

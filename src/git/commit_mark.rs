@@ -4,7 +4,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::git::{Commit, Repo};
+use super::{Commit, Repo};
 use crate::model::{Change, Entry, Mode, ObjectId, RepoPath};
 
 /// How many commits of others may arrive on top, and a commit still be looked for below them.
@@ -31,7 +31,7 @@ impl CommitMark {
         Ok(Self { onto, parent, sample: sample.map(|change| (change.path.clone(), change.new.clone())) })
     }
 
-    pub(super) fn fits(&self, repo: &Repo, commit: &Commit) -> Result<bool> {
+    pub fn fits(&self, repo: &Repo, commit: &Commit) -> Result<bool> {
         if commit.parents.first() != self.parent.as_ref() || Some(&commit.id) == self.onto.as_ref() {
             return Ok(false);
         }
@@ -41,7 +41,7 @@ impl CommitMark {
     }
 
     /// False only where it surely was not: HEAD has stayed, or someone else's commit took its place.
-    pub(super) fn was_made(&self, repo: &Repo) -> Result<bool> {
+    pub fn was_made(&self, repo: &Repo) -> Result<bool> {
         let Some(head) = repo.head()?.filter(|head| Some(head) != self.onto.as_ref()) else { return Ok(false) };
         let successor = repo
             .first_parents(&head, SEARCH_DEPTH)?
