@@ -331,7 +331,10 @@ impl Scan<'_> {
         let mode = Mode::from_bits(found.mode()).context("a file has no type")?;
         // Git has not said that this file differs from HEAD's.
         let is_unasked = !self.is_whole || entry.listed.as_ref().is_some_and(|listed| listed.is_clean);
-        let committed = entry.head.as_ref().filter(|_| is_unasked);
+        let is_other_mode = |head: &Version| head.mode != mode && head.mode.is_file() && mode.is_file();
+        let has_new_mode =
+            !self.is_whole && entry.head.as_ref().is_some_and(is_other_mode) && repo.config_flag("core.filemode")?;
+        let committed = entry.head.as_ref().filter(|_| is_unasked && !has_new_mode);
         let is_converted = committed.is_some() && mode.is_file() && self.history.conversion(path)? != Conversion::None;
         let needless = committed.filter(|_| !is_converted && entry.recorded.is_none());
         let replaced = entry.recorded.as_ref().and_then(|recorded| recorded.version.as_ref()?.stored());

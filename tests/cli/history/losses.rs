@@ -170,3 +170,13 @@ fn a_moved_file_stays_where_it_is_if_its_old_name_has_been_taken() {
         assert_eq!(repo.files(), before, "{moves:?}");
     }
 }
+
+#[test]
+fn a_converted_file_that_differs_only_in_its_mode_comes_back_and_goes_again() {
+    let repo = Sandbox::new();
+    repo.sh("echo '*.sh eol=crlf' > .gitattributes; printf 'run\\r\\n' > go.sh; git add .; git commit -qm script");
+    repo.sh("chmod +x go.sh");
+    repo.agent("bot").bash("rm go.sh");
+    let undo = repo.json(0, "guard undo --by bot --format json");
+    repo.sh(&format!("test -x go.sh; guard undo {}; test ! -e go.sh", undo["step"]));
+}
