@@ -116,13 +116,17 @@ impl<'a> Follower<'a> {
             let came_back = cause.is_return && before.head != now.head;
             return Ok(Followed { work: Work::default(), came_back, ..followed });
         }
-        if let Some(authors) = self.recalled(difference, cause)? {
+        let recalled = self.recalled(difference, cause)?;
+        let was_here = recalled.is_some();
+        if let Some(authors) = recalled {
             followed.work = Work::whole(authors);
         } else {
             followed.work = followed.work.with_authors(|authors| authors.settled(states))?;
             self.history.remember(current(difference), &followed.work)?;
         }
-        let is_moved = before.version.is_none() && self.source_of(difference, cause)?.is_some();
+        let is_moved = before.version.is_none()
+            && !cause.is_return
+            && self.source_of(difference, cause)?.is_some_and(|(source, ..)| !was_here || source.path() != path);
         followed.came_back = !is_moved
             && before.head == now.head
             && followed.work.authors.go_beyond(&before.authors.clone().and(&cause.authors));

@@ -21,6 +21,7 @@ mod ids;
 mod lines;
 mod listing;
 mod merge;
+mod moved;
 mod neighbours;
 mod net;
 mod notices;

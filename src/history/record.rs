@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::activity::{Calls, OpenCall, Present};
 use super::authors::{Authors, Basis, CallId, CallState, Candidate};
 use super::branch::BranchMove;
-use super::call::{CallKind, Outcome, Words, explaining, vocabulary};
+use super::call::{CallKind, Outcome, Words, Write, explaining, vocabulary};
 use super::comparison::Arrival;
 use super::following::{Cause, Follower};
 use super::ids::StepId;
@@ -125,8 +125,13 @@ impl<'a> Recorder<'a> {
         let mut order: Vec<_> = differences.iter().collect();
         order.sort_by_key(|it| size(&it.now.version).cast_signed() - size(&it.before.version).cast_signed());
         let replaced: HashSet<_> = differences.iter().filter_map(|it| Some(&it.before.version.as_ref()?.id)).collect();
+        let changed: HashSet<_> = differences.iter().map(|it| &it.path).collect();
         let is_renamed = |it: &Difference| {
-            let is_planned = self.open.iter().any(|open| open.call.plan.source_of(&it.path).is_some());
+            // An ignored file goes along with its directory, and the history never saw it there.
+            let is_planned = self.open.iter().any(|open| match open.call.plan.source_of(&it.path) {
+                Some(Write::MoveOf(source)) => changed.contains(&source),
+                source => source.is_some(),
+            });
             is_planned || it.now.version.as_ref().is_some_and(|version| replaced.contains(&version.id))
         };
         let renamed: HashSet<_> =

@@ -50,7 +50,9 @@ impl History<'_> {
         let mut wanted = wanted.collect();
         let skipped = take_unsafe(&mut wanted, &current);
         let mut written = match actor {
-            Some(actor) => self.write_files(wanted, &current, (actor, Undoes::default()), None)?,
+            Some(actor) => {
+                self.record_written(self.place_files(wanted, &current)?, (actor, Undoes::default()), None)?
+            }
             None => Written { paths: wanted.into_keys().collect(), ..Written::default() },
         };
         written.skipped.extend(skipped);

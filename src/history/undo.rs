@@ -10,6 +10,7 @@ use super::call::CallKind;
 use super::choice::{Choice, Chosen, How};
 use super::coverage::is_database;
 use super::merge::{is_on_the_way, merge};
+use super::moved::stranded;
 use super::opening::History;
 use super::record::Undoes;
 use super::steps::{Actor, Step, StepChange};
@@ -92,7 +93,10 @@ impl History<'_> {
         let Plan { mut wanted, mut taken, mut skipped, reverts_commit } =
             self.plan(&changes, &current, head.as_ref(), steps.first().copied())?;
         skipped.extend(take_unsafe(&mut wanted, &current));
-        keep_moved_files(&changes, &mut wanted, &mut skipped);
+        for skip in stranded(&changes, &skipped, wanted.keys()) {
+            wanted.remove(&skip.path);
+            skipped.push(skip);
+        }
         let has_failed = skipped.iter().any(|skip| skip.is_failure);
         // Half of it would leave the branch and the files at odds.
         let rewind = rewind.filter(|_| !has_failed);
@@ -119,7 +123,9 @@ impl History<'_> {
                 let changes_index = rewind.is_some() || !replaced.is_empty();
                 undoes.restaged = replaced;
                 let head = rewind.as_ref().map(|rewind| (&rewind.to, &differing[..]));
-                let written = self.write_files(wanted, &current, (actor, undoes), head)?;
+                let mut written = self.place_files(wanted, &current)?;
+                self.put_back(stranded(&changes, &written.skipped, written.paths.iter()), &current, &mut written)?;
+                let written = self.record_written(written, (actor, undoes), head)?;
                 if changes_index {
                     self.repo.refresh_index();
                 }
@@ -321,23 +327,6 @@ impl History<'_> {
             }
         }
         Ok(state)
-    }
-}
-
-/// Where a file cannot go back to its old name, it stays under its new one, or it would be gone from the disk.
-fn keep_moved_files(changes: &Taken, wanted: &mut BTreeMap<RepoPath, Wanted>, skipped: &mut Vec<Skip>) {
-    let mut stuck: Vec<_> = skipped.iter().filter(|skip| skip.is_failure).map(|skip| skip.path.clone()).collect();
-    while let Some(old) = stuck.pop() {
-        let removed = changes[&old].iter().map(|(_, change)| &change.record).filter(|record| record.after.is_none());
-        let contents: Vec<_> = removed.filter_map(|record| Some(&record.before.as_ref()?.id)).collect();
-        let has_arrived = |(_, change): &(_, StepChange)| {
-            change.record.after.as_ref().is_some_and(|version| contents.contains(&&version.id))
-        };
-        let is_new_name = |path: &RepoPath, _: &mut _| !contents.is_empty() && changes[path].iter().any(has_arrived);
-        for (path, _) in wanted.extract_if(.., is_new_name) {
-            skipped.push(Skip::failure(&path, format!("it was moved here from {old}, which cannot be put back")));
-            stuck.push(path);
-        }
     }
 }
 

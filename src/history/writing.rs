@@ -112,14 +112,11 @@ impl History<'_> {
         current.collect()
     }
 
-    /// Writes or deletes each path that is still as it was saved, and records that as one step. `moved` is where the
-    /// caller has just moved HEAD, with the paths in which that differs.
-    pub(super) fn write_files(
+    /// Writes or deletes each path that is still as it was saved.
+    pub(super) fn place_files(
         &self,
         wanted: BTreeMap<RepoPath, Wanted>,
         current: &BTreeMap<RepoPath, Current>,
-        (actor, mut undoes): (&Actor, Undoes),
-        moved: Option<(&ObjectId, &[RepoPath])>,
     ) -> Result<Written> {
         let (mut files, mut order) = (BTreeMap::new(), Vec::new());
         for (path, wanted) in wanted {
@@ -136,13 +133,46 @@ impl History<'_> {
             let stamp = stamp.as_ref().filter(|_| version.is_some());
             match if is_file { drafts.put(&path, stamp) } else { placing::remove(self.repo, &path, stamp) } {
                 Ok(()) => written.paths.push(path),
-                Err(error) => {
-                    undoes.steps.clear();
-                    written.skipped.push(Skip::failure(&path, format!("{error:#}")));
-                }
+                Err(error) => written.skipped.push(Skip::failure(&path, format!("{error:#}"))),
             }
         }
         written.paths.sort();
+        Ok(written)
+    }
+
+    /// Makes files that have just been placed as they were before, since they should have been skipped.
+    pub(super) fn put_back(
+        &self,
+        skips: Vec<Skip>,
+        current: &BTreeMap<RepoPath, Current>,
+        written: &mut Written,
+    ) -> Result<()> {
+        if skips.is_empty() {
+            return Ok(());
+        }
+        let (mut wanted, mut placed) = (BTreeMap::new(), BTreeMap::new());
+        for Skip { path, .. } in &skips {
+            let (earlier, stamp) = (current[path].version.clone(), Stamp::of(&self.repo.on_disk(path)));
+            wanted.extend(earlier.clone().map(|version| (path.clone(), Wanted::Version(version))));
+            placed.insert(path.clone(), Current { version: earlier, stamp });
+        }
+        let back = self.place_files(wanted, &placed)?.paths;
+        written.paths.retain(|path| back.binary_search(path).is_err());
+        written.skipped.extend(skips.into_iter().filter(|skip| back.binary_search(&skip.path).is_ok()));
+        Ok(())
+    }
+
+    /// Records what was placed as one step. `moved` is where the caller has just moved HEAD, with the paths in which
+    /// that differs.
+    pub(super) fn record_written(
+        &self,
+        written: Written,
+        (actor, mut undoes): (&Actor, Undoes),
+        moved: Option<(&ObjectId, &[RepoPath])>,
+    ) -> Result<Written> {
+        if !written.skipped.is_empty() {
+            undoes.steps.clear();
+        }
         let all = [&written.paths[..], moved.map_or(&[][..], |(_, paths)| paths)].concat();
         let extent = moved.map_or(Extent::Files(&all), |(head, _)| Extent::Moved(&all, head));
         let step = self.record_command(actor, extent, &undoes).context("the files were written, but not recorded")?;

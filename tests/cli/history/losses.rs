@@ -157,14 +157,15 @@ fn a_moved_file_stays_where_it_is_if_its_old_name_has_been_taken() {
         ("notes", &["mv notes new"][..]),
         ("notes", &["mv notes between", "mv between new", "echo more >> new"]),
         ("data/ignored", &["mv data/ignored README.md"]),
+        ("drafts/one", &["mv drafts new"]),
     ] {
         let repo = Sandbox::new();
-        repo.sh(&format!("echo data/ >> .gitignore; git commit -qam ignore; mkdir data; echo precious > {old}"));
+        repo.sh(&format!("echo data/ >> .gitignore; git commit -qam ignore; mkdir data drafts; echo precious > {old}"));
         let bot = repo.agent("bot");
         for line in moves {
             bot.bash(line);
         }
-        repo.sh(&format!("echo another > {old}"));
+        repo.sh(&format!("echo another > {}", old.replace("drafts/one", "drafts")));
         let before = repo.files();
         repo.exits(1, "guard undo --by bot").says(&format!("moved here from {old}"));
         assert_eq!(repo.files(), before, "{moves:?}");
@@ -179,4 +180,28 @@ fn a_converted_file_that_differs_only_in_its_mode_comes_back_and_goes_again() {
     repo.agent("bot").bash("rm go.sh");
     let undo = repo.json(0, "guard undo --by bot --format json");
     repo.sh(&format!("test -x go.sh; guard undo {}; test ! -e go.sh", undo["step"]));
+}
+
+#[test]
+fn a_persons_new_files_that_an_agent_took_out_of_a_stash_stay() {
+    for is_in_script in [false, true] {
+        let repo = Sandbox::new();
+        let bot = repo.agent("bot");
+        repo.sh("mkdir drafts; echo one > drafts/one; echo two > notes; git mv src/b.rs renamed");
+        let before = repo.files();
+        bot.program("true");
+        repo.sh("git stash -qu");
+        let _ = if is_in_script { bot.program("git stash pop -q") } else { bot.bash("git stash pop -q") };
+        repo.sh("guard undo --by bot; test -e drafts/one -a -e notes");
+        assert!(is_in_script || repo.files() == before);
+    }
+}
+
+#[test]
+fn an_ignored_file_that_came_into_view_with_its_directory_stays() {
+    let repo = Sandbox::new();
+    repo.sh("echo /src/local >> .gitignore; git commit -qam ignore; echo precious > src/local");
+    repo.agent("bot").bash("git mv src lib");
+    repo.sh("guard undo --by bot");
+    assert_eq!(repo.sh("cat */local; ls src/*.rs | wc -l"), "precious\n3");
 }
