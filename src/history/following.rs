@@ -124,8 +124,7 @@ impl<'a> Follower<'a> {
             followed.work = followed.work.with_authors(|authors| authors.settled(states))?;
             self.history.remember(current(difference), &followed.work)?;
         }
-        let is_moved = before.version.is_none()
-            && !cause.is_return
+        let is_moved = !cause.is_return
             && self.source_of(difference, cause)?.is_some_and(|(source, ..)| !was_here || source.path() != path);
         followed.came_back = !is_moved
             && before.head == now.head

@@ -205,3 +205,15 @@ fn an_ignored_file_that_came_into_view_with_its_directory_stays() {
     repo.sh("guard undo --by bot");
     assert_eq!(repo.sh("cat */local; ls src/*.rs | wc -l"), "precious\n3");
 }
+
+#[test]
+fn a_persons_file_that_an_agent_put_over_another_goes_back() {
+    for line in ["mv notes README.md", "cp notes README.md"] {
+        let repo = Sandbox::new();
+        repo.sh("echo precious > notes");
+        let before = repo.files();
+        repo.agent("bot").bash(line);
+        repo.sh("guard undo --by bot");
+        assert_eq!(repo.files(), before, "{line}");
+    }
+}
