@@ -1,27 +1,29 @@
 //! Where an undo cannot give a moved file its old name back, the file keeps its new one. It would be gone otherwise.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::unstaging::Taken;
 use super::writing::Skip;
 use crate::model::RepoPath;
 
-/// Those of `candidates` to which the changes moved a file from a path that has failed, each with why it stays.
+/// Those of `candidates` to which the changes moved a file from a path that is skipped, each with why it stays.
 pub fn stranded<'p>(changes: &Taken, skipped: &[Skip], candidates: impl Iterator<Item = &'p RepoPath>) -> Vec<Skip> {
     let records = |path: &RepoPath| changes[path].iter().map(|(_, change)| &change.record);
-    let mut failed: Vec<_> = skipped.iter().filter(|skip| skip.is_failure).map(|skip| &skip.path).collect();
-    let (mut candidates, mut stranded): (Vec<_>, _) = (candidates.collect(), Vec::new());
+    let (mut candidates, mut stranded): (BTreeSet<_>, _) = (candidates.collect(), Vec::new());
+    let mut stuck: Vec<_> =
+        skipped.iter().filter(|skip| !candidates.contains(&skip.path)).map(|it| (&it.path, it.is_failure)).collect();
     // A file that stays may itself be in the way of another.
-    while !failed.is_empty() {
+    while !stuck.is_empty() {
         let removed = |path| records(path).filter(|it| it.after.is_none()).flat_map(|it| &it.before);
         let origins: HashMap<_, _> =
-            failed.drain(..).flat_map(|path| removed(path).map(move |version| (&version.id, path))).collect();
+            stuck.drain(..).flat_map(|old| removed(old.0).map(move |version| (&version.id, old))).collect();
         candidates.retain(|path| {
-            let old = records(path).find_map(|record| origins.get(&record.after.as_ref()?.id));
-            let reason = old.map(|old| format!("it was moved here from {old}, which cannot be put back"));
-            stranded.extend(reason.map(|reason| Skip::failure(path, reason)));
-            failed.extend(old.and(Some(*path)));
-            old.is_none()
+            let origin = records(path).find_map(|record| origins.get(&record.after.as_ref()?.id));
+            let Some(&(old, is_failure)) = origin else { return true };
+            let reason = format!("it was moved here from {old}, which is not put back");
+            stranded.push(Skip { is_failure, ..Skip::failure(path, reason) });
+            stuck.push((*path, is_failure));
+            false
         });
     }
     stranded

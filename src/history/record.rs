@@ -143,10 +143,11 @@ impl<'a> Recorder<'a> {
             candidates.retain(|(_, basis)| basis.is_written() || !found.is_all_outside() || now.is_uncommitted());
             let (actors, cause) = self.cause(path, &candidates)?;
             let step = (before.arrival != Arrival::Unchanged).then(|| self.step_of(&actors)).transpose()?;
+            let undoing = if let Moment::Command(_, undoes) = self.moment { Some(undoes) } else { None };
+            let is_moved_in = undoing.is_none() && self.is_moved_in(difference, &cause, &renamed)?;
             let is_here = self.worktree == history.worktree;
             let outcome =
                 is_here.then(|| follower.follow(difference, &cause, &self.calls)).transpose()?.unwrap_or_default();
-            let undoing = if let Moment::Command(_, undoes) = self.moment { Some(undoes) } else { None };
             if let Some(step) = step {
                 let undoes = undoing.and_then(|it| it.changes.get(path));
                 let change = ChangeRecord {
@@ -161,12 +162,7 @@ impl<'a> Recorder<'a> {
                     in_stash: Some(cause.plans.iter().any(|plan| plan.stashes)),
                     is_passing: now.is_passing,
                     came_back: outcome.came_back && !matches!(self.moment, Moment::Command(..)),
-                    is_moved_in: before.version.is_none()
-                        && !matches!(self.moment, Moment::Command(..))
-                        && (cause.plans.iter().any(|plan| plan.moves_in(path))
-                            || difference.is_older_file
-                                && before.arrival == Arrival::Written
-                                && !renamed.contains(path)),
+                    is_moved_in,
                     undoes: undoes.cloned().unwrap_or_default(),
                     restaged: undoing.and_then(|it| it.restaged.get(path)).cloned(),
                 };
@@ -199,6 +195,20 @@ impl<'a> Recorder<'a> {
             history.store.add_branch_move(step, self.head, branch)?;
         }
         Ok(self.steps.into_values().collect())
+    }
+
+    /// Whether the file came from out of view, and may be the only copy. `renamed` came from where the scan saw them go.
+    fn is_moved_in(&self, difference: &Difference, cause: &Cause, renamed: &HashSet<&RepoPath>) -> Result<bool> {
+        let Difference { path, before, now, head, is_older_file, .. } = difference;
+        let is_planned = cause.plans.iter().any(|plan| plan.moves_in(path));
+        let is_from_elsewhere = *is_older_file && before.arrival == Arrival::Written && !renamed.contains(path);
+        if before.version.is_none() {
+            return Ok(is_planned || is_from_elsewhere);
+        }
+        // Over another file it is as often the agent's own output, or a backup of what was there.
+        let Some(version) = now.version.as_ref().filter(|_| is_planned && is_from_elsewhere) else { return Ok(false) };
+        Ok(head.as_ref().is_none_or(|it| it.id != version.id)
+            && self.history.last_owner(path, Some(&version.id))?.is_none())
     }
 
     /// Leaves a notice for those of the authors that are at work, unless they or their kin are among the actors.

@@ -44,7 +44,7 @@ pub struct Difference {
     pub is_followed: bool,
     /// What HEAD held, before any commit of this very change.
     pub head: Option<Version>,
-    /// Whether it is a new path with a file that is older than the last scan.
+    /// Whether the file is older than the last scan, though its name may be new.
     pub is_older_file: bool,
 }
 
@@ -311,8 +311,8 @@ impl Scan<'_> {
         }
         let was_left = recorded.map_or(before.arrival == Arrival::Unchanged, |recorded| recorded.head != head);
         self.found.left_by_head.extend((was_left && self.moved.earlier.is_some()).then(|| path.clone()));
-        let is_older_file = before.version.is_none()
-            && on_disk.zip(self.last).is_some_and(|(found, last)| stamp::was_born_before(&found, last.started));
+        let is_older_file =
+            on_disk.zip(self.last).is_some_and(|(found, last)| stamp::was_born_before(&found, last.started));
         let head = before_commit.filter(|_| is_clean || !now.is_uncommitted()).unwrap_or(head);
         self.found.differences.push(Difference { path, before, now, is_followed, head, is_older_file });
         Ok(())

@@ -217,3 +217,33 @@ fn a_persons_file_that_an_agent_put_over_another_goes_back() {
         assert_eq!(repo.files(), before, "{line}");
     }
 }
+
+#[test]
+fn a_file_from_out_of_view_that_was_moved_over_another_stays_unless_it_is_no_only_copy() {
+    for (lines, stays) in [
+        (&["mv ~/download README.md"][..], true),
+        (&["make -v > /dev/null; echo new > ~/made; mv ~/made README.md"], false),
+        (&["cp README.md ~/backup", "echo bot >> README.md", "mv ~/backup README.md"], false),
+    ] {
+        let repo = Sandbox::new();
+        repo.sh("echo precious > ~/download; echo person >> README.md");
+        let (bot, before) = (repo.agent("bot"), repo.read("README.md"));
+        // File times are coarse, and the download must be older than the last scan.
+        bot.program("sleep 0.1");
+        for line in lines {
+            bot.bash(line);
+        }
+        assert_eq!(repo.sh("guard undo --by bot").contains("only copy"), stays, "{lines:?}");
+        assert_eq!(repo.read("README.md"), if stays { "precious\n" } else { &before });
+    }
+}
+
+#[test]
+fn a_moved_file_stays_where_it_is_if_only_its_removal_was_committed() {
+    let repo = Sandbox::new();
+    repo.sh("echo precious >> src/a.rs");
+    repo.agent("bot").bash("mv src/a.rs new");
+    repo.sh("git commit -qm removal src/a.rs");
+    repo.exits(0, "guard undo --by bot").says("moved here from src/a.rs");
+    assert!(repo.read("new").contains("precious"));
+}
