@@ -120,7 +120,8 @@ impl Lines {
         for hunk in cheapest_diff(&texts, &new, |hunk| self.cost(&on_disk, hunk, &new, &by))? {
             pieces.extend(split(hunk, &old, &new, edit.manner)?);
         }
-        let replaced = pieces.iter().filter(|piece| !piece.is_layout).flat_map(|piece| piece.hunk.old.clone());
+        let replacing = pieces.iter().filter(|piece| !piece.is_layout && !drops_repetition(&piece.hunk, &texts, &new));
+        let replaced = replacing.flat_map(|piece| piece.hunk.old.clone());
         let gone = runs_of(replaced.map(|at| (at, old[at])).filter(|(_, line)| line.added.is_some()));
         let is_in_place = pieces.iter().all(|piece| piece.hunk.old.len() == 1 && piece.hunk.new.len() == 1);
         let mut edited = Edited { gone, is_in_place, arrived: Vec::new() };
@@ -289,6 +290,12 @@ fn interleaved(lines: &[Line], same: &[(usize, usize)]) -> Vec<Line> {
         done = (removed + 1, added + 1);
     }
     merged
+}
+
+/// Whether it only removes copies of the line beside it, as when two agents have added the same import.
+fn drops_repetition(hunk: &Hunk, old: &[&[u8]], new: &[&[u8]]) -> bool {
+    let mut beside = new.iter().take(hunk.new.start + 1).skip(hunk.new.start.saturating_sub(1));
+    hunk.new.is_empty() && beside.any(|kept| has_words(kept) && old[hunk.old.clone()].iter().all(|line| line == kept))
 }
 
 /// The uncommitted line that blank lines added here belong with.

@@ -143,3 +143,15 @@ fn a_file_that_is_no_longer_shared_is_not_called_so_until_it_is_again() {
     bee.change("src/a.rs", 30);
     assert!(ant.program("true").contains("both have"));
 }
+
+#[test]
+fn a_line_is_not_gone_when_a_linter_only_drops_its_repetition() {
+    let repo = Sandbox::new();
+    let agents = ["ant", "bee", "cat"].map(|name| repo.agent(name));
+    for agent in &agents {
+        agent.bash("sed -i '10a import re' src/a.rs");
+    }
+    let mut told = agents[2].program("uniq src/a.rs > ~/tidy; cat ~/tidy > src/a.rs");
+    told.extend(agents.iter().map(|agent| agent.program("true")));
+    assert!(!told.contains("gone") && !told.contains("destroyed"), "{told}");
+}
