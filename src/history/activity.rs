@@ -17,6 +17,8 @@ use crate::platform::store::Lock;
 
 /// After this long without a tool call, an agent counts as stopped.
 const SILENCE: SignedDuration = SignedDuration::from_mins(30);
+/// An agent that was seen so lately is not noted again for a line that only reads, which spares that a write to disk.
+const LATELY: SignedDuration = SignedDuration::from_secs(30);
 /// A conversation whose host never says that it has ended counts as over after this long.
 const LONGEST_PAUSE: SignedDuration = SignedDuration::from_hours(2);
 /// A call's end is awaited for this long. Until then every scan pays a little for it.
@@ -145,6 +147,14 @@ impl Store {
         let sql = "INSERT INTO agents (name, worktree, seen, stopped) VALUES (?1, ?2, ?3, 0)
             ON CONFLICT DO UPDATE SET seen = ?3, stopped = 0, ended = 0";
         self.execute(sql, params![agent, worktree, Time(now)]).map(drop)
+    }
+
+    /// Whether the agent's last call was in this worktree a moment ago, and it has not stopped since.
+    pub fn was_here_lately(&self, worktree: WorktreeId, agent: &AgentName, now: Timestamp) -> Result<bool> {
+        let sql = "SELECT worktree, seen, stopped OR ended FROM agents WHERE name = ? ORDER BY seen DESC LIMIT 1";
+        Ok(self.row::<(WorktreeId, Time, bool)>(sql, [agent])?.is_some_and(|(last, Time(seen), has_stopped)| {
+            last == worktree && !has_stopped && (SignedDuration::ZERO..LATELY).contains(&now.duration_since(seen))
+        }))
     }
 
     pub fn note_changed_files(&self, worktree: WorktreeId, agent: &AgentName) -> Result<()> {

@@ -75,8 +75,12 @@ impl History<'_> {
 
     /// For a call that is known only to read.
     pub fn note_reading(&self, agent: &AgentName, now: Timestamp) -> Result<()> {
-        self.store
-            .write(|| self.store.end_runs_around(agent, now).and(self.store.note_at_work(self.worktree, agent, now)))
+        let store = &self.store;
+        let is_in_run = store.open_calls(now)?.iter().any(|open| open.call.kind == CallKind::Run);
+        if !is_in_run && store.was_here_lately(self.worktree, agent, now)? {
+            return Ok(());
+        }
+        store.write(|| store.end_runs_around(agent, now).and(store.note_at_work(self.worktree, agent, now)))
     }
 
     /// Records what came before a call, and opens it. One that arrives twice takes its own place.

@@ -140,3 +140,16 @@ fn a_persons_work_may_be_stashed_only_if_the_same_line_pops_it() {
     let call = Player::call("Bash", &json!({"command": "git stash && git pull && git stash pop"}));
     bot.event("PreToolUse", &call).says("error[loses-work]");
 }
+
+#[test]
+fn a_line_that_only_reads_writes_to_the_history_only_to_put_its_agent_back_to_work() {
+    let repo = Sandbox::new();
+    let (bot, stored) = (repo.agent("bot"), || repo.sh("cksum .git/guard/history/history.db"));
+    bot.change("src/a.rs", 10);
+    bot.stop();
+    let stopped = stored();
+    bot.bash("ls");
+    let at_work = stored();
+    bot.bash("ls");
+    assert!(stopped != at_work && at_work == stored());
+}
