@@ -124,11 +124,10 @@ impl<'a> Follower<'a> {
             followed.work = followed.work.with_authors(|authors| authors.settled(states))?;
             self.history.remember(current(difference), &followed.work)?;
         }
-        let is_moved = !cause.is_return
-            && self.source_of(difference, cause)?.is_some_and(|(source, ..)| !was_here || source.path() != path);
-        followed.came_back = !is_moved
-            && before.head == now.head
-            && followed.work.authors.go_beyond(&before.authors.clone().and(&cause.authors));
+        let is_moved = |(source, ..): SourceFile| !was_here || source.path() != path;
+        followed.came_back = before.head == now.head
+            && followed.work.authors.go_beyond(&before.authors.clone().and(&cause.authors))
+            && (cause.is_return || !self.source_of(difference, cause)?.is_some_and(is_moved));
         Ok(followed)
     }
 

@@ -136,6 +136,7 @@ impl<'a> Recorder<'a> {
         };
         let renamed: HashSet<_> =
             differences.iter().filter(|it| it.is_older_file && is_renamed(it)).map(|it| &it.path).collect();
+        let undoing = if let Moment::Command(_, undoes) = self.moment { Some(undoes) } else { None };
         let mut losses = Vec::new();
         for difference @ Difference { path, before, now, .. } in order {
             let mut candidates = self.candidates(difference)?;
@@ -143,7 +144,6 @@ impl<'a> Recorder<'a> {
             candidates.retain(|(_, basis)| basis.is_written() || !found.is_all_outside() || now.is_uncommitted());
             let (actors, cause) = self.cause(path, &candidates)?;
             let step = (before.arrival != Arrival::Unchanged).then(|| self.step_of(&actors)).transpose()?;
-            let undoing = if let Moment::Command(_, undoes) = self.moment { Some(undoes) } else { None };
             let is_moved_in = undoing.is_none() && self.is_moved_in(difference, &cause, &renamed)?;
             let is_here = self.worktree == history.worktree;
             let outcome =
@@ -161,7 +161,7 @@ impl<'a> Recorder<'a> {
                     is_written: Some(cause.basis.is_written()),
                     in_stash: Some(cause.plans.iter().any(|plan| plan.stashes)),
                     is_passing: now.is_passing,
-                    came_back: outcome.came_back && !matches!(self.moment, Moment::Command(..)),
+                    came_back: outcome.came_back && undoing.is_none(),
                     is_moved_in,
                     undoes: undoes.cloned().unwrap_or_default(),
                     restaged: undoing.and_then(|it| it.restaged.get(path)).cloned(),

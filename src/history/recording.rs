@@ -76,8 +76,8 @@ impl History<'_> {
     /// For a call that is known only to read.
     pub fn note_reading(&self, agent: &AgentName, now: Timestamp) -> Result<()> {
         let store = &self.store;
-        let is_in_run = store.open_calls(now)?.iter().any(|open| open.call.kind == CallKind::Run);
-        if !is_in_run && store.was_here_lately(self.worktree, agent, now)? {
+        let is_run = |open: &OpenCall| open.call.kind == CallKind::Run;
+        if store.was_here_lately(self.worktree, agent, now)? && !store.open_calls(now)?.iter().any(is_run) {
             return Ok(());
         }
         store.write(|| store.end_runs_around(agent, now).and(store.note_at_work(self.worktree, agent, now)))
