@@ -1,16 +1,19 @@
 //! The arguments of the subcommands that the agent hook judges. Guard itself and the hook read them with these types.
 
+mod recovery;
+mod undo;
+
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
-use jiff::{SignedDuration, Timestamp};
 
-use crate::history::undo::Request;
-use crate::history::{Choice, StepOrTurn};
-use crate::model::{AgentName, RepoPath, time};
+pub use recovery::{Forget, Restore};
+pub use undo::Undo;
+
+use crate::model::AgentName;
 use crate::ownership::People;
 use crate::shell;
 
@@ -71,93 +74,6 @@ pub struct Expect {
     /// Drop what was declared before
     #[arg(long)]
     pub clear: bool,
-}
-
-#[derive(Args, Default)]
-#[command(after_help = "\
-Examples:
-  guard restore --from k7 notes.txt          Write a file back as it was just before step k7
-  guard restore --from 1a2b3c4               Write back every file of a snapshot
-  guard restore --from HEAD src/a.rs         Discard an edit, keeping it in a snapshot
-  guard restore --from 1a2b3c4^2 src/a.rs    Write back what was staged then")]
-pub struct Restore {
-    /// A step from `guard history`, a snapshot from `guard snapshot --list`, or any commit
-    #[arg(long, value_name = "STEP|SNAPSHOT|REV")]
-    pub from: String,
-    /// The files or directories to write back [default: those of the step, or the whole working tree]
-    #[arg(value_name = "PATH")]
-    pub paths: Vec<PathBuf>,
-    /// Say what would be written, and change nothing
-    #[arg(long)]
-    pub dry_run: bool,
-}
-
-#[derive(Args, Default)]
-#[command(after_help = "\
-Examples:
-  guard undo                      Show the latest turn, and the command that undoes it
-  guard undo --turns 2            Go back to before your last two prompts, commits included
-  guard undo k7                   Take one step back, and keep what anyone did since
-  guard undo k7 -- notes.txt      The same, for one file
-  guard undo --commits k7         Also bring back the commits that it dropped
-  guard undo --by bot --since 2h  Take back two hours of one agent's work")]
-pub struct Undo {
-    /// Steps from `guard history`, or turns from `guard history --turns`
-    #[arg(value_name = "STEP|TURN", conflicts_with_all = ["by", "turns", "since"])]
-    pub ids: Vec<StepOrTurn>,
-    /// The latest turns of one agent, with their commits
-    #[arg(long, value_name = "COUNT", conflicts_with = "since", value_parser = clap::value_parser!(u16).range(1..))]
-    pub turns: Option<u16>,
-    /// Every step of this agent and its subagents in this worktree; the start of its name will do
-    #[arg(long, value_name = "AGENT")]
-    pub by: Option<AgentName>,
-    /// Only steps this recent, such as 30m, 2h or 1d; without --by, show what that covers
-    #[arg(long, value_name = "DURATION", value_parser = time::parse_duration)]
-    pub since: Option<SignedDuration>,
-    /// Also take back what the steps did to the branch: commits, amends, resets, rebases and merges
-    #[arg(long, conflicts_with = "paths")]
-    pub commits: bool,
-    /// Say what would be undone, and change nothing
-    #[arg(long)]
-    pub dry_run: bool,
-    /// Only these files or directories
-    #[arg(last = true, value_name = "PATH")]
-    pub paths: Vec<PathBuf>,
-}
-
-impl Undo {
-    /// `None` where it only shows what could be undone.
-    pub fn request<'a>(
-        &'a self,
-        places: &'a [RepoPath],
-        caller: Option<&'a AgentName>,
-        now: Timestamp,
-    ) -> Option<Request<'a>> {
-        let choice = match (self.turns, &self.by) {
-            (Some(count), by) => Choice::Turns { count: count.into(), by: by.as_ref(), caller },
-            (None, Some(agent)) => Choice::By(agent, self.since.map(|duration| time::before(now, duration))),
-            (None, None) if self.ids.is_empty() => return None,
-            (None, None) => Choice::Ids(&self.ids),
-        };
-        Some(Request { choice, places, with_commits: self.commits })
-    }
-}
-
-#[derive(Args, Default)]
-#[command(after_help = "\
-Examples:
-  guard forget .env         Erase every version of a file that guard has kept
-  guard forget --all        Erase the history, the snapshots, the log and runs' output")]
-pub struct Forget {
-    /// Files or directories, which need not exist any more
-    #[arg(value_name = "PATH", required_unless_present = "all", conflicts_with = "all")]
-    pub paths: Vec<PathBuf>,
-    /// Everything that guard has recorded in this repository
-    #[arg(long)]
-    pub all: bool,
-    /// Say what would be erased, and change nothing
-    #[arg(long)]
-    pub dry_run: bool,
 }
 
 #[derive(Args, Default)]
