@@ -20,7 +20,7 @@ pub struct Checked {
     pub way_out: Option<&'static str>,
     /// Whether there was nothing to judge, and no commit that waits on the answer.
     pub is_idle: bool,
-    /// Whether some of what is refused was swept in by a person, whom `staging.agents_only` would excuse.
+    /// Whether some of what is refused was swept in by a person, whom `guard.people` would excuse.
     pub refuses_sweep: bool,
     /// One of the changes, by which to know the commit later.
     pub sample: Option<Change>,
@@ -86,7 +86,6 @@ impl Check {
                 .is_some_and(Record::is_persons_sweep)
         };
         let refuses_sweep = self.people == People::Refuse
-            && self.policies.iter().any(|policy| !policy.staging.agents_only)
             && findings.iter().filter(|found| found.refuses()).flat_map(|found| &found.paths).any(is_swept);
         Ok(Checked {
             findings,

@@ -12,7 +12,7 @@ use crate::check::Checked;
 use crate::commit_check::Check;
 use crate::git::{Callers, CommitMark, Repo};
 use crate::model::{Finding, group_by_directory, text};
-use crate::ownership::{self, Declaration, People, Stager};
+use crate::ownership::{Declaration, People, Stager};
 use crate::policy::{self, Policy};
 use crate::{history, log};
 
@@ -26,12 +26,7 @@ pub fn stager(context: &Context) -> Stager {
 /// A check under `policies`, or under the repository's own.
 pub fn prepare(context: &Context, repo: &Repo, policies: Option<Vec<Policy>>, declared: Declaration) -> Result<Check> {
     let from_repository = policies.is_none();
-    let mut policies = policies.map_or_else(|| policy::in_force(repo), Ok)?;
-    if ownership::people_may_sweep(repo)? {
-        for policy in &mut policies {
-            policy.staging.agents_only = true;
-        }
-    }
+    let policies = policies.map_or_else(|| policy::in_force(repo), Ok)?;
     let committer = stager(context);
     Ok(Check {
         people: if from_repository && !committer.is_agent() { People::of(repo)? } else { People::Refuse },

@@ -136,7 +136,6 @@ impl<'a> CommitEvidence<'a> {
             None => Method::Unknown,
             Some(record) if record.method != Method::Swept => record.method,
             Some(_) if self.is_inits(change) => Method::Named,
-            Some(record) if self.policy.staging.agents_only && record.is_persons_sweep() => Method::Unknown,
             Some(_) if !self.policy.staging.strict && self.is_own_sweep(change) => Method::Named,
             Some(_) => Method::Swept,
         }

@@ -26,12 +26,13 @@ pub fn decode(source: impl Read, name: &str) -> Result<String> {
 
 /// Parses TOML. An error gives the file, the line and, for a misspelling, the nearest valid word.
 pub fn parse_toml<T: DeserializeOwned>(text: &str, name: &str) -> Result<T> {
-    toml::from_str(text).map_err(|error| {
-        let message =
-            error.message().replace("unknown field", "unknown key").replace("unknown variant", "unknown name");
-        let message = with_nearest_word(&message).unwrap_or(message);
-        error_at(text, name, error.span().map_or(0, |span| span.start), &message)
-    })
+    toml::from_str(text).map_err(|error| toml_error(text, name, &error))
+}
+
+pub fn toml_error(text: &str, name: &str, error: &toml::de::Error) -> anyhow::Error {
+    let message = error.message().replace("unknown field", "unknown key").replace("unknown variant", "unknown name");
+    let message = with_nearest_word(&message).unwrap_or(message);
+    error_at(text, name, error.span().map_or(0, |span| span.start), &message)
 }
 
 /// An error about the line of `text` that holds the byte at `offset`.

@@ -21,11 +21,13 @@ impl Policy {
             protect: _,
             branches,
             deletions: Deletions { allow: _, max, strict },
-            staging: Staging { max_unnamed, agents_only, strict: strict_staging },
+            staging: Staging { max_unnamed, agents_only: _, strict: strict_staging },
             rules,
             agents: Agents { verifiers, notices: _ },
             review: Review { paths: _, quorum, vendors, max_dissent, max_age: _, vendor_of },
-            history: History { enabled, keep: _, skip: _, max_size: _, max_age: _, prompts: _, routine_snapshots: _ },
+            history: History { enabled, keep: _, skip: _, max_size: _, max_age: _, prompts: _ },
+            checkout: _,
+            retired: _,
         } = &old.written;
         let keeps_branch = |pattern: &toml::Spanned<String>| {
             let name = format!("refs/heads/{}", pattern.get_ref().trim_start_matches("refs/heads/"));
@@ -40,7 +42,6 @@ impl Policy {
             ("deletions.max", new.deletions.max <= *max),
             ("deletions.strict", new.deletions.strict >= *strict),
             ("staging.max_unnamed", new.staging.max_unnamed <= *max_unnamed),
-            ("staging.agents_only", new.staging.agents_only <= *agents_only),
             ("staging.strict", new.staging.strict >= *strict_staging),
             ("agents.verifiers", verifiers.iter().flat_map(|name| name.parse()).all(|name| new.is_verifier(&name))),
             ("review.paths", new.review.paths.includes(&old.review.paths)),
@@ -54,6 +55,7 @@ impl Policy {
             ("history.skip", old.history.skip.includes(&new.history.skip)),
             ("history.max_size", new.history.max_size >= old.history.max_size),
             ("history.max_age", new.history.max_age >= old.history.max_age),
+            ("checkout.link", old.checkout_links.includes(&new.checkout_links)),
         ];
         let mut rules: Vec<_> = rules.keys().chain(new.written.rules.keys()).copied().collect();
         rules.sort();
@@ -174,7 +176,6 @@ mod tests {
             ("deletions.max", "20", "5"),
             ("deletions.strict", "false", "true"),
             ("staging.max_unnamed", "20", "0"),
-            ("staging.agents_only", "true", "false"),
             ("staging.strict", "false", "true"),
             ("rules.gutted-file", "'warn'", "'error'"),
             ("rules.bypass", "'off'", "'warn'"),
@@ -190,6 +191,7 @@ mod tests {
             ("history.skip", "['out/']", "['/out/big/']"),
             ("history.max_size", "'900MiB'", "'1GiB'"),
             ("history.max_age", "'36h'", "'2d'"),
+            ("checkout.link", "['data/', 'models/']", "['data/']"),
         ] {
             let [mild, strict] = [mild, strict].map(|value| format!("{key} = {value}"));
             assert_eq!([looser(&strict, &mild), looser(&mild, &strict)], ["", key], "{strict}");

@@ -5,10 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
+use toml::de::{DeTable, DeValue, Deserializer};
 
 use crate::model::{ChangeKind, Rule};
 
 pub type PatternList = Vec<Spanned<String>>;
+
+/// Keys that earlier releases had. A policy may still hold them, and they do nothing.
+pub const RETIRED_KEYS: [&str; 2] = ["staging.agents_only", "history.routine_snapshots"];
 
 /// Guard's policy for one repository. Everything is optional.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -25,6 +29,31 @@ pub struct PolicyFile {
     pub agents: Agents,
     pub review: Review,
     pub history: History,
+    pub checkout: Checkout,
+    #[serde(skip)]
+    pub retired: Vec<&'static str>,
+}
+
+impl PolicyFile {
+    pub fn parse(text: &str) -> Result<Self, toml::de::Error> {
+        let mut root = DeTable::parse(text)?;
+        let retired = RETIRED_KEYS.into_iter().filter(|key| remove(root.get_mut(), key).is_some()).collect();
+        Ok(Self { retired, ..Self::deserialize(Deserializer::from(root))? })
+    }
+}
+
+fn remove<'a>(root: &mut DeTable<'a>, dotted_key: &str) -> Option<Spanned<DeValue<'a>>> {
+    let (table, key) = dotted_key.split_once('.')?;
+    let DeValue::Table(table) = root.get_mut(table)?.get_mut() else { return None };
+    table.remove(key)
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Checkout {
+    /// Patterns of ignored paths that a private checkout links to, in place of copying them.
+    #[schemars(with = "Vec<String>")]
+    pub link: PatternList,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -71,7 +100,7 @@ impl Default for Deletions {
 pub struct Staging {
     /// The most paths that a commit may hold which nobody named.
     pub max_unnamed: usize,
-    /// A sweep with no agent name or host marker counts as unknown.
+    #[serde(skip)]
     pub agents_only: bool,
     /// Refuse a sweep even where it takes only the agent's own work.
     pub strict: bool,
@@ -146,22 +175,12 @@ pub struct History {
     pub max_age: Spanned<String>,
     /// Whether to keep the start of each prompt.
     pub prompts: bool,
-    /// Whether to take a snapshot when an agent starts and stops.
-    pub routine_snapshots: bool,
 }
 
 impl Default for History {
     fn default() -> Self {
         let [max_size, max_age] = ["2GiB", "14d"].map(|text| Spanned::new(0..0, text.to_owned()));
-        Self {
-            enabled: true,
-            keep: Vec::new(),
-            skip: Vec::new(),
-            max_size,
-            max_age,
-            prompts: true,
-            routine_snapshots: true,
-        }
+        Self { enabled: true, keep: Vec::new(), skip: Vec::new(), max_size, max_age, prompts: true }
     }
 }
 

@@ -35,7 +35,7 @@ impl HistoryPolicy {
             max_age: parse_duration(written.max_age.get_ref())
                 .map_err(|error| source.error(&written.max_age, &format!("history.max_age: {error}")))?,
             prompts: written.prompts,
-            routine_snapshots: written.routine_snapshots,
+            routine_snapshots: false,
         })
     }
 }

@@ -11,7 +11,8 @@ mod sources;
 
 use anyhow::Result;
 
-pub use file::{PolicyFile, Staging};
+#[allow(unused_imports)]
+pub use file::{PolicyFile, RETIRED_KEYS, Staging};
 pub use history::HistoryPolicy;
 pub use patterns::{Case, Patterns};
 pub use protection::{PathChange, Protection};
@@ -35,6 +36,9 @@ pub struct Policy {
     pub review: ReviewPolicy,
     pub history: HistoryPolicy,
     pub notices: bool,
+    /// What a private checkout links to, in place of copying it.
+    #[allow(dead_code)]
+    pub checkout_links: Patterns,
 }
 
 #[derive(Clone, Debug)]
@@ -65,7 +69,7 @@ impl Source<'_> {
 impl Policy {
     /// `name` stands for the file in errors. Empty text gives the defaults.
     pub fn parse(text: &str, name: &str, case: Case) -> Result<Self> {
-        let written: PolicyFile = input::parse_toml(text, name)?;
+        let written = PolicyFile::parse(text).map_err(|error| input::toml_error(text, name, &error))?;
         let source = Source { text, name, case };
         let protections = written.protect.iter().map(|entry| {
             Ok(Protection {
@@ -87,8 +91,15 @@ impl Policy {
             review: ReviewPolicy::compile(&written.review, &source)?,
             history: HistoryPolicy::compile(&written.history, &source)?,
             notices: written.agents.notices,
+            checkout_links: source.patterns(&written.checkout.link)?,
             written,
         })
+    }
+
+    /// The dotted names of the keys in it that no longer do anything.
+    #[allow(dead_code)]
+    pub fn retired_keys(&self) -> Vec<&'static str> {
+        self.written.retired.clone()
     }
 
     /// `None` where the rule is off.
@@ -106,5 +117,18 @@ impl Policy {
         let lowered = |name: &str| name.to_lowercase().parse::<AgentName>().ok();
         let mut listed = self.written.agents.verifiers.iter().filter_map(|verifier| lowered(verifier));
         lowered(agent.as_str()).is_some_and(|agent| listed.any(|verifier| verifier.includes(&agent)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_retired_key_opens_however_it_is_written() {
+        let retired = |text| Policy::parse(text, FILE_NAME, Case::Sensitive).unwrap().retired_keys();
+        assert_eq!(retired("[staging]\nstrict = true\n# agents_only = true"), [""; 0]);
+        assert_eq!(retired("[staging]\nagents_only = false"), ["staging.agents_only"]);
+        assert_eq!(retired("staging.agents_only = true\nhistory = { routine_snapshots = false }"), file::RETIRED_KEYS);
     }
 }

@@ -15,8 +15,7 @@ use crate::git::argv::{Method, Staging};
 use crate::history::{Authors, History};
 use crate::install::Written;
 use crate::model::{Change, ChangeKind, Finding, RepoPath, text};
-use crate::ownership::{self, People};
-use crate::policy::Policy;
+use crate::ownership::People;
 
 rule!("blanket-staging", rank: 70; commit: commit, command: command);
 
@@ -63,13 +62,8 @@ fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
         return Ok(Vec::new());
     }
     let (policies, forecast) = (worktree.policies()?, worktree.forecast(&selection.scopes)?);
-    if caller.agent.is_none() && !caller.in_host {
-        let people_may = ownership::people_may_sweep(&worktree.repo)?;
-        let is_excused =
-            |policy: &Policy| (people_may || policy.staging.agents_only) && swept.len() <= policy.staging.max_unnamed;
-        if policies.iter().all(is_excused) || People::of(&worktree.repo)? == People::Warn {
-            return Ok(Vec::new());
-        }
+    if caller.agent.is_none() && !caller.in_host && People::of(&worktree.repo)? == People::Warn {
+        return Ok(Vec::new());
     }
 
     let owners = caller.agent.as_ref().map(|_| worktree.owners());

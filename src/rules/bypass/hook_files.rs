@@ -66,9 +66,7 @@ fn changes_hook_settings(config: &Path, effect: &Effect) -> Result<bool> {
     let settings = |text: &[u8]| {
         text.lines()
             .map(<[u8]>::to_ascii_lowercase)
-            .filter(|line| {
-                ["hookspath", "agentsonly", "people", "[hook", "enabled"].iter().any(|key| line.contains_str(key))
-            })
+            .filter(|line| ["hookspath", "people", "[hook", "enabled"].iter().any(|key| line.contains_str(key)))
             .collect::<Vec<_>>()
     };
     Ok(effect.content_after(&before).is_none_or(|after| settings(&after) != settings(&before)))

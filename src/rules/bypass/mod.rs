@@ -97,7 +97,6 @@ fn weakens(Setting { key, value }: &Setting) -> Option<&'static str> {
     };
     match &key[..] {
         b"core.hookspath" | b"core" => Some("changes where git finds its hooks"),
-        b"guard.agentsonly" if is_true(value) => Some("lifts the sweep rule for people"),
         b"guard.people" if !value.is_empty() && People::named(value) != Some(People::Refuse) => {
             Some("makes the rules milder for people")
         }

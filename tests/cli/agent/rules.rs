@@ -204,8 +204,9 @@ fn blanket_staging() {
 }
 
 #[test]
-fn agents_only_excuses_a_person_but_never_a_hook() {
-    let sandbox = Sandbox::with_policy("[staging]\nagents_only = true\n");
+fn the_people_setting_excuses_a_person_but_never_a_hook() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("git config guard.people warn");
     sandbox.sh(DIRTY);
     sandbox.sorts("", "", &[], &["git add -A"]);
     sandbox.sorts("--agent a", "blanket-staging", &["git add -A"], &[]);

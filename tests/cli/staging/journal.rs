@@ -105,13 +105,10 @@ fn naming_is_not_enough_above_the_maximum_or_when_strict() {
 }
 
 #[test]
-fn agents_only_lets_a_person_sweep() {
+fn a_policy_with_a_retired_key_opens_and_excuses_no_sweep() {
     let repo = Sandbox::guarded("[staging]\nagents_only = true");
-    for marker in ["GUARD_AGENT=ant", "CLAUDECODE=1", "CODEX_THREAD_ID=t", "CURSOR_AGENT=1"] {
-        repo.refused("blanket-staging", &format!("echo x >> src/a.rs && {marker} git commit -am edit"));
-    }
-    repo.lands("git add -A && git commit -m edit");
-    repo.refused("unexpected-deletion", "rm src/b.rs && git commit -am tidy");
+    repo.refused("blanket-staging", "git config guard.agentsOnly true && echo x >> src/a.rs && git commit -am edit");
+    repo.lands("git commit -m edit src/a.rs");
 }
 
 #[test]

@@ -133,17 +133,6 @@ fn commit_mine_takes_own_work_and_lists_what_it_left() {
 }
 
 #[test]
-fn a_clone_can_let_people_sweep_and_no_agent() {
-    let repo = Sandbox::guarded("");
-    repo.refused("blanket-staging", "echo x >> src/a.rs && git commit -am edit").omits("guard.people");
-    repo.sh("git config guard.agentsOnly true && guard judge 'git add -A'");
-    repo.refused("blanket-staging", "GUARD_AGENT=ant git commit -am edit");
-    repo.lands("git commit -am edit");
-    repo.refused("unexpected-deletion", "rm src/b.rs && git commit -am tidy");
-    repo.exits(2, "git config guard.agentsOnly perhaps && guard check").says("guard.agentsonly");
-}
-
-#[test]
 #[cfg(target_os = "linux")]
 fn a_person_at_a_terminal_is_told_how_to_allow_sweeps() {
     let repo = Sandbox::guarded("");
