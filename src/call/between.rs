@@ -54,18 +54,18 @@ impl Occasion<'_> {
         let is_in_conversation = |other: &AgentName| other.lineage().any(|one| one.is_same_agent(agent));
         match event {
             Event::Start => {}
-            Event::End => history.stop(now, is_in_conversation)?,
+            Event::End => history.recorder().stop(now, is_in_conversation)?,
             // Subagents may run on in the background.
-            _ => history.stop(now, |other| other.is_same_agent(agent))?,
+            _ => history.recorder().stop(now, |other| other.is_same_agent(agent))?,
         }
         if let (Event::Prompt(prompt), None) = (event, agent.parent()) {
-            history.begin_turn(agent, conversation, prompt.as_deref())?;
+            history.recorder().begin_turn(agent, conversation, prompt.as_deref())?;
         }
-        history.catch_up()?;
+        history.recorder().catch_up()?;
         match event {
-            Event::Prompt(_) if self.can_tell => answer.notices = history.take_notices(agent)?,
-            Event::Stop => history.report_to_parent(agent)?,
-            Event::End => history.end_conversation(now, is_in_conversation)?,
+            Event::Prompt(_) if self.can_tell => answer.notices = history.notices().take(agent)?,
+            Event::Stop => history.notices().report_to_parent(agent)?,
+            Event::End => history.recorder().end_conversation(now, is_in_conversation)?,
             _ => {}
         }
         Ok(())

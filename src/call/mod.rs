@@ -157,7 +157,9 @@ impl Occasion<'_> {
             // No policy is read for a line that only reads, unless that has to say whether to begin a history.
             let history =
                 History::recorded(repo, deadline)?.map_or_else(|| History::begin(repo, deadline), |it| Ok(Some(it)))?;
-            return history.map_or(Ok(()), |it| it.note_reading(&self.agent, now)).map(|()| saving::Missed::default());
+            return history
+                .map_or(Ok(()), |it| it.recorder().note_reading(&self.agent, now))
+                .map(|()| saving::Missed::default());
         }
         let Some(history) = History::begin(repo, deadline)? else { return Ok(saving::Missed::default()) };
         let mut planned = plan.within(repo)?;
@@ -166,7 +168,7 @@ impl Occasion<'_> {
         let kind = if matches!(call.request, Request::Files(_)) { CallKind::Files } else { CallKind::Program };
         let command = plan::title(&call.request, self.home);
         let call = Call { key: self.key(call), agent: self.agent.clone(), command, kind, plan: planned, started: now };
-        let scanned = history.begin_call(call, &plan.scripts_in(repo))?;
+        let scanned = history.recorder().begin_call(call, &plan.scripts_in(repo))?;
         Ok(saving::Missed { unsaved: scanned.unsaved, changed: scanned.newly_unsaved })
     }
 
@@ -174,7 +176,8 @@ impl Occasion<'_> {
     fn abandon(&self, call: &ToolCall, reached: &[&Repo]) {
         for repo in reached {
             let history = History::current(repo, Some(self.deadline()));
-            let _ = history.map(|it| it.map(|it| it.abandon_call(&self.key(call), &self.agent, self.caller.now)));
+            let _ = history
+                .map(|it| it.map(|it| it.recorder().abandon_call(&self.key(call), &self.agent, self.caller.now)));
         }
     }
 
@@ -222,7 +225,9 @@ impl Occasion<'_> {
                     self.record(&history, opened, call, answer)?;
                     failure.clear();
                 }
-                None if awaited.iter().any(|(_, root)| !root.exists()) => history.end_call_in_removed_worktree(&key)?,
+                None if awaited.iter().any(|(_, root)| !root.exists()) => {
+                    history.recorder().end_call_in_removed_worktree(&key)?;
+                }
                 None => {}
             }
             anyhow::Ok(true)
@@ -239,14 +244,14 @@ impl Occasion<'_> {
     fn record(&self, history: &History, opened: &Call, call: &ToolCall, answer: &mut Answer) -> Result<()> {
         let began = call.duration.and_then(|time| self.caller.now.checked_sub(time.saturating_add(HOOK_DELAY)).ok());
         let ending = if call.in_background { Ending::RunsOn } else { Ending::Finished(began) };
-        let (steps, scanned) = history.end_call(&opened.key, ending)?;
+        let (steps, scanned) = history.recorder().end_call(&opened.key, ending)?;
         answer.unsaved.extend(scanned.unsaved.into_iter().filter(|(path, _)| scanned.newly_unsaved.contains(path)));
         for step in steps.iter().filter(|step| step.is_here && step.involves(&opened.agent)) {
             let (changes, policies) = (&step.changes(), history.policies()?);
             answer.harms.extend(rules::judge_harm(&HarmEvidence { history, policies, call: opened, step, changes })?);
         }
         if self.can_tell {
-            answer.notices.extend(history.take_notices(&self.agent)?);
+            answer.notices.extend(history.notices().take(&self.agent)?);
         }
         Ok(())
     }

@@ -44,9 +44,9 @@ impl Args {
         if !self.ids.is_empty() {
             let history = steps::open(&repo)?.context(steps::NO_HISTORY)?;
             let (chosen, mut files, mut left) =
-                (history.choose(&Choice::Ids(&self.ids), &[])?, BTreeMap::new(), Vec::new());
-            for (path, changes) in history.changes_of(chosen.iter().map(|it| &it.step), &places)? {
-                match history.net_change(&path, &changes) {
+                (history.undoer().choose(&Choice::Ids(&self.ids), &[])?, BTreeMap::new(), Vec::new());
+            for (path, changes) in history.undoer().changes_of(chosen.iter().map(|it| &it.step), &places)? {
+                match history.undoer().net_change(&path, &changes) {
                     Ok(sides) => drop(files.insert(path, sides)),
                     Err(error) => left.push((steps::warning("the patch leaves a file out", &error), path)),
                 }

@@ -8,7 +8,9 @@ use super::offer::offered;
 use super::report::Report;
 use super::{pager, steps, turns};
 use crate::git::Repo;
-use crate::history::{Choice, Failure, History, NoSuchChoice, Query, Repaired, Step, StepChange, StepOrTurn, Turn};
+use crate::history::{
+    Choice, Failure, History, NoSuchChoice, Query, Repaired, Step, StepChange, StepOrTurn, Turn, still_dropped,
+};
 use crate::model::{AgentName, ChangeKind, RepoPath, text, time};
 
 const EXAMPLES: &str = "\
@@ -62,8 +64,11 @@ impl Args {
                 .field("more", false)
                 .out(steps::NO_HISTORY));
         };
-        let stale =
-            history.catch_up().err().map(|error| steps::warning("the latest changes could not be recorded", &error));
+        let stale = history
+            .recorder()
+            .catch_up()
+            .err()
+            .map(|error| steps::warning("the latest changes could not be recorded", &error));
         let report = Report::passed().err(stale.unwrap_or_default());
         let by_nobody = self.by.as_ref().is_some_and(AgentName::is_nobody);
         let by = self.by.as_ref().filter(|_| !by_nobody).map(|name| match history.agent_called(name) {
@@ -83,7 +88,7 @@ impl Args {
         let mut found = if ids.is_empty() {
             history.steps(&query, limit.saturating_add(1))?
         } else {
-            history.choose(&Choice::Ids(&ids), &[])?.into_iter().rev().map(|chosen| chosen.step).collect()
+            history.undoer().choose(&Choice::Ids(&ids), &[])?.into_iter().rev().map(|chosen| chosen.step).collect()
         };
         let has_more = found.len() > limit;
         found.truncate(limit);
@@ -170,7 +175,7 @@ fn way_back(
     let (id, words) =
         (step.id, paths.iter().map(|path| steps::argument(history.repo, path)).collect::<Vec<_>>().join(" "));
     let (purpose, command) = match (step.is_here, words.is_empty()) {
-        _ if drops(step) && !history.still_dropped(step)?.is_empty() => {
+        _ if drops(step) && !still_dropped(history, step)?.is_empty() => {
             (format!("To bring back the commits that {id} dropped"), format!("guard undo --commits {id}"))
         }
         (true, true) => (format!("To take {id} back"), format!("guard undo {id}")),

@@ -22,7 +22,7 @@ pub fn run(args: &Restore, context: &Context) -> Result<Report> {
     };
     ensure!(!is_ref, "{id} is a step, and a branch or tag too; write step:{id} for the one, or {id}^0 for the other");
     let written =
-        history.restore(&history.step(id)?, &paths, Some(&steps::actor(context)).filter(|_| !args.dry_run))?;
+        history.writer().restore(&history.step(id)?, &paths, Some(&steps::actor(context)).filter(|_| !args.dry_run))?;
     let way_back = written.step.map(|step| format!("This is step {step}. To take it back: guard undo {step}"));
     let report = describe(&repo, &written, &format!("the state before {id}"), way_back, args.dry_run);
     Ok(report.field("from", id).field("snapshot", ()))
@@ -36,7 +36,7 @@ fn from_commit(repo: &Repo, args: &Restore, mut paths: Vec<RepoPath>, context: &
     // The snapshot is what makes this safe, so a history that cannot be written must not stop it.
     let (restored, step) = match History::current(repo, None) {
         Ok(Some(history)) if !args.dry_run => {
-            history.as_step(&steps::actor(context), restore, |restored| &restored.written)?
+            history.recorder().as_step(&steps::actor(context), restore, |restored| &restored.written)?
         }
         other => (restore()?, other.map(|_| None)),
     };

@@ -53,11 +53,12 @@ struct Count {
 fn owned(status: &Status, authorship: Option<&Authorship>, counts_all: bool) -> Result<Vec<Owned>> {
     let paths: BTreeSet<_> = status.uncommitted.iter().map(|file| &file.path).collect();
     let known = authorship.map(|it| anyhow::Ok((&it.history, it.calls()?))).transpose()?;
-    let mut owners = known.as_ref().map(|(history, calls)| history.authors(calls)).transpose()?.unwrap_or_default();
+    let mut owners =
+        known.as_ref().map(|(history, calls)| history.attributor().authors(calls)).transpose()?.unwrap_or_default();
     let one = |path: &RepoPath| {
         let Authors { agents, nobody, .. } = owners.remove(path).unwrap_or_else(Authors::nobody);
         let counted = known.as_ref().filter(|_| counts_all || agents.len() + usize::from(nobody) > 1);
-        let work = counted.map(|(history, calls)| history.work_in(path, calls)).transpose()?.flatten();
+        let work = counted.map(|(history, calls)| history.attributor().work_in(path, calls)).transpose()?.flatten();
         let mut counts = BTreeMap::<_, (usize, usize)>::new();
         for portion in work.iter().flat_map(Work::portions) {
             for author in portion.authors.agents.into_iter().map(Some).chain(portion.authors.nobody.then_some(None)) {

@@ -40,13 +40,13 @@ pub fn table(history: &History, turns: &[Turn], now: Timestamp) -> Result<String
 }
 
 fn summary(history: &History, turn: &Turn) -> Result<String> {
-    let changes = history.changes_of(&turn.steps, &[])?;
+    let changes = history.undoer().changes_of(&turn.steps, &[])?;
     let mut files = text::count(changes.len(), "file");
     if changes.len() <= FILES_COUNTED {
         let (mut added, mut removed) = (0, 0);
         for (path, changes) in &changes {
             // What was not saved, or is no text, has no lines.
-            let Ok(sides) = history.net_change(path, changes) else { continue };
+            let Ok(sides) = history.undoer().net_change(path, changes) else { continue };
             let [old, new] = sides.map(|side| side.map(|(_, text)| text).unwrap_or_default());
             for hunk in if old.contains(&0) || new.contains(&0) { Vec::new() } else { hunks(&old, &new)? } {
                 (added, removed) = (added + hunk.new.len(), removed + hunk.old.len());

@@ -8,7 +8,7 @@ use super::{pager, steps, style, turns};
 use crate::arguments::Undo;
 use crate::git::Repo;
 use crate::history::undo::{Request, Undone};
-use crate::history::{Chosen, History, How, Query, Step, Turn, Written, short_name};
+use crate::history::{Chosen, History, How, Query, Step, Turn, Written, short_name, still_dropped};
 use crate::model::{RepoPath, text, time};
 
 pub fn run(args: &Undo, context: &Context) -> Result<Report> {
@@ -17,7 +17,7 @@ pub fn run(args: &Undo, context: &Context) -> Result<Report> {
     let history = steps::open(&repo)?;
     let Some(request) = args.request(&paths, context.agent.as_ref(), context.now) else {
         let Some(history) = history else { return Ok(nothing().out(steps::NO_HISTORY)) };
-        history.catch_up()?;
+        history.recorder().catch_up()?;
         return args
             .since
             .map_or_else(|| latest_turn(&history, &paths, context), |it| recent(&history, it, &paths, context));
@@ -26,7 +26,7 @@ pub fn run(args: &Undo, context: &Context) -> Result<Report> {
         "there is no history yet, and so no step to undo; `guard init --host HOST` records what agents do from now on",
     )?;
     let actor = steps::actor(context);
-    let undone = history.undo(&request, Some(&actor).filter(|_| !args.dry_run))?;
+    let undone = history.undoer().undo(&request, Some(&actor).filter(|_| !args.dry_run))?;
     describe(&history, &request, &undone, args, context)
 }
 
@@ -120,7 +120,7 @@ fn describe(history: &History, request: &Request, undone: &Undone, args: &Undo, 
     let mut dropping = Vec::new();
     for Chosen { step, .. } in chosen.iter().filter(|it| matches!(it.how, How::Named) && request.places.is_empty()) {
         dropping
-            .extend((!request.with_commits && !history.still_dropped(step)?.is_empty()).then(|| step.id.to_string()));
+            .extend((!request.with_commits && !still_dropped(history, step)?.is_empty()).then(|| step.id.to_string()));
     }
     let mut report = Report::passed_if(failed.is_empty() && dropping.is_empty());
     report = report.field("undone", paths).field("skipped", skipped).field("step", step).field("branch", rewind);

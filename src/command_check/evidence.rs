@@ -62,7 +62,7 @@ impl CommandEvidence<'_> {
         else {
             return Ok(None);
         };
-        let chosen = match history.choose(&request.choice, request.places) {
+        let chosen = match history.undoer().choose(&request.choice, request.places) {
             Err(error) if error.is::<NoSuchChoice>() => return Ok(None),
             chosen => chosen?,
         };

@@ -180,7 +180,7 @@ impl<'a> CommitEvidence<'a> {
             for Change { path, old, new, .. } in self.changes.iter().filter(|change| !is_share(change)) {
                 portions.insert(
                     path.clone(),
-                    history.portions_staged(path, [old.as_ref(), new.as_ref()], &committer, &calls)?,
+                    history.attributor().portions_staged(path, [old.as_ref(), new.as_ref()], &committer, &calls)?,
                 );
             }
             anyhow::Ok(Some(StagedWork { portions, at_work: authorship.at_work }))

@@ -9,7 +9,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use jiff::SignedDuration;
 
-use super::version::Unsaved;
+use super::records::Unsaved;
 use crate::git::Repo;
 use crate::model::RepoPath;
 use crate::policy::{Case, HistoryPolicy, Patterns, Policy, Settings};

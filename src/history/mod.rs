@@ -1,66 +1,65 @@
 //! What the working tree has held: steps and their undoing, who wrote each line, and snapshots.
 //!
-//! A scan (`listing`, `scan`, `comparison`) finds how the disk differs from what was last recorded (`files`). `record`
-//! gives each difference to the calls that are open (`activity`, `authors`), as `steps` and, by way of `following`, as
-//! the file's `work` and its `lines`.
+//! [`History`] opens the store and reads it. Each job on top of that has a type of its own, and imports run one way:
+//! `undo`, `write`, `record`, `attribute`, `scan`, `store`, `records`.
 
-mod activity;
-mod authors;
-mod branch;
-mod call;
-mod choice;
-mod comparison;
+mod agents;
+mod attribute;
 mod coverage;
-pub mod drafts;
 mod dropped;
 mod failure;
-mod files;
-mod following;
-mod forget;
-mod ids;
 mod lines;
-mod listing;
 mod merge;
-mod moved;
-mod neighbours;
-mod net;
 mod notices;
 mod opening;
-mod outsiders;
-mod owners;
 pub mod placing;
 mod record;
-mod recording;
-mod restore;
+mod records;
 mod scan;
 pub mod snapshot;
 pub mod stamp;
 mod steps;
 mod store;
-mod turns;
+mod texts;
 pub mod undo;
-mod unstaging;
-mod version;
-mod work;
-mod worktrees;
-mod writing;
+mod write;
 
-pub use activity::{Calls, Present};
-pub use authors::Authors;
-pub use branch::short_name;
-pub use call::{Call, CallKind, Expected, Planned, Words, Write, vocabulary};
-pub use choice::{Choice, Chosen, How, NoSuchChoice};
+pub use agents::NoSuchChoice;
+pub use attribute::{Attributor, EXPLAINED_SIZE, Work};
 pub use coverage::{Coverage, is_cache};
+pub use dropped::still_dropped;
 pub use failure::Failure;
-pub use ids::{StepId, StepOrTurn};
 pub use lines::Portion;
-pub use notices::Notice;
+pub use notices::Notices;
 pub use opening::{History, Repaired};
-pub use outsiders::note_outside_commit;
-pub use record::EXPLAINED_SIZE;
-pub use recording::{Ending, Script};
-pub use steps::{Actor, Query, Step, StepChange};
-pub use turns::Turn;
-pub use version::{Unsaved, Version};
-pub use work::{Versions, Work};
-pub use writing::{Skip, Written};
+pub use record::{Ending, Recorder, Script};
+pub use records::{
+    Actor, Authors, Call, CallKind, Expected, Notice, Planned, Present, Query, Step, StepChange, StepId, StepOrTurn,
+    Turn, Unsaved, Version, Versions, Words, Write, short_name, vocabulary,
+};
+pub use scan::note_outside_commit;
+pub use store::Calls;
+pub use undo::{Choice, Chosen, How, Undoer};
+pub use write::{Skip, Writer, Written, drafts};
+
+impl History<'_> {
+    pub fn recorder(&self) -> Recorder<'_> {
+        Recorder::of(self)
+    }
+
+    pub fn attributor(&self) -> Attributor<'_> {
+        Attributor::of(self)
+    }
+
+    pub fn notices(&self) -> Notices<'_> {
+        Notices::of(self)
+    }
+
+    pub fn writer(&self) -> Writer<'_> {
+        Writer::of(self)
+    }
+
+    pub fn undoer(&self) -> Undoer<'_> {
+        Undoer::of(self)
+    }
+}

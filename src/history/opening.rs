@@ -3,13 +3,14 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
 use super::coverage::Coverage;
-use super::store::{self, Newer, Store};
-use super::worktrees::WorktreeId;
+use super::records::WorktreeId;
+use super::store::{self, Held, Store};
 use crate::git::{Conversion, Repo};
 use crate::model::{RepoPath, text};
 use crate::platform::store::Lock;
@@ -17,6 +18,9 @@ use crate::policy::Policy;
 
 /// For a command that a person can interrupt.
 const PATIENCE: Duration = Duration::from_mins(10);
+
+/// Stands for the branch where none is checked out.
+const DETACHED: &str = "HEAD";
 
 pub enum Repaired {
     Nothing,
@@ -92,10 +96,33 @@ impl<'a> History<'a> {
     }
 
     /// One scan at a time in a worktree, so that an older view never overwrites a newer one.
-    pub(super) fn take_turn(&self) -> Result<Lock> {
+    pub(super) fn lock(&self) -> Result<Lock> {
         let patience = self.deadline.saturating_duration_since(Instant::now());
         Lock::acquire(&self.repo.worktree_state_dir().join("history.flock"), patience)?
             .context("another guard process is still scanning this worktree; try again in a moment")
+    }
+
+    /// A rebase that has stopped is still on its branch.
+    pub(super) fn branch(&self) -> Result<String> {
+        let name = self.repo.branch()?.map_or_else(|| self.repo.branch_being_rebased(), |name| Ok(Some(name)))?;
+        Ok(name.unwrap_or_else(|| DETACHED.to_owned()))
+    }
+
+    /// The directories of the history, and of those that were set aside as damaged.
+    pub fn directories(repo: &Repo) -> Result<Vec<PathBuf>> {
+        let (own, state) = (store::directory(repo), repo.shared_state_dir());
+        let entries = state.try_exists()?.then(|| fs::read_dir(state)).transpose()?.into_iter().flatten();
+        let all = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+        Ok(all.into_iter().filter(|path| path.is_dir() && path.with_extension("") == own).collect())
+    }
+
+    pub fn held_at(&self, places: &[RepoPath]) -> Result<Held> {
+        self.store.held_at(places)
+    }
+
+    pub fn forget(&self, places: &[RepoPath]) -> Result<Held> {
+        let _lock = self.lock()?;
+        self.store.forget(places)
     }
 
     /// Fails if the history is damaged or cannot be written.
@@ -120,9 +147,7 @@ impl<'a> History<'a> {
             Err(error) => error,
             mended => return mended,
         };
-        let code = error.chain().find_map(|cause| cause.downcast_ref::<rusqlite::Error>()?.sqlite_error_code());
-        let is_damage = |code| matches!(code, rusqlite::ErrorCode::NotADatabase | rusqlite::ErrorCode::DatabaseCorrupt);
-        if error.is::<Newer>() || !code.is_none_or(is_damage) {
+        if !store::is_damage(&error) {
             return Err(error);
         }
         let directory = store::directory(repo);

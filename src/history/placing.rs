@@ -11,8 +11,8 @@ use bstr::ByteSlice;
 use rustix::fs::OFlags;
 use unicode_normalization::UnicodeNormalization;
 
+use super::records::PrivateDirectories;
 use super::stamp::Stamp;
-use super::version::PrivateDirectories;
 use crate::git::Repo;
 use crate::model::{Mode, RepoPath};
 

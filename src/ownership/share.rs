@@ -77,7 +77,8 @@ impl Authorship<'_> {
         paths: impl IntoIterator<Item = RepoPath>,
     ) -> Result<BTreeMap<RepoPath, Share>> {
         let calls = self.calls()?;
-        let (owners, mut shares, mut renamed) = (self.history.authors(&calls)?, BTreeMap::new(), Vec::new());
+        let (owners, mut shares, mut renamed) =
+            (self.history.attributor().authors(&calls)?, BTreeMap::new(), Vec::new());
         for path in paths {
             let numbers: Vec<_> =
                 taker.borrowed.iter().filter(|(file, _)| *file == path).map(|(_, number)| *number).collect();
@@ -85,8 +86,11 @@ impl Authorship<'_> {
                 |owner: &&Authors| !numbers.is_empty() || owner.agents.iter().any(|it| taker.agent.includes(it));
             let Some(owner) = owners.get(&path).filter(has_part) else { continue };
             let is_alone = self.at_work.is_own(Some(taker.agent), owner);
-            let mut work =
-                if is_alone { Some(Work::whole(owner.clone())) } else { self.history.work_in(&path, &calls)? };
+            let mut work = if is_alone {
+                Some(Work::whole(owner.clone()))
+            } else {
+                self.history.attributor().work_in(&path, &calls)?
+            };
             if let Some(lines) = work.as_mut().and_then(|work| work.lines.as_mut()) {
                 for number in numbers {
                     lines.borrow_line(number, &Authors::written_by(taker.agent));
@@ -115,7 +119,7 @@ impl Authorship<'_> {
     pub fn lenders(&self, borrowed: &[(RepoPath, usize)]) -> Result<Authors> {
         let (calls, mut all) = (self.calls()?, Authors::default());
         for (path, number) in borrowed {
-            let lines = self.history.work_in(path, &calls)?.and_then(|work| work.lines);
+            let lines = self.history.attributor().work_in(path, &calls)?.and_then(|work| work.lines);
             let lender = lines.and_then(|mut lines| lines.borrow_line(*number, &Authors::nobody()));
             all = all.and(&lender.with_context(|| {
                 format!("line {number} of {path} is no uncommitted line; `guard diff` shows those")
@@ -131,7 +135,8 @@ impl Authorship<'_> {
     ) -> Result<Vec<(Authors, BTreeMap<RepoPath, Share>)>> {
         let (calls, mut all) = (self.calls()?, BTreeMap::<_, (Authors, BTreeMap<_, _>)>::new());
         for path in paths {
-            let work = self.history.work_in(path, &calls)?.unwrap_or_else(|| Work::whole(Authors::nobody()));
+            let work =
+                self.history.attributor().work_in(path, &calls)?.unwrap_or_else(|| Work::whole(Authors::nobody()));
             let authors: Vec<_> = work.portions().into_iter().map(|portion| portion.authors).collect();
             for author in &authors {
                 let included: Vec<_> = authors.iter().filter(|other| other.are_same(author)).cloned().collect();

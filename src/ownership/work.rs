@@ -34,7 +34,7 @@ impl<'a> Authorship<'a> {
     /// `running` is the agent in whose shell guard runs, if it does. What its call has done so far counts as done.
     pub fn load(repo: &'a Repo, running: Option<&AgentName>, files: Option<&[RepoPath]>) -> Result<Option<Self>> {
         let Some(history) = History::current(repo, Some(Instant::now() + PATIENCE))? else { return Ok(None) };
-        files.map_or_else(|| history.catch_up(), |files| history.catch_up_with(files))?;
+        files.map_or_else(|| history.recorder().catch_up(), |files| history.recorder().catch_up_with(files))?;
         let mut calls = history.running_calls()?.into_iter().filter(|call| call.kind == CallKind::Program);
         let own_call = calls.rfind(|call| Some(&call.agent) == running).map(|call| call.key);
         Ok(Some(Self { at_work: AtWork::of(&history, Timestamp::now())?, history, own_call }))
@@ -59,7 +59,7 @@ impl Owners {
     /// See [`Authorship::load`].
     pub fn load(repo: &Repo, running: Option<&AgentName>) -> Self {
         let known = |authorship: Authorship| {
-            let files = authorship.history.authors(&authorship.calls()?)?;
+            let files = authorship.history.attributor().authors(&authorship.calls()?)?;
             Ok(Self { files, at_work: authorship.at_work, own_call: authorship.own_call, has_history: true })
         };
         let without = || Ok(Self { at_work: AtWork::Known(Vec::new()), ..Self::default() });
@@ -79,7 +79,7 @@ impl Owners {
         let read = || {
             let history = History::current(repo, Some(Instant::now() + PATIENCE)).ok()??;
             let calls = history.calls(self.own_call.as_deref()).ok()?;
-            versions.iter().map(|(path, id)| history.authors_of(path, *id, &calls).ok()).collect()
+            versions.iter().map(|(path, id)| history.attributor().authors_of(path, *id, &calls).ok()).collect()
         };
         // What cannot be told is nobody's, and so is protected.
         (!versions.is_empty()).then(read).flatten().unwrap_or_else(|| vec![Authors::nobody(); versions.len()])

@@ -56,7 +56,7 @@ pub fn note_run(
     }
     // Only the history can tell whether someone else changed a file meanwhile.
     let Some(history) = History::current(repo, None)? else { return Ok(()) };
-    let changed = history.changed_since(Some(before), started)?;
+    let changed = history.recorder().changed_since(Some(before), started)?;
     let is_noted = |Change { path, .. }: &Change| {
         policies.iter().any(|policy| policy.review.paths.matches(path))
             && changed.get(path).is_some_and(|steps| steps.iter().all(|(_, by)| by.are_all(|it| agent.includes(it))))

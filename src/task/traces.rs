@@ -22,7 +22,7 @@ impl Recording {
         let Some(history) = history else { return Ok(None) };
         let started = Timestamp::now();
         let key = format!("run {} {}", std::process::id(), started.as_nanosecond());
-        let alive = history.hold_run(&key)?;
+        let alive = history.recorder().hold_run(&key)?;
         let call = Call {
             key: key.clone(),
             agent: agent.clone(),
@@ -31,17 +31,20 @@ impl Recording {
             plan: Planned::default(),
             started,
         };
-        history.begin_call(call, &[])?;
+        history.recorder().begin_call(call, &[])?;
         Ok(Some(Self { key, _alive: alive }))
     }
 
     /// Whatever the agent had going has ended with its process.
     pub fn end(self, repo: &Repo, agent: &AgentName) -> Result<()> {
         let Some(history) = History::current(repo, None)? else { return Ok(()) };
-        history.end_call(&self.key, Ending::Finished(None))?;
+        history.recorder().end_call(&self.key, Ending::Finished(None))?;
         let has_twin = history.running_calls()?.iter().any(|call| call.kind == CallKind::Run && call.agent == *agent);
         let is_over = |other: &AgentName| !has_twin && agent.includes(other);
-        history.stop(Timestamp::now(), is_over).and(history.end_conversation(Timestamp::now(), is_over))
+        history
+            .recorder()
+            .stop(Timestamp::now(), is_over)
+            .and(history.recorder().end_conversation(Timestamp::now(), is_over))
     }
 }
 
@@ -63,15 +66,17 @@ pub fn left_different(
     let mut paths: BTreeSet<_> = repo.paths_between(before, after)?.into_iter().collect();
     // With no history to say otherwise, every change is the run's.
     let history = History::current(repo, None).ok().flatten();
-    let changed =
-        history.as_ref().and_then(|history| history.changed_since(Some(before), started).ok()).unwrap_or_default();
+    let changed = history
+        .as_ref()
+        .and_then(|history| history.recorder().changed_since(Some(before), started).ok())
+        .unwrap_or_default();
     let is_own = |by: &Authors| by.are_all(|author| agent.includes(author));
     let own_steps =
         |path: &RepoPath| changed.get(path).into_iter().flatten().filter(|(_, by)| is_own(by)).map(|(id, _)| *id);
     // A snapshot leaves large files out.
     let in_snapshot = repo.entries_at(after, changed.keys())?;
     for path in changed.keys().filter(|path| own_steps(path).next().is_some() && !in_snapshot.contains_key(path)) {
-        let differs = || history.iter().any(|history| history.differs_since(path, started).unwrap_or(true));
+        let differs = || history.iter().any(|history| history.recorder().differs_since(path, started).unwrap_or(true));
         if !repo.is_ignored(path)? && differs() {
             paths.insert(path.clone());
         }

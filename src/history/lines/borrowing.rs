@@ -6,7 +6,7 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 
 use super::{Line, Lines};
-use crate::history::authors::Authors;
+use crate::history::records::Authors;
 
 /// The words that mark an import in common languages, of which the first six can begin one.
 const KEYWORDS: [&str; 13] =

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::align::{cheapest_diff, diff, pairs};
 use super::{By, Line, Lines};
 use crate::git::Hunk;
-use crate::history::authors::Authors;
+use crate::history::records::Authors;
 
 /// What formatters add, drop and exchange, beside white space.
 pub const PUNCTUATION: &[u8] = b",;'\"()\\";

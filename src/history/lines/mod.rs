@@ -22,7 +22,7 @@ pub use edit::{Edit, Edited, Manner, PUNCTUATION, Run};
 pub use share::Portion;
 pub use stored::StoredLines;
 
-use super::authors::Authors;
+use super::records::Authors;
 
 /// Most lines have the authors of their neighbours.
 type By = Rc<Authors>;

@@ -10,7 +10,7 @@ use super::edit::Manner;
 use super::share::Portion;
 use super::{By, Line, Lines, joined};
 use crate::git::Hunk;
-use crate::history::authors::Authors;
+use crate::history::records::Authors;
 
 /// A line, and whether the other version has it. One that only the other version has is `None`.
 struct Found<'a> {

@@ -1,7 +1,7 @@
 //! One author's part of a file, and what keeps it from standing alone.
 
 use super::{By, Line, Lines};
-use crate::history::authors::Authors;
+use crate::history::records::Authors;
 
 /// The changes that the same authors have made to a file.
 #[derive(Clone, Debug, Default, PartialEq)]

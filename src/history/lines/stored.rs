@@ -7,7 +7,7 @@ use bstr::{BString, ByteSlice};
 use serde::{Deserialize, Serialize};
 
 use super::{By, Line, Lines};
-use crate::history::authors::Authors;
+use crate::history::records::Authors;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct StoredLines {

@@ -11,7 +11,7 @@ use zstd::bulk::{Compressor, Decompressor};
 
 use super::{Json, Store};
 use crate::git::BlobHasher;
-use crate::history::version::Unsaved;
+use crate::history::records::Unsaved;
 use crate::model::ObjectId;
 
 const SMALLEST_CHUNK: usize = 16 << 10;

@@ -3,8 +3,17 @@
 //! Every scan is one transaction, so `kill -9` leaves all of it or none. It uses a rollback journal, which needs
 //! only file locks. A write-ahead log would be quicker, but needs memory that a container may not share with its host.
 
+mod agents;
+mod calls;
 mod contents;
+mod erasing;
 mod eviction;
+mod files;
+mod notices;
+mod steps;
+mod turns;
+mod works;
+mod worktrees;
 
 use std::fs::{self, DirBuilder, File};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
@@ -18,7 +27,9 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row, ToSql, Tra
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use calls::Calls;
 pub use contents::Saver;
+pub use erasing::Held;
 
 use crate::git::Repo;
 use crate::model::{AgentName, ObjectId, RepoPath};
@@ -84,7 +95,7 @@ impl Store {
     }
 
     /// Says how many rows it changed.
-    pub fn execute(&self, sql: &str, parameters: impl Params) -> Result<usize> {
+    fn execute(&self, sql: &str, parameters: impl Params) -> Result<usize> {
         ensure!(
             Instant::now() < self.limit,
             "more has changed than a hook has time to record; `guard history` will do it"
@@ -93,7 +104,7 @@ impl Store {
     }
 
     /// For tidying up after work that ran out of time.
-    pub fn execute_however_late(&self, sql: &str, parameters: impl Params) -> Result<()> {
+    fn execute_however_late(&self, sql: &str, parameters: impl Params) -> Result<()> {
         Ok(self.connection.prepare_cached(sql)?.execute(parameters).map(drop)?)
     }
 
@@ -103,18 +114,23 @@ impl Store {
     }
 
     /// Returns the new row's id.
-    pub fn insert(&self, sql: &str, parameters: impl Params) -> Result<i64> {
+    fn insert(&self, sql: &str, parameters: impl Params) -> Result<i64> {
         Ok(self.connection.prepare_cached(sql)?.insert(parameters)?)
     }
 
     /// A row is read as a tuple.
-    pub fn row<T: FromRow>(&self, sql: &str, parameters: impl Params) -> Result<Option<T>> {
+    fn row<T: FromRow>(&self, sql: &str, parameters: impl Params) -> Result<Option<T>> {
         Ok(self.connection.prepare_cached(sql)?.query_row(parameters, |row| row.try_into()).optional()?)
     }
 
-    pub fn rows<T: FromRow>(&self, sql: &str, parameters: impl Params) -> Result<Vec<T>> {
+    fn rows<T: FromRow>(&self, sql: &str, parameters: impl Params) -> Result<Vec<T>> {
         let mut statement = self.connection.prepare_cached(sql)?;
         Ok(statement.query_map(parameters, |row| row.try_into())?.collect::<rusqlite::Result<_>>()?)
+    }
+
+    /// The rows of a query that has one column.
+    fn column<T: FromSql>(&self, sql: &str, parameters: impl Params) -> Result<Vec<T>> {
+        Ok(self.rows::<(T,)>(sql, parameters)?.into_iter().map(|(value,)| value).collect())
     }
 
     /// Reads every page, and writes one.
@@ -159,9 +175,15 @@ fn create(repo: &Repo, directory: &Path, file: &Path) -> Result<()> {
     }
 }
 
+/// Whether an error of opening or reading it means that the file is damaged.
+pub fn is_damage(error: &anyhow::Error) -> bool {
+    let code = error.chain().find_map(|cause| cause.downcast_ref::<rusqlite::Error>()?.sqlite_error_code());
+    !error.is::<Newer>() && code.is_none_or(|code| matches!(code, ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt))
+}
+
 /// The error for a history that this guard must leave alone.
 #[derive(Debug)]
-pub struct Newer(u32);
+struct Newer(u32);
 
 impl std::fmt::Display for Newer {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -170,12 +192,12 @@ impl std::fmt::Display for Newer {
     }
 }
 
-pub trait FromRow: for<'a> TryFrom<&'a Row<'a>, Error = rusqlite::Error> {}
+trait FromRow: for<'a> TryFrom<&'a Row<'a>, Error = rusqlite::Error> {}
 
 impl<T: for<'a> TryFrom<&'a Row<'a>, Error = rusqlite::Error>> FromRow for T {}
 
 /// A column that holds JSON.
-pub struct Json<T>(pub T);
+struct Json<T>(T);
 
 impl<T: Serialize> ToSql for Json<T> {
     fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
@@ -192,7 +214,7 @@ impl<T: DeserializeOwned> FromSql for Json<T> {
 }
 
 /// A column that holds JSON, compressed.
-pub struct Packed<T>(pub T);
+struct Packed<T>(T);
 
 impl<T: Serialize> ToSql for Packed<T> {
     fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
@@ -211,7 +233,7 @@ impl<T: DeserializeOwned> FromSql for Packed<T> {
 
 /// A column that holds a time, in microseconds.
 #[derive(Clone, Copy)]
-pub struct Time(pub Timestamp);
+struct Time(Timestamp);
 
 /// Lets a type stand in a column, by way of one that SQLite has.
 macro_rules! column {

@@ -86,7 +86,7 @@ fn gone_from(evidence: &HarmEvidence, change: &StepChange, all: &Authors, calls:
     let whole = |is_gone: bool| Ok(Vec::from_iter(is_gone.then(|| all.clone())));
     let (head, Some(before)) = (record.head.as_ref(), &record.before) else { return whole(false) };
     let earlier = Versions { path, now: Some(before), head };
-    let portions = history.work_then(earlier, calls)?.map(|work| work.portions());
+    let portions = history.attributor().work_then(earlier, calls)?.map(|work| work.portions());
     let Some(after) = record.after.as_ref().filter(|after| head.is_none_or(|head| head.id != after.id)) else {
         return Ok(portions.map_or(vec![all.clone()], |portions| portions.into_iter().map(|it| it.authors).collect()));
     };

@@ -17,7 +17,7 @@ pub fn changes(repo: &Repo, agent: &AgentName, base: &Base) -> BTreeSet<RepoPath
 
 fn find(repo: &Repo, agent: &AgentName, base: &Base) -> Result<BTreeSet<RepoPath>> {
     let Some(history) = History::current(repo, None)? else { return Ok(BTreeSet::new()) };
-    let changed = history.changed_since(base.commit.as_ref(), base.taken)?;
+    let changed = history.recorder().changed_since(base.commit.as_ref(), base.taken)?;
     // Unless the task is known to have run under this name, it may have run under one that guard made up.
     let ran_by_name = agent.is_made_up() || base.is_of_this_run || was_run_from(repo, agent, base);
     let may_be_agent =
@@ -28,7 +28,7 @@ fn find(repo: &Repo, agent: &AgentName, base: &Base) -> Result<BTreeSet<RepoPath
         // A commit holds no uncommitted work, so all of that differs from it, however old it is.
         let committed = base.commit.as_ref().zip(repo.head()?).map(|(base, head)| repo.paths_between(base, &head));
         let committed: BTreeSet<_> = committed.transpose()?.into_iter().flatten().collect();
-        for (path, authors) in history.authors(&history.calls(None)?)? {
+        for (path, authors) in history.attributor().authors(&history.calls(None)?)? {
             if authors.nobody || authors.agents.iter().any(may_be_agent) {
                 others.remove(&path);
             } else if !committed.contains(&path) {

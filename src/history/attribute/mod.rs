@@ -1,0 +1,21 @@
+//! Whose each change is, and whose each uncommitted line.
+
+mod assignment;
+mod following;
+mod work;
+
+use super::opening::History;
+
+pub use assignment::{Assignment, EXPLAINED_SIZE, Moment, Undoes};
+pub use work::Work;
+
+/// Says whose the uncommitted work is.
+pub struct Attributor<'a> {
+    history: &'a History<'a>,
+}
+
+impl<'a> Attributor<'a> {
+    pub fn of(history: &'a History<'a>) -> Self {
+        Self { history }
+    }
+}

@@ -1,0 +1,91 @@
+//! Reading versions of files, from the store or from git.
+
+use std::collections::HashMap;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+
+use anyhow::{Context, Result};
+use bstr::ByteSlice;
+
+use super::opening::History;
+use super::records::{Place, Recorded, Version, Versions};
+use super::stamp::Stamp;
+use crate::git::Conversion;
+use crate::model::{Entry, Mode, ObjectId, RepoPath};
+
+/// A larger file has one owner.
+pub const LARGEST_BY_LINE: u64 = 1 << 20;
+
+/// Larger files are data, and are neither merged nor shown.
+const LARGEST_TEXT: u64 = 8 << 20;
+
+impl History<'_> {
+    /// Whether the history holds what is in this file now.
+    pub fn holds(&self, path: &RepoPath) -> Result<bool> {
+        let is_current = |file: &Recorded| file.stamp == Stamp::of(&self.repo.on_disk(path));
+        let recorded = self.store.file(self.worktree, path)?.filter(is_current);
+        Ok(recorded.is_some_and(|file| file.version.is_some_and(|it| it.stored().is_some())))
+    }
+
+    pub fn skips(&self, path: &RepoPath) -> bool {
+        self.coverage.skips(path, false)
+    }
+
+    pub(super) fn versions_at<'p>(
+        &self,
+        commit: Option<&ObjectId>,
+        paths: impl IntoIterator<Item = &'p RepoPath>,
+    ) -> Result<HashMap<RepoPath, Version>> {
+        let mut paths = paths.into_iter().peekable();
+        let Some(commit) = commit.filter(|_| paths.peek().is_some()) else { return Ok(HashMap::new()) };
+        let entries = self.repo.entries_at(commit, paths)?.into_iter();
+        Ok(entries.filter_map(|(path, entry)| Some((path.clone(), Version::committed(&entry)?))).collect())
+    }
+
+    /// The bytes of a version, as a checkout would write those that git holds. `None` for one that is too large.
+    pub fn text(&self, path: &RepoPath, version: &Version) -> Result<Option<Vec<u8>>> {
+        Ok(match version.place {
+            Place::Store { .. } => self.store.text(version, LARGEST_TEXT)?,
+            Place::Git if self.repo.blob_size(&version.id)? as u64 <= LARGEST_TEXT => {
+                Some(self.repo.blob_as_checked_out(&version.id, path, &self.conversion(path)?)?)
+            }
+            _ => None,
+        })
+    }
+
+    /// HEAD's text and the file's, as git would store it. `None` where the file is not followed by line. That is also
+    /// so where either cannot be read any more, since one owner is the safe side.
+    pub fn texts(&self, Versions { path, now, head }: Versions) -> Result<Option<[Vec<u8>; 2]>> {
+        let read = |version: Option<&Version>| {
+            let Some(version) = version else { return Some(Vec::new()) };
+            let text = match version.place {
+                _ if !version.mode.is_file() => return None,
+                Place::Store { bytes: None, .. } => self.store.text(version, LARGEST_BY_LINE).ok()??,
+                Place::Nowhere(_) => return None,
+                _ if self.repo.blob_size(&version.id).ok()? as u64 > LARGEST_BY_LINE => return None,
+                _ => self.repo.blob(&version.id).ok()?,
+            };
+            (!text.contains(&0)).then_some(text)
+        };
+        let Some((text, committed)) = read(now).and_then(|text| Some((text, read(head)?))) else { return Ok(None) };
+        Ok(match self.conversion(path)? {
+            Conversion::LineEndings if !committed.contains_str("\r\n") => Some([committed, text.replace("\r\n", "\n")]),
+            Conversion::None | Conversion::LineEndings => Some([committed, text]),
+            Conversion::Other { .. } => None,
+        })
+    }
+
+    /// A file on disk. One that git would filter comes as it is.
+    pub fn as_git_would_store(&self, path: &RepoPath, head: Option<&Entry>) -> Result<Option<(Mode, Vec<u8>)>> {
+        let Some(file) = self.repo.look_at(path)?.filter(|file| !file.is_dir()) else { return Ok(None) };
+        let (on_disk, head) = (self.repo.on_disk(path), head.and_then(Version::committed));
+        let recorded = self.store.file(self.worktree, path)?.and_then(|file| file.version);
+        let texts = recorded.as_ref().map(|now| self.texts(Versions { path, now: Some(now), head: head.as_ref() }));
+        let content = match texts.transpose()?.flatten() {
+            Some([_, text]) => text,
+            None if file.is_symlink() => fs::read_link(on_disk)?.into_os_string().into_encoded_bytes(),
+            None => fs::read(on_disk).with_context(|| format!("cannot read {path}"))?,
+        };
+        Ok(recorded.map(|version| version.mode).or(Mode::from_bits(file.mode())).map(|mode| (mode, content)))
+    }
+}

@@ -1,0 +1,113 @@
+//! Whether what steps did to the branch can be taken back, and doing that.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::Undoer;
+use crate::history::dropped;
+use crate::history::records::{Step, short_name};
+use crate::model::{ObjectId, RepoPath, text};
+
+/// How an undo moves the branch back.
+#[derive(Serialize)]
+pub struct Rewind {
+    pub branch: String,
+    pub from: ObjectId,
+    pub to: ObjectId,
+    /// Whether the branch is there already, as after an undo that was killed.
+    #[serde(skip)]
+    pub is_done: bool,
+}
+
+/// Why an undo must leave the branch alone, and so changes nothing.
+pub struct Obstacle {
+    pub reason: String,
+    /// The arguments of the git command to use instead.
+    pub instead: String,
+}
+
+impl Undoer<'_> {
+    /// For steps that moved the branch, the oldest first. There must be one.
+    pub fn rewind(&self, steps: &[&Step]) -> Result<Result<Rewind, Obstacle>> {
+        let (repo, branch) = (self.history.repo, self.history.branch()?);
+        let refuse = |reason: String, instead: String| Ok(Err(Obstacle { reason, instead }));
+        let (first, last) = (steps[0], steps[steps.len() - 1]);
+        if let Some(operation) = repo.unfinished()? {
+            return refuse(format!("`git {operation}` is half done here"), format!("{operation} --abort"));
+        } else if let Some(old) = steps.iter().find(|step| step.branch.is_none()) {
+            return refuse(format!("{} was recorded before guard followed commits", old.id), "reflog".to_owned());
+        } else if let Some(other) = steps.iter().flat_map(|step| &step.branch).find(|moved| moved.name != branch) {
+            let name = short_name(&other.name);
+            let reason = format!("the commits are on {name}, which is not checked out, and a switch is not undone");
+            return refuse(reason, format!("switch {}", text::shell_word(name)));
+        }
+        let (Some((Some(to), _)), Some(from)) = (first.moved_branch(), &last.head.to) else {
+            return refuse("the branch had no commit before, or has none now".to_owned(), "reflog".to_owned());
+        };
+        if !repo.has_object(to)? {
+            return refuse(format!("git no longer has the commit {}", to.short()), "reflog".to_owned());
+        }
+        let (head, removed) = (repo.head()?, repo.commits_only_in([from], [to])?);
+        let made: Vec<_> = steps.iter().rev().flat_map(|step| step.made()).filter(|id| removed.contains(id)).collect();
+        let dropped: Vec<_> = steps.iter().flat_map(|step| step.dropped().iter().rev()).collect();
+        let words = |ids: &[&ObjectId]| ids.iter().map(|id| id.short()).collect::<Vec<_>>().join(" ");
+        let instead = match (&made[..], &dropped[..]) {
+            (_, [_, ..]) => format!("cherry-pick {}", words(&dropped)),
+            ([_, ..], _) if !first.ends_rebase() && repo.commits_only_in([to], [from])?.is_empty() => {
+                let is_merge = |id: &&ObjectId| repo.commit(id).is_ok_and(|commit| commit.parents.len() > 1);
+                format!("revert --no-edit {}{}", if made.iter().any(is_merge) { "-m 1 " } else { "" }, words(&made))
+            }
+            _ => "reflog".to_owned(),
+        };
+        if first.ends_rebase() {
+            return refuse(
+                format!("{} only ended a rebase, so it goes back only with what began it", first.id),
+                instead,
+            );
+        }
+        let is_chain =
+            steps.windows(2).all(|pair| pair[1].moved_branch().is_some_and(|it| it.0 == pair[0].head.to.as_ref()));
+        if !is_chain || head.as_ref() != Some(from) && head.as_ref() != Some(to) {
+            return refuse(format!("{} has other commits since, or in between", short_name(&branch)), instead);
+        }
+        for (name, tip) in repo.refs_containing(&made)? {
+            if let Some(remote) = name.strip_prefix("refs/remotes/") {
+                return refuse(format!("{} has those commits", text::printable(remote)), instead);
+            } else if name != branch && !removed.contains(&tip) {
+                return refuse(format!("{} has built on those commits", short_name(&name)), instead);
+            }
+        }
+        // As after a merge of a branch that was then deleted. An undo may take back all that it brought.
+        if !steps.iter().any(|step| step.is_undo()) && head.as_ref() == Some(from) {
+            let refs = repo.lasting_refs()?;
+            let kept = refs.iter().filter(|(name, _)| *name != branch).map(|(_, id)| id).chain([to]);
+            let mut others = repo.commits_only_in([from], kept)?;
+            others.retain(|id| !made.contains(&id));
+            if let [latest, ..] = &dropped::left_out(self.history, &others, to, removed.len())?[..] {
+                let reason = format!("{} would be on no branch, and those steps did not make it", repo.commit(latest)?);
+                return refuse(reason, format!("branch kept-{0} {0}", latest.short()));
+            }
+        }
+        Ok(Ok(Rewind { is_done: head.as_ref() == Some(to), branch, from: from.clone(), to: to.clone() }))
+    }
+
+    /// Moves the branch, and the index where nothing else is staged. Returns the paths that differ between the two
+    /// commits, and those of them at which the index stays.
+    pub fn move_back(&self, rewind: &Rewind, steps: &[&Step]) -> Result<(Vec<RepoPath>, Vec<RepoPath>)> {
+        let Rewind { branch, from, to, is_done } = rewind;
+        let changes = self.history.repo.changes_without_renames(from, to)?;
+        let mut staged: HashSet<_> =
+            self.history.repo.staged_without_renames(Some(from))?.into_iter().map(|it| it.path).collect();
+        staged.extend(steps.iter().flat_map(|step| &step.branch).flat_map(|moved| moved.staged.iter().cloned()));
+        if !is_done {
+            let ids: Vec<_> = steps.iter().map(|step| step.id.to_string()).collect();
+            self.history.repo.move_branch(branch, [from, to], &ids.join(" "))?;
+        }
+        let (left, following): (Vec<_>, Vec<_>) = changes.iter().partition(|change| staged.contains(&change.path));
+        self.history.repo.set_index_entries(following.iter().map(|change| (&change.path, change.new.as_ref())))?;
+        let left = left.into_iter().map(|change| change.path.clone()).collect();
+        Ok((changes.into_iter().map(|change| change.path).collect(), left))
+    }
+}

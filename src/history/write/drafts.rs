@@ -1,0 +1,115 @@
+//! Makes files aside, from wherever their bytes are, and then moves them into the working tree. Undo, restore and
+//! unstage all write through this.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs::{self, File, Permissions};
+use std::io::Write;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use bstr::ByteSlice;
+use tempfile::TempDir;
+
+use crate::git::Repo;
+use crate::history::placing;
+use crate::history::records::PrivateDirectories;
+use crate::history::stamp::Stamp;
+use crate::history::store::Store;
+use crate::model::{Entry, Mode, ObjectId, RepoPath};
+
+pub enum Content<'a> {
+    Bytes(Vec<u8>),
+    /// With its size.
+    InHistory(&'a Store, ObjectId, u64),
+    /// Exactly the blob's bytes.
+    Blob(ObjectId),
+    /// The blob, converted as a checkout would.
+    CheckedOut(ObjectId),
+}
+
+/// What a path is to hold.
+pub struct Draft<'a> {
+    pub content: Content<'a>,
+    pub mode: Mode,
+    /// Without them, it gets those of the file that it replaces.
+    pub permissions: Option<u32>,
+    pub directories: PrivateDirectories,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(content: Content<'a>, mode: Mode) -> Self {
+        Self { content, mode, permissions: None, directories: PrivateDirectories::default() }
+    }
+
+    pub fn checked_out(entry: &Entry) -> Self {
+        Self::new(Content::CheckedOut(entry.id.clone()), entry.mode)
+    }
+}
+
+pub struct Drafts<'a> {
+    repo: &'a Repo,
+    workspace: TempDir,
+    files: BTreeMap<RepoPath, Draft<'a>>,
+    /// Why git could not check a file out.
+    failures: HashMap<RepoPath, String>,
+}
+
+impl<'a> Drafts<'a> {
+    /// Has git check out its own files at once, under the attributes of `commit`.
+    pub fn new(repo: &'a Repo, files: BTreeMap<RepoPath, Draft<'a>>, commit: Option<&ObjectId>) -> Result<Self> {
+        let (workspace, mut entries, mut failures) = (placing::workspace(repo)?, BTreeMap::new(), HashMap::new());
+        for (path, Draft { content, mode, .. }) in &files {
+            let Content::CheckedOut(id) = content else { continue };
+            if *mode == Mode::Gitlink || repo.has_object(id)? {
+                entries.insert(path, Entry { mode: *mode, id: id.clone() });
+            } else {
+                failures.insert(path.clone(), "git no longer has the commit that held it".to_owned());
+            }
+        }
+        failures.extend(repo.check_out(&entries, commit, workspace.path())?);
+        Ok(Self { repo, workspace, files, failures })
+    }
+
+    /// Whether the file on disk is already what it is to be.
+    pub fn is_in_place(&self, path: &RepoPath) -> Result<bool> {
+        Ok(placing::are_alike(&self.make(path)?, &self.repo.on_disk(path)))
+    }
+
+    /// `saved` is the file that was there when it was saved.
+    pub fn put(&self, path: &RepoPath, saved: Option<&Stamp>) -> Result<()> {
+        placing::put(self.repo, &self.make(path)?, path, saved, &self.files[path].directories)
+    }
+
+    fn make(&self, path: &RepoPath) -> Result<PathBuf> {
+        let Draft { content, mode, permissions, .. } = &self.files[path];
+        let draft = self.workspace.path().join("files").join(path.as_path());
+        if let Some(why) = self.failures.get(path) {
+            bail!("{why}");
+        } else if draft.symlink_metadata().is_err() {
+            fs::create_dir_all(draft.parent().context("a draft has no directory")?)?;
+            let write = |mut out: &mut dyn Write| match content {
+                Content::Bytes(bytes) => Ok(out.write_all(bytes)?),
+                Content::InHistory(store, id, size) => store.write_content(id, *size, &mut out),
+                Content::Blob(id) => Ok(out.write_all(&self.repo.blob(id)?)?),
+                Content::CheckedOut(_) => bail!("git did not check it out"),
+            };
+            if *mode == Mode::Symlink {
+                let mut target = Vec::new();
+                write(&mut target)?;
+                symlink(target.to_path()?, &draft)?;
+            } else {
+                // Half a file must never be taken for the draft.
+                let part = self.workspace.path().join(blake3::hash(path.as_bytes()).to_hex().as_str());
+                let bits = if *mode == Mode::Executable { 0o777 } else { 0o666 };
+                write(&mut File::options().write(true).create(true).truncate(true).mode(bits).open(&part)?)?;
+                fs::rename(part, &draft)?;
+            }
+        }
+        let kept = || placing::permissions_in_place_of(&self.repo.on_disk(path), *mode);
+        if let Some(bits) = permissions.or_else(kept).filter(|_| mode.is_file()) {
+            fs::set_permissions(&draft, Permissions::from_mode(bits & 0o777))?;
+        }
+        Ok(draft)
+    }
+}
