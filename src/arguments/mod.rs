@@ -1,5 +1,6 @@
 //! The arguments of the subcommands that the agent hook judges. Guard itself and the hook read them with these types.
 
+mod checkout;
 mod recovery;
 mod undo;
 
@@ -10,6 +11,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
+pub use checkout::{Land, Try};
 pub use recovery::{Forget, Restore};
 pub use undo::Undo;
 
@@ -32,6 +34,7 @@ pub struct Global {
 #[command(after_help = "\
 Examples:
   guard commit -m 'Fix the login' --mine
+  guard commit -m 'Fix the login' --mine --test 'npm test'
   guard commit -m 'Add the parser' src/parser.rs tests/parser.rs
   guard commit -m 'Drop the old client' src/lib.rs --delete src/client/")]
 pub struct Commit {
@@ -39,22 +42,31 @@ pub struct Commit {
     #[arg(short, long, required = true, allow_hyphen_values = true)]
     pub message: Vec<String>,
     /// Files to commit as they are on disk, new ones included
-    #[arg(value_name = "FILE", required_unless_present_any = ["delete", "mine"])]
+    #[arg(value_name = "FILE", required_unless_present_any = ["delete", "share"])]
     pub files: Vec<PathBuf>,
     /// A file or directory whose deletion to commit
     #[arg(long, value_name = "PATH")]
     pub delete: Vec<PathBuf>,
     /// Also commit the calling agent's own lines of every file, and leave everyone else's
-    #[arg(long)]
+    #[arg(long, group = "share")]
     pub mine: bool,
+    /// Commit this agent's own lines for it, as --mine would; the start of its name will do
+    #[arg(long, value_name = "AGENT", group = "share")]
+    pub by: Option<AgentName>,
+    /// With --mine: commit the rest although some files are blocked
+    #[arg(long, requires = "share")]
+    pub partial: bool,
+    /// Commit only if this shell command passes on the commit alone, in a private checkout
+    #[arg(long, value_name = "COMMAND")]
+    pub test: Option<String>,
     /// With --mine: also what the agent's programs generated, where this contract covers it
-    #[arg(long, value_name = "TASK.toml", requires = "mine")]
+    #[arg(long, value_name = "TASK.toml", requires = "share")]
     pub task: Option<PathBuf>,
     /// Let the commit take this agent's lines of the same files too; `nobody` stands for a person's
     #[arg(long, value_name = "AGENT")]
     pub with: Vec<AgentName>,
     /// With --mine: also this one line of someone else's, such as an import that your lines need
-    #[arg(long, value_name = "FILE:NUMBER", requires = "mine", value_parser = file_and_line)]
+    #[arg(long, value_name = "FILE:NUMBER", requires = "share", value_parser = file_and_line)]
     pub line: Vec<(PathBuf, usize)>,
 }
 
@@ -113,6 +125,10 @@ fn people_names() -> impl TypedValueParser<Value = People> {
 #[derive(Subcommand)]
 pub enum Judged {
     Commit(Commit),
+    #[allow(dead_code)]
+    Try(Try),
+    #[allow(dead_code)]
+    Land(Land),
     Expect(Expect),
     Restore(Restore),
     Undo(Undo),
@@ -163,6 +179,7 @@ impl GuardLine {
             "undo" => Some(Judged::Undo(Undo::default())),
             "restore" => Some(Judged::Restore(Restore::default())),
             "commit" => Some(Judged::Commit(Commit::default())),
+            "land" => Some(Judged::Land(Land::default())),
             "forget" => Some(Judged::Forget(Forget::default())),
             _ => None,
         })?;
