@@ -46,7 +46,7 @@ impl Args {
         if !was_installed
             && self.for_people.people.is_none()
             && !checking::stager(context).is_agent()
-            && refuses_people(&repo)
+            && matches!(People::of(&repo), Ok(People::Refuse))
         {
             let note =
                 "your own `git commit -a` is refused like an agent's; to allow it, run `guard init --people warn`";
@@ -63,11 +63,6 @@ impl Args {
         let report = tell(Report::passed_if(diagnosis.problems.is_empty()), &account, "Already installed.");
         Ok(next_steps(doctor::tell(report, &diagnosis), &account, "next:"))
     }
-}
-
-fn refuses_people(repo: &Repo) -> bool {
-    matches!((People::of(repo), ownership::people_may_sweep(repo)), (Ok(People::Refuse), Ok(false)))
-        && policy::in_force(repo).is_ok_and(|policies| policies.iter().any(|policy| !policy.staging.agents_only))
 }
 
 /// The files are named, so that the command takes nothing else that is lying about.

@@ -10,6 +10,8 @@ mod hosts;
 mod managers;
 mod opting_in;
 mod placement;
+#[allow(dead_code)]
+pub mod project_hooks;
 mod record;
 mod removal;
 mod script;
@@ -63,6 +65,7 @@ pub fn init(repo: &Repo, program: &Program, hosts: &[&'static Host], people: Opt
         Ok(())
     })?;
     starter::write_if_missing(repo, &mut account)?;
+    starter::remove_retired_keys(repo, &mut account)?;
     plan.carry_out(&program.path, &mut account)?;
     people.map(|people| set_people(repo, people, &mut account)).transpose()?;
     for (host, text, is_portable) in edits {

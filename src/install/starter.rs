@@ -1,12 +1,14 @@
-//! The first `guard.toml`.
+//! Writes the first `guard.toml`, and takes retired keys out of a later one.
 
 use anyhow::Result;
+use toml_edit::{DocumentMut, Item};
 
 use super::account::Account;
 use super::written;
 use crate::git::Repo;
 use crate::model::RepoPath;
-use crate::policy::FILE_NAME;
+use crate::platform::input;
+use crate::policy::{FILE_NAME, RETIRED_KEYS};
 
 const TEXT: &str = r#"# Guard's policy for this repository. Everything is optional: as it stands, guard
 # refuses commits that hold deletions or files which nobody staged by name.
@@ -20,16 +22,10 @@ const TEXT: &str = r#"# Guard's policy for this repository. Everything is option
 # [[protect]]
 # paths = ["db/migrations/"]
 # allow = ["add"]
-
-# Let people use `git add -A` and `git commit -a` in every clone, and hold only agents
-# to naming files. For your own clone alone, run `guard init --people warn`.
-# [staging]
-# agents_only = true
-
-[history]
-# Snapshots at each start and stop of an agent would fill `git log --all`.
-routine_snapshots = false
 "#;
+
+/// `guard.people` has replaced it.
+pub const RETIRED_SETTING: &str = "guard.agentsonly";
 
 pub fn write_if_missing(repo: &Repo, account: &mut Account) -> Result<()> {
     if repo.is_bare() || is_under_policy(repo)? {
@@ -40,6 +36,30 @@ pub fn write_if_missing(repo: &Repo, account: &mut Account) -> Result<()> {
     account.note(format!("list the paths to protect in {FILE_NAME}"));
     account.to_commit.extend(saved);
     Ok(())
+}
+
+pub fn remove_retired_keys(repo: &Repo, account: &mut Account) -> Result<()> {
+    if repo.local_setting(RETIRED_SETTING)?.is_some() {
+        repo.set_local_setting(RETIRED_SETTING, None)?;
+        account.did(format!("removed git's setting {RETIRED_SETTING}, which `guard init --people warn` has replaced"));
+    }
+    let file = repo.root().join(FILE_NAME);
+    // The diagnosis that follows `init` reports a policy that cannot be read.
+    let Some(mut policy) = input::read_text(&file).ok().and_then(|text| text.parse().ok()) else { return Ok(()) };
+    let removed: Vec<_> = RETIRED_KEYS.into_iter().filter(|key| remove_key(&mut policy, key)).collect();
+    if !removed.is_empty() {
+        let saved = written::save(repo, &file, policy.to_string().as_bytes(), account)?;
+        account.did(format!("removed from {FILE_NAME} what no longer does anything: {}", removed.join(", ")));
+        account.to_commit.extend(saved);
+    }
+    Ok(())
+}
+
+/// Says whether the policy had it. The table's heading stays, since comments that are still true may stand above it.
+fn remove_key(policy: &mut DocumentMut, dotted: &str) -> bool {
+    let Some((table, key)) = dotted.split_once('.') else { return false };
+    let table = policy.get_mut(table).and_then(Item::as_table_like_mut);
+    table.is_some_and(|table| table.remove(key).is_some())
 }
 
 /// A linked worktree without a policy is under the main worktree's.
@@ -62,16 +82,6 @@ mod tests {
         let examples = TEXT.lines().filter(|line| line.contains('[') || line.contains(" = "));
         let text = examples.map(|line| line.trim_start_matches("# ")).collect::<Vec<_>>().join("\n");
         let policy = Policy::parse(&text, FILE_NAME, Case::Sensitive).unwrap();
-        assert!(policy.protections.len() == 2 && policy.staging.agents_only);
-    }
-
-    #[test]
-    fn only_routine_snapshots_are_turned_off() {
-        let switches = |text| {
-            let policy = Policy::parse(text, FILE_NAME, Case::Sensitive).unwrap();
-            [policy.notices, policy.history.prompts, policy.history.routine_snapshots]
-        };
-        assert_eq!(switches(""), [true, true, true]);
-        assert_eq!(switches(TEXT), [true, true, false]);
+        assert_eq!(policy.protections.len(), 2);
     }
 }

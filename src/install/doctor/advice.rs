@@ -1,22 +1,23 @@
-//! What `doctor` has to say about the policy, and about tools that are unsafe in a shared worktree.
+//! What `doctor` has to say about the policy, and about speed.
 
 use anyhow::Result;
 
 use super::diagnosis::{Diagnosis, Issue};
-use super::stashing;
 use crate::git::Repo;
 use crate::history::History;
 use crate::install::account::shown;
+use crate::install::starter;
 use crate::model::{Rule, Severity};
 use crate::policy::{self, FILE_NAME, Patterns, Policy};
 
 /// In files. From here on, a scan takes long enough to be felt.
 const SLOW_TO_SCAN: usize = 20_000;
 
-pub fn advise(repo: &Repo, worktrees: &[Repo], diagnosis: &mut Diagnosis) -> Result<()> {
+/// `init` is the command that repairs most things.
+pub fn advise(repo: &Repo, worktrees: &[Repo], init: &str, diagnosis: &mut Diagnosis) -> Result<()> {
     for worktree in worktrees.iter().filter(|worktree| !worktree.is_bare()) {
         match policy::in_force(worktree) {
-            Ok(policies) if worktree.root() == repo.root() => advise_on_policy(repo, &policies, diagnosis)?,
+            Ok(policies) if worktree.root() == repo.root() => advise_on_policy(repo, &policies, init, diagnosis)?,
             Ok(_) => {}
             Err(error) => diagnosis.fail(Issue::new(
                 format!("no commit in {} can be checked: {error:#}", shown(repo, worktree.root())),
@@ -24,11 +25,9 @@ pub fn advise(repo: &Repo, worktrees: &[Repo], diagnosis: &mut Diagnosis) -> Res
             )),
         }
     }
-    for tool in stashing::tools(&worktrees[0], worktrees)? {
-        diagnosis.warn(Issue::new(
-            format!("{tool} sets unstaged edits aside while it runs, and can discard what others edit meanwhile"),
-            "give each agent a worktree of its own, or run the linters in CI",
-        ));
+    if crate::ownership::people_may_sweep(repo)? {
+        let message = format!("git's setting {} no longer does anything", starter::RETIRED_SETTING);
+        diagnosis.warn(Issue::new(message, format!("{init} --people warn")));
     }
     advise_on_speed(repo, diagnosis)
 }
@@ -53,7 +52,7 @@ fn advise_on_speed(repo: &Repo, diagnosis: &mut Diagnosis) -> Result<()> {
     Ok(())
 }
 
-fn advise_on_policy(repo: &Repo, policies: &[Policy], diagnosis: &mut Diagnosis) -> Result<()> {
+fn advise_on_policy(repo: &Repo, policies: &[Policy], init: &str, diagnosis: &mut Diagnosis) -> Result<()> {
     if let Some(rule) = Rule::named("protected-path")
         && policies.iter().all(|policy| policy.severity(rule) != Some(Severity::Error))
     {
@@ -62,6 +61,9 @@ fn advise_on_policy(repo: &Repo, policies: &[Policy], diagnosis: &mut Diagnosis)
     }
     // The working tree's policy comes first, and is the one that can be mended.
     let policy = &policies[0];
+    for key in policy.retired_keys() {
+        diagnosis.warn(Issue::new(format!("`{key}` in {FILE_NAME} no longer does anything"), init));
+    }
     let protected = policy.protections.iter().map(|protection| &protection.paths);
     let lists = protected.chain([&policy.deletions.always_expected, &policy.review.paths]);
     let patterns: Vec<_> = lists.flat_map(Patterns::written).filter(|pattern| !pattern.starts_with('!')).collect();

@@ -4,7 +4,6 @@ mod advice;
 mod diagnosis;
 mod hosts;
 mod space;
-mod stashing;
 mod state;
 mod trace;
 
@@ -31,7 +30,7 @@ use crate::platform::process::version_of;
 pub fn diagnose_fully(repo: &Repo, surroundings: &Surroundings, now: Timestamp) -> Result<Diagnosis> {
     let (mut diagnosis, worktrees) = (diagnose(repo, surroundings)?, directory::worktrees(repo)?);
     state::diagnose(&worktrees, now, &mut diagnosis)?;
-    advice::advise(repo, &worktrees, &mut diagnosis)?;
+    advice::advise(repo, &worktrees, &surroundings.init, &mut diagnosis)?;
     match space::stored_bytes(repo) {
         Ok(bytes) => diagnosis.stored_bytes = Some(bytes),
         Err(error) => diagnosis.warn(Issue::new(

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::diagnosis::{Diagnosis, Issue};
 use crate::git::Repo;
 use crate::history::Failure;
-use crate::history::{History, snapshot};
+use crate::history::History;
 use crate::install::files;
 use crate::log;
 use crate::model::text;
@@ -32,7 +32,7 @@ pub fn diagnose(worktrees: &[Repo], now: Timestamp, diagnosis: &mut Diagnosis) -
         );
     }
     // Only their own readers know whether the data in these makes sense.
-    outcomes.extend([Claims::load(repo, now).map(drop), log::read(repo).map(drop), snapshot::list(repo).map(drop)]);
+    outcomes.extend([Claims::load(repo, now).map(drop), log::read(repo).map(drop)]);
     for worktree in worktrees {
         outcomes.push(Declaration::all(worktree).map(drop));
         match Journal::load(worktree, &[], now) {

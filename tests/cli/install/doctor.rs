@@ -1,6 +1,6 @@
 //! `doctor` against what git really does.
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{POLICY, Sandbox};
 
 fn guarded() -> Sandbox {
     let repo = Sandbox::new();
@@ -97,16 +97,33 @@ fn warnings_do_not_fail() {
     let repo = guarded();
     assert_eq!(repo.json(0, "guard doctor --format json")["warnings"], serde_json::json!([]));
     repo.write("guard.toml", "[[protect]]\npaths = ['contracts/', 'contarcts/', '!none']\n[review]\npaths = ['auth/']");
-    repo.write("package.json", r#"{"devDependencies": {"lint-staged": "15"}}"#);
-    repo.write(".pre-commit-config.yaml", "repos: []");
-    repo.exits(0, "guard doctor").omits("sets unstaged edits aside");
-    repo.script(".git/hooks/pre-commit", "npx lint-staged\npre-commit run");
     let doctor = repo.exits(0, "guard init && guard doctor");
     doctor.says("`contarcts/` matches no").says("`auth/`").omits("`contracts/`").omits("none");
-    doctor.says("lint-staged sets unstaged edits aside").says("pre-commit sets");
     Sandbox::with_policy("[rules]\nprotected-path = 'warn'")
         .exits(0, "guard init; guard doctor")
         .says("refuses nothing");
+}
+
+#[test]
+fn retired_keys_are_named_and_init_removes_them() {
+    let kept = format!("# Ours.\n{POLICY}");
+    for (before, after) in [
+        (format!("{kept}[history]\n# Why.\nroutine_snapshots = false\n"), format!("{kept}[history]\n")),
+        (format!("staging.agents_only = true\n{kept}"), kept.clone()),
+        (
+            format!("staging = {{ agents_only = true, strict = true }}\n{kept}"),
+            format!("staging = {{ strict = true }}\n{kept}"),
+        ),
+    ] {
+        let repo = Sandbox::new();
+        repo.write("guard.toml", before);
+        repo.sh("git commit -qam policy && guard init && git restore guard.toml");
+        repo.exits(0, "guard doctor").says("` in guard.toml no longer does anything");
+        repo.lands(repo.sh("guard init").split_once("commit what was written: ").unwrap().1);
+        assert_eq!(repo.read("guard.toml"), after);
+        repo.exits(0, "git config guard.agentsOnly true && guard doctor").says("--people warn").omits("guard.toml");
+        repo.exits(0, "guard init > /dev/null && guard doctor").omits("no longer");
+    }
 }
 
 #[test]
