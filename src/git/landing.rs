@@ -1,0 +1,1 @@
+//! What git does for a landing.
