@@ -18,7 +18,7 @@ use plan::Plan;
 
 use crate::command_check::{Caller, HarmEvidence, makers};
 use crate::git::Repo;
-use crate::history::{Call, CallKind, Ending, Failure, History, Notice, Unsaved};
+use crate::history::{self, Call, Ending, Failure, History, Notice, Unsaved};
 use crate::hosts::{Event, Payload, ToolCall};
 use crate::model::{AgentName, Finding, RepoPath, text};
 use crate::ownership::{self, Stager};
@@ -26,10 +26,15 @@ use crate::platform::paths::real;
 use crate::tool_call::Request;
 use crate::{install, log, rules};
 
-/// From guard's start. It leaves the hook time to take a snapshot and to answer.
+/// From guard's start. It leaves the hook time to answer.
 const PATIENCE: SignedDuration = SignedDuration::from_secs(16);
 /// How long a host may take to start the hook after a tool has finished.
 const HOOK_DELAY: Duration = Duration::from_millis(600);
+
+/// The deadline for a line that only reads. It outlasts another call's last write to the history, and no long save.
+fn at_once() -> Instant {
+    Instant::now() + Duration::from_millis(50)
+}
 
 /// The repositories in which guard acts.
 #[derive(Clone, Copy, PartialEq)]
@@ -124,8 +129,7 @@ impl Occasion<'_> {
         let others = if self.denies(&found) { Vec::new() } else { self.other_worktrees(&plan.places, &plan.destroys)? };
         let reached: Vec<_> = self.home.into_iter().chain(&others).collect();
         if !found.iter().any(|(_, finding)| finding.refuses()) {
-            let begun: Vec<_> = reached.iter().map(|repo| (*repo, self.open(repo, call, plan, &reached))).collect();
-            let objections = self.save(plan, begun, &judgements, &mut answer.unsaved);
+            let objections = self.save(call, plan, &reached, &mut answer.unsaved);
             found.extend(objections.inspect_err(|_| self.abandon(call, &reached))?);
             self.denies(&found);
         }
@@ -148,28 +152,6 @@ impl Occasion<'_> {
             log::Event { time: self.caller.now, kind: log::Kind::Refusal, agent, summary, run: None },
         );
         true
-    }
-
-    /// Returns what the history could not save, and which of that has changed since its last scan.
-    fn open(&self, repo: &Repo, call: &ToolCall, plan: &Plan, reached: &[&Repo]) -> Result<saving::Missed> {
-        let (deadline, now) = (Some(self.deadline()), self.caller.now);
-        if !plan.may_write {
-            // No policy is read for a line that only reads, unless that has to say whether to begin a history.
-            let history =
-                History::recorded(repo, deadline)?.map_or_else(|| History::begin(repo, deadline), |it| Ok(Some(it)))?;
-            return history
-                .map_or(Ok(()), |it| it.recorder().note_reading(&self.agent, now))
-                .map(|()| saving::Missed::default());
-        }
-        let Some(history) = History::begin(repo, deadline)? else { return Ok(saving::Missed::default()) };
-        let mut planned = plan.within(repo)?;
-        let others = reached.iter().filter(|other| other.common_dir() != repo.common_dir());
-        planned.elsewhere = others.map(|other| text::git_quoted(other.root().as_os_str().as_encoded_bytes())).collect();
-        let kind = if matches!(call.request, Request::Files(_)) { CallKind::Files } else { CallKind::Program };
-        let command = plan::title(&call.request, self.home);
-        let call = Call { key: self.key(call), agent: self.agent.clone(), command, kind, plan: planned, started: now };
-        let scanned = history.recorder().begin_call(call, &plan.scripts_in(repo))?;
-        Ok(saving::Missed { unsaved: scanned.unsaved, changed: scanned.newly_unsaved })
     }
 
     /// A call that cannot be closed stays open, which only makes others' changes count as shared for a while.
@@ -212,6 +194,9 @@ impl Occasion<'_> {
     fn end_in(&self, repo: &Repo, call: &ToolCall, places: &mut BTreeSet<PathBuf>, answer: &mut Answer) -> bool {
         let (key, failure) = (self.key(call), Failure::of(repo));
         let mut end = || {
+            if self.has_nothing_to_end(repo, call) {
+                return Ok(true);
+            }
             let Some(history) = History::recorded(repo, Some(self.deadline()))? else { return Ok(false) };
             let awaited = history.awaited(&key)?;
             let elsewhere = awaited
@@ -239,6 +224,18 @@ impl Occasion<'_> {
         }
         answer.failures.extend(failure.news_for(&self.agent));
         has_history
+    }
+
+    /// Whether the call is known never to have been opened, without waiting for the history.
+    fn has_nothing_to_end(&self, repo: &Repo, call: &ToolCall) -> bool {
+        let awaited = || History::recorded(repo, Some(at_once()))?.map(|it| it.awaited(&self.key(call))).transpose();
+        match awaited() {
+            Ok(calls) => calls.is_some_and(|calls| calls.is_empty()),
+            Err(error) => {
+                let plan = || judge::plan_only(&call.request, &self.caller, self.scope);
+                history::is_busy(&error) && plan().is_ok_and(|plan| !plan.may_write)
+            }
+        }
     }
 
     fn record(&self, history: &History, opened: &Call, call: &ToolCall, answer: &mut Answer) -> Result<()> {

@@ -1,101 +1,85 @@
-//! Saves what an allowed call is about to destroy, and puts what could not be saved before the rules.
+//! Opens a call in the history, which saves what it is about to destroy, and puts what could not be saved before the
+//! rules.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::plan::Plan;
-use super::{Judgement, Occasion};
+use super::Occasion;
+use super::plan::{self, Plan};
 use crate::command_check::UnsavedEvidence;
 use crate::git::Repo;
-use crate::history::snapshot::{self, Description, Kind};
-use crate::history::{Coverage, Failure, History, Unsaved};
-use crate::model::{Finding, RepoPath};
+use crate::history::{self, Call, CallKind, Coverage, Failure, History, Scanned, Unsaved};
+use crate::hosts::ToolCall;
+use crate::model::{Finding, RepoPath, text};
 use crate::rules;
-
-/// A line may hold a secret, and a snapshot is a commit that can be pushed.
-const REASON: &str = "before a command or an edit replaced or deleted files";
-
-/// What the history could not save in a worktree as it opened a call.
-#[derive(Default)]
-pub struct Missed {
-    pub unsaved: BTreeMap<RepoPath, Unsaved>,
-    /// Those of them that have changed since its last scan.
-    pub changed: BTreeSet<RepoPath>,
-}
+use crate::tool_call::Request;
 
 impl Occasion<'_> {
-    /// `bystanders` gains what could not be saved, and is not about to be destroyed.
+    /// `bystanders` gains what has changed and could not be saved, and is not about to be destroyed.
     pub(super) fn save<'r>(
         &self,
+        call: &ToolCall,
         plan: &Plan,
-        begun: Vec<(&'r Repo, Result<Missed>)>,
-        judgements: &'r [Judgement],
+        reached: &[&'r Repo],
         bystanders: &mut BTreeMap<RepoPath, Unsaved>,
     ) -> Result<Vec<(&'r Repo, Finding)>> {
-        let mut by_worktree = BTreeMap::new();
-        for (repo, missed) in begun {
-            let (destroyed, mut unsaved) = (plan.destroyed_in(repo), BTreeMap::new());
-            match missed {
-                Ok(missed) => {
-                    for (path, why) in missed.unsaved {
-                        if path.containers().any(|it| destroyed.contains(it))
-                            || destroyed.iter().any(|it| path.contains(it))
-                        {
-                            unsaved.insert(path, why.describe().to_owned());
-                        } else if missed.changed.contains(&path) {
+        let mut findings = Vec::new();
+        for repo in reached {
+            let (destroyed, mut files) = (plan.destroyed_in(repo), BTreeMap::new());
+            let opened = if plan.may_write { self.open(repo, call, plan, reached) } else { self.note_reading(repo) };
+            match opened {
+                Ok(Scanned { unsaved, newly_unsaved, .. }) => {
+                    for (path, why) in unsaved {
+                        if overlaps(&path, &destroyed) {
+                            files.insert(path, why.describe().to_owned());
+                        } else if newly_unsaved.contains(&path) {
                             bystanders.insert(path, why);
                         }
                     }
                 }
-                // A snapshot can still hold all but the ignored files.
                 Err(error) => {
                     Failure::of(repo).note(&error);
-                    let ignored = Coverage::of(repo).ignored_within(&destroyed, self.deadline())?.into_iter();
-                    unsaved.extend(
-                        ignored.map(|path| {
-                            (path, format!("ignored by git, and the history cannot be written ({error:#})"))
-                        }),
-                    );
+                    let why = format!("in no commit, and the history cannot be written ({error:#})");
+                    let at_stake = Coverage::of(repo).files_within(&destroyed, self.deadline())?;
+                    files.extend(at_stake.into_iter().map(|path| (path, why.clone())));
                 }
             }
-            by_worktree.insert(repo.root(), (repo, unsaved));
-        }
-        for Judgement { repo, to_save, .. } in judgements {
-            let Some(needed) = to_save else { continue };
-            let (_, unsaved) = by_worktree.entry(repo.root()).or_insert((repo, BTreeMap::new()));
-            // The snapshot reports its own omissions, so do not report them twice.
-            let in_snapshot: HashSet<_> = needed.iter().flat_map(RepoPath::containers).collect();
-            unsaved.retain(|path, _| !in_snapshot.contains(path.as_bytes()));
-            unsaved.extend(self.take_snapshot(repo, needed)?);
-        }
-        let mut findings = Vec::new();
-        for (repo, files) in by_worktree.into_values().filter(|(_, files)| !files.is_empty()) {
-            let evidence = UnsavedEvidence { repo, agent: self.caller.agent.as_ref(), files: &files };
-            findings.extend(rules::judge_unsaved(&evidence)?.into_iter().map(|finding| (repo, finding)));
+            if !files.is_empty() {
+                let evidence = UnsavedEvidence { repo, agent: self.caller.agent.as_ref(), files: &files };
+                findings.extend(rules::judge_unsaved(&evidence)?.into_iter().map(|finding| (*repo, finding)));
+            }
         }
         Ok(findings)
     }
 
-    /// Returns the files that neither the snapshot nor the history holds, and why.
-    fn take_snapshot(&self, repo: &Repo, needed: &[RepoPath]) -> Result<Vec<(RepoPath, String)>> {
-        // A history that cannot be read holds nothing.
-        let history = History::current(repo, Some(self.deadline()));
-        let is_in_history =
-            |path: &RepoPath| history.iter().flatten().any(|it| it.holds(path).is_ok_and(|holds| holds));
-        let description =
-            Description { reason: REASON.to_owned(), agent: self.caller.agent.clone(), time: self.caller.now };
-        let mut missing: Vec<_> = match snapshot::take_as(Kind::BeforeLoss, repo, &description, needed, &is_in_history)
-        {
-            Ok(taken) => {
-                taken.unsaved(needed).into_iter().map(|it| (it.path.clone(), it.reason.describe().to_owned())).collect()
-            }
-            // Guard cannot tell what such a command destroys, so it cannot tell that anything else holds it.
-            Err(error) if needed.is_empty() => return Err(error),
-            Err(error) => needed.iter().map(|path| (path.clone(), format!("in no snapshot ({error:#})"))).collect(),
-        };
-        let is_skipped = |path: &RepoPath| history.iter().flatten().any(|history| history.skips(path));
-        missing.retain(|(path, _)| !is_in_history(path) && !is_skipped(path));
-        Ok(missing)
+    fn open(&self, repo: &Repo, call: &ToolCall, plan: &Plan, reached: &[&Repo]) -> Result<Scanned> {
+        let Some(history) = History::begin(repo, Some(self.deadline()))? else { return Ok(Scanned::default()) };
+        let mut planned = plan.within(repo)?;
+        let others = reached.iter().filter(|other| other.common_dir() != repo.common_dir());
+        planned.elsewhere = others.map(|other| text::git_quoted(other.root().as_os_str().as_encoded_bytes())).collect();
+        let kind = if matches!(call.request, Request::Files(_)) { CallKind::Files } else { CallKind::Program };
+        let (command, started) = (plan::title(&call.request, self.home), self.caller.now);
+        let call = Call { key: self.key(call), agent: self.agent.clone(), command, kind, plan: planned, started };
+        history.recorder().begin_call(call, &plan.scripts_in(repo))
     }
+
+    /// A line that only reads waits for nobody. Where the history is busy, the agent's next call notes that it is here.
+    fn note_reading(&self, repo: &Repo) -> Result<Scanned> {
+        let note = || {
+            // No policy is read, unless that has to say whether to begin a history.
+            let recorded = History::recorded(repo, Some(super::at_once()))?;
+            let history = recorded.map_or_else(|| History::begin(repo, Some(super::at_once())), |it| Ok(Some(it)))?;
+            history.map_or(Ok(()), |it| it.recorder().note_reading(&self.agent, self.caller.now))
+        };
+        match note() {
+            Err(error) if !history::is_busy(&error) => Err(error),
+            _ => Ok(Scanned::default()),
+        }
+    }
+}
+
+fn overlaps(path: &RepoPath, places: &BTreeSet<RepoPath>) -> bool {
+    let mut begin_so = places.range(path.clone()..).take_while(|place| place.as_bytes().starts_with(path.as_bytes()));
+    path.containers().any(|it| places.contains(it)) || begin_so.any(|place| path.contains(place))
 }

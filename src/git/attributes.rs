@@ -104,20 +104,18 @@ impl Repo {
             let git = git(settings, "checkout-index").args(["-z", "--stdin", "--prefix"]).arg(workspace.join("files/"));
             git.input(nul_terminated(paths.iter().copied())).output().map(drop)
         };
-        let (mut plain, mut known) = (Vec::new(), None);
+        let mut plain = Vec::new();
         for (path, conversion) in paths.iter().zip(self.ask_attributes(git(&[], "check-attr"), &paths)?) {
             let Conversion::Other { filter: Some(name) } = conversion else {
                 plain.push(*path);
                 continue;
             };
-            let settings = known.take().map_or_else(|| self.settings(), Ok)?;
-            let is_set = |way| settings.iter().any(|(key, _)| *key == format!("filter.{name}.{way}").as_bytes());
-            if !is_set("smudge") && !is_set("process") {
+            let program = |way| self.config_text(&format!("filter.{name}.{way}"));
+            if program("smudge")?.or(program("process")?).is_none() {
                 plain.push(*path);
             } else if let Err(error) = write(&[format!("filter.{name}.required=true")], &[path]) {
                 failures.insert((*path).clone(), format!("git's filter {name} could not write it: {error:#}"));
             }
-            known = Some(settings);
         }
         write(&[], &plain).map(|()| failures)
     }

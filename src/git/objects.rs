@@ -39,7 +39,7 @@ impl Repo {
         if let Some(Ok(found)) = self.library.as_ref().map(|library| by_library(library.odb()?, id.as_str().parse()?)) {
             return Ok(found);
         }
-        let mut slot = self.batch.borrow_mut();
+        let mut slot = self.kept.cat_file.borrow_mut();
         let mut batch = slot.take().map_or_else(|| Batch::start(self.git(["cat-file", "--batch-command"])), Ok)?;
         // After a failure git may have ended, so the next request starts another.
         let found = by_git(&mut batch).with_context(|| format!("cannot read object {id}"))?;

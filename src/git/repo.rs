@@ -11,7 +11,7 @@ use git2::{ErrorCode, RepositoryOpenFlags};
 
 use super::Git;
 use super::batch::Batch;
-use crate::platform::access::Readers;
+use super::settings::Settings;
 
 pub struct Repo {
     root: PathBuf,
@@ -21,7 +21,15 @@ pub struct Repo {
     bare: bool,
     /// `None` where git2 cannot open the repository, as with reftable or SHA-256.
     pub(super) library: Option<git2::Repository>,
-    pub(super) batch: RefCell<Option<Batch>>,
+    pub(super) kept: Kept,
+}
+
+/// What is kept from one question to the next.
+#[derive(Default)]
+pub(super) struct Kept {
+    pub cat_file: RefCell<Option<Batch>>,
+    pub check_ignore: RefCell<Option<Batch>>,
+    pub settings: RefCell<Settings>,
 }
 
 impl Repo {
@@ -80,7 +88,7 @@ impl Repo {
             git_dir,
             bare: library.workdir().is_none(),
             library: Some(library),
-            batch: RefCell::default(),
+            kept: Kept::default(),
         })
     }
 
@@ -102,7 +110,7 @@ impl Repo {
             common_dir,
             bare,
             library: None,
-            batch: RefCell::default(),
+            kept: Kept::default(),
         }))
     }
 
@@ -156,7 +164,7 @@ impl Repo {
             index,
             bare: self.bare,
             library: self.library.as_ref().map(open).transpose()?,
-            batch: RefCell::default(),
+            kept: Kept::default(),
         })
     }
 
@@ -179,44 +187,10 @@ impl Repo {
 
     /// Like [`git`](Self::git), for guard's own writes to refs and scratch indexes, which concern no hook.
     pub fn git_without_hooks<A: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = A>) -> Git {
-        self.git(["-c", "core.hooksPath=/dev/null"]).args(args)
-    }
-
-    /// The library, if it sees the same value of this setting as git does.
-    fn library_for(&self, key: &str) -> Option<&git2::Repository> {
-        // git2 does not see `git -c` or its environment form.
-        let overridden = env::vars_os().any(|(name, value)| {
-            name.as_encoded_bytes().starts_with(b"GIT_CONFIG_") && value.to_string_lossy().to_lowercase().contains(key)
-        });
-        self.library.as_ref().filter(|_| !overridden)
-    }
-
-    /// The value of a setting that wins.
-    pub fn config_text(&self, key: &str) -> Result<Option<Vec<u8>>> {
-        match self.library_for(key).map(|library| library.config()?.get_string(key)) {
-            Some(Ok(value)) => Ok(Some(value.into_bytes())),
-            Some(Err(error)) if error.code() == ErrorCode::NotFound => Ok(None),
-            _ => self.git(["config", "--get", key]).answer(),
-        }
-    }
-
-    /// A boolean setting, false when unset.
-    pub fn config_flag(&self, key: &str) -> Result<bool> {
-        match self.library_for(key).map(|library| library.config()?.get_bool(key)) {
-            Some(Ok(value)) => Ok(value),
-            Some(Err(error)) if error.code() == ErrorCode::NotFound => Ok(false),
-            _ => Ok(self.git(["config", "--type=bool", key]).answer()?.is_some_and(|value| value == b"true")),
-        }
-    }
-
-    /// Who may read state that can quote a command. A setting that cannot be read shares nothing.
-    pub fn readers(&self) -> Readers {
-        const KEY: &str = "core.sharedrepository";
-        let setting = match self.library.as_ref().map(|library| library.config()?.get_string(KEY)) {
-            Some(setting) => setting.ok(),
-            None => self.git(["config", KEY]).answer().ok().flatten().and_then(|value| String::from_utf8(value).ok()),
-        };
-        setting.map_or(Readers::Owner, |setting| Readers::under(&setting))
+        // Where the configuration cannot be read, the command itself fails and says why.
+        let configured = self.configured_hooks().unwrap_or_default();
+        let disabled = configured.iter().map(|name| format!("--config-env=hook.{name}.enabled=GUARD_FALSE"));
+        self.git(["-c", "core.hooksPath=/dev/null"]).args(disabled).env("GUARD_FALSE", "false").args(args)
     }
 
     /// The main worktree, if this is a linked one and the repository is not bare.

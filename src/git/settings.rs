@@ -1,18 +1,58 @@
-//! Git's configuration, as far as installing hooks needs it. Git itself is asked, since git will run the hooks.
+//! Git's configuration. Git itself is asked: git2 misses `git -c`, some conditional includes, and the system's file
+//! wherever git was installed outside `/usr`.
 
+use std::cell::Ref;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStringExt;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::Repo;
-use crate::model::RepoPath;
+use crate::model::{RepoPath, text};
+use crate::platform::access::Readers;
 
 /// The first git that runs hooks named in its configuration.
 const CONFIG_HOOKS_SINCE: [u32; 2] = [2, 54];
 
+/// Keys and their values.
+pub type Settings = Vec<(Vec<u8>, Vec<u8>)>;
+
 impl Repo {
+    /// Git is asked once.
+    fn known_settings(&self) -> Result<Ref<'_, Settings>> {
+        if self.kept.settings.borrow().is_empty() {
+            self.kept.settings.replace(self.settings()?);
+        }
+        Ok(self.kept.settings.borrow())
+    }
+
+    /// The value of a setting that wins.
+    pub fn config_text(&self, key: &str) -> Result<Option<Vec<u8>>> {
+        let settings = self.known_settings()?;
+        let found = settings.iter().rfind(|(name, _)| name.eq_ignore_ascii_case(key.as_bytes()));
+        Ok(found.map(|(_, value)| value.clone()))
+    }
+
+    /// A boolean setting, false when unset.
+    pub fn config_flag(&self, key: &str) -> Result<bool> {
+        let Some(value) = self.config_text(key)? else { return Ok(false) };
+        let flag = git2::Config::parse_bool(&value[..]).ok();
+        flag.with_context(|| format!("git's setting {key} is `{}`, which is no boolean", text::printable(value)))
+    }
+
+    /// Who may read state that can quote a command. A setting that cannot be read shares nothing.
+    pub fn readers(&self) -> Readers {
+        let setting = self.config_text("core.sharedrepository").ok().flatten();
+        setting.map_or(Readers::Owner, |setting| Readers::under(&setting.to_str_lossy()))
+    }
+
+    /// The names of the hooks in git's configuration, which `core.hooksPath` does not switch off.
+    pub(super) fn configured_hooks(&self) -> Result<Vec<String>> {
+        let name = |key: &[u8]| Some(key.strip_prefix(b"hook.")?.strip_suffix(b".event")?.to_str_lossy().into_owned());
+        Ok(self.known_settings()?.iter().filter_map(|(key, _)| name(key)).collect())
+    }
+
     /// Every value of a path setting after its scope, such as `global` or `local`. The last one wins.
     pub fn path_settings(&self, key: &str) -> Result<Vec<(String, OsString)>> {
         let listing = self.git(["config", "-z", "--show-scope", "--type=path", "--get-all", key]).answer()?;
@@ -31,6 +71,7 @@ impl Repo {
         if self.local_setting(key)?.as_deref() != value {
             let action = if value.is_some() { "--replace-all" } else { "--unset-all" };
             self.git(["config", "--local", action, key]).args(value).outliving_guard().output()?;
+            self.kept.settings.take();
         }
         Ok(())
     }

@@ -1,11 +1,13 @@
 //! How the working tree differs from the index, or from any commit.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::Path;
+use std::env;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
+use super::batch::Batch;
 use super::diff::{RAW, parse_raw, tree_changes};
 use super::scratch::IndexEntry;
 use super::status::{OnDisk, STATUS, Status};
@@ -123,13 +125,35 @@ impl Repo {
         paths.into_iter().zip(ids.lines()).map(|(path, id)| Ok((path, ObjectId::parse(id)?))).collect()
     }
 
-    /// Whether git's ignore rules cover a path, be it tracked or not.
+    /// Whether git's ignore rules cover a path, be it tracked or not. Git2 reads some rules otherwise than git.
     pub fn is_ignored(&self, path: &RepoPath) -> Result<bool> {
-        if let Some(Ok(ignored)) = self.library.as_ref().map(|library| library.is_path_ignored(path.as_path())) {
-            return Ok(ignored);
+        if path.is_root() || self.is_bare() {
+            return Ok(false);
         }
-        let git = self.git(["check-ignore", "--quiet", "--no-index"]).env("GIT_LITERAL_PATHSPECS", "0");
-        Ok(git.arg(Path::new(".").join(path.as_path())).answer()?.is_some())
+        // Git refuses to look beyond a symlink.
+        let path = self.obstacle_above(path).filter(|it| self.on_disk(it).is_symlink()).unwrap_or_else(|| path.clone());
+        let git = || self.git(["check-ignore", "-z", "--stdin", "--no-index", "--verbose", "--non-matching"]);
+        let start = || Batch::start(git().env("GIT_LITERAL_PATHSPECS", "0"));
+        let mut batch = self.kept.check_ignore.take().map_or_else(start, Ok)?;
+        batch.send(&[b"./", path.as_bytes(), b"\0"].concat())?;
+        let [_source, _line, pattern, answered] = std::array::from_fn(|_| batch.field());
+        let pattern = answered.and(pattern).with_context(|| format!("cannot tell whether git ignores {path}"))?;
+        self.kept.check_ignore.replace(Some(batch));
+        Ok(pattern.first().is_some_and(|first| *first != b'!'))
+    }
+
+    /// The files outside the working tree from which git takes ignore rules. They need not exist.
+    pub fn outer_ignore_files(&self) -> Result<[PathBuf; 2]> {
+        let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let home = variable("HOME").unwrap_or_default();
+        let global = match self.config_text("core.excludesfile")? {
+            Some(set) => match set.strip_prefix(b"~/") {
+                Some(inside) => home.join(inside.to_path()?),
+                None => self.root().join(set.to_path()?),
+            },
+            None => variable("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config")).join("git/ignore"),
+        };
+        Ok([global, self.common_dir().join("info/exclude")])
     }
 
     /// The outermost directories that hold no tracked file.

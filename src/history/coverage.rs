@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 use jiff::SignedDuration;
 
 use super::records::Unsaved;
-use crate::git::Repo;
+use crate::git::{OnDisk, Repo, Uncommitted};
 use crate::model::RepoPath;
 use crate::policy::{Case, HistoryPolicy, Patterns, Policy, Settings};
 
@@ -194,14 +194,19 @@ impl<'a> Coverage<'a> {
         ignored
     }
 
-    /// The ignored files and directories that would have been saved before these paths are destroyed.
-    pub fn ignored_within(&self, destroyed: &BTreeSet<RepoPath>, deadline: Instant) -> Result<Vec<RepoPath>> {
+    /// The files and directories that would have been saved before these paths are destroyed.
+    pub fn files_within(&self, destroyed: &BTreeSet<RepoPath>, deadline: Instant) -> Result<Vec<RepoPath>> {
         if destroyed.is_empty() || !self.is_enabled() {
             return Ok(Vec::new());
         }
-        let Ignored { kept, unfinished, .. } = self.sort(self.repo.status(&[], true)?.ignored(), destroyed, deadline);
-        let all = kept.into_iter().map(|(path, _)| path).chain(unfinished.into_iter().map(|(path, _)| path));
-        Ok(all.filter(|path| path.containers().any(|container| destroyed.contains(container))).collect())
+        let status = self.repo.status(&[], true)?;
+        let Ignored { kept, unfinished, .. } = self.sort(status.ignored(), destroyed, deadline);
+        let ignored = kept.into_iter().map(|(path, _)| path).chain(unfinished.into_iter().map(|(path, _)| path));
+        let holds_work =
+            |file: &Uncommitted| file.disk == OnDisk::Different || file.index.is_some() && file.index != file.head;
+        let work = status.uncommitted.into_iter().filter(|file| !file.is_repository && holds_work(file));
+        let work = work.map(|file| file.path).filter(|path| !self.skips(path, false));
+        Ok(ignored.chain(work).filter(|path| path.containers().any(|it| destroyed.contains(it))).collect())
     }
 }
 

@@ -32,13 +32,13 @@ pub use failure::Failure;
 pub use lines::Portion;
 pub use notices::Notices;
 pub use opening::{History, Repaired};
-pub use record::{Ending, Recorder, Script};
+pub use record::{Ending, Recorder, Scanned, Script};
 pub use records::{
     Actor, Authors, Call, CallKind, Expected, Notice, Planned, Present, Query, Step, StepChange, StepId, StepOrTurn,
     Turn, Unsaved, Version, Versions, Words, Write, short_name, vocabulary,
 };
 pub use scan::note_outside_commit;
-pub use store::Calls;
+pub use store::{Calls, is_busy};
 pub use undo::{Choice, Chosen, How, Undoer};
 pub use write::{Skip, Writer, Written, drafts};
 

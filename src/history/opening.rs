@@ -128,8 +128,7 @@ impl<'a> History<'a> {
     /// Fails if the history is damaged or cannot be written.
     pub fn check(repo: &Repo) -> Result<()> {
         let Some(history) = History::current(repo, None)? else { return Ok(()) };
-        history.store.check()?;
-        let damaged = history.store.damaged_contents()?.len();
+        let damaged = history.store.check()?.len();
         ensure!(damaged == 0, "{} of files cannot be read back", text::count(damaged, "saved version"));
         Ok(())
     }
@@ -137,8 +136,7 @@ impl<'a> History<'a> {
     /// One that is from a newer guard, or that cannot be read for some other reason than damage, stays.
     pub fn repair(repo: &Repo) -> Result<Repaired> {
         let mend = |history: History| {
-            history.store.check()?;
-            let damaged = history.store.damaged_contents()?;
+            let damaged = history.store.check()?;
             history.store.write(|| history.store.drop_damaged(&damaged))?;
             Ok(if damaged.is_empty() { Repaired::Nothing } else { Repaired::Dropped(damaged.len()) })
         };

@@ -8,8 +8,7 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::opening::History;
-use super::records::{Place, Recorded, Version, Versions};
-use super::stamp::Stamp;
+use super::records::{Place, Version, Versions};
 use crate::git::Conversion;
 use crate::model::{Entry, Mode, ObjectId, RepoPath};
 
@@ -20,13 +19,6 @@ pub const LARGEST_BY_LINE: u64 = 1 << 20;
 const LARGEST_TEXT: u64 = 8 << 20;
 
 impl History<'_> {
-    /// Whether the history holds what is in this file now.
-    pub fn holds(&self, path: &RepoPath) -> Result<bool> {
-        let is_current = |file: &Recorded| file.stamp == Stamp::of(&self.repo.on_disk(path));
-        let recorded = self.store.file(self.worktree, path)?.filter(is_current);
-        Ok(recorded.is_some_and(|file| file.version.is_some_and(|it| it.stored().is_some())))
-    }
-
     pub fn skips(&self, path: &RepoPath) -> bool {
         self.coverage.skips(path, false)
     }

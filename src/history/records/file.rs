@@ -56,12 +56,14 @@ pub struct LastScan {
 
 /// What a scan left alone, and so cannot say was added if it comes into view later.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct View {
     pub unseen: BTreeSet<RepoPath>,
     /// Only where git's untracked cache is on, which git does not use while it lists ignored files. So that list is
-    /// kept, and stands for as long as none of `directories` changes. The flag marks a directory.
+    /// kept, and stands for as long as none of `directories` and `rules` changes. The flag marks a directory.
     pub ignored: Vec<(RepoPath, bool)>,
     pub directories: BTreeSet<RepoPath>,
+    pub rules: Vec<u64>,
 }
 
 impl View {

@@ -87,8 +87,10 @@ impl Scanner<'_> {
         let started = Timestamp::now();
         let has_cache = self.history.repo.has_untracked_cache();
         let destroys_directory = || at_stake.destroyed.iter().any(|path| self.history.repo.on_disk(path).is_dir());
-        let reused = last
-            .filter(|last| has_cache && !destroys_directory() && self.has_no_new_names(earlier, last.listed_ignored));
+        let rules = if has_cache { self.outer_rules()? } else { Vec::new() };
+        let is_as_listed =
+            |last: &LastScan| rules == earlier.rules && self.has_no_new_names(earlier, last.listed_ignored);
+        let reused = last.filter(|last| has_cache && !destroys_directory() && is_as_listed(last));
         let (mut recorded, mut untouched) = (Ok(BTreeMap::new()), HashMap::new());
         let read_records = || {
             recorded = self.history.store.files(self.history.worktree);
@@ -109,7 +111,7 @@ impl Scanner<'_> {
         let mut destroyed = at_stake.destroyed.clone();
         destroyed.extend(self.hidden_by_uncommitted_rules(&uncommitted, &ignored)?);
         let sorted = self.history.coverage.sort(ignored.iter().cloned(), &destroyed, self.history.deadline);
-        let mut view = View { unseen: sorted.unseen, ..View::default() };
+        let mut view = View { unseen: sorted.unseen, rules, ..View::default() };
         let mut paths = BTreeMap::new();
         for found in uncommitted {
             if found.is_repository || self.history.coverage.skips(&found.path, false) || is_reserved(&found.path) {
@@ -258,14 +260,18 @@ impl Scanner<'_> {
         Ok(Listing { head, paths, recorded, untouched: HashMap::new(), whole: None, unfinished: Vec::new() })
     }
 
-    /// Whether no file has been added, removed or renamed since `time`, and no rule for ignoring one has changed.
+    /// Whether no file has been added, removed or renamed since `time`, and no `.gitignore` has changed.
     fn has_no_new_names(&self, view: &View, time: Timestamp) -> bool {
         let is_old = |path: PathBuf| Stamp::of(&path).is_none_or(|stamp| stamp.predates(time));
         let directories = view.directories.iter().map(|directory| self.history.repo.on_disk(directory));
         let mut watched = directories.flat_map(|directory| [directory.join(".gitignore"), directory]);
-        !view.directories.is_empty()
-            && watched.all(is_old)
-            && is_old(self.history.repo.common_dir().join("info/exclude"))
+        !view.directories.is_empty() && watched.all(is_old)
+    }
+
+    /// A digest of each file of ignore rules outside the working tree. One that cannot be read holds none for git either.
+    fn outer_rules(&self) -> Result<Vec<u64>> {
+        let texts = self.history.repo.outer_ignore_files()?.map(|file| fs::read(file).unwrap_or_default());
+        Ok(texts.iter().map(|text| xxhash_rust::xxh3::xxh3_64(text)).collect())
     }
 
     /// Where the copy of the index belongs, as the index is now. Older copies are cleared away.

@@ -106,7 +106,7 @@ impl Store {
     }
 
     fn add_content(&self, id: &ObjectId, chunks: &[i64]) -> Result<()> {
-        let sql = "INSERT INTO contents VALUES (?, (SELECT coalesce(max(id), 0) FROM steps), ?)";
+        let sql = "INSERT INTO contents (id, step, chunks) VALUES (?, (SELECT coalesce(max(id), 0) FROM steps), ?)";
         self.execute(sql, params![id, Json(chunks)]).map(drop)
     }
 
@@ -151,10 +151,8 @@ impl Store {
     }
 
     /// Reads every chunk, and returns the contents that have one which is not as it was saved.
-    pub fn damaged_contents(&self) -> Result<Vec<ObjectId>> {
+    pub(super) fn damaged_contents(&self) -> Result<Vec<ObjectId>> {
         let (mut decompressor, mut sound) = (Decompressor::new()?, HashSet::new());
-        // One reader's view, so that what others drop meanwhile does not look damaged.
-        let _view = self.connection.unchecked_transaction()?;
         for (id, hash) in self.rows::<(i64, Vec<u8>)>("SELECT id, hash FROM chunks", [])? {
             let stored = self.row::<(Vec<u8>,)>("SELECT bytes FROM chunk_bytes WHERE id = ?", [id])?;
             let bytes = stored.and_then(|(bytes,)| decompressor.decompress(&bytes, LARGEST_CHUNK).ok());

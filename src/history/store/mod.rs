@@ -20,7 +20,7 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use jiff::Timestamp;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row, ToSql, Transaction, TransactionBehavior};
@@ -34,16 +34,26 @@ pub use erasing::Held;
 use crate::git::Repo;
 use crate::model::{AgentName, ObjectId, RepoPath};
 
-const VERSION: u32 = 2;
+/// What makes each format out of the one before it. A new history goes through them all.
+const FORMATS: [&str; VERSION as usize] =
+    [include_str!("schema.sql"), include_str!("upgrade-2.sql"), include_str!("upgrade-3.sql")];
+const VERSION: u32 = 3;
 const FILE_NAME: &str = "history.db";
 /// For recording what was read by the deadline.
 const GRACE: Duration = Duration::from_secs(4);
+/// Guard's own reads are short, so a reader that stays longer is another program, which may never leave.
+const READER_PATIENCE: Duration = Duration::from_millis(1500);
+/// By SQLite's manual, `NORMAL` can corrupt a rollback journal in a power cut and `FULL` can lose the last transaction,
+/// and without `fullfsync` macOS leaves the data in the drive's cache.
+const DURABILITY: &str = "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON";
 
 pub struct Store {
     connection: Connection,
     directory: PathBuf,
     /// After this nothing more is written, so that a hook answers in time however many files have changed.
     limit: Instant,
+    /// How long to wait for other writers.
+    patience: Duration,
 }
 
 pub fn directory(repo: &Repo) -> PathBuf {
@@ -61,25 +71,29 @@ impl Store {
     pub fn open(repo: &Repo, deadline: Instant) -> Result<Self> {
         let directory = directory(repo);
         let file = directory.join(FILE_NAME);
+        let patience = deadline.saturating_duration_since(Instant::now());
         let open = || {
             if !file.exists() {
                 create(repo, &directory, &file)?;
             }
             let connection = Connection::open(&file)?;
-            connection.busy_timeout(deadline.saturating_duration_since(Instant::now()))?;
+            connection.busy_timeout(patience)?;
             connection.set_prepared_statement_cache_capacity(64);
-            if version_of(&connection)? < VERSION {
-                upgrade(&connection)?;
-            }
-            match connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA journal_mode = TRUNCATE") {
+            let is_old = version_of(&connection)? < VERSION;
+            connection.execute_batch(DURABILITY)?;
+            match connection.execute_batch("PRAGMA journal_mode = TRUNCATE") {
                 // Format 1 had a write-ahead log, which stays until one process has the file to itself.
                 Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => {}
                 other => other?,
             }
-            anyhow::Ok(connection)
+            let store = Self { connection, directory: directory.clone(), limit: deadline + GRACE, patience };
+            if is_old {
+                // Another process may have been quicker, so the version is read again.
+                store.write(|| upgrade(&store.connection, version_of(&store.connection)?))?;
+            }
+            anyhow::Ok(store)
         };
-        let connection = open().with_context(|| format!("cannot open {}", file.display()))?;
-        Ok(Self { connection, directory, limit: deadline + GRACE })
+        open().with_context(|| format!("cannot open {}", file.display()))
     }
 
     pub fn directory(&self) -> &Path {
@@ -89,9 +103,18 @@ impl Store {
     /// Makes all of the work's writes, or none.
     pub fn write<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
-        let done = work()?;
-        transaction.commit()?;
-        Ok(done)
+        // While someone reads, SQLite keeps the writes in memory. It would otherwise wait anew in each statement.
+        self.connection.busy_timeout(Duration::ZERO)?;
+        let done = work().and_then(|done| {
+            self.connection.busy_timeout(self.patience.min(READER_PATIENCE))?;
+            transaction.commit().map_err(|error| match error.sqlite_error_code() {
+                Some(ErrorCode::DatabaseBusy) => anyhow!(error).context("another program is reading the history"),
+                _ => error.into(),
+            })?;
+            Ok(done)
+        });
+        self.connection.busy_timeout(self.patience)?;
+        done
     }
 
     /// Says how many rows it changed.
@@ -133,11 +156,15 @@ impl Store {
         Ok(self.rows::<(T,)>(sql, parameters)?.into_iter().map(|(value,)| value).collect())
     }
 
-    /// Reads every page, and writes one.
-    pub fn check(&self) -> Result<()> {
-        let (answer,): (String,) = self.row("PRAGMA quick_check(1)", [])?.unwrap_or_default();
-        ensure!(answer == "ok", "{} is damaged ({answer})", self.directory.join(FILE_NAME).display());
-        self.write(|| Ok(self.connection.pragma_update(None, "user_version", VERSION)?))
+    /// Reads every page, and writes one. Returns the contents that are damaged.
+    pub fn check(&self) -> Result<Vec<ObjectId>> {
+        // As a writer, since others wait long only for those.
+        self.write(|| {
+            let (answer,): (String,) = self.row("PRAGMA quick_check(1)", [])?.unwrap_or_default();
+            ensure!(answer == "ok", "{} is damaged ({answer})", self.directory.join(FILE_NAME).display());
+            self.connection.pragma_update(None, "user_version", VERSION)?;
+            self.damaged_contents()
+        })
     }
 }
 
@@ -148,14 +175,9 @@ fn version_of(connection: &Connection) -> Result<u32> {
     Ok(version)
 }
 
-fn upgrade(connection: &Connection) -> Result<()> {
-    let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
-    // Another process may have been quicker.
-    if version_of(connection)? == 1 {
-        connection.execute_batch(include_str!("upgrade-2.sql"))?;
-        connection.pragma_update(None, "user_version", VERSION)?;
-    }
-    Ok(transaction.commit()?)
+fn upgrade(connection: &Connection, from: u32) -> Result<()> {
+    connection.execute_batch(&FORMATS[from as usize..].concat())?;
+    Ok(connection.pragma_update(None, "user_version", VERSION)?)
 }
 
 /// Builds it aside, so that nobody meets half a schema.
@@ -165,20 +187,32 @@ fn create(repo: &Repo, directory: &Path, file: &Path) -> Result<()> {
     let workspace = tempfile::tempdir_in(directory)?;
     let draft = workspace.path().join(FILE_NAME);
     File::options().write(true).create_new(true).mode(0o600).open(&draft)?;
-    let schema = concat!(include_str!("schema.sql"), include_str!("upgrade-2.sql"));
-    Connection::open(&draft)?.execute_batch(&format!(
-        "PRAGMA auto_vacuum = FULL; BEGIN; {schema} PRAGMA user_version = {VERSION}; COMMIT"
-    ))?;
+    let connection = Connection::open(&draft)?;
+    connection.execute_batch(&format!("{DURABILITY}; PRAGMA auto_vacuum = FULL; BEGIN"))?;
+    upgrade(&connection, 0)?;
+    connection.execute_batch("COMMIT")?;
     match tempfile::TempPath::try_from_path(draft)?.persist_noclobber(file) {
-        Err(failure) if !file.exists() => Err(failure.error.into()),
-        _ => Ok(()),
+        Err(failure) if !file.exists() => return Err(failure.error.into()),
+        _ => {}
     }
+    // Or a power cut could take the file's name away. Not every file system can sync a directory.
+    directory.ancestors().take(3).for_each(|above| drop(File::open(above).and_then(|it| it.sync_all())));
+    Ok(())
+}
+
+fn code_of(error: &anyhow::Error) -> Option<ErrorCode> {
+    error.chain().find_map(|cause| cause.downcast_ref::<rusqlite::Error>()?.sqlite_error_code())
+}
+
+/// Whether an error only means that another process is using the history.
+pub fn is_busy(error: &anyhow::Error) -> bool {
+    code_of(error) == Some(ErrorCode::DatabaseBusy)
 }
 
 /// Whether an error of opening or reading it means that the file is damaged.
 pub fn is_damage(error: &anyhow::Error) -> bool {
-    let code = error.chain().find_map(|cause| cause.downcast_ref::<rusqlite::Error>()?.sqlite_error_code());
-    !error.is::<Newer>() && code.is_none_or(|code| matches!(code, ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt))
+    let is_damage = |code| matches!(code, ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt);
+    !error.is::<Newer>() && code_of(error).is_none_or(is_damage)
 }
 
 /// The error for a history that this guard must leave alone.
