@@ -48,6 +48,7 @@ impl Repo {
         let mut repo = found.with_context(|| {
             format!("not a git repository: {}; run guard inside one, or name one with -C DIR", here.display())
         })?;
+        repo = repo.despite_stray_bare()?;
         if let Some(index) = env::var_os("GIT_INDEX_FILE") {
             repo.index = repo.root.join(index);
         }
@@ -57,13 +58,26 @@ impl Repo {
     /// The repository around `directory`, whatever hook guard runs in. `None` outside any.
     pub fn containing(directory: &Path) -> Result<Option<Self>> {
         let ceilings = env::var_os("GIT_CEILING_DIRECTORIES").unwrap_or_default();
-        match git2::Repository::open_ext(directory, RepositoryOpenFlags::empty(), env::split_paths(&ceilings)) {
-            Err(error) if error.code() == ErrorCode::NotFound => Ok(None),
-            opened => match opened.ok().and_then(Self::from_library).filter(|repo| repo.is_found_from(directory)) {
-                None => Self::ask_git(directory, Git::without_inherited_repository),
-                found => Ok(found),
-            },
+        let found =
+            match git2::Repository::open_ext(directory, RepositoryOpenFlags::empty(), env::split_paths(&ceilings)) {
+                Err(error) if error.code() == ErrorCode::NotFound => Ok(None),
+                opened => match opened.ok().and_then(Self::from_library).filter(|repo| repo.is_found_from(directory)) {
+                    None => Self::ask_git(directory, Git::without_inherited_repository),
+                    found => Ok(found),
+                },
+            };
+        found?.map(Self::despite_stray_bare).transpose()
+    }
+
+    /// `git init` under a linked worktree's `GIT_DIR` sets `core.bare`, but the checkout and its work are still there.
+    fn despite_stray_bare(self) -> Result<Self> {
+        let may_be_checkout = self.bare && self.git_dir.ends_with(".git") && self.index.exists();
+        let Some(root) = self.git_dir.parent().filter(|_| may_be_checkout).map(Path::to_owned) else { return Ok(self) };
+        if !self.tracked_paths()?.iter().any(|path| root.join(path.as_path()).exists()) {
+            return Ok(self);
         }
+        self.library.iter().try_for_each(|library| library.set_workdir(&root, false))?;
+        Ok(Self { root, bare: false, ..self })
     }
 
     /// Git takes a linked worktree to be where its `.git` file is. Git2 follows the link back from the git
@@ -156,7 +170,13 @@ impl Repo {
     pub fn with_index(&self, index: PathBuf) -> Result<Self> {
         // A sandbox may have mounted an empty `.git` inside the git directory.
         let exactly = RepositoryOpenFlags::NO_SEARCH | RepositoryOpenFlags::NO_DOTGIT;
-        let open = |library: &git2::Repository| git2::Repository::open_ext(library.path(), exactly, [""; 0]);
+        let open = |library: &git2::Repository| {
+            let again = git2::Repository::open_ext(library.path(), exactly, [""; 0])?;
+            if again.is_bare() && !self.bare {
+                again.set_workdir(&self.root, false)?;
+            }
+            anyhow::Ok(again)
+        };
         Ok(Self {
             root: self.root.clone(),
             git_dir: self.git_dir.clone(),

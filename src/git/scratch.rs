@@ -75,6 +75,7 @@ impl<'a> ScratchIndex<'a> {
         self.update(&["--add", "--remove", "--replace", "--info-only", "--stdin"], nul_terminated(paths))
     }
 
+    #[allow(dead_code)]
     pub(super) fn assume_unchanged<'p>(&self, paths: impl IntoIterator<Item = &'p RepoPath>) -> Result<()> {
         self.update(&["--assume-unchanged", "--stdin"], nul_terminated(paths))
     }
@@ -92,6 +93,7 @@ impl<'a> ScratchIndex<'a> {
     }
 
     /// Writes every entry below `directory`, converted as a checkout would.
+    #[allow(dead_code)]
     pub fn check_out(&self, directory: &Path) -> Result<()> {
         self.git(["checkout-index", "--all", "--prefix"]).arg(directory.join("")).output().map(drop)
     }

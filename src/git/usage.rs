@@ -7,6 +7,7 @@ use super::Repo;
 
 impl Repo {
     /// The bytes on disk of the objects that refs below `prefix` reach, and no other ref or index does.
+    #[allow(dead_code)]
     pub fn bytes_kept_only_by(&self, prefix: &str) -> Result<u64> {
         let (own, excluded) = (format!("--glob={prefix}*"), format!("--exclude={prefix}*"));
         let commits = self.git(["rev-list", "--boundary", &own, "--not", &excluded, "--all"]).output()?;

@@ -18,10 +18,7 @@ pub fn changes(repo: &Repo, agent: &AgentName, base: &Base) -> BTreeSet<RepoPath
 fn find(repo: &Repo, agent: &AgentName, base: &Base) -> Result<BTreeSet<RepoPath>> {
     let Some(history) = History::current(repo, None)? else { return Ok(BTreeSet::new()) };
     let changed = history.recorder().changed_since(base.commit.as_ref(), base.taken)?;
-    // Unless the task is known to have run under this name, it may have run under one that guard made up.
-    let ran_by_name = agent.is_made_up() || base.is_of_this_run || was_run_from(repo, agent, base);
-    let may_be_agent =
-        |author: &AgentName| agent.includes(author) || author.is_made_up() && (!ran_by_name || author.is_uncertain());
+    let may_be_agent = may_be(repo, agent, base);
     let theirs = changed.iter().filter(|(_, steps)| steps.iter().all(|(_, by)| by.are_all(|it| !may_be_agent(it))));
     let mut others: BTreeSet<_> = theirs.map(|(path, _)| path.clone()).collect();
     if base.commit == base.head {
@@ -29,7 +26,7 @@ fn find(repo: &Repo, agent: &AgentName, base: &Base) -> Result<BTreeSet<RepoPath
         let committed = base.commit.as_ref().zip(repo.head()?).map(|(base, head)| repo.paths_between(base, &head));
         let committed: BTreeSet<_> = committed.transpose()?.into_iter().flatten().collect();
         for (path, authors) in history.attributor().authors(&history.calls(None)?)? {
-            if authors.nobody || authors.agents.iter().any(may_be_agent) {
+            if authors.nobody || authors.agents.iter().any(&may_be_agent) {
                 others.remove(&path);
             } else if !committed.contains(&path) {
                 others.insert(path);
@@ -37,6 +34,13 @@ fn find(repo: &Repo, agent: &AgentName, base: &Base) -> Result<BTreeSet<RepoPath
         }
     }
     Ok(others)
+}
+
+/// Tells whether an author in the history may be the task's agent.
+pub fn may_be<'a>(repo: &Repo, agent: &'a AgentName, base: &Base) -> impl Fn(&AgentName) -> bool + use<'a> {
+    // Unless the task is known to have run under this name, it may have run under one that guard made up.
+    let ran_by_name = agent.is_made_up() || base.is_of_this_run || was_run_from(repo, agent, base);
+    move |author| agent.includes(author) || author.is_made_up() && (!ran_by_name || author.is_uncertain())
 }
 
 /// Whether the log shows a `guard run` under this name that started from the base.
