@@ -81,6 +81,7 @@ impl Repo {
         Ok(self.git(["version", "--build-options"]).output()?.contains_str("fsmonitor--daemon"))
     }
 
+    #[allow(dead_code)]
     pub fn runs_config_hooks(&self) -> Result<bool> {
         let version = self.git(["version"]).line()?;
         let numbers =
@@ -89,6 +90,7 @@ impl Repo {
     }
 
     /// Whether this git would run the configured hook `name` on `event`.
+    #[allow(dead_code)]
     pub fn runs_config_hook(&self, name: &str, event: &str) -> Result<bool> {
         if !self.runs_config_hooks()? {
             return Ok(false);
