@@ -7,6 +7,7 @@ mod cli;
 mod command_check;
 mod commit;
 mod commit_check;
+mod edits;
 mod git;
 mod history;
 mod hosts;

@@ -34,6 +34,9 @@ pub struct Undo {
     /// Also take back what the steps did to the branch: commits, amends, resets, rebases and merges
     #[arg(long, conflicts_with = "paths")]
     pub commits: bool,
+    /// Write conflict markers where a later change is in the way, and undo the rest
+    #[arg(long)]
+    pub merge: bool,
     /// Say what would be undone, and change nothing
     #[arg(long)]
     pub dry_run: bool,
@@ -56,6 +59,6 @@ impl Undo {
             (None, None) if self.ids.is_empty() => return None,
             (None, None) => Choice::Ids(&self.ids),
         };
-        Some(Request { choice, places, with_commits: self.commits })
+        Some(Request { choice, places, with_commits: self.commits, with_markers: self.merge })
     }
 }

@@ -122,7 +122,8 @@ fn describe(history: &History, request: &Request, undone: &Undone, args: &Undo, 
         dropping
             .extend((!request.with_commits && !still_dropped(history, step)?.is_empty()).then(|| step.id.to_string()));
     }
-    let mut report = Report::passed_if(failed.is_empty() && dropping.is_empty());
+    let mut report = Report::passed_if(failed.is_empty() && dropping.is_empty() && undone.conflicts.is_empty());
+    report = report.field("conflicts", &undone.conflicts).field("probable", &undone.probable);
     report = report.field("undone", paths).field("skipped", skipped).field("step", step).field("branch", rewind);
     let (files, [undo, moved]) = (
         |count| text::count(count, "file"),
@@ -138,7 +139,12 @@ fn describe(history: &History, request: &Request, undone: &Undone, args: &Undo, 
     }
     if !paths.is_empty() {
         report = report.out(format!("{undo} the changes to {}:", files(paths.len()))).out(steps::listed(paths));
-    } else if skipped.is_empty() && rewind.is_none() && dropping.is_empty() {
+    }
+    if !undone.probable.is_empty() {
+        let heading = "These only changed while the agent's programs ran, so someone else may have saved them:";
+        report = report.out(heading).out(steps::listed(&undone.probable));
+    }
+    if paths.is_empty() && skipped.is_empty() && rewind.is_none() && dropping.is_empty() {
         report = report.out("Nothing to undo: those changes are not in the working tree.");
     }
     if !left.is_empty() {
@@ -156,12 +162,30 @@ fn describe(history: &History, request: &Request, undone: &Undone, args: &Undo, 
         let headline = format!("guard: {} not undo {}", if is_dry_run { "could" } else { "did" }, files(failed.len()));
         report = report.err(style::bad(headline)).err(steps::skips(repo, &failed));
     }
+    report = report.err(conflicts(undone, args, context).unwrap_or_default());
     if !dropping.is_empty() {
         let (ids, command) = (dropping.join(" and "), format!("guard undo --commits {}", dropping.join(" ")));
         report = report.err(style::bad(format!("guard: {ids} dropped commits, and they are not back")));
         report = report.err(format!("  fix: {}", offered(&command, context))).field("command", command);
     }
     Ok(report)
+}
+
+/// Where the conflict markers are, or the command that would write them.
+fn conflicts(undone: &Undone, args: &Undo, context: &Context) -> Option<String> {
+    let count = text::count(undone.conflicts.len(), "file");
+    if undone.conflicts.is_empty() {
+        None
+    } else if args.merge {
+        let has = if args.dry_run { "there would be" } else { "there are" };
+        let headline = style::bad(format!("guard: {has} conflict markers to resolve in {count}"));
+        Some(format!("{headline}\n{}", steps::listed(&undone.conflicts)))
+    } else {
+        let mut words: Vec<_> = std::env::args_os().skip(1).map(std::ffi::OsString::into_encoded_bytes).collect();
+        words.insert(words.iter().position(|word| word == b"--").unwrap_or(words.len()), b"--merge".to_vec());
+        let command = offered(&format!("guard {}", text::shell_words(words)), context);
+        Some(format!("  to undo the rest, with conflict markers in {count}: {command}"))
+    }
 }
 
 /// What the steps did to HEAD that this undo leaves as it is.

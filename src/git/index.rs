@@ -67,6 +67,23 @@ impl Repo {
         let _ = self.git_without_hooks(["update-index", "-q", "--unmerged", "--refresh"]).outliving_guard().output();
     }
 
+    /// The tracked files that git leaves off the disk.
+    pub fn outside_sparse_checkout(&self) -> Result<HashSet<RepoPath>> {
+        let marked = self.index_entries(|record| record.starts_with(b"S"))?.into_iter().map(|entry| entry.path);
+        Ok(marked.filter(|path| !self.is_file_on_disk(path)).collect())
+    }
+
+    /// The paths that `git add -N` has put in the index.
+    pub fn intents_to_add(&self) -> Result<Vec<RepoPath>> {
+        let base = self.head()?.map_or_else(|| self.empty_tree(), Ok)?;
+        let added = |visibility| {
+            let git = self.git(["diff-index", "--cached", "--name-only", "-z", "--diff-filter=A", visibility]);
+            anyhow::Ok(parse_paths(&git.args([base.as_str(), "--"]).output()?))
+        };
+        let staged: HashSet<_> = added("--ita-invisible-in-index")?.into_iter().collect();
+        Ok(added("--ita-visible-in-index")?.into_iter().filter(|path| !staged.contains(path)).collect())
+    }
+
     fn index_entries(&self, wanted: impl Fn(&[u8]) -> bool) -> Result<Vec<IndexEntry>> {
         IndexEntry::parse_all(&self.git(["ls-files", "-z", "-v", "--stage"]).output()?, wanted)
     }

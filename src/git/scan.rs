@@ -43,6 +43,7 @@ impl HeadMove {
         let (command, rest) = self.action.split_once_str(": ").unwrap_or((&self.action, b""));
         let only_moves =
             ["(start)", "(finish)", "(abort)", "(reset)"].iter().any(|end| command.ends_with(end.as_bytes()));
+        let only_moves = only_moves || command == b"branch";
         let is_fast_forward = !command.starts_with(b"commit") && rest.to_ascii_lowercase().starts_with(b"fast-forward");
         !self.is_reset() && !self.is_checkout() && !only_moves && !is_fast_forward
     }

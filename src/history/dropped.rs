@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::merge::is_on_the_way;
 use super::opening::History;
 use super::records::{Step, Version, Versions};
+use crate::edits::is_on_the_way;
 use crate::git::Commit;
 use crate::model::ObjectId;
 

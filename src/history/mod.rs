@@ -8,8 +8,6 @@ mod attribute;
 mod coverage;
 mod dropped;
 mod failure;
-mod lines;
-mod merge;
 mod notices;
 mod opening;
 pub mod placing;
@@ -29,13 +27,12 @@ pub use attribute::{Attributor, EXPLAINED_SIZE, Work};
 pub use coverage::{Coverage, is_cache};
 pub use dropped::still_dropped;
 pub use failure::Failure;
-pub use lines::Portion;
 pub use notices::Notices;
 pub use opening::{History, Repaired};
 pub use record::{Ending, Recorder, Scanned, Script};
 pub use records::{
-    Actor, Authors, Call, CallKind, Expected, Notice, Planned, Present, Query, Step, StepChange, StepId, StepOrTurn,
-    Turn, Unsaved, Version, Versions, Words, Write, short_name, vocabulary,
+    Actor, Authors, Call, CallKind, Expected, Notice, Planned, Portion, Present, Query, Step, StepChange, StepId,
+    StepOrTurn, Turn, Unsaved, Version, Versions, Words, Write, short_name, vocabulary,
 };
 pub use scan::note_outside_commit;
 pub use store::{Calls, is_busy};

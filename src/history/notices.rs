@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::merge::would_conflict;
 use super::opening::History;
 use super::records::{Notice, Present, Version, Versions};
+use crate::edits::would_conflict;
 use crate::git::Repo;
 use crate::model::{AgentName, RepoPath, text};
 

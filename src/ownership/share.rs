@@ -183,7 +183,9 @@ impl Authorship<'_> {
             others
         };
         if !included.iter().any(|authors| involves(&authors)) {
-            return Some(if others().is_empty() { Share::Doubtful } else { Share::Blocked(others()) });
+            // A file that only appeared while several agents' programs ran blocks none of them.
+            let is_written = all.iter().any(|it| involves(&it) && it.is_named);
+            return Some(if others().is_empty() || !is_written { Share::Doubtful } else { Share::Blocked(others()) });
         } else if !is_sure && !(taker.is_meant)(path) && !included.iter().any(|it| involves(&it) && it.is_named) {
             return Some(Share::Doubtful);
         } else if included.len() == all.len() {
@@ -192,13 +194,15 @@ impl Authorship<'_> {
         let is_included = |authors: &Authors| included.contains(authors);
         let has_renamed = work.renamed_from.is_some() && is_included(&work.of_file);
         let Some(lines) = work.lines.as_ref().filter(|_| !has_renamed) else { return Some(Share::Blocked(others())) };
-        let blockers = lines.blockers(&is_included);
+        // A line that a person has removed or reworded is never committed.
+        let rewriters = lines.rewriters(&is_included);
+        let persons = rewriters.iter().copied().filter(|by| by.nobody);
+        let blockers: Authors = lines.blockers(&is_included).into_iter().chain(persons).collect();
         if !blockers.is_empty() {
             return Some(Share::Blocked(blockers));
         }
         let mover = work.renamed_from.as_ref().map(|_| &work.of_file);
-        let (text, rewriters) =
-            (lines.share(&is_included), mover.into_iter().fold(lines.rewriters(&is_included), Authors::and));
+        let (text, rewriters) = (lines.share(&is_included), rewriters.into_iter().chain(mover).collect());
         Some(Share::Part(Box::new(Part { text, has_mode: is_included(&work.of_file), rewriters, work, included })))
     }
 }

@@ -119,6 +119,8 @@ impl<'a> Assignment<'a> {
         let renamed: HashSet<_> =
             differences.iter().filter(|it| it.is_older_file && is_renamed(it)).map(|it| &it.path).collect();
         let undoing = if let Moment::Command(_, undoes) = self.moment { Some(undoes) } else { None };
+        let is_by_line = |it: &&Difference| !it.before.authors.is_empty() || it.before.head != it.now.head;
+        history.learn_conversions(differences.iter().filter(is_by_line).map(|it| &it.path))?;
         let mut losses = Vec::new();
         for difference @ Difference { path, before, now, .. } in order {
             let mut candidates = self.candidates(difference)?;
@@ -144,6 +146,7 @@ impl<'a> Assignment<'a> {
                     in_stash: Some(cause.plans.iter().any(|plan| plan.stashes)),
                     is_passing: now.is_passing,
                     came_back: outcome.came_back && undoing.is_none(),
+                    is_unstashed: cause.plans.iter().any(|plan| plan.unstashes.contains(path)),
                     is_moved_in,
                     undoes: undoes.cloned().unwrap_or_default(),
                     restaged: undoing.and_then(|it| it.restaged.get(path)).cloned(),
@@ -158,7 +161,7 @@ impl<'a> Assignment<'a> {
             losses.push((path, outcome.gone, lost, actors, is_undone));
         }
         for (path, mut gone, lost, actors, is_undone) in losses {
-            gone.retain(|run| follower.adrift.contains(run));
+            gone.retain(|run| !follower.has_turned_up(run));
             let lost = gone.iter().map(|run| &run.authors).collect::<Authors>().and(&lost);
             let notice = |by| Notice::Gone { path: path.clone(), by };
             self.tell(&lost, &actors, notice)?;

@@ -1,19 +1,17 @@
 //! Follows a file's uncommitted work through one difference: who made it, what came back, and what is gone.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
 use super::Attributor;
 use super::work::Work;
-use crate::history::lines::{Edit, Edited, Lines, Manner, Run};
+use crate::edits::{Change, Edited, Manner};
 use crate::history::opening::History;
-use crate::history::records::{Authors, Basis, CallStates, Planned, Version, Versions, Write, are_same};
+use crate::history::records::{Authors, Basis, CallStates, Lines, Planned, Run, Version, Versions, Write, are_same};
 use crate::history::scan::{Arrival, Difference};
 use crate::model::{AgentName, ObjectId, RepoPath};
 
-/// In a scan that finds more, the rest get one owner for now. Their steps can still split them.
-const FILES_BY_LINE: usize = 300;
 /// How many of the latest losses of lines are searched for lines that turn up, and how much of each is kept.
 const LOSSES_SEARCHED: u32 = 16;
 const RUNS_KEPT: usize = 200;
@@ -35,11 +33,10 @@ pub struct Followed {
     pub committed: Authors,
     /// The lines that are no longer on disk.
     pub gone: Vec<Run>,
-    /// Whose work is no longer on disk, where that is not known by line.
+    /// Whose other work is no longer on disk: it was overwritten, or is not known by line.
     pub lost: Authors,
     /// Whether someone else's work has come back with it.
     pub came_back: bool,
-    is_in_place: bool,
 }
 
 pub struct Follower<'a> {
@@ -47,11 +44,11 @@ pub struct Follower<'a> {
     differences: HashMap<&'a RepoPath, &'a Difference>,
     /// The files with uncommitted work that the scan finds deleted, by their content.
     deleted: HashMap<&'a ObjectId, &'a Difference>,
-    /// The lines that have left the files which were followed so far, and have turned up nowhere.
-    pub adrift: Vec<Run>,
+    /// The lines that have left the files which were followed so far, and those of them that have turned up in one.
+    adrift: Vec<Run>,
+    arrived: HashSet<(u64, bool)>,
     /// Who moved HEAD, if it moved.
     committer: Authors,
-    files_left: usize,
 }
 
 fn earlier(difference: &Difference) -> Versions<'_> {
@@ -76,8 +73,12 @@ impl<'a> Follower<'a> {
             deleted: deleted.collect(),
             adrift: Vec::new(),
             committer,
-            files_left: FILES_BY_LINE,
+            arrived: HashSet::new(),
         }
+    }
+
+    pub fn has_turned_up(&self, run: &Run) -> bool {
+        self.arrived.contains(&run.key())
     }
 
     /// Files that lose lines must come before those that gain them.
@@ -101,9 +102,7 @@ impl<'a> Follower<'a> {
         let is_dropped = |run: &&Run| cause.basis != Basis::Tool || !run.authors.are_same(&cause.authors);
         let lost: Vec<_> = followed.gone.iter().filter(is_dropped).take(RUNS_KEPT).collect();
         if !lost.is_empty() {
-            // A line that was reworded was not cut out, and the same words in another file are not that line.
-            let cutter = agent_of(cause).filter(|_| !followed.is_in_place);
-            self.history.store.add_loss(self.history.worktree, path, cutter, &lost)?;
+            self.history.store.add_loss(self.history.worktree, path, agent_of(cause), &lost)?;
         }
         if !now.is_uncommitted() {
             // A call may commit what it took out of a stash, and then no scan sees whose that was.
@@ -125,12 +124,8 @@ impl<'a> Follower<'a> {
         Ok(followed)
     }
 
-    fn may_follow_lines(&mut self) -> bool {
-        self.files_left.checked_sub(1).map(|left| self.files_left = left).is_some()
-    }
-
     /// For a file that is deleted, or as in HEAD again.
-    fn through_removal(&mut self, difference: &Difference, cause: &Cause, by: Authors) -> Result<Followed> {
+    fn through_removal(&self, difference: &Difference, cause: &Cause, by: Authors) -> Result<Followed> {
         let before = &difference.before;
         let is_unchanged = before.arrival == Arrival::Unchanged && !before.authors.is_empty();
         let mut followed = Followed { work: Work::whole(by), ..Followed::default() };
@@ -138,8 +133,7 @@ impl<'a> Follower<'a> {
             followed.work.authors = before.authors.clone();
         } else if before.committed.is_empty() && !before.authors.is_empty() {
             let is_own_edit = cause.basis == Basis::Tool && before.authors.are_same(&cause.authors);
-            let work = (!is_own_edit && self.may_follow_lines())
-                .then(|| Attributor::of(self.history).work(earlier(difference), &before.authors));
+            let work = (!is_own_edit).then(|| Attributor::of(self.history).work(earlier(difference), &before.authors));
             match work.transpose()?.and_then(|work| work.lines) {
                 Some(lines) => followed.gone = lines.runs(),
                 // It may have been renamed, and then the deletion cannot be committed without the other's work.
@@ -191,11 +185,7 @@ impl<'a> Follower<'a> {
         if has_one_author && source.is_none() && known.is_empty() && !cause.is_return {
             return Ok(Followed { work: Work::whole(by.clone()), ..Followed::default() });
         }
-        let mut work = if self.may_follow_lines() {
-            Attributor::of(history).work(was, &authors)?
-        } else {
-            Work::whole(authors.clone())
-        };
+        let mut work = Attributor::of(history).work(was, &authors)?;
         let mut whole = authors.clone();
         if let Some((from, versions, authors)) = &source {
             let theirs = Attributor::of(history)
@@ -203,12 +193,14 @@ impl<'a> Follower<'a> {
             whole = whole.and(authors);
             if was.now.is_some() || is.head.is_some() {
                 known.extend(theirs.lines.iter().flat_map(Lines::runs));
+            } else if matches!(from, Source::Moved(_)) && theirs.renamed_from.is_some() {
+                work = Work { of_file: theirs.of_file.clone().and(by), ..theirs };
             } else if let (Source::Moved(path), Some(head)) = (from, &versions[1])
                 && authors.go_beyond(by)
             {
                 work = Work { of_file: by.clone(), renamed_from: Some((path.clone(), head.clone())), ..theirs };
             } else {
-                work = Work { lines: theirs.lines.as_ref().map(|lines| lines.copied_by(by)), ..theirs };
+                work = Work { lines: theirs.lines.map(|lines| lines.copied_by(by)), ..Work::whole(theirs.authors) };
             }
         }
         let base = work.renamed_from.as_ref().map(|(_, version)| version).or(is.head);
@@ -221,14 +213,15 @@ impl<'a> Follower<'a> {
             return Ok(Followed { work: Work::whole(all), ..Followed::default() });
         };
         let manner = match cause.basis {
-            _ if cause.is_return => Manner::Returned,
+            _ if cause.is_return || cause.plans.is_empty() && authors.is_empty() => Manner::Returned,
             basis if basis.is_written() || by.possible_agents().is_empty() => Manner::Written,
             _ => Manner::Generated,
         };
-        let Edited { gone, arrived, is_in_place } = lines.edit(&Edit { text: &text, by, manner, known: &known })?;
-        self.adrift.retain(|run| !arrived.contains(run));
-        let committed =
-            if are_same(was.head, is.head) { Authors::default() } else { lines.rebase(&head, &self.committer)? };
+        let Edited { gone, arrived, overwritten } = lines.change(&Change { text: &text, by, manner, known: &known })?;
+        self.arrived.extend(arrived.iter().map(Run::key));
+        let is_committer = |by: &Authors| !by.go_beyond(&self.committer);
+        let committed = (!are_same(was.head, is.head)).then(|| lines.rebase(&head, &is_committer, &Authors::nobody()));
+        let committed = committed.transpose()?.iter().flatten().collect();
         if let Some((now, head)) = is.now.zip(is.head) {
             work.renamed_from = None;
             if now.mode == head.mode {
@@ -237,13 +230,13 @@ impl<'a> Follower<'a> {
                 work.of_file = by.clone();
             }
         }
-        work.authors = lines.authors().and(&work.of_file);
+        work.authors = lines.authors().iter().chain([&work.of_file]).collect();
         if work.authors.is_empty() {
             work.authors = whole.clone().and(by);
         }
         // A formatter may have replaced every line that the agent wrote there.
         work.authors.is_named |= (whole.is_named || by.is_named) && !whole.and(by).go_beyond(&work.authors);
-        Ok(Followed { work, committed, gone, is_in_place, ..Followed::default() })
+        Ok(Followed { work, committed, gone, lost: overwritten.iter().collect(), came_back: false })
     }
 
     /// The file with uncommitted work that this one is a copy of: its version and HEAD's, and whose that work is.
@@ -287,7 +280,7 @@ impl<'a> Follower<'a> {
     /// The lines that keep their authors if they turn up in this file.
     fn known_runs(&self, difference: &Difference, cause: &Cause) -> Result<Vec<Run>> {
         let (history, path) = (self.history, &difference.path);
-        if self.files_left == 0 || difference.before.arrival != Arrival::Written {
+        if difference.before.arrival != Arrival::Written {
             return Ok(Vec::new());
         }
         // What a call writes out itself has come back only if its own agent took it away.
@@ -295,7 +288,8 @@ impl<'a> Follower<'a> {
             cause.is_return || !cause.basis.is_written() && agent_of(cause).is_some() || cause.plans.is_empty();
         let losses =
             history.store.losses(history.worktree, may_return.then_some(path), agent_of(cause), LOSSES_SEARCHED)?;
-        let mut known: Vec<_> = self.adrift.iter().cloned().chain(losses).collect();
+        let adrift = self.adrift.iter().rev().take(RUNS_KEPT).filter(|run| !self.has_turned_up(run));
+        let mut known: Vec<_> = adrift.cloned().chain(losses).collect();
         // As in `cat notes.txt >> README.md`.
         let read = cause.plans.iter().flat_map(|plan| &plan.arguments).filter(|_| cause.basis == Basis::Command);
         for source in read.filter(|source| !self.differences.contains_key(source)).take(LOSSES_SEARCHED as usize) {

@@ -6,11 +6,11 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Attributor;
-use crate::history::lines::{Edit, Lines, Manner, Portion, StoredLines};
-use crate::history::records::{Authors, Basis, CallStates, Candidate, Recorded, Version, Versions, are_same};
+use crate::edits::{self, Manner, StoredLines};
+use crate::history::records::{Authors, CallStates, Candidate, Lines, Portion, Recorded, Version, Versions, are_same};
 use crate::model::{Entry, ObjectId, RepoPath};
 
-/// How many of a file's changes are gone through again, where its lines were never stored.
+/// How many of a file's changes are gone through again, where an earlier format did not store its lines.
 const CHANGES_REPLAYED: u32 = 200;
 
 #[derive(Clone, Default)]
@@ -29,7 +29,7 @@ pub struct Work {
 /// What a file with one author does not need.
 #[derive(Serialize, Deserialize)]
 struct Detail {
-    lines: StoredLines,
+    lines: StoredLines<Authors>,
     of_file: Authors,
     renamed_from: Option<(RepoPath, Version)>,
 }
@@ -67,10 +67,19 @@ impl Work {
 impl Attributor<'_> {
     /// Keeps it for as long as the file holds it, and then for as long as the latest step.
     pub fn remember(&self, versions: Versions, work: &Work) -> Result<()> {
-        let Work { authors, lines, of_file, renamed_from } = work.clone();
-        let says_more = |lines: &Lines| !lines.has_one_author() || !of_file.is_empty() || lines.authors() != authors;
-        let detail = lines.filter(says_more).map(|it| Detail { lines: it.stored(), of_file, renamed_from });
-        self.history.store.remember(self.history.worktree, versions, &authors, detail)
+        let Work { authors, lines, of_file, renamed_from } = work;
+        let says_more = |lines: &&Lines| lines.authors() != std::slice::from_ref(authors) || !of_file.is_empty();
+        let detail = |lines: &Lines| Detail {
+            lines: lines.stored(),
+            of_file: of_file.clone(),
+            renamed_from: renamed_from.clone(),
+        };
+        self.history.store.remember(
+            self.history.worktree,
+            versions,
+            authors,
+            lines.as_ref().filter(says_more).map(detail),
+        )
     }
 
     /// The lines of a version whose work, all together, is by `authors`.
@@ -107,10 +116,10 @@ impl Attributor<'_> {
             let texts =
                 self.history.texts(Versions { path, now: None, head: head.as_ref() })?.filter(|_| head.is_some());
             match &texts {
-                Some([committed, _]) => drop(lines.rebase(committed, &Authors::default())?),
-                None => *lines = lines.copied_by(&work.of_file),
+                Some([committed, _]) => drop(lines.rebase(committed, &|_| false, &Authors::nobody())?),
+                None => *lines = lines.clone().copied_by(&work.of_file),
             }
-            work.authors = lines.authors().and(&work.of_file);
+            work.authors = lines.authors().iter().chain([&work.of_file]).collect();
             work.renamed_from = texts.and(head).map(|head| (path.clone(), head));
         }
         Ok(work)
@@ -127,23 +136,26 @@ impl Attributor<'_> {
             version = change.record.before.as_ref();
             chain.push(change);
         }
-        let (mut lines, states) = (None, self.history.store.calls(None, jiff::Timestamp::now())?);
-        for change in chain.into_iter().rev().take_while(|_| are_same(version, versions.head)) {
-            let Some([head, text]) = self.history.texts(Versions { now: change.record.after.as_ref(), ..versions })?
+        let Some([head, _]) = self.history.texts(versions)?.filter(|_| are_same(version, versions.head)) else {
+            return Ok(None);
+        };
+        let (mut texts, states) = (Vec::new(), self.history.calls(None)?);
+        for change in chain.into_iter().rev() {
+            let Some([_, text]) = self.history.texts(Versions { now: change.record.after.as_ref(), ..versions })?
             else {
                 return Ok(None);
             };
             let (step, basis) = (self.history.step(change.step)?, change.record.basis());
             let candidate = |agent: &crate::model::AgentName| Candidate { call: None, agent: agent.clone(), basis };
             let candidates = step.authors.agents.iter().filter(|_| step.agent.is_some()).map(candidate);
-            let by = &Authors::among(candidates.collect(), step.time).resolved(&states)?;
-            let manner = if basis >= Basis::Script || by.nobody { Manner::Written } else { Manner::Generated };
-            lines.get_or_insert_with(|| Lines::unchanged(&head)).edit(&Edit { text: &text, by, manner, known: &[] })?;
+            let by = Authors::among(candidates.collect(), step.time).resolved(&states)?;
+            let manner = if basis.is_written() || by.nobody { Manner::Written } else { Manner::Generated };
+            texts.push(Ok((text, by, manner)));
         }
-        let known = authors.clone().resolved(&states)?;
-        Ok(lines.filter(|lines| {
-            lines.authors().are_same(&known) && lines.authors().is_probable >= (known.is_probable && !known.nobody)
-        }))
+        let (lines, known) = (edits::replay(&head, texts)?, authors.clone().resolved(&states)?);
+        let found: Authors = lines.authors().iter().collect();
+        let is_as_sure = found.is_probable >= (known.is_probable && !known.nobody);
+        Ok((found.are_same(&known) && is_as_sure).then_some(lines))
     }
 
     /// As things stand, of a file as the last scan found it. `own` is the key of the call in which guard runs.
@@ -198,7 +210,7 @@ impl Attributor<'_> {
             return Ok(work.portions().into_iter().map(Some).collect());
         }
         match (&work.lines, self.history.texts(versions)?.filter(|_| staged.is_some())) {
-            (Some(lines), Some([_, text])) => lines.portions_in(&text, committer),
+            (Some(lines), Some([_, text])) => lines.portions_in(&text, &|by| !by.go_beyond(committer)),
             // Git may have converted what it staged.
             _ if staged.is_some()
                 && self.history.repo.hash_on_disk([path])?.get(path) == staged.as_ref().map(|it| &it.id) =>

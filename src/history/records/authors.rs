@@ -9,9 +9,13 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::edits;
 use crate::model::AgentName;
 
 pub type CallId = i64;
+pub type Lines = edits::Lines<Authors>;
+pub type Portion = edits::Portion<Authors>;
+pub type Run = edits::Run<Authors>;
 
 /// What has become of a call, as far as one change is concerned.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -219,7 +223,7 @@ impl Authors {
         self.nobody == other.nobody && self.possible_agents() == other.possible_agents()
     }
 
-    /// Whether someone has a part in this who has none in `other`.
+    /// Whether these authors are not a subset of `other`.
     pub fn go_beyond(&self, other: &Self) -> bool {
         self.nobody && !other.nobody || !self.possible_agents().is_subset(&other.possible_agents())
     }
@@ -235,6 +239,16 @@ impl Authors {
         let name = |agent| if Some(agent) == reader { "your own".to_owned() } else { format!("{agent}'s") };
         let agents = self.agents.iter().map(name);
         agents.chain(self.nobody.then(|| others.to_owned())).collect::<Vec<_>>().join(" and ")
+    }
+}
+
+impl edits::Author for Authors {
+    fn joined(&self, other: &Self) -> Self {
+        self.clone().and(other)
+    }
+
+    fn is_same(&self, other: &Self) -> bool {
+        self.are_same(other)
     }
 }
 

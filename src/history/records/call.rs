@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::authors::Basis;
-use crate::history::lines::PUNCTUATION;
+use crate::edits::PUNCTUATION;
 use crate::model::{AgentName, RepoPath};
 
 /// Every subset of a file's open edits is tried, so only this many count.

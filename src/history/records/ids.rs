@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident, $letter:literal, $advice:literal) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(pub i64);
 
         impl fmt::Display for $name {

@@ -11,7 +11,7 @@ mod step;
 mod turn;
 mod version;
 
-pub use authors::{Authors, Basis, CallId, CallState, CallStates, Candidate, whose};
+pub use authors::{Authors, Basis, CallId, CallState, CallStates, Candidate, Lines, Portion, Run, whose};
 pub use branch::{BranchMove, short_name};
 pub use call::{Call, CallKind, Expected, Outcome, Planned, Words, Write, explaining, vocabulary};
 pub use file::{LastScan, Recorded, View};

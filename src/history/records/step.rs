@@ -1,6 +1,6 @@
 //! A step and its changes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -58,6 +58,9 @@ pub struct ChangeRecord {
     /// Whether it only brought back someone else's work, as out of a stash.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub came_back: bool,
+    /// Whether the call took it out of a stash.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_unstashed: bool,
     /// Whether the file came from where the history cannot see, and may be the only copy.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_moved_in: bool,
@@ -143,6 +146,19 @@ impl Step {
         }
         let differs = |change: &StepChange| !are_same(change.record.before.as_ref(), change.record.after.as_ref());
         whole.into_values().filter(differs).collect()
+    }
+
+    /// The new name of each file that it removed, and added elsewhere with the same content.
+    pub fn renames(&self) -> HashMap<RepoPath, RepoPath> {
+        let (changes, mut added) = (self.changes(), HashMap::<_, Vec<_>>::new());
+        for change in changes.iter().filter(|change| change.kind() == ChangeKind::Add) {
+            added.entry(change.record.after.as_ref().map(|it| &it.id)).or_default().push(&change.path);
+        }
+        let renamed = |change: &StepChange| match added.get(&change.record.before.as_ref().map(|it| &it.id))?[..] {
+            [new_name] => Some((change.path.clone(), new_name.clone())),
+            _ => None,
+        };
+        changes.iter().filter(|change| change.kind() == ChangeKind::Delete).filter_map(renamed).collect()
     }
 
     pub fn moved_head(&self) -> Option<&HeadChange> {

@@ -6,8 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Json, Packed, Store};
-use crate::history::lines::Run;
-use crate::history::records::{Authors, Version, Versions, WorktreeId};
+use crate::history::records::{Authors, Run, Version, Versions, WorktreeId};
 use crate::model::{AgentName, ObjectId, RepoPath};
 
 /// Stands for the content of a file that is not there.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 
 use super::Undoer;
+use super::file::Without;
 use crate::git::Sides;
 use crate::history::records::{Step, StepChange, Version, are_same};
 use crate::history::write::Wanted;
@@ -41,8 +42,8 @@ impl Undoer<'_> {
             anyhow::Ok((version.mode, text))
         };
         let (first, last) = (changes[changes.len() - 1].record.before.as_ref(), changes[0].record.after.as_ref());
-        let before = match self.taken_out(path, last, &changes.iter().collect::<Vec<_>>()) {
-            Ok(Wanted::Merged(text, like)) => Some((like.mode, text)),
+        let before = match self.without(path, last, &changes.iter().collect::<Vec<_>>()) {
+            Ok(Without { wanted: Wanted::Merged(text, like), has_conflict: false }) => Some((like.mode, text)),
             _ => first.map(read).transpose()?,
         };
         Ok([before, last.map(read).transpose()?])

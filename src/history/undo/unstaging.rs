@@ -6,12 +6,10 @@ use anyhow::Result;
 
 use super::Undoer;
 use super::choice::{Chosen, How};
+use super::plan::Taken;
 use crate::history::records::{Restaged, StepChange, Version, are_same};
 use crate::history::write::Current;
 use crate::model::{Mode, RepoPath};
-
-/// The changes that an undo takes out of each file, the latest first.
-pub type Taken<'c> = BTreeMap<RepoPath, Vec<(&'c Chosen, StepChange)>>;
 
 #[derive(Default)]
 pub struct Unstaged {
@@ -58,5 +56,22 @@ impl Undoer<'_> {
             repo.set_index_entries(done.replaced.iter().map(|(path, restaged)| (path, restaged.to.as_ref())))?;
         }
         Ok(done)
+    }
+
+    /// After the files are written: `git add -N` of a file that a turn made goes with that file.
+    pub(super) fn drop_intents_to_add(&self, taken: &Taken) -> Result<()> {
+        let repo = self.history.repo;
+        let is_turns = |(chosen, change): &(&Chosen, StepChange)| {
+            matches!(chosen.how, How::InTurn(_)) && change.record.before.is_none()
+        };
+        let is_gone = |path: &RepoPath| {
+            taken.get(path).is_some_and(|changes| changes.last().is_some_and(is_turns)) && !repo.is_file_on_disk(path)
+        };
+        if !taken.keys().any(is_gone) {
+            return Ok(());
+        }
+        let mut intents = repo.intents_to_add()?;
+        intents.retain(is_gone);
+        repo.set_index_entries(intents.iter().map(|path| (path, None)))
     }
 }

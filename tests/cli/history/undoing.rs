@@ -26,7 +26,7 @@ fn files_come_back_byte_for_byte_with_modes_and_as_symlinks() {
     repo.write("bytes", [0, 255, 13, 10, 7]);
     repo.sh("echo x > tool; chmod 750 tool; ln -s nowhere link; mkdir dir; echo x > dir/in; : > empty");
     repo.sh(if cfg!(target_os = "linux") { r"echo x > $'odd\n\xff name'" } else { r"echo x > $'odd\n name'" });
-    let state = "find . -path ./.git -prune -o ! -type d -exec sh -c 'ls -ld \"$1\" | cut -c -10; cat \"$1\" || readlink \"$1\"' - {} \\; 2> /dev/null | sort | cksum";
+    let state = "find . -path ./.git -prune -o ! -type d -exec sh -c 'ls -ld \"$1\" | cut -c -10; cat \"$1\" || readlink \"$1\"; echo' - {} \\; 2> /dev/null | sort | cksum";
     let before = repo.sh(state);
     repo.agent("bot").program("rm -r bytes link dir odd* empty docs; chmod 600 tool; mkdir link; echo x > link/in; echo x > dir; chmod +x src/a.rs");
     let staged = repo.sh("git add src/a.rs; git diff --cached --raw");
@@ -181,8 +181,8 @@ fn the_manual_shows_guards_real_answers() {
     bot.end(&call);
     other.bash("echo '// fix' >> src/a.rs");
     crate::manual::replay(&repo, "docs/recovery.md");
-    let rest = "Undid the changes to 1 file:\n    src/a.rs\nThis undo is step k5. To take it back: guard undo k5";
-    assert_eq!(repo.sh("guard undo --by bot"), rest);
+    let rest = "Undid the changes to 1 file:\n    src/a.rs\nThese only changed while the agent's programs ran";
+    repo.exits(0, "guard undo --by bot").says(rest).says("This undo is step k5. To take it back: guard undo k5");
 }
 
 #[test]
