@@ -1,6 +1,3 @@
-use std::path::PathBuf;
-use std::{env, fs};
-
 use anyhow::Result;
 use bytesize::ByteSize;
 use jiff::SignedDuration;
@@ -37,19 +34,8 @@ pub fn surroundings(repo: &Repo) -> Surroundings {
     Surroundings {
         init: format!("{} init", repo.guard_command()),
         guard_on_path: find_program("guard"),
-        husky_is_off: env::var("HUSKY").is_ok_and(|value| value == "0") || husky_starts_off(),
-        lefthook_is_off: env::var("LEFTHOOK").is_ok_and(|value| value == "0" || value == "false"),
-        names_lefthook: env::var_os("LEFTHOOK_BIN").is_some_and(|value| !value.is_empty()),
         user_settings: environment::user_settings,
     }
-}
-
-/// Husky's manual suggests this way of switching it off for a whole machine.
-fn husky_starts_off() -> bool {
-    let home = || env::home_dir().unwrap_or_default().join(".config");
-    let script = env::var_os("XDG_CONFIG_HOME").map_or_else(home, PathBuf::from).join("husky/init.sh");
-    let switches_off = |line: &str| line.trim_start_matches("export ").starts_with("HUSKY=0");
-    fs::read(script).is_ok_and(|text| String::from_utf8_lossy(&text).lines().any(switches_off))
 }
 
 /// Lists the issues, and ends with the verdict.

@@ -1,6 +1,6 @@
 use std::ffi::OsString;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 
 use super::{Context, Report, checking, environment};
 use crate::check::Checked;
@@ -10,7 +10,7 @@ use crate::ownership::{self, Declaration};
 
 #[derive(clap::Args)]
 pub struct Args {
-    hook: Hook,
+    hook: String,
     /// Print a word after the check, which shows the script that guard really ran
     #[arg(long)]
     confirm: bool,
@@ -21,17 +21,17 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Report {
-        match self.hook {
-            Hook::PreCommit | Hook::PrepareCommitMsg => {
-                let checked = check_commit(context, self.hook == Hook::PrepareCommitMsg);
-                let checked = checked.map(|report| report.out(if self.confirm { Hook::CONFIRMATION } else { "" }));
-                checked.unwrap_or_else(|error| checking::mention_override(Report::failed(&error), context))
-            }
-            Hook::PostIndexChange | Hook::PostCommit => {
+        match Hook::named(&self.hook) {
+            Some(Hook::PostIndexChange) => {
                 // What goes unrecorded is unknown, which lets less through. Git must not hear of it.
-                let _ = observe(context, self.hook);
+                let _ = observe(context);
                 Report::passed()
             }
+            Some(hook) if self.confirm => match check_commit(context, hook == Hook::PrepareCommitMsg) {
+                Ok(report) => report.out(Hook::CONFIRMATION),
+                Err(error) => checking::mention_override(Report::failed(&error), context),
+            },
+            _ => Report::failed(&anyhow!("the {} hook is from an earlier release; run `guard init`", self.hook)),
         }
     }
 }
@@ -82,16 +82,9 @@ fn check_commit(context: &Context, is_last: bool) -> Result<Report> {
     Ok(checking::report(&checked, context, "").err(notice.unwrap_or_default()))
 }
 
-fn observe(context: &Context, hook: Hook) -> Result<()> {
+fn observe(context: &Context) -> Result<()> {
     let repo = Repo::current()?;
     // Failing to mend the hooks must not lose the record.
     let _ = crate::install::keep_place(&repo, super::init::this_program);
-    let callers = Callers::of(&repo);
-    if hook == Hook::PostIndexChange {
-        return ownership::index_changed(&repo, &callers, &checking::stager(context), context.now);
-    }
-    let is_own_work = !repo.is_in_private_commit() && callers.find(&["rebase"]).is_none();
-    repo.head()?
-        .filter(|_| is_own_work)
-        .map_or(Ok(()), |head| ownership::committed(&repo, context.agent.as_ref(), &head))
+    ownership::index_changed(&repo, &Callers::of(&repo), &checking::stager(context), context.now)
 }

@@ -43,7 +43,6 @@ impl Args {
         let (payload, bytes) = deadline.meet(|| {
             let bytes = Payload::receive(io::stdin())?;
             let payload = Payload::parse(&bytes, &std::env::current_dir().unwrap_or_default())?;
-            let bytes = matches!(payload.event, Event::End).then_some(bytes);
             Ok((payload, bytes))
         })?;
         // Only a tool call can be denied. At a stop, exit code 2 would force the agent into another turn.
@@ -56,13 +55,21 @@ impl Args {
         }
         let reply = payload.reply.clone();
         let answer = deadline.meet(move || {
-            if let Some(bytes) = bytes.filter(|_| !self.outliving) {
-                // Hosts give their last event as little as a second, and saving a large tree takes longer.
+            if payload.reply.is_hurried && !self.outliving {
+                // Saving a large tree takes longer than the host waits.
                 return outliving_run(&self.outliving_arguments(&context), &bytes).map(Message::Pass);
             }
-            let caller = judge::caller(&context, payload.directory.clone());
-            let scope = if self.user { Scope::OptedIn } else { Scope::Everywhere };
-            call::respond(payload, caller, scope).map(Message::of)
+            let respond = |payload: Payload, scope| {
+                let caller = judge::caller(&context, payload.directory.clone());
+                call::respond(payload, caller, scope)
+            };
+            let others = payload.in_other_roots(&bytes)?;
+            drop(bytes);
+            let answer = respond(payload, if self.user { Scope::OptedIn } else { Scope::Everywhere });
+            // A failure in one root must not keep the event from the others.
+            let in_others: Vec<_> = others.into_iter().map(|other| respond(other, Scope::OptedIn)).collect();
+            in_others.into_iter().try_for_each(|answer| answer.map(drop))?;
+            answer.map(Message::of)
         });
         Ok(match answer {
             Ok(Message::Tell(text)) if reply.can_tell() => Report::passed().out(reply.context(&plain(&text))),

@@ -1,9 +1,10 @@
-use std::env;
+use std::io::{self, IsTerminal, Write};
+use std::{env, mem};
 
 use anyhow::{Context as _, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::{Context, Report, checking, doctor, environment, style};
+use super::{Context, Format, Report, checking, doctor, environment, style};
 use crate::git::Repo;
 use crate::hosts::Host;
 use crate::install::{self, Account, Issue, Program, SettingsFile};
@@ -34,25 +35,38 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<Report> {
         if self.user {
             let account = install::init_user(&this_program()?, &user_settings(&self.hosts)?)?;
-            return Ok(next_steps(tell(Report::passed(), &account, "Already installed."), &account, "next:"));
+            return Ok(with_notes(tell(Report::passed(), &account, "Already installed."), &account, None));
         }
         let repo = Repo::current()?;
-        let was_installed = ownership::hooks_installed(&repo);
-        let mut account = install::init(&repo, &this_program()?, &self.hosts, self.for_people.people)?;
-        if !was_installed {
+        let (mut hosts, mut people) = (self.hosts, self.for_people.people);
+        let is_first = !ownership::hooks_installed(&repo);
+        let mut found = if hosts.is_empty() { install::unconnected(&repo, environment::user_settings) } else { vec![] };
+        let is_person = !checking::stager(context).is_agent();
+        let mut asks_people =
+            is_first && is_person && people.is_none() && People::of(&repo).ok() == Some(People::Refuse);
+        if is_first && is_person && can_ask(context) {
+            for host in mem::take(&mut found) {
+                hosts.extend(
+                    agrees(&format!("Connect {}, so that guard sees its commands?", host.title))?.then_some(host),
+                );
+            }
+            if mem::take(&mut asks_people) && agrees("Go on using `git commit -a` and `git add -A` yourself?")? {
+                people = Some(People::Warn);
+            }
+        }
+        let mut account = install::init(&repo, &this_program()?, &hosts, people)?;
+        if is_first {
             // Without this note, what is already staged only has to be staged again.
             let _ = ownership::hooks_arrived(&repo, context.now);
         }
-        if !was_installed
-            && self.for_people.people.is_none()
-            && !checking::stager(context).is_agent()
-            && matches!(People::of(&repo), Ok(People::Refuse))
-        {
+        if asks_people {
             let note =
                 "your own `git commit -a` is refused like an agent's; to allow it, run `guard init --people warn`";
             account.notes.push(note.to_owned());
         }
-        account.notes.extend(first_commit(&repo, &account));
+        let mut steps: Vec<_> = offer(&repo, &found).into_iter().chain(first_commit(&repo, &account)).collect();
+        let next = steps.pop();
+        account.notes.extend(steps);
         let mut diagnosis = install::diagnose(&repo, &doctor::surroundings(&repo))?;
         if let Err(error) = policy::in_force(&repo) {
             diagnosis.warn(Issue::new(
@@ -61,8 +75,33 @@ impl Args {
             ));
         }
         let report = tell(Report::passed_if(diagnosis.problems.is_empty()), &account, "Already installed.");
-        Ok(next_steps(doctor::tell(report, &diagnosis), &account, "next:"))
+        Ok(with_notes(doctor::tell(report, &diagnosis), &account, next.as_ref()))
     }
+}
+
+fn can_ask(context: &Context) -> bool {
+    context.format == Format::Text && io::stdin().is_terminal() && io::stdout().is_terminal()
+}
+
+/// Enter alone is a yes, and the end of the input a no.
+fn agrees(question: &str) -> Result<bool> {
+    loop {
+        write!(io::stdout(), "{question} [Y/n] ")?;
+        io::stdout().flush()?;
+        let mut answer = String::new();
+        let has_ended = io::stdin().read_line(&mut answer)? == 0;
+        match answer.trim().to_lowercase().as_str() {
+            "" | "y" | "yes" => return Ok(!has_ended),
+            "n" | "no" => return Ok(false),
+            _ => {}
+        }
+    }
+}
+
+fn offer(repo: &Repo, found: &[&Host]) -> Option<String> {
+    let (titles, names): (Vec<_>, Vec<_>) = found.iter().map(|host| (host.title, host.name)).unzip();
+    let command = || format!("{} init --host {}", repo.guard_command(), names.join(","));
+    (!found.is_empty()).then(|| format!("found {}; to connect, run: {}", titles.join(", "), command()))
 }
 
 /// The files are named, so that the command takes nothing else that is lying about.
@@ -73,7 +112,7 @@ fn first_commit(repo: &Repo, account: &Account) -> Option<String> {
 }
 
 pub fn user_settings(hosts: &[&'static Host]) -> Result<Vec<SettingsFile>> {
-    let file = |&host| Some(SettingsFile { host, path: environment::user_settings(host)? });
+    let file = |&host| Some(SettingsFile { host, path: environment::user_settings(host)?, is_local: false });
     hosts.iter().map(file).collect::<Option<_>>().context("cannot find your settings, because HOME is not set")
 }
 
@@ -91,7 +130,10 @@ pub fn tell(report: Report, account: &Account, idle: &str) -> Report {
     account.done.iter().fold(report, |report, change| report.out(format!("- {}", text::printable(change))))
 }
 
-pub fn next_steps(report: Report, account: &Account, label: &str) -> Report {
-    let line = |note| format!("{} {}", style::strong(label), text::printable(note));
-    account.notes.iter().map(line).fold(report.field("notes", &account.notes), Report::out)
+/// Ends with the one thing to do `next`, if there is any.
+pub fn with_notes(report: Report, account: &Account, next: Option<&String>) -> Report {
+    let line = |label, note| format!("{} {}", style::strong(label), text::printable(note));
+    let report = report.field("notes", account.notes.iter().chain(next).collect::<Vec<_>>());
+    let notes = account.notes.iter().map(|note| line("note:", note));
+    notes.chain(next.map(|step| line("next:", step))).fold(report, Report::out)
 }

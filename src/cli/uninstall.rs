@@ -16,10 +16,10 @@ impl Args {
     pub fn run(self, _context: &Context) -> Result<Report> {
         if self.user {
             let account = install::uninstall_user(&init::user_settings(&Host::all())?)?;
-            return Ok(init::next_steps(
+            return Ok(init::with_notes(
                 init::tell(Report::passed(), &account, "Your settings do not name guard."),
                 &account,
-                "note:",
+                None,
             ));
         }
         let account = install::uninstall(&Repo::current()?)?;
@@ -29,6 +29,6 @@ impl Args {
                 "Commits are no longer checked. guard.toml, the history, snapshots, verdicts and the log are kept.",
             );
         }
-        Ok(init::next_steps(report, &account, "note:"))
+        Ok(init::with_notes(report, &account, None))
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::account::{Account, entries, first_said, items, text};
-use super::host::Moment::{AfterTool, BeforeTool, End, Prompt, Start, Stop};
+use super::host::Moment::{AfterTool, BeforeTool, End, Interrupt, Prompt, Start, Stop};
 use super::host::{Host, Tool, UserFile};
 
 inventory::submit!(HOST);
@@ -24,6 +24,7 @@ const HOST: Host = Host {
         ("SubagentStop", Stop),
         ("Stop", Stop),
         ("StopFailure", Stop),
+        ("Interrupt", Interrupt),
         ("SessionEnd", End),
     ],
     tools: &[
@@ -39,12 +40,17 @@ const HOST: Host = Host {
     earlier_matchers: &["Bash|Write|Edit|MultiEdit|NotebookEdit", "Bash|Write|Edit|MultiEdit|NotebookEdit|PowerShell"],
     // It also moves a command there that times out, or when a person asks.
     in_background: |input, response| input.is_true("run_in_background") || response.text("backgroundTaskId").is_some(),
-    notification_opening: Some("<task-notification>"),
+    notification_openings: &[
+        "<task-notification>",
+        "<cross-session-message",
+        "<teammate-message",
+        "<agent-message",
+        "Another Claude session sent a message",
+    ],
     spellings: &[("notebook_path", "file_path")],
     settings_files: &[".claude/settings.json", ".claude/settings.local.json"],
     user_file: UserFile { variable: "CLAUDE_CONFIG_DIR", under_home: ".claude", file: "settings.json" },
     activation: "start a new Claude Code session, and trust the folder if it asks; `claude --bare` loads no hooks",
-    project_gap: Some("Claude Code does not read the project's hooks when it starts in a subdirectory"),
     // Editors set the first in people's terminals too, where taking a person for an agent errs on the side of checking.
     markers: &["CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION"],
     conversation_variables: &["CLAUDE_CODE_SESSION_ID"],

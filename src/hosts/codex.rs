@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::account::{Account, first_said, text};
-use super::host::Moment::{AfterTool, BeforeTool, End, Prompt, Start, Stop};
+use super::host::Moment::{AfterTool, BeforeTool, End, Interrupt, Prompt, Start, Stop};
 use super::host::{Host, Tool, UserFile};
 use super::quota::quota_message;
 
@@ -26,6 +26,7 @@ const HOST: Host = Host {
         ("UserPromptSubmit", Prompt),
         ("SubagentStop", Stop),
         ("Stop", Stop),
+        ("Interrupt", Interrupt),
         ("SessionEnd", End),
     ],
     tools: &[("Bash", Tool::Shell), ("apply_patch", Tool::Patch)],
@@ -36,12 +37,13 @@ const HOST: Host = Host {
     settings_files: &[".codex/hooks.json"],
     user_file: UserFile { variable: "CODEX_HOME", under_home: ".codex", file: "hooks.json" },
     activation: "start Codex, trust this project, and trust guard's hooks in `/hooks`; Codex skips them until then",
+    takes_effect: "it takes effect once you trust the project, and guard's hooks in `/hooks`",
     markers: &["CODEX_THREAD_ID"],
     // In a subagent, the second holds the subagent's own id.
     conversation_variables: &["CODEX_SESSION_ID", "CODEX_THREAD_ID"],
     call_variable: Some("CODEX_TOOL_CALL_ID"),
     // It cuts a longer one to this, and complains.
-    end_timeout: 3,
+    hurried_timeout: 3,
     sandbox_advice: Some("Ask to run this command outside the sandbox, or have Codex started with `--add-dir .git`."),
     read_result: note,
     result_openings: &[r#""type":"thread.started""#, r#""type":"turn."#, r#""type":"item."#],

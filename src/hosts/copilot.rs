@@ -41,17 +41,22 @@ const HOST: Host = Host {
         ("edit", Tool::Edit),
         ("apply_patch", Tool::Patch),
         ("powershell", Tool::PowerShell),
+        ("str_replace_editor", Tool::Editor),
     ],
     // They are called SERVER-TOOL, and none of its own tools has a hyphen.
     mcp_pattern: ".*-.*",
     is_mcp_tool: |_, name| name.contains('-'),
-    earlier_matchers: &["bash|create|edit|apply_patch", "bash|create|edit|apply_patch|powershell"],
+    earlier_matchers: &[
+        "bash|create|edit|apply_patch",
+        "bash|create|edit|apply_patch|powershell",
+        "bash|create|edit|apply_patch|powershell|.*-.*",
+    ],
     // It also stops waiting for a slow command. The last line then speaks of the command, and not of its exit code.
     in_background: |input, response| {
         let runs_on = |told: String| told.lines().last().is_some_and(|line| line.starts_with("<command "));
         input.text("mode").is_some_and(|mode| mode == "async") || response.text("textResultForLlm").is_some_and(runs_on)
     },
-    notification_opening: Some("<system_notification>"),
+    notification_openings: &["<system_notification>"],
     spellings: SPELLINGS,
     settings_files: &[".github/hooks/guard.json"],
     user_file: UserFile { variable: "COPILOT_HOME", under_home: ".copilot", file: "hooks/guard.json" },

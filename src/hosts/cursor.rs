@@ -44,7 +44,6 @@ const HOST: Host = Host {
     markers: &["CURSOR_AGENT"],
     conversation_variables: &["CURSOR_CONVERSATION_ID"],
     context: |_, text| json!({ "additional_context": text }),
-    // Its answers to a prompt and to a failed call have no field for it.
-    shows_context: |moment, fields| moment == AfterTool && !fields.has_any(&["failure_type", "error_message"]),
+    shows_context_with_prompt: false,
     ..Host::USUAL
 };

@@ -19,12 +19,18 @@ pub enum Moment {
     Start,
     Prompt,
     Stop,
+    Interrupt,
     End,
 }
 
 impl Moment {
     pub fn is_of_a_call(self) -> bool {
         matches!(self, Self::BeforeTool | Self::AfterTool)
+    }
+
+    /// Whether a host gives the hook as little as a second.
+    pub fn is_hurried(self) -> bool {
+        matches!(self, Self::Interrupt | Self::End)
     }
 }
 
@@ -38,6 +44,8 @@ pub enum Tool {
     Write,
     Edit,
     Patch,
+    /// Views, writes or edits, as its `command` says.
+    Editor,
     Delete,
     /// Leaves the worktree that the agent is in, and may remove it.
     ExitWorktree,
@@ -74,11 +82,11 @@ pub struct Host {
     pub earlier_matchers: &'static [&'static str],
     /// Whether a shell tool's input asks for the background, or its response says that the command was moved there.
     pub(super) in_background: fn(input: &Fields, response: &Fields) -> bool,
-    /// How a prompt begins that the host wrote itself, to say that a background task has news.
-    pub(super) notification_opening: Option<&'static str>,
+    /// How a prompt begins that no person wrote, such as a background task's news or another conversation's message.
+    pub(super) notification_openings: &'static [&'static str],
     /// Its own names for the fields of a payload or of a tool's input, each with the name that guard reads.
     pub(super) spellings: &'static [(&'static str, &'static str)],
-    /// From a worktree's root. `init` writes the first.
+    /// From a worktree's root: the project's file, and then any that is for one clone alone.
     pub settings_files: &'static [&'static str],
     pub(super) user_file: UserFile,
     /// The text of its plugin, if it takes one in place of handlers.
@@ -87,10 +95,12 @@ pub struct Host {
     pub is_flat: bool,
     /// The handler for a command and a timeout in seconds.
     pub(super) handler: fn(&str, u32) -> Value,
-    /// The most seconds that it allows at the end of a conversation.
-    pub(super) end_timeout: u32,
+    /// The most seconds that it allows for an event that is hurried.
+    pub(super) hurried_timeout: u32,
     /// What a person must do before it runs a hook that is registered.
     pub activation: &'static str,
+    /// The same, as `init` says it in passing.
+    pub takes_effect: &'static str,
     /// Where it reads the user's hooks but not the project's.
     pub project_gap: Option<&'static str>,
     /// Why its settings are not for every project to commit.
@@ -108,8 +118,8 @@ pub struct Host {
     pub sandbox_advice: Option<&'static str>,
     /// The answer to the event of this name that shows the model a text.
     pub(super) context: fn(&str, &str) -> Value,
-    /// Whether it shows the model that text, for this payload of a prompt or of a call's end.
-    pub(super) shows_context: fn(Moment, &Fields) -> bool,
+    /// Whether it shows the model that text with a prompt too, and not only after a call.
+    pub(super) shows_context_with_prompt: bool,
     /// Notes one event of a run's JSON output, and says whether it is this host's.
     pub(super) read_result: fn(&mut Account, &Value) -> bool,
     /// How those events begin, without white space, so that a truncated one is known for what it is.
@@ -131,13 +141,14 @@ impl Host {
         is_mcp_tool: |_, name| name.starts_with("mcp__"),
         earlier_matchers: &[],
         in_background: |_, _| false,
-        notification_opening: None,
+        notification_openings: &[],
         spellings: &[],
         settings_files: &[],
         is_flat: false,
         handler: |command, seconds| json!({ "type": "command", "command": command, "timeout": seconds }),
-        end_timeout: TIMEOUT_SECONDS,
+        hurried_timeout: TIMEOUT_SECONDS,
         activation: "",
+        takes_effect: "it takes effect in a new session",
         project_gap: None,
         commit_warning: None,
         plugin: None,
@@ -148,7 +159,7 @@ impl Host {
         call_variable: None,
         denial: |_| None,
         sandbox_advice: None,
-        shows_context: |_, _| true,
+        shows_context_with_prompt: true,
         read_result: |_, _| false,
         result_openings: &[],
         context: |event, text| json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": text } }),
@@ -156,7 +167,7 @@ impl Host {
 
     /// What goes into the list of an event in its settings.
     pub fn entry(&self, moment: Moment, command: &str) -> Value {
-        let handler = (self.handler)(command, if moment == Moment::End { self.end_timeout } else { TIMEOUT_SECONDS });
+        let handler = (self.handler)(command, if moment.is_hurried() { self.hurried_timeout } else { TIMEOUT_SECONDS });
         let mut entry = if self.is_flat { handler } else { json!({ "hooks": [handler] }) };
         if let Some(entry) = entry.as_object_mut().filter(|_| moment.is_of_a_call()) {
             entry.shift_insert(0, "matcher".into(), self.hooked_tools().collect::<Vec<_>>().join("|").into());
@@ -170,7 +181,7 @@ impl Host {
     }
 
     pub(super) fn writes_with(&self, name: &str) -> bool {
-        let writes = |tool| matches!(tool, Tool::Write | Tool::Edit | Tool::Patch | Tool::Delete);
+        let writes = |tool| matches!(tool, Tool::Write | Tool::Edit | Tool::Editor | Tool::Patch | Tool::Delete);
         self.tools.iter().any(|&(known, tool)| known == name && writes(tool))
     }
 

@@ -20,7 +20,12 @@ export const Guard = async ({ client, directory }) => {
     const root = await rootOf(id);
     const subagent = root === id ? {} : { agent_id: id, agent_type: (await session(id)).agent };
     const payload = { opencode: true, hook_event_name: event, cwd: directory, session_id: root, ...subagent, ...fields };
-    return spawnSync(command[0], command.slice(1), { input: JSON.stringify(payload), encoding: "utf8" });
+    const start = (program) => spawnSync(program, command.slice(1), { input: JSON.stringify(payload), encoding: "utf8" });
+    const answer = start(command[0]);
+    if (answer.error?.code !== "ENOENT") return answer;
+    // Guard is not on this PATH, but `guard init` has noted where it is.
+    const noted = spawnSync("git", ["config", "guard.directory"], { cwd: directory, encoding: "utf8" });
+    return noted.status === 0 ? start(`${noted.stdout.trimEnd()}guard`) : answer;
   };
   const told = (answer) => answer.status === 0 && JSON.parse(answer.stdout).hookSpecificOutput?.additionalContext;
 

@@ -45,8 +45,6 @@ const HOST: Host = Host {
     call_variable: Some("GUARD_OPENCODE_CALL"),
     read_result: note,
     result_openings: &[r#""type":"step_start""#, r#""type":"error","timestamp""#],
-    // An earlier release's plugin sends no prompt's text, and ignores the answer.
-    shows_context: |moment, fields| moment == AfterTool || fields.has_any(&["prompt"]),
     ..Host::USUAL
 };
 

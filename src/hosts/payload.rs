@@ -44,6 +44,8 @@ pub struct Reply {
     host: &'static Host,
     event: String,
     can_tell: bool,
+    /// Whether the host may end the hook before its work is done.
+    pub is_hurried: bool,
     pub denial: Option<Denial>,
 }
 
@@ -80,6 +82,8 @@ pub enum Event {
     Prompt(Option<String>),
     /// An agent or subagent has finished its turn, or an error has ended it.
     Stop,
+    /// A person has ended the turn. A call that was running gets no event of its own.
+    Interrupt,
     /// The conversation is over.
     End,
     /// Another event, a tool that guard does not know, or a prompt that the host wrote itself.
@@ -109,8 +113,9 @@ impl Payload {
                 call(host, &fields, &mut directory).ok().flatten().map_or(Event::Other, Event::AfterTool)
             }
             Some(Moment::Start) => Event::Start,
-            Some(Moment::Prompt) => prompt(host, &fields),
+            Some(Moment::Prompt) => prompt(host, &fields)?,
             Some(Moment::Stop) => Event::Stop,
+            Some(Moment::Interrupt) => Event::Interrupt,
             Some(Moment::End) => Event::End,
             None => Event::Other,
         };
@@ -118,11 +123,21 @@ impl Payload {
             ["session_id", "agent_id", "agent_type", "hook_event_name"].map(|name| fields.text(name));
         let is_placed = directory.is_absolute() || !matches!(event, Event::BeforeTool(_));
         ensure!(is_placed, "the hook payload names no directory, and guard's own is gone");
-        let can_tell = moment.is_some_and(|moment| {
-            matches!(moment, Moment::Prompt | Moment::AfterTool) && (host.shows_context)(moment, &fields)
-        });
-        let reply = Reply { host, event: event_name.unwrap_or_default(), can_tell, denial: (host.denial)(&fields) };
+        let can_tell =
+            moment == Some(Moment::AfterTool) || moment == Some(Moment::Prompt) && host.shows_context_with_prompt;
+        let (is_hurried, denial) = (moment.is_some_and(Moment::is_hurried), (host.denial)(&fields));
+        let reply = Reply { host, event: event_name.unwrap_or_default(), can_tell, is_hurried, denial };
         Ok(Self { host, event, directory, conversation, subagent, agent_type, reply })
+    }
+
+    /// An event between calls concerns every root of a workspace. This is the same event in each of the other roots.
+    pub fn in_other_roots(&self, bytes: &[u8]) -> Result<Vec<Self>> {
+        if matches!(self.event, Event::BeforeTool(_) | Event::AfterTool(_) | Event::Other) {
+            return Ok(Vec::new());
+        }
+        let roots = parse(&encoding_rs::UTF_8.decode(bytes).0)?.list("workspace_roots").unwrap_or_default();
+        let others = roots.into_iter().map(PathBuf::from).filter(|root| *root != self.directory);
+        others.map(|directory| Ok(Self { directory, ..Self::parse(bytes, &self.directory)? })).collect()
     }
 }
 
@@ -147,13 +162,21 @@ fn moment(fields: &Fields) -> Result<Option<Moment>> {
     Ok(look_up(|host| host.events, &name).or(is_shell.then_some(Moment::BeforeTool)))
 }
 
-fn prompt(host: &Host, fields: &Fields) -> Event {
-    match fields.text("prompt") {
+fn prompt(host: &Host, fields: &Fields) -> Result<Event> {
+    ensure!(
+        host.plugin.is_none() || fields.has_any(&["prompt"]),
+        "the plugin is from an earlier release; run `guard init`, and start {} again",
+        host.title
+    );
+    let text = fields.text("prompt");
+    let opens_with = |opening: &&str| text.as_ref().is_some_and(|text| text.starts_with(opening));
+    let is_hosts_own = matches!(fields.text("source").as_deref(), Some("system" | "poll_event"));
+    if is_hosts_own || host.notification_openings.iter().any(opens_with) {
         // It can come in the middle of a turn, and does not begin another.
-        Some(text) if host.notification_opening.is_some_and(|opening| text.starts_with(opening)) => Event::Other,
-        // A subagent's task was written by its parent.
-        text => Event::Prompt(text.filter(|_| fields.text("agent_id").is_none())),
+        return Ok(Event::Other);
     }
+    // A subagent's task was written by its parent.
+    Ok(Event::Prompt(text.filter(|_| fields.text("agent_id").is_none())))
 }
 
 /// `None` for a tool that is no concern of guard's.
@@ -196,7 +219,12 @@ fn request(host: &Host, fields: &Fields, directory: &mut PathBuf) -> Result<Opti
             let removes = arguments()?.text("action").as_deref() != Some("keep");
             return Ok(removes.then_some(Request::RemoveWorktree));
         }
-        Tool::Write => |arguments| Effect::Overwrite(arguments.bytes("content")),
+        Tool::Write => write,
+        Tool::Editor => match arguments()?.text("command").as_deref() {
+            Some("view") => return Ok(None),
+            Some("create") => write,
+            _ => edit,
+        },
         Tool::Delete => |_| Effect::Delete,
         Tool::Edit if !input.trim_start().starts_with("*** Begin Patch") => edit,
         Tool::Edit | Tool::Patch => {
@@ -209,6 +237,10 @@ fn request(host: &Host, fields: &Fields, directory: &mut PathBuf) -> Result<Opti
     let path = arguments.text("file_path").with_context(|| format!("the input of {name} names no file"))?;
     let target = Location::Exactly(directory.join(path));
     Ok(Some(Request::Files(vec![Touch { target, effect: effect(&arguments) }])))
+}
+
+fn write(arguments: &Fields) -> Effect {
+    Effect::Overwrite(arguments.bytes("content"))
 }
 
 fn edit(arguments: &Fields) -> Effect {

@@ -31,7 +31,7 @@ fn payloads(host: &str) -> Vec<(String, Payload)> {
             sent = json!({
                 "opencode": true, "hook_event_name": event, "cwd": "/repo", "session_id": "s",
                 "tool_name": input["tool"], "tool_input": arguments, "tool_use_id": input["callID"],
-                "mcp_server": name.ends_with("-mcp").then_some("notes"),
+                "prompt": "", "mcp_server": name.ends_with("-mcp").then_some("notes"),
             });
         }
         Some((name, Payload::parse(sent.to_string().as_bytes(), Path::new("/elsewhere")).unwrap()))
@@ -45,6 +45,7 @@ fn summary(event: &Event) -> String {
         Event::AfterTool(call) => ("after", call),
         Event::Start => return "start".into(),
         Event::Stop => return "stop".into(),
+        Event::Interrupt => return "interrupt".into(),
         Event::End => return "end".into(),
         Event::Prompt(text) => return format!("prompt {}", text.as_deref().unwrap_or("of no person's")),
         Event::Other => return "other".into(),
@@ -258,10 +259,9 @@ fn an_answer_that_the_model_will_not_see_is_known() {
     failed["failure_type"] = "error".into();
     for (host, event, fields, can_tell) in [
         ("cursor", "postToolUse", call.clone(), true),
-        ("cursor", "postToolUseFailure", failed, false),
+        ("cursor", "postToolUseFailure", failed, true),
         ("cursor", "beforeSubmitPrompt", json!({"prompt": "go"}), false),
         ("opencode", "chat.message", json!({"prompt": ""}), true),
-        ("opencode", "chat.message", json!({}), false),
         ("claude", "PreToolUse", call, false),
         ("claude", "Stop", json!({}), false),
     ] {

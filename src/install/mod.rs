@@ -3,7 +3,9 @@
 //! Every step can be repeated, and none leaves a file half written, so a killed run is finished by the next.
 
 mod account;
+mod connecting;
 mod doctor;
+mod exclude;
 mod files;
 mod hooks;
 mod hosts;
@@ -21,9 +23,10 @@ mod written;
 use std::ffi::OsStr;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 pub use account::Account;
+pub use connecting::unconnected;
 pub use doctor::{Diagnosis, Issue, Surroundings, diagnose, diagnose_fully};
 pub use files::Program;
 pub use opting_in::find_for_user;
@@ -43,51 +46,25 @@ pub fn init(repo: &Repo, program: &Program, hosts: &[&'static Host], people: Opt
     let _lock = lock(repo)?;
     let mut account = Account::default();
     // Settings that cannot be parsed stop the run before it has changed anything.
-    ensure!(
-        hosts.is_empty() || !repo.is_bare(),
-        "a bare repository has no place for a host's settings; run this in a worktree"
-    );
-    let settings: Vec<_> = hosts.iter().map(|host| SettingsFile::of_project(host, repo.root())).collect();
-    let mut edits = Vec::new();
-    for file in &settings {
-        edits.extend(file.with_guard(program, &[])?.map(|text| (file.host, text, program.is_on_path())));
-    }
-    let others = Host::all().into_iter().filter(|other| hosts.iter().all(|host| host.name != other.name));
-    edits.extend(others.filter_map(|host| upgrade(host, repo, program)));
+    let edits = connecting::edits(repo, program, hosts)?;
     let worktrees = hooks::directory::worktrees(repo)?;
     let plan = placement::Plan::make(repo, &worktrees)?;
-    record::file(repo).update_or_reset(|record| {
+    let record = record::file(repo).update_or_reset(|record| {
         record.installed = true;
         record.hooks_paths.extend(plan.hooks_paths().map(record::Setting));
-        for file in &settings {
-            record.hosts.entry(file.host.name.into()).or_insert_with(|| file.origin());
+        for host in hosts {
+            let file = SettingsFile::of_project(host, repo.root());
+            record.hosts.entry(host.name.into()).or_insert_with(|| file.origin());
         }
-        Ok(())
+        Ok(record.clone())
     })?;
     starter::write_if_missing(repo, &mut account)?;
     starter::remove_retired_keys(repo, &mut account)?;
+    // What is new goes in before what is old comes out, so that commits are checked throughout.
     plan.carry_out(&program.path, &mut account)?;
+    removal::remove_hooks(&worktrees, &record, |directory| plan.fills(directory), &mut account)?;
     people.map(|people| set_people(repo, people, &mut account)).transpose()?;
-    for (host, text, is_portable) in edits {
-        let (name, path) = (host.settings_files[0], SettingsFile::of_project(host, repo.root()).path);
-        let saved = if is_portable {
-            written::save(repo, &path, text.as_bytes(), &mut account)?
-        } else {
-            files::save(&path, text.as_bytes()).map(|()| None)?
-        };
-        account.did(format!("registered `guard hook` for {} in {name}", host.title));
-        account.note(host.activation);
-        if let Some(gap) = host.project_gap {
-            account.note(format!("{gap}; `guard init --host {} --user` covers that", host.name));
-        }
-        match host.commit_warning {
-            _ if !is_portable => {
-                account.note(format!("this guard is not on PATH, so {name} names its full path; do not commit that"));
-            }
-            Some(warning) => account.note(format!("think before you commit {name}: {warning}")),
-            None => account.to_commit.extend(saved),
-        }
-    }
+    connecting::save(&worktrees, program, &edits, &mut account)?;
     Ok(account)
 }
 
@@ -104,25 +81,14 @@ fn set_people(repo: &Repo, people: People, account: &mut Account) -> Result<()> 
     Ok(())
 }
 
-/// The newer text of a registration that `init` was not asked about, and whether it suits every machine. One that
-/// starts another guard or cannot be read is left for `doctor` to report.
-fn upgrade(host: &'static Host, repo: &Repo, program: &Program) -> Option<(&'static Host, String, bool)> {
-    let file = SettingsFile::of_project(host, repo.root());
-    let path = file.registration().ok()?.program?;
-    let is_portable = path.as_os_str() == "guard";
-    let same = (is_portable || path == program.path).then_some(Program { path, on_path: None })?;
-    Some((host, file.with_guard(&same, &[]).ok()??, is_portable))
-}
-
 /// Registers the hook in these settings of the user's, for every repository that has opted in.
 pub fn init_user(program: &Program, settings: &[SettingsFile]) -> Result<Account> {
     let mut account = Account::default();
     let texts = settings.iter().map(|file| file.with_guard(program, &["--user"])).collect::<Result<Vec<_>>>()?;
-    for (SettingsFile { host, path }, text) in settings.iter().zip(texts) {
+    for (SettingsFile { host, path, .. }, text) in settings.iter().zip(texts) {
         let Some(text) = text else { continue };
         files::save(path, text.as_bytes())?;
-        account.did(format!("registered `guard hook` for {} in {}", host.title, path.display()));
-        account.note(host.activation);
+        account.did(format!("connected {} in {}; {}", host.title, path.display(), host.takes_effect));
     }
     account.note("the hook acts in each repository that has a guard.toml, or in which you run `guard init`");
     Ok(account)

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 
 use super::files;
 use super::hooks::directory::{HOOKS_PATH, HooksDirectory};
-use super::hooks::relay;
+use super::hooks::earlier;
 use super::hooks::slot::Occupant;
 use super::managers::lefthook;
 use super::script::Next;
@@ -55,6 +55,7 @@ fn script_behind(worktree: &Repo, hook: &Path) -> Result<Option<Vec<u8>>> {
         hook = match script.next {
             Some(Next::Kept(path)) => worktree.common_dir().join(path),
             Some(Next::Forwarded(path)) => worktree.root().join(path),
+            Some(Next::Configured) => HooksDirectory::configured(worktree, &[])?.path.join(script.name),
             None => return Ok(None),
         };
     }
@@ -65,7 +66,7 @@ fn script_behind(worktree: &Repo, hook: &Path) -> Result<Option<Vec<u8>>> {
         Occupant::Lefthook => Some(lefthook::configuration(worktree)?),
         Occupant::Husky => {
             let script = files::directory_of(&hook).with_file_name(hook.file_name().unwrap_or_default());
-            files::read(&script)?.filter(|text| has_lines_beside(text, relay::MARK))
+            files::read(&script)?.filter(|text| has_lines_beside(text, earlier::LINE_MARK))
         }
         // Git LFS installs a `post-commit` in every repository that uses it.
         _ => files::read(&hook)?.filter(|text| !text.contains_str("git lfs ") || has_lines_beside(text, "lfs ")),

@@ -6,54 +6,70 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::account::{Account, shown};
-use super::files;
 use super::hooks::directory::{self, HooksDirectory, Kind};
 use super::hooks::slot::Occupant;
-use super::hooks::{chain, config_hook, exclude, redirect, relay};
-use super::hosts::{SettingsFile, calls};
-use super::managers::{husky, lefthook, lefthook_sync};
+use super::hooks::{chain, earlier, redirect};
+use super::hosts::{DIRECTORY_SETTING, SettingsFile, calls};
+use super::managers::lefthook_sync;
 use super::record::Record;
 use super::script::{self, Script};
+use super::{exclude, files};
 use crate::git::{Hook, Repo};
 use crate::hosts::Host;
 
 pub fn remove_everything(repo: &Repo, record: &Record, account: &mut Account) -> Result<()> {
     let worktrees = directory::worktrees(repo)?;
-    redirect::undo(repo, account)?;
-    for hook in Hook::ALL {
-        if config_hook::remove(repo, hook)? {
-            account.did("removed guard's hooks from git's configuration");
+    earlier::put_back_hooks_path(repo, account)?;
+    redirect::turn_off(&worktrees, &[], account)?;
+    remove_hooks(&worktrees, record, |_| false, account)?;
+    if redirect::has_others_hooks(repo)? {
+        let place = shown(repo, &redirect::directory(repo));
+        account.note(format!("other tools' hooks in {place} no longer run; install them again"));
+    }
+    disarm_scripts(repo, &redirect::directory(repo), account)?;
+    for dir in dirs(&worktrees, record)?.iter().filter(|dir| dir.path.ends_with("_")) {
+        for script in earlier::HOOKS.map(|hook| dir.path.with_file_name(hook)) {
+            if may_edit(repo, dir.worktree, &script)? && earlier::remove_line(&script)? {
+                account.did(format!("removed guard's line from {}", shown(repo, &script)));
+            }
         }
-        if lefthook::calls_guard(repo, hook)? {
-            account.note(format!("guard's {hook} command in lefthook's configuration now does nothing, and can go"));
-        }
     }
-    for dir in dirs(&worktrees, record)? {
-        clear_directory(repo, &dir, account)?;
-    }
-    remove_scripts(repo, &relay::directory(repo), account)?;
-    files::remove_if_empty(&relay::directory(repo));
-    disarm_scripts(repo, &config_hook::directory(repo), account)?;
-    let forwarders = disarm_scripts(repo, &redirect::directory(repo), account)?;
-    if files::entries(&redirect::directory(repo))?.len() > forwarders {
-        account.note(format!(
-            "other tools' hooks in {} no longer run; install them again",
-            shown(repo, &redirect::directory(repo))
-        ));
-    }
-    exclude::remove_all(repo)?;
     lefthook_sync::release(repo)?;
     calls::forget(repo);
     for worktree in &worktrees {
         files::remove(&worktree.worktree_state_dir().join("journal.json"))?;
-        for host in Host::all() {
-            let (file, origin) =
-                (SettingsFile::of_project(host, worktree.root()), record.hosts.get(host.name).copied());
+        for file in Host::all().into_iter().flat_map(|host| SettingsFile::in_project(host, worktree.root())) {
+            let origin = record.hosts.get(file.host.name).copied().filter(|_| !file.is_local);
             if may_edit(repo, worktree, &file.path)? && file.unregister(origin, worktree.root())? {
                 account.did(format!("removed `guard hook` from {}", shown(repo, &file.path)));
             }
         }
     }
+    repo.set_local_setting(DIRECTORY_SETTING, None)?;
+    exclude::set(repo, &[])
+}
+
+/// Leaves only this release's scripts, and only in the directories that are `in_use`. Others would run guard twice.
+pub fn remove_hooks(
+    worktrees: &[Repo],
+    record: &Record,
+    in_use: impl Fn(&Path) -> bool,
+    account: &mut Account,
+) -> Result<()> {
+    let repo = &worktrees[0];
+    for dir in dirs(worktrees, record)? {
+        if !in_use(&dir.path) {
+            clear_directory(repo, &dir, account)?;
+            continue;
+        }
+        for (path, script) in scripts_in(&dir.path)?.iter().filter(|(_, it)| Hook::named(&it.name).is_none()) {
+            chain::give_back(repo, path, script, account)?;
+        }
+    }
+    earlier::remove_configured_hooks(repo, account)?;
+    disarm_scripts(repo, &earlier::called_by_configuration(repo), account)?;
+    remove_scripts(repo, &earlier::called_by_lines(repo), account)?;
+    files::remove_if_empty(&earlier::called_by_lines(repo));
     Ok(())
 }
 
@@ -91,11 +107,6 @@ fn clear_directory(repo: &Repo, dir: &HooksDirectory, account: &mut Account) -> 
     } else if had_scripts {
         files::remove_if_empty(directory);
     }
-    for script in Hook::ALL.map(|hook| husky::script(directory, hook)) {
-        if directory.ends_with("_") && may_edit(repo, dir.worktree, &script)? && husky::remove_line(&script)? {
-            account.did(format!("removed guard's line from {}", shown(repo, &script)));
-        }
-    }
     Ok(())
 }
 
@@ -107,14 +118,13 @@ fn remove_scripts(repo: &Repo, directory: &Path, account: &mut Account) -> Resul
 }
 
 /// A git that is running has read its configuration, and still comes here. Without the scripts it would fail, or skip
-/// the hooks that they pass on. So they stay, and only stop starting guard. Says how many there are.
-fn disarm_scripts(repo: &Repo, directory: &Path, account: &mut Account) -> Result<usize> {
-    let scripts = scripts_in(directory)?;
-    for (path, script) in &scripts {
+/// the hooks that they pass on. So they stay, and only stop starting guard.
+fn disarm_scripts(repo: &Repo, directory: &Path, account: &mut Account) -> Result<()> {
+    for (path, script) in &scripts_in(directory)? {
         chain::save_edits(repo, path, script, account)?;
         files::write_script(path, &script::render_without_guard(&script.name, script.next.as_ref()))?;
     }
-    Ok(scripts.len())
+    Ok(())
 }
 
 /// Looks at every file, since managers rename what they find.

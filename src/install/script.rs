@@ -11,9 +11,15 @@ use crate::git::Hook;
 use crate::hosts::Host;
 
 /// Finds the git directory from any worktree, wherever the repository has been moved.
-pub const COMMON_DIR: &str = "$(git rev-parse --git-common-dir)";
+const COMMON_DIR: &str = "$(git rev-parse --git-common-dir)";
 
 const FIND: &str = r#"[ -x "$guard_program" ] && [ -s "$guard_program" ] || guard_program=$(command -v guard)"#;
+/// Of the values that are not guard's, git prints the one that wins.
+const FIND_CONFIGURED: &str = "\nguard_hooks=$(git config --type=path --get core.hooksPath '!guard/forwarders$') ||";
+/// Lefthook gives that name to what it displaces. Git writes the index before it looks for the commit's hooks.
+const IF_DISPLACED: &str = r#"# If lefthook has displaced the last check, guard puts it back under any command.
+[ ! -e "${0%/*}/prepare-commit-msg.old" ] || guard_parent=
+"#;
 const TITLE: &str = "\n# Written by `guard init` for ";
 const SEAL: &str = "# The end of guard's hook; nothing below it runs. ";
 
@@ -22,8 +28,10 @@ const SEAL: &str = "# The end of guard's hook; nothing below it runs. ";
 pub enum Next {
     /// One that guard moved aside, from the common git directory.
     Kept(PathBuf),
-    /// One that stays where `core.hooksPath` used to point.
+    /// One that stays at this path.
     Forwarded(PathBuf),
+    /// The one that git would run at that moment, but for guard's redirection.
+    Configured,
 }
 
 pub fn render(hook: Hook, program: &Path, next: Option<&Next>) -> Vec<u8> {
@@ -35,11 +43,12 @@ pub fn render(hook: Hook, program: &Path, next: Option<&Next>) -> Vec<u8> {
         Hook::PreCommit if next.is_none() => only_for_agents() + &refusing(hook),
         Hook::PreCommit => refusing(hook),
         // What a rebase commits by itself is only carried over. For anything else it starts `git commit`.
-        Hook::PrepareCommitMsg => unless_parent_is("rebase*", &refusing(hook)),
-        Hook::PostCommit => unless_parent_is("rebase*", &observing),
-        Hook::PostIndexChange => {
-            unless_parent_is("status* | diff* | commit* | rebase*", &format!("{observing} >/dev/null 2>&1"))
-        }
+        Hook::PrepareCommitMsg => unless_parent_is("rebase*", "", &refusing(hook)),
+        Hook::PostIndexChange => unless_parent_is(
+            "status* | diff* | commit* | rebase*",
+            IF_DISPLACED,
+            &format!("{observing} >/dev/null 2>&1"),
+        ),
     };
     sealed(hook.name(), &[b"guard_program=", &quoted(program)[..], b"\n", body.as_bytes()].concat(), next)
 }
@@ -66,14 +75,14 @@ guard_answer=
 }
 
 /// With no other hook to go ahead of, the early check only keeps a commit that will be refused from writing over the
-/// message of another agent's. Scripts in guard's directory, and `.legacy` ones, go ahead of a hook manager.
+/// message of another agent's. A `.legacy` script goes ahead of a hook manager.
 fn only_for_agents() -> String {
     let markers: String = Host::all_markers().flat_map(|name| ["$", name]).collect();
-    format!("case $0 in */guard/*hooks/* | *.legacy) ;; *) [ -n \"$GUARD_AGENT{markers}\" ] || exit 0 ;; esac\n")
+    format!("case $0 in *.legacy) ;; *) [ -n \"$GUARD_AGENT{markers}\" ] || exit 0 ;; esac\n")
 }
 
 /// Spares starting guard under the git commands that fire hooks most.
-fn unless_parent_is(ignored: &str, body: &str) -> String {
+fn unless_parent_is(ignored: &str, exception: &str, body: &str) -> String {
     let body = body.trim_end().replace('\n', "\n    ");
     format!(
         r#"# Where /proc shows it, the parent's command line reads as one word, such as `gitrebase-i`.
@@ -81,7 +90,7 @@ guard_parent=
 # Some sandboxes show another namespace's /proc, in which the same number is another process.
 [ ! "/proc/$$" -ef /proc/self ] || read -r guard_parent 2>/dev/null <"/proc/$PPID/cmdline"
 guard_parent=${{guard_parent#/*/git-core/}}
-case ${{guard_parent#*git}} in
+{exception}case ${{guard_parent#*git}} in
 {ignored}) ;;
 *)
     {body}
@@ -95,10 +104,12 @@ fn sealed(name: &str, body: &[u8], next: Option<&Next>) -> Vec<u8> {
     let mut text = format!("#!/bin/sh{TITLE}{name}\n# `guard uninstall` puts back what was here.\n").into_bytes();
     text.extend(body);
     if let Some(next) = next {
-        text.extend(b"guard_next=");
         text.extend(match next {
-            Next::Kept(path) => [format!("\"{COMMON_DIR}\"/").into_bytes(), quoted(path)].concat(),
-            Next::Forwarded(path) => quoted(path),
+            Next::Kept(path) => [format!("guard_next=\"{COMMON_DIR}\"/").into_bytes(), quoted(path)].concat(),
+            Next::Forwarded(path) => [b"guard_next=".to_vec(), quoted(path)].concat(),
+            Next::Configured => {
+                format!("{FIND_CONFIGURED}\n    guard_hooks={COMMON_DIR}/hooks\nguard_next=$guard_hooks/{name}").into()
+            }
         });
         text.extend(b"\n[ ! -x \"$guard_next\" ] || exec \"$guard_next\" \"$@\"\n");
     }
@@ -141,6 +152,7 @@ impl Script {
         let path = |bytes: &[u8]| PathBuf::from(OsString::from_vec(bytes.to_vec()));
         let next = value("guard_next").map(|word| match word.strip_prefix(format!("{COMMON_DIR}/").as_bytes()) {
             Some(kept) => Next::Kept(path(kept)),
+            None if text.contains_str(FIND_CONFIGURED) => Next::Configured,
             None => Next::Forwarded(path(&word)),
         });
         let (sealed, rest) = text.split_at(text.rfind(SEAL).unwrap_or_default());

@@ -32,8 +32,7 @@ pub fn write_if_missing(repo: &Repo, account: &mut Account) -> Result<()> {
         return Ok(());
     }
     let saved = written::save(repo, &repo.root().join(FILE_NAME), TEXT.as_bytes(), account)?;
-    account.did(format!("wrote {FILE_NAME}"));
-    account.note(format!("list the paths to protect in {FILE_NAME}"));
+    account.did(format!("wrote {FILE_NAME}, where you can list paths to protect"));
     account.to_commit.extend(saved);
     Ok(())
 }

@@ -14,10 +14,6 @@ pub struct Surroundings {
     pub init: String,
     /// What the bare name `guard` starts.
     pub guard_on_path: Option<PathBuf>,
-    pub husky_is_off: bool,
-    pub lefthook_is_off: bool,
-    /// Whether `LEFTHOOK_BIN` is set.
-    pub names_lefthook: bool,
     pub user_settings: fn(&Host) -> Option<PathBuf>,
 }
 

@@ -1,5 +1,6 @@
 //! Whether each host will call guard, and whether it ever has.
 
+use std::ffi::OsString;
 use std::path::Path;
 
 use anyhow::Result;
@@ -9,7 +10,7 @@ use crate::git::Repo;
 use crate::hosts::Host;
 use crate::install::account::shown;
 use crate::install::files;
-use crate::install::hosts::{Registration, SettingsFile, calls};
+use crate::install::hosts::{DIRECTORY_SETTING, Registration, SettingsFile, calls};
 
 /// One settings file, as far as it can be read.
 struct Examined {
@@ -35,7 +36,7 @@ pub fn diagnose(
 ) {
     let (repo, title) = (&worktrees[0], host.title);
     let examine = |path, option| {
-        let file = SettingsFile { host, path };
+        let file = SettingsFile { host, path, is_local: false };
         let fix = format!("{} --host {}{option}", surroundings.init, host.name);
         Examined { name: shown(repo, &file.path), fix, registration: file.registration() }
     };
@@ -55,7 +56,7 @@ pub fn diagnose(
             (Err(error), _) => {
                 return report(diagnosis, Issue::new(format!("{error:#}"), format!("correct {name} in an editor")));
             }
-            (_, Some(program)) if !starts(program, surroundings) => {
+            (_, Some(program)) if !starts(program, repo, surroundings) => {
                 report(diagnosis, Issue::new(format!("{name} starts a guard that is not there"), fix));
             }
             (Ok(Registration { lacks, left_out, .. }), Some(_)) => {
@@ -85,6 +86,12 @@ pub fn diagnose(
             ),
         );
     }
+    if let Some(Examined { name, fix, .. }) = locals.iter().find(|file| file.program().is_none())
+        && !is_everywhere
+        && projects[0].program().is_some()
+    {
+        diagnosis.warn(Issue::new(format!("{name} lacks guard, so {title} is not judged in a subdirectory"), fix));
+    }
     // Settings reach other worktrees by being committed, so only having them nowhere is a failure.
     if let Some(Examined { name, fix, .. }) = lacking.first().filter(|_| !is_everywhere) {
         let absence = format!("`guard hook` is missing from {name}, so {title}'s commands are not judged");
@@ -97,9 +104,11 @@ pub fn diagnose(
     diagnosis.hosts.push(HostInUse { host, name, in_user_settings: is_everywhere, last_called });
 }
 
-fn starts(program: &Path, surroundings: &Surroundings) -> bool {
+fn starts(program: &Path, repo: &Repo, surroundings: &Surroundings) -> bool {
+    let is_in = |directory: OsString| files::is_executable(&Path::new(&directory).join(program));
     match program.to_str() {
-        Some("guard") => surroundings.guard_on_path.is_some(),
+        Some("guard") if surroundings.guard_on_path.is_some() => true,
+        Some("guard") => repo.local_setting(DIRECTORY_SETTING).is_ok_and(|directory| directory.is_some_and(is_in)),
         _ => program.is_relative() || files::is_executable(program),
     }
 }

@@ -18,11 +18,12 @@ pub use diagnosis::{Diagnosis, Issue, Surroundings};
 use trace::Trace;
 
 use super::account::shown;
-use super::hooks::config_hook;
-use super::hooks::directory::{self, HOOKS_PATH, HooksDirectory};
+use super::hooks::directory::{self, HooksDirectory};
+use super::hooks::earlier;
 use super::{files, record};
-use crate::git::{Hook, Repo};
+use crate::git::Repo;
 use crate::hosts::Host;
+use crate::model::text;
 use crate::ownership::People;
 use crate::platform::process::version_of;
 
@@ -55,24 +56,27 @@ pub fn diagnose(repo: &Repo, surroundings: &Surroundings) -> Result<Diagnosis> {
         let fix = format!("git config {} {}", People::KEY, People::Warn.name());
         diagnosis.fail(Issue::new(format!("no commit of a person's can be checked: {error:#}"), fix));
     }
+    let main = repo.main_worktree()?;
+    let main = main.as_ref().unwrap_or(repo);
+    if !main.is_bare() && main.git_dir() == main.common_dir() && main.config_flag("core.bare")? {
+        let root = text::path_word(main.root());
+        let message = format!("core.bare is true although {root} is a checkout, so git will not work there");
+        diagnosis.fail(Issue::new(message, format!("git -C {root} config core.bare false")));
+    }
+    if earlier::is_installed(repo)? {
+        let message = "guard's hooks are from an earlier release, and a new worktree or an older git may skip them";
+        diagnosis.fail(Issue::new(message, &surroundings.init));
+        return Ok(diagnosis);
+    }
     let programs = &mut BTreeSet::new();
     for worktree in &worktrees {
         let (directory, scope) = &HooksDirectory::in_use(worktree)?;
-        Trace { repo, worktree, surroundings, directory, diagnosis: &mut diagnosis, programs }
-            .follow_all(scope.as_deref())?;
+        Trace { repo, surroundings, directory, diagnosis: &mut diagnosis, programs }.follow_all(scope.as_deref())?;
     }
     for program in programs.iter().filter(|program| !is_guard(program, surroundings)) {
         let fault = if program.exists() { "not this guard" } else { "gone" };
         let message = format!("the hooks start {}, which is {fault}, so no commit is checked", shown(repo, program));
         diagnosis.fail(Issue::new(message, &surroundings.init));
-    }
-    let dir = HooksDirectory::configured(&worktrees[0], &worktrees)?;
-    if dir.is_per_worktree()
-        && dir.path == HooksDirectory::in_use(dir.worktree)?.0
-        && !config_hook::is_active(dir.worktree, Hook::PrepareCommitMsg)?
-    {
-        let message = format!("{HOOKS_PATH} is relative, so a new worktree has none of guard's hooks");
-        diagnosis.warn(Issue::new(message, "run `guard init` after `git worktree add`, or with git 2.54 or later"));
     }
     for host in Host::all() {
         hosts::diagnose(host, record.hosts.contains_key(host.name), &worktrees, surroundings, &mut diagnosis);

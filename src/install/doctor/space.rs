@@ -8,11 +8,10 @@ use anyhow::{Context, Result};
 use crate::git::Repo;
 use crate::install::files;
 
-/// The state of every worktree, even one that is gone, and those of git's objects that only snapshots keep alive.
+/// The state of every worktree, even one that is gone.
 pub fn stored_bytes(repo: &Repo) -> Result<u64> {
     let linked = files::entries(&repo.common_dir().join("worktrees"))?.into_iter().map(|place| place.join("guard"));
-    let state: Result<u64> = linked.chain([repo.shared_state_dir()]).map(|directory| size_of(&directory)).sum();
-    Ok(state? + repo.bytes_kept_only_by("refs/guard/")?)
+    linked.chain([repo.shared_state_dir()]).map(|directory| size_of(&directory)).sum()
 }
 
 /// Other guards are at work meanwhile, so a file may go between being listed and being measured.

@@ -23,7 +23,7 @@ pub fn take(
     slot: &Slot,
     hook: Hook,
     program: &Path,
-    otherwise: Option<PathBuf>,
+    otherwise: Option<Next>,
     account: &mut Account,
 ) -> Result<bool> {
     let kept = match &slot.occupant {
@@ -41,10 +41,7 @@ pub fn take(
     if let Some(kept) = &kept {
         link_neighbours(directory_of(&slot.path), directory_of(&repo.common_dir().join(kept)))?;
     }
-    files::write_script(
-        &slot.path,
-        &script::render(hook, program, kept.map(Next::Kept).or(otherwise.map(Next::Forwarded)).as_ref()),
-    )
+    files::write_script(&slot.path, &script::render(hook, program, kept.map(Next::Kept).or(otherwise).as_ref()))
 }
 
 /// Replaces guard's script at `path` with what it displaced, if anything.

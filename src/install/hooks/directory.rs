@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::slot::{Occupant, Slot};
+use super::slot::Slot;
 use crate::git::Repo;
 use crate::install::files;
 use crate::platform::paths::real;
@@ -14,7 +14,7 @@ pub const HOOKS_PATH: &str = "core.hooksPath";
 
 /// Where guard redirects git, from the common git directory.
 pub const FORWARDERS: &str = "guard/forwarders";
-/// Holds the repository's own value from before. It lives beside the setting, so the two are never parted.
+/// Where earlier releases kept the repository's own value.
 pub const REPLACED: &str = "guard.replacedHooksPath";
 
 /// Also true of the value in a repository that has since been moved or copied.
@@ -52,8 +52,10 @@ pub struct HooksDirectory<'a> {
     pub setting: Option<PathBuf>,
     pub path: PathBuf,
     pub kind: Kind,
-    /// False where the worktree's own configuration outranks the repository's.
-    pub can_be_redirected: bool,
+    /// The file in which a setting can outrank that value.
+    pub config_file: PathBuf,
+    /// Whether git looks among guard's forwarders instead.
+    pub is_redirected: bool,
 }
 
 impl<'a> HooksDirectory<'a> {
@@ -67,16 +69,18 @@ impl<'a> HooksDirectory<'a> {
     pub fn configured(worktree: &'a Repo, all: &[Repo]) -> Result<Self> {
         let mut settings = worktree.path_settings(HOOKS_PATH)?;
         settings.retain(|(scope, _)| scope != "command");
-        if settings.pop_if(|(_, value)| is_ours(value)).is_some() {
+        let is_redirected = settings.last().is_some_and(|(_, value)| is_ours(value));
+        settings.retain(|(_, value)| !is_ours(value));
+        if is_redirected {
             settings.extend(worktree.path_settings(REPLACED)?);
         }
         let (scope, setting) = settings.pop().map(|(scope, value)| (scope, PathBuf::from(value))).unzip();
         let is_absolute = setting.as_ref().is_some_and(|setting| setting.is_absolute());
-        let dir = Self::at(worktree, all, setting);
+        let dir = Self { is_redirected, ..Self::at(worktree, all, setting) };
         Ok(match scope.as_deref() {
             // A home directory can be a worktree, and hold the hooks of every repository.
             Some("global" | "system") if is_absolute => Self { kind: Kind::Shared, ..dir },
-            Some("worktree") => Self { can_be_redirected: false, ..dir },
+            Some("worktree") => Self { config_file: worktree.git_dir().join("config.worktree"), ..dir },
             _ => dir,
         })
     }
@@ -90,29 +94,22 @@ impl<'a> HooksDirectory<'a> {
         } else {
             Kind::Shared
         };
-        Self { worktree, setting, path: directory, kind, can_be_redirected: true }
+        let config_file = worktree.common_dir().join("config");
+        Self { worktree, setting, path: directory, kind, config_file, is_redirected: false }
     }
 
     /// Whether each worktree has a directory of its own, so that a new one starts without guard's hooks.
     pub fn is_per_worktree(&self) -> bool {
-        self.kind != Kind::Shared && self.setting.as_ref().is_some_and(|setting| setting.is_relative())
+        match &self.setting {
+            Some(setting) => setting.is_relative(),
+            // In a fresh clone, husky has yet to set the path that it is going to use.
+            None => self.worktree.root().join(".husky").is_dir(),
+        }
     }
 
     /// Whether guard's script can go into this slot, if need be in front of what is there.
     pub fn has_room(&self, slot: &Slot) -> Result<bool> {
-        Ok(match (self.kind, &slot.occupant) {
-            (Kind::Shared, _) => false,
-            // In a linked worktree, `.git/hooks` leads into a file.
-            _ if self.path.ancestors().any(Path::is_file) => false,
-            (_, Occupant::Guard(_) | Occupant::Husky) => true,
-            (Kind::InWorktree, Occupant::Nobody) => match self.worktree.relative(&slot.path) {
-                Some(path) => !self.worktree.tracks(&path)?,
-                None => true,
-            },
-            // A project's own files are not guard's to move.
-            (Kind::InWorktree, _) => false,
-            (Kind::Private, _) => !slot.path.is_dir() && !self.has_alias_of(&slot.path)?,
-        })
+        Ok(self.kind == Kind::Private && (slot.is_guards() || !slot.path.is_dir() && !self.has_alias_of(&slot.path)?))
     }
 
     /// A symlink to the slot, under another hook's name, would start guard in place of what it means to.

@@ -59,10 +59,6 @@ impl Slot {
         }
     }
 
-    pub fn is_managers(&self) -> bool {
-        self.is_legacy || matches!(self.occupant, Occupant::Husky | Occupant::Lefthook)
-    }
-
     pub fn script(&self) -> Option<&Script> {
         match &self.occupant {
             Occupant::Guard(script) => Some(script),

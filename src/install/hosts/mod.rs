@@ -15,10 +15,18 @@ use crate::hosts::{Host, Moment};
 use crate::model::text;
 use settings::Settings;
 
+/// Git's setting for the directory of guard's program, with a final slash.
+pub const DIRECTORY_SETTING: &str = "guard.directory";
+/// Stands before `guard hook`, for a host whose `PATH` lacks guard. It names no path, so it suits every machine, and a
+/// host that finds it in two files runs it once. Fish takes no substitution in a program's name, hence `env`.
+const FINDER: &str = r#"env "$(command -v guard >/dev/null || git config guard.directory)""#;
+
 /// The file in which a host finds guard, or would.
 pub struct SettingsFile {
     pub host: &'static Host,
     pub path: PathBuf,
+    /// Whether it is for this clone alone.
+    pub is_local: bool,
 }
 
 #[derive(Default)]
@@ -35,7 +43,13 @@ pub struct Registration {
 
 impl SettingsFile {
     pub fn of_project(host: &'static Host, root: &Path) -> Self {
-        Self { host, path: root.join(host.settings_files[0]) }
+        Self { host, path: root.join(host.settings_files[0]), is_local: false }
+    }
+
+    /// The project's file, and then the clone's own if the host has one.
+    pub fn in_project(host: &'static Host, root: &Path) -> Vec<Self> {
+        let locals = host.settings_files[1..].iter().map(|name| Self { host, path: root.join(name), is_local: true });
+        [Self::of_project(host, root)].into_iter().chain(locals).collect()
     }
 
     pub fn origin(&self) -> Origin {
@@ -77,7 +91,8 @@ impl SettingsFile {
             let command: Vec<_> = words.map(|word| word.to_str_lossy().into_owned()).collect();
             return plugin::update(&self.path, plugin::render(self.host, template, &command));
         }
-        let (mut settings, command) = (self.settings()?, text::shell_words(words));
+        let finder = if program.is_on_path() { FINDER } else { "" };
+        let (mut settings, command) = (self.settings()?, format!("{finder}{}", text::shell_words(words)));
         for &(event, moment) in self.host.events {
             settings.put(event, &self.host.entry(moment, &command), self.host.earlier_matchers)?;
         }

@@ -7,6 +7,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
 use serde_json::{Value, json};
 
+use super::FINDER;
 use crate::install::files;
 use crate::platform::input;
 
@@ -23,6 +24,8 @@ const SYNTAX: ParseOptions = ParseOptions {
     allow_non_finite_numbers: false,
     allow_extended_string_escapes: false,
 };
+
+const COMMAND_FIELDS: [&str; 2] = ["command", "bash"];
 
 pub struct Settings {
     path: PathBuf,
@@ -86,11 +89,14 @@ impl Settings {
     }
 
     /// Adds `entry` to the event's list. A handler that already starts the same program stays as its owner tuned it,
-    /// unless it still has one of the `earlier` matchers.
+    /// unless it still has one of the `earlier` matchers, or lacks only the way to find guard.
     pub fn put(&mut self, event: &str, entry: &Value, earlier: &[&str]) -> Result<()> {
         if self.program_for(event) == guard_program(entry) {
             if let Some(latest) = entry["matcher"].as_str() {
                 self.outdated_matchers(event, earlier).iter().for_each(|matcher| matcher.set_value(latest.into()));
+            }
+            if let Some(latest) = command(entry.pointer("/hooks/0").unwrap_or(entry)) {
+                self.entries_of_guard(event).iter().for_each(|written| add_finder(written, latest));
             }
             return Ok(());
         }
@@ -171,13 +177,29 @@ fn input_value(value: &Value) -> CstInputValue {
     }
 }
 
+fn command(handler: &Value) -> Option<&str> {
+    COMMAND_FIELDS.iter().find_map(|field| handler[field].as_str())
+}
+
+/// Makes `latest` the command of a handler, or of any in a group, that has it without the finder.
+fn add_finder(entry: &CstNode, latest: &str) {
+    let Some(entry) = entry.as_object() else { return };
+    if let Some(group) = member(&entry, "hooks").and_then(|group| group.array_value()) {
+        group.elements().iter().for_each(|handler| add_finder(handler, latest));
+    }
+    for field in COMMAND_FIELDS.iter().filter_map(|field| member(&entry, field)) {
+        if latest.strip_prefix(FINDER).is_some_and(|bare| value(field.value().as_ref()) == bare) {
+            field.set_value(latest.into());
+        }
+    }
+}
+
 /// The guard that a handler, or any in a group, starts.
 fn guard_program(entry: &Value) -> Option<PathBuf> {
     if let Some(handlers) = entry["hooks"].as_array() {
         return handlers.iter().find_map(guard_program);
     }
-    let command = ["command", "bash"].iter().find_map(|field| entry[field].as_str())?;
-    match shlex::split(command)?.as_slice() {
+    match shlex::split(command(entry)?.trim_start_matches(FINDER))?.as_slice() {
         [program, subcommand, ..] if Path::new(program).ends_with("guard") && subcommand == "hook" => {
             Some(program.into())
         }

@@ -50,13 +50,13 @@ pub fn is_unrestrained(repo: &Repo) -> Result<bool> {
     Ok(Checksum::read(repo)?.is_some_and(|checksum| !checksum.is_marked()))
 }
 
-/// Keeps lefthook's next sync away from the hooks in `held`.
-pub fn restrain(repo: &Repo, held: &[Hook]) -> Result<()> {
+/// Keeps lefthook's next sync away from the hooks that guard needs.
+pub fn restrain(repo: &Repo) -> Result<()> {
     let Some(mut checksum) = Checksum::read(repo)? else { return Ok(()) };
     if checksum.hooks.is_empty() || has_all_others(&checksum) {
         checksum.hooks = Hook::ALL.map(Hook::name).into_iter().chain(USUAL).chain(RARE).map(str::to_owned).collect();
     }
-    checksum.hooks.retain(|name| name != MARK && held.iter().all(|hook| hook.name() != name));
+    checksum.hooks.retain(|name| name != MARK && Hook::NEEDED.iter().all(|hook| hook.name() != name));
     checksum.hooks.push(MARK.to_owned());
     checksum.save()
 }

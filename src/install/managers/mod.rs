@@ -1,5 +1,4 @@
-//! The hook managers that need more than a place in front of them.
+//! Lefthook, the one hook manager that needs more than a place in front of it.
 
-pub mod husky;
 pub mod lefthook;
 pub mod lefthook_sync;

@@ -59,19 +59,12 @@ fn the_environment_can_switch_guard_off() {
 }
 
 #[test]
-fn a_git_that_does_not_run_configured_hooks_is_noticed() {
+fn what_is_installed_under_one_git_serves_any_other() {
     let repo = Sandbox::new();
-    repo.sh("git config core.hooksPath ~/shared");
-    if repo.git_has_config_hooks() {
-        repo.sh("guard init && git config hook.guard-prepare-commit-msg.enabled false");
-    } else {
-        let git = repo.sh("command -v git");
-        repo.script("../new/git", &format!("case $1 in version) echo 2.54.0;; hook) ;; *) exec {git} \"$@\";; esac"));
-        repo.run("PATH=~/new:$PATH guard init");
-    }
-    assert!(!repo.is_in_force());
-    repo.exits(1, "guard doctor").says("guard's hooks in its configuration");
-    repo.sh("guard init");
+    let git = repo.sh("command -v git");
+    repo.script("../new/git", &format!("case $1 in version) echo 2.54.0;; hook) ;; *) exec {git} \"$@\";; esac"));
+    repo.sh("git config core.hooksPath ~/shared && PATH=~/new:$PATH guard init");
+    repo.exits(1, "git config --get-regexp '^hook[.]'");
     repo.assert_guarded();
 }
 
@@ -157,15 +150,20 @@ fn it_runs_nothing_that_the_repository_names() {
 }
 
 #[test]
-fn stored_bytes_are_the_state_and_what_only_snapshots_keep() {
+fn a_checkout_that_is_marked_bare_is_a_problem_and_still_guarded() {
+    let repo = guarded();
+    repo.sh("git worktree add -q ../wt && git config core.bare true");
+    repo.agent("ant").denied("protected-path", "rm -rf contracts");
+    repo.exits(1, "guard doctor").says("core.bare is true");
+    repo.sh(repo.json(1, "guard -C ../wt doctor --format json")["problems"][0]["fix"].as_str().unwrap());
+    assert!(repo.is_in_force());
+}
+
+#[test]
+fn stored_bytes_are_the_state_of_every_worktree() {
     const SIZE: u64 = 200_000;
     let repo = guarded();
     let stored = || repo.json(0, "guard doctor --format json")["stored_bytes"].as_u64().unwrap() / SIZE;
-    repo.sh("head -c 200000 /dev/urandom > noise");
-    assert_eq!(stored(), 0);
-    repo.sh("guard snapshot");
-    assert_eq!(stored(), 1);
-    repo.sh("git add noise && git commit -qm noise && git rm -q noise && git commit -qm quiet && git gc -q");
     assert_eq!(stored(), 0);
     repo.sh("git worktree add -q ../wt && mkdir -p .git/worktrees/wt/guard .git/guard/runs/1
         head -c 200000 /dev/zero | tee .git/worktrees/wt/guard/more > .git/guard/runs/1/stdout");

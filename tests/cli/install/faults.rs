@@ -64,7 +64,7 @@ fn concurrent_runs_keep_one_copy_of_a_hook() {
     eight("init --host codex");
     repo.lands(EDIT);
     assert_eq!(repo.ran(), "mine");
-    assert_eq!(repo.read(".codex/hooks.json").matches("guard hook").count(), 8);
+    assert_eq!(repo.read(".codex/hooks.json").matches("guard hook").count(), 9);
     eight("uninstall");
     assert_eq!(repo.listing(), before);
 }

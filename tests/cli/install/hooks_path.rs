@@ -80,13 +80,50 @@ fn a_path_that_holds_no_hooks_is_guarded_too() {
 }
 
 #[test]
-fn a_new_worktree_is_guarded_or_init_says_that_it_is_not() {
-    let repo = Sandbox::new();
-    let warned = repo.sh("git config core.hooksPath .githooks && guard init").contains("a new worktree has none");
-    repo.sh("git worktree add -q ../wt");
-    assert_eq!(repo.is_in_force(), !warned);
-    repo.sh("guard init");
+fn a_relative_path_covers_a_new_worktree_and_a_moved_repository() {
+    let mut repo = Sandbox::new();
+    repo.noting_hook(".githooks/pre-commit", "$(basename \"$PWD\")");
+    repo.sh("git add .githooks && git commit -qm hooks && git config core.hooksPath .githooks && guard init");
+    repo.sh("git worktree add -q --no-checkout ../wt && git -C ../wt reset -q --hard && git clean -qdxf");
+    repo.lands(&format!("{EDIT} && cd ../wt && {EDIT}"));
+    assert_eq!(repo.ran(), "repo wt");
     assert!(repo.is_in_force());
+    repo.sh("git worktree remove ../wt && mv ~/repo ~/moved");
+    repo.dir = repo.home.join("moved");
+    repo.lands(EDIT);
+    assert_eq!(repo.ran(), "moved");
+    assert!(repo.is_in_force());
+}
+
+#[test]
+fn setting_the_path_again_displaces_neither_guard_nor_the_projects_hooks() {
+    let repo = Sandbox::new();
+    for place in [".husky/_", "other", ".git/hooks"] {
+        repo.noting_hook(&format!("{place}/commit-msg"), place);
+    }
+    repo.sh("guard init");
+    for (change, place) in [
+        ("core.hooksPath .husky/_", ".husky/_"),
+        ("core.hooksPath other", "other"),
+        ("--unset core.hooksPath", ".git/hooks"),
+    ] {
+        repo.lands(&format!("git config {change} && {EDIT}"));
+        assert_eq!(repo.ran(), place);
+        assert!(repo.is_in_force());
+    }
+}
+
+#[test]
+fn hooks_that_a_tool_installs_among_the_forwarders_go_on_running() {
+    let repo = Sandbox::new();
+    repo.sh("git config core.hooksPath .githooks && guard init && git config --unset core.hooksPath");
+    for hook in ["prepare-commit-msg", "commit-msg"] {
+        repo.noting_hook(&format!("{}/{hook}", repo.sh("git rev-parse --git-path hooks")), hook);
+    }
+    repo.lands(&format!("guard init && {EDIT}"));
+    assert_eq!(repo.ran(), "prepare-commit-msg commit-msg");
+    assert!(repo.is_in_force());
+    repo.exits(0, "guard uninstall").says("install them again");
 }
 
 #[test]
@@ -111,11 +148,11 @@ fn a_worktree_can_have_a_path_of_its_own() {
     repo.sh("git config --global core.hooksPath ~/shared");
     repo.sh("git -C ../wt config --worktree core.hooksPath ~/repo/.git/hooks && guard init");
     assert!(repo.is_in_force());
-    repo.run("git -C ../wt config --worktree core.hooksPath /dev/null && guard init");
-    if !repo.is_in_force() {
-        repo.sh(repo.json(1, "guard doctor --format json")["problems"][0]["fix"].as_str().unwrap());
-    }
+    repo.sh("git -C ../wt config --worktree core.hooksPath /dev/null");
+    assert!(!repo.is_in_force());
+    repo.sh("guard init && git -C ../wt worktree add -q ../later");
     assert!(repo.is_in_force());
+    assert_eq!(repo.sh("guard uninstall > /dev/null && git -C ../later config core.hooksPath"), "/dev/null");
 }
 
 #[test]

@@ -5,6 +5,9 @@ use serde_json::{Value, json};
 use crate::sandbox::{Sandbox, project_file};
 
 const CLAUDE: &str = ".claude/settings.json";
+const LOCAL: &str = ".claude/settings.local.json";
+const COMMAND: &str = r#"env "$(command -v guard >/dev/null || git config guard.directory)"guard hook"#;
+const ONLY_GIT: &str = r#"mkdir -p ~/tools && ln -sf "$(command -v git)" /usr/bin/env ~/tools/ && PATH=~/tools"#;
 
 fn parsed(repo: &Sandbox, path: &str) -> Value {
     serde_json::from_str(&repo.read(path)).unwrap()
@@ -12,9 +15,10 @@ fn parsed(repo: &Sandbox, path: &str) -> Value {
 
 #[test]
 fn each_host_gets_its_own_format_and_uninstall_takes_it_away() {
-    let nested = |matcher: &str, timeout: u32| json!({"matcher": matcher, "hooks": [{"type": "command", "command": "guard hook", "timeout": timeout}]});
-    let claudes = "PreToolUse PostToolUse PostToolUseFailure SessionStart SubagentStart UserPromptSubmit SubagentStop Stop StopFailure SessionEnd";
-    let codexs = "PreToolUse PostToolUse SessionStart SubagentStart UserPromptSubmit SubagentStop Stop SessionEnd";
+    let nested = |matcher: &str, timeout: u32| json!({"matcher": matcher, "hooks": [{"type": "command", "command": COMMAND, "timeout": timeout}]});
+    let claudes = "PreToolUse PostToolUse PostToolUseFailure SessionStart SubagentStart UserPromptSubmit SubagentStop Stop StopFailure Interrupt SessionEnd";
+    let codexs =
+        "PreToolUse PostToolUse SessionStart SubagentStart UserPromptSubmit SubagentStop Stop Interrupt SessionEnd";
     let expected = [
         (
             CLAUDE,
@@ -30,12 +34,12 @@ fn each_host_gets_its_own_format_and_uninstall_takes_it_away() {
         (
             ".cursor/hooks.json",
             "preToolUse postToolUse postToolUseFailure sessionStart subagentStart beforeSubmitPrompt subagentStop stop sessionEnd",
-            json!({"matcher": "Shell|Write|Delete|MCP:.*", "command": "guard hook", "timeout": 120}),
+            json!({"matcher": "Shell|Write|Delete|MCP:.*", "command": COMMAND, "timeout": 120}),
         ),
         (
             ".github/hooks/guard.json",
             "preToolUse postToolUse postToolUseFailure sessionStart subagentStart userPromptSubmitted subagentStop agentStop sessionEnd",
-            json!({"matcher": "bash|create|edit|apply_patch|powershell|.*-.*", "type": "command", "bash": "guard hook", "timeoutSec": 120}),
+            json!({"matcher": "bash|create|edit|apply_patch|powershell|str_replace_editor|.*-.*", "type": "command", "bash": COMMAND, "timeoutSec": 120}),
         ),
     ];
     let repo = Sandbox::new();
@@ -81,7 +85,7 @@ fn other_handlers_stay_even_in_guards_group() {
     let with = |handlers: Value| json!({"hooks": {"Notification": [], "PreToolUse": [{"hooks": handlers}]}, "a": 1});
     repo.write(CLAUDE, with(json!([old, lint])).to_string());
     repo.sh("guard init --host claude");
-    assert_eq!(repo.read(CLAUDE).matches("\"guard hook").count(), 10);
+    assert_eq!(repo.read(CLAUDE).matches("\"guard hook").count(), 11);
     assert!(!repo.read(CLAUDE).contains("/gone"));
     repo.sh("guard uninstall");
     assert_eq!(parsed(&repo, CLAUDE).to_string(), with(json!([lint])).to_string());
@@ -113,13 +117,62 @@ fn settings_that_make_no_sense_stop_init_before_it_changes_anything() {
 #[test]
 fn a_guard_that_is_not_on_path_is_named_in_full() {
     let repo = Sandbox::new();
-    let only_git = "mkdir -p ~/tools && ln -sf \"$(command -v git)\" ~/tools/ && PATH=~/tools";
-    repo.exits(1, &format!("guard init --host claude; {only_git}; ~/bin/guard doctor"))
+    repo.exits(0, &format!("guard init --host claude; {ONLY_GIT}; ~/bin/guard doctor"));
+    repo.exits(1, &format!("git config guard.directory /gone/; {ONLY_GIT}; ~/bin/guard doctor"))
         .says("a guard that is not there");
-    repo.exits(0, &format!("{only_git}; ~/bin/guard init --host claude")).says("do not commit that");
+    repo.exits(0, &format!("{ONLY_GIT}; ~/bin/guard init --host claude")).says("do not commit that");
     assert!(
         parsed(&repo, CLAUDE)["hooks"]["Stop"][0]["hooks"][0]["command"].as_str().unwrap().ends_with("/guard hook")
     );
+}
+
+#[test]
+fn a_host_whose_path_lacks_guard_still_reaches_it_from_a_subdirectory() {
+    let repo = Sandbox::new();
+    repo.sh("guard init --host claude && echo person >> src/a.rs");
+    assert_eq!(parsed(&repo, LOCAL), parsed(&repo, CLAUDE));
+    assert_eq!(repo.sh("git status --short -uall"), " M src/a.rs\n?? .claude/settings.json");
+    let payload =
+        json!({"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "git reset --hard"}});
+    let denied = repo.run_with_input(&format!("{ONLY_GIT}; cd docs; /bin/sh -c '{COMMAND}'"), payload.to_string());
+    assert_eq!(denied.says("loses-work").code, Some(2));
+}
+
+#[test]
+fn a_clone_gets_its_local_settings_from_a_plain_init() {
+    let repo = Sandbox::new();
+    repo.sh("guard init --host claude && git add .claude && git commit -qm connect");
+    repo.exits(0, &format!("rm {LOCAL} && guard doctor")).says("not judged in a subdirectory");
+    repo.sh("git clone -q . ../clone && guard -C ../clone init");
+    assert_eq!(parsed(&repo, &format!("../clone/{LOCAL}")), parsed(&repo, CLAUDE));
+    assert_eq!(repo.sh("git -C ../clone status --short"), "");
+}
+
+#[test]
+fn init_offers_the_hosts_that_it_finds_and_names_one_next_step() {
+    let repo = Sandbox::new();
+    repo.script("../bin/codex", "");
+    let init = format!("mkdir -p ~/.claude; {ONLY_GIT}:~/bin; guard init");
+    let told = repo.sh(&init);
+    assert_eq!(told.matches("next:").count(), 1, "{told}");
+    let offered = told.split_once("next: found Claude Code, Codex; to connect, run: ").unwrap().1;
+    let told = repo.sh(offered);
+    assert_eq!(told.matches("next:").count(), 1, "{told}");
+    repo.lands(told.split_once("next: commit what was written: ").unwrap().1);
+    repo.exits(0, &init).says("Already installed").omits("found");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn on_a_terminal_the_first_init_asks() {
+    let repo = Sandbox::new();
+    repo.script("../bin/codex", "");
+    let init = format!(
+        "mkdir -p ~/.claude; script=$(command -v script); {ONLY_GIT}:~/bin; SHELL=/bin/sh $script -qec 'guard init' /dev/null"
+    );
+    repo.run_with_input(&init, "\nwhat\nn\nY\n").says("Connect Claude Code").says("Connect Codex").omits("note:");
+    assert_eq!(repo.sh("test -d .claude; test ! -e .codex; git config guard.people"), "warn");
+    repo.run(&init).omits("[Y/n]").says("found Codex");
 }
 
 #[test]
@@ -188,11 +241,11 @@ fn a_registration_from_the_first_release_is_warned_of_and_upgraded() {
 #[test]
 fn a_registration_from_the_second_release_is_warned_of_and_upgraded() {
     let complaints = [
-        "settings.json lacks Monitor, ExitWorktree, mcp__.*, so",
-        ".codex/hooks.json lacks mcp__.*",
+        "settings.json lacks Interrupt, Monitor, ExitWorktree, mcp__.*, so",
+        ".codex/hooks.json lacks Interrupt, mcp__.*",
         "lacks mcp_.*",
         "lacks MCP:.*",
-        "lacks .*-.*",
+        "lacks str_replace_editor, .*-.*",
         "lacks the latest plugin",
     ];
     is_warned_of_and_upgraded("hosts-2", &complaints);
@@ -202,7 +255,7 @@ fn a_registration_from_the_second_release_is_warned_of_and_upgraded() {
 fn doctor_says_what_a_persons_own_matcher_leaves_out_and_init_keeps_it() {
     let repo = Sandbox::new();
     repo.sh("guard init --host codex");
-    let (file, guard) = (".codex/hooks.json", json!({"command": "guard hook"}));
+    let (file, guard) = (".codex/hooks.json", json!({"command": COMMAND}));
     let mut settings = parsed(&repo, file);
     for (entry, left_out) in [
         (json!({"matcher": "^(Bash)$", "hooks": [guard]}), Some("`|apply_patch|mcp__.*`")),
@@ -229,7 +282,7 @@ fn comments_among_the_hooks_and_a_tuned_handler_are_kept() {
     repo.write(CLAUDE, lint);
     repo.sh("guard init --host claude && guard doctor && grep 'the linter' .claude/settings.json && guard uninstall");
     assert_eq!(repo.read(CLAUDE), lint);
-    let tuned = json!([{"matcher": "Bash", "hooks": [{"command": "guard hook", "timeout": 5}]}]);
+    let tuned = json!([{"matcher": "Bash", "hooks": [{"command": COMMAND, "timeout": 5}]}]);
     repo.write(CLAUDE, json!({"hooks": {"PreToolUse": tuned}}).to_string());
     repo.sh("guard init --host claude");
     assert_eq!(parsed(&repo, CLAUDE)["hooks"]["PreToolUse"], tuned);
@@ -310,13 +363,13 @@ fn the_users_hook_acts_only_where_guard_is_wanted() {
 fn doctor_says_when_each_host_last_called() {
     let repo = Sandbox::new();
     repo.exits(0, "guard init --host claude,codex").omits("never");
-    repo.exits(0, "guard doctor").says("Claude Code has never").says("--host claude --user").says("`/hooks`");
+    repo.exits(0, "guard doctor").says("Claude Code has never").says("`/hooks`");
     repo.run_with_input("cd src && guard hook", r#"{"hook_event_name": "UserPromptSubmit", "turn_id": "t"}"#);
     repo.exits(0, "guard doctor").says("Codex last called guard").says("Claude Code has never").omits("Codex has");
     let hosts = &repo.json(0, "guard doctor --format json")["hosts"];
     assert!(hosts[0]["name"] == "codex" && hosts[0]["last_called"].is_string() && hosts[1]["last_called"].is_null());
     repo.write("../.claude/settings.json", r#"{"disableAllHooks": true}"#);
     repo.exits(1, "guard doctor").says("switches hooks off");
-    repo.write(".claude/settings.local.json", r#"{"disableAllHooks": false}"#);
+    repo.write(LOCAL, r#"{"disableAllHooks": false}"#);
     repo.sh("guard doctor");
 }

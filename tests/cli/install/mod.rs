@@ -2,6 +2,7 @@
 
 mod chaining;
 mod doctor;
+mod events;
 mod faults;
 mod generate;
 mod hooks_path;

@@ -45,18 +45,68 @@ fn status_diff_and_rebase_do_not_start_guard() {
     }
 }
 
+fn with_sample(name: &str) -> Sandbox {
+    let repo = Sandbox::new();
+    let sample = project_file(&format!("fixtures/formats/hooks/{name}"));
+    repo.sh(&format!("cp -R '{}'/* .git/ && find .git -name 'p*-*' -exec chmod +x {{}} +", sample.display()));
+    repo
+}
+
 #[test]
-fn hooks_from_the_first_release_work_and_can_be_upgraded_or_removed() {
-    for upgrade in ["true", "guard init"] {
-        let repo = Sandbox::new();
-        let sample = project_file("fixtures/formats/hooks/1");
-        repo.sh(&format!("cp -R '{}'/* .git/ && chmod +x .git/hooks*/*", sample.display()));
-        repo.exits(0, upgrade).omits("edited");
-        assert_eq!(repo.exits(0, "guard doctor").stdout.contains("earlier release"), upgrade == "true");
-        assert_eq!(repo.sh("grep -l git-hook .git/hooks/* | wc -l").trim(), if upgrade == "true" { "4" } else { "3" });
-        repo.assert_guarded();
-        assert_eq!(repo.ran(), "kept");
+fn hooks_from_the_first_release_fail_with_advice_until_they_are_replaced_or_removed() {
+    for upgrade in [false, true] {
+        let repo = with_sample("1");
+        repo.exits(1, EDIT).says("from an earlier release; run `guard init`");
+        repo.exits(0, ".git/hooks/post-commit").says("run `guard init`");
+        repo.exits(1, "guard doctor").says("stops every commit");
+        if upgrade {
+            repo.exits(0, "guard init").omits("edited").omits("earlier release");
+            assert_eq!(repo.sh("grep -l git-hook .git/hooks/* | wc -l").trim(), "3");
+            repo.sh("git reset -q --hard");
+            repo.assert_guarded();
+        }
+        repo.ran();
         repo.lands(&format!("guard uninstall && {EDIT}"));
         assert_eq!((repo.ran().as_str(), repo.sh("ls .git/hooks*").as_str()), ("kept", "post-commit"));
     }
+}
+
+#[test]
+fn the_other_ways_in_which_a_release_was_reached_are_replaced() {
+    let scripts = project_file("fixtures/formats/hooks/2");
+    let copy = |to: &str| format!("mkdir -p {to} && cp '{}'/* {to} && chmod +x {to}/*", scripts.display());
+    let configure = "git config hook.guard-prepare-commit-msg.command .git/guard/config-hooks/prepare-commit-msg
+        git config hook.guard-prepare-commit-msg.event prepare-commit-msg";
+    let redirect = "git config guard.replacedHooksPath .githooks; git config core.hooksPath $PWD/.git/guard/forwarders";
+    for earlier in [
+        format!("{}; {configure}", copy(".git/guard/config-hooks")),
+        format!("{}; {redirect}", copy(".git/guard/forwarders")),
+        copy(".git/guard/hooks"),
+        copy(".githooks"),
+    ] {
+        let repo = Sandbox::new();
+        repo.noting_hook(".githooks/commit-msg", "theirs");
+        repo.sh("git config core.hooksPath .githooks");
+        let before = repo.listing();
+        repo.write(".git/guard/install.json", r#"{"version":1,"data":{"installed":true,"hooks_paths":[],"hosts":{}}}"#);
+        repo.sh(&earlier);
+        repo.run("guard doctor").says("earlier release");
+        repo.exits(0, "guard init").omits("earlier release");
+        repo.lands(EDIT);
+        assert_eq!((repo.ran().as_str(), repo.sh("ls .githooks").as_str()), ("theirs", "commit-msg"));
+        repo.assert_guarded();
+        repo.sh("guard uninstall");
+        assert_eq!(repo.listing(), before, "{earlier}");
+    }
+}
+
+#[test]
+fn a_commit_right_after_lefthook_has_taken_the_last_check_is_checked() {
+    let repo = Sandbox::new();
+    repo.sh("guard init && mv .git/hooks/prepare-commit-msg{,.old}");
+    repo.script(".git/hooks/prepare-commit-msg", "call_lefthook() { echo lefthook >> ~/ran; }; call_lefthook");
+    repo.write(".git/info/lefthook.checksum", "0123 1\n");
+    repo.refused("protected-path", "rm -r contracts && git commit -nam tidy");
+    repo.lands(&format!("git restore contracts && {EDIT}"));
+    assert_eq!(repo.ran(), "lefthook");
 }

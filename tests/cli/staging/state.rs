@@ -73,7 +73,7 @@ fn the_journal_and_the_log_do_not_grow_with_age() {
     };
     assert_eq!(size_after(10), size_after(40));
     repo.sh("GUARD_OVERRIDE=kept git commit -q --allow-empty -m x && git rm -qr contracts");
-    repo.sh("for n in $(seq 205); do guard git-hook pre-commit 2> /dev/null || true; done");
+    repo.sh("for n in $(seq 205); do guard git-hook pre-commit --confirm 2> /dev/null || true; done");
     assert_eq!(repo.sh("guard log | wc -l | xargs; guard log | grep -c kept"), "201\n1");
 }
 
