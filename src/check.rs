@@ -150,6 +150,12 @@ impl Check {
                 }
             }
         }
+        // These warnings are read once the commit is there.
+        if self.in_own_hook && !findings.iter().any(Finding::refuses) {
+            for finding in &mut findings {
+                finding.message = finding.message.replacen(" would ", " will ", 1);
+            }
+        }
         findings.sort_by_key(|finding| (!finding.refuses(), finding.rule));
         Ok(findings)
     }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::programs::{self, Code};
+use crate::arguments::Judged;
 use crate::command_check::Worktree;
 use crate::command_check::action::Action;
 use crate::command_check::forecast::stashes;
@@ -34,7 +35,7 @@ pub struct Plan {
     pub may_write: bool,
     /// Where it runs or writes.
     pub places: BTreeSet<PathBuf>,
-    /// The files and directories of which nothing is left.
+    /// The files whose content may be gone afterwards, from the disk or the index, and directories that go whole.
     pub destroys: BTreeSet<PathBuf>,
     writes: Vec<(PathBuf, Writing)>,
     /// Each word that may be a path, with where it is given.
@@ -125,7 +126,11 @@ impl Plan {
     /// Adds what takes the repository to tell, such as which files a pathspec or a stash means.
     pub fn add_action(&mut self, worktree: &Worktree, action: &Action) -> Result<()> {
         let repo = &worktree.repo;
-        self.moves_head |= action.is_commit();
+        for path in worktree.work_at_risk(action)?.iter().map(|path| repo.on_disk(path)) {
+            // A nested repository's work is saved in its own history.
+            if path.join(".git").exists() { self.enter(&path) } else { _ = self.destroys.insert(path) }
+        }
+        self.moves_head |= action.is_commit() || action.guard_if(|it| matches!(it, Judged::Land(_))).is_some();
         let Some(call) = action.git() else { return Ok(()) };
         self.enter(repo.root());
         self.moves_head |= call.command.commits() != Commits::Never
@@ -159,6 +164,17 @@ impl Plan {
         let place =
             |path: &PathBuf| if repo.root().starts_with(path) { Some(RepoPath::default()) } else { inside(repo, path) };
         self.destroys.iter().filter_map(place).collect()
+    }
+
+    /// The uncommitted files among those, apart from the ones that git ignores.
+    pub fn work_destroyed_in(&self, repo: &Repo) -> Result<Vec<RepoPath>> {
+        let destroyed = self.destroyed_in(repo);
+        if destroyed.is_empty() || repo.is_bare() {
+            return Ok(Vec::new());
+        }
+        let present = repo.uncommitted(&Vec::from_iter(destroyed.clone()))?;
+        let files = present.into_iter().filter(|found| !found.is_repository).map(|found| found.path);
+        Ok(files.filter(|path| path.containers().any(|container| destroyed.contains(container))).collect())
     }
 
     /// The part that the history of one worktree keeps with the call.

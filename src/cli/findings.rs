@@ -42,7 +42,9 @@ fn block_lines(block: &[&Finding]) -> Vec<String> {
     let first = block[0];
     let mut lines: Vec<_> = block.iter().map(heading).collect();
     lines.extend(group_by_directory(&first.paths, PATH_LINES).iter().map(|group| format!("    {group}")));
-    lines.push(format!("  {} {}", style::strong("fix:"), style::command(text::printable(&first.fix))));
+    if !first.fix.is_empty() {
+        lines.push(format!("  {} {}", style::strong("fix:"), style::command(text::printable(&first.fix))));
+    }
     // The first finding is the weightiest, and the others' hints would not get past it.
     lines.extend(first.hint.iter().map(|hint| format!("  {} {}", style::strong("if meant:"), text::printable(hint))));
     lines
@@ -52,7 +54,8 @@ fn annotations(finding: &Finding) -> Vec<String> {
     let level = if finding.refuses() { "error" } else { "warning" };
     let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
     let paths = group_by_directory(&finding.paths, PATH_LINES).join("\n");
-    let body = data(&format!("{}\n{paths}\nfix: {}", text::printable(&finding.message), text::printable(&finding.fix)));
+    let fix = if finding.fix.is_empty() { String::new() } else { format!("\nfix: {}", text::printable(&finding.fix)) };
+    let body = data(&format!("{}\n{paths}{fix}", text::printable(&finding.message)));
     let file = |path: &RepoPath| format!("file={},", data(&path.to_string()).replace(':', "%3A").replace(',', "%2C"));
     let mut files: Vec<_> = finding.paths.iter().take(ANNOTATED_FILES).map(file).collect();
     if files.is_empty() {

@@ -10,6 +10,7 @@ use super::report::Exit;
 use super::{Context, Report, environment, findings};
 use crate::call::{self, Scope};
 use crate::command_check::Caller;
+use crate::model::Finding;
 use crate::platform::process::Deadline;
 use crate::shell::Start;
 use crate::tool_call::Request;
@@ -45,10 +46,16 @@ impl Args {
         let here = env::current_dir().context("cannot read the current directory")?;
         let caller = Caller { agent_type: self.agent_type, ..caller(context, here) };
         let request = Request::Shell(line.to_str_lossy().into_owned());
-        let judgements = Deadline::start(Exit::CouldNotCheck as i32)?
-            .meet(move || call::judge(&request, &caller, Scope::Everywhere).map(|(_, judgements)| judgements))?;
-        let found: Vec<_> = judgements.iter().flat_map(|judgement| judgement.findings.clone()).collect();
-        let needs_snapshot = judgements.iter().any(|judgement| judgement.to_save.is_some());
+        let (found, needs_snapshot) = Deadline::start(Exit::CouldNotCheck as i32)?.meet(move || {
+            let (plan, judgements) = call::judge(&request, &caller, Scope::Everywhere)?;
+            let (mut found, mut destroys_work) = (Vec::new(), false);
+            for judgement in judgements {
+                destroys_work |= !plan.work_destroyed_in(&judgement.repo)?.is_empty();
+                found.extend(judgement.findings);
+            }
+            let is_denied = found.iter().any(Finding::refuses);
+            Ok((found, destroys_work && !is_denied))
+        })?;
         Ok(findings::report(&found, context.format, HEADLINE).field("needs_snapshot", needs_snapshot))
     }
 }

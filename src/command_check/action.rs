@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use super::git::{GitCall, Operation};
 use crate::arguments::{GuardLine, Judged, Undo};
-use crate::model::RepoPath;
+use crate::model::{Finding, RepoPath};
+use crate::shell::Directory;
 use crate::tool_call::touch::Placed;
 
 pub struct Action {
@@ -12,6 +13,8 @@ pub struct Action {
     pub touches: Vec<Placed>,
     /// What to call it in a finding.
     pub label: String,
+    /// Set if guard does not follow this form of a command, and assumes the worst. It says what to write instead.
+    pub plain_form: Option<&'static str>,
 }
 
 pub enum Kind {
@@ -35,11 +38,20 @@ pub struct Wipe {
 
 pub struct GuardCall {
     pub line: GuardLine,
+    /// Where it runs, after `-C`.
+    pub directory: Directory,
     pub paths: Vec<RepoPath>,
     pub deletions: Vec<RepoPath>,
 }
 
 impl Action {
+    /// A fix for the worst that an unusual form could do would take more than its caller meant.
+    pub fn ask_for_plain_form(&self, finding: Finding) -> Finding {
+        let Some(plain_form) = self.plain_form else { return finding };
+        let message = finding.message.replacen(" would ", " has a form that guard does not follow, and could ", 1);
+        Finding { message, fix: String::new(), hint: Some(plain_form.to_owned()), ..finding }
+    }
+
     pub fn git(&self) -> Option<&GitCall> {
         if let Kind::Git(call) = &self.kind { Some(call) } else { None }
     }

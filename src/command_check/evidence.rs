@@ -1,14 +1,13 @@
-//! Everything that a rule may look at before a command, and what it may ask to have saved.
-
-use std::collections::{BTreeMap, BTreeSet};
+//! Everything that a rule may look at before a command.
 
 use anyhow::Result;
 use jiff::Timestamp;
 
 use super::action::Action;
-use super::git::Operation;
+use super::git::{GitCall, Operation};
 use super::worktree::Worktree;
 use crate::arguments::Judged;
+use crate::git::Unfinished;
 use crate::history::{Chosen, History, NoSuchChoice};
 use crate::model::{AgentName, RepoPath};
 use crate::ownership::Declaration;
@@ -69,6 +68,12 @@ impl CommandEvidence<'_> {
         Ok(Some(Undone { moves_branch: !request.moves(&chosen).is_empty(), chosen }))
     }
 
+    /// What git is in the middle of, unless an earlier command of the line ends it.
+    pub fn unfinished(&self) -> Result<Option<Unfinished>> {
+        let is_over = self.worktree.earlier.iter().filter_map(Action::git).any(GitCall::ends_operation);
+        Ok(self.worktree.repo.unfinished()?.filter(|_| !is_over))
+    }
+
     /// Whether an earlier command of the line starts a merge that no commit has concluded.
     pub fn follows_merge(&self) -> bool {
         let mut since_commit =
@@ -94,36 +99,5 @@ impl CommandEvidence<'_> {
         let is_policy =
             |path: &&RepoPath| path.as_bytes().starts_with(policy::FILE_NAME.as_bytes()) && path.parent().is_root();
         !paths.is_empty() && paths.iter().all(is_policy) && self.worktree.policies().is_err()
-    }
-}
-
-/// What must be in a snapshot before the request runs, so far as it holds uncommitted work.
-#[derive(Default)]
-pub struct ToSave {
-    /// Files and directories that would be destroyed.
-    pub destroyed: BTreeSet<RepoPath>,
-    /// Directories in which something may be.
-    pub at_risk: BTreeSet<RepoPath>,
-    /// The same, where only tracked files may be.
-    pub tracked_at_risk: BTreeSet<RepoPath>,
-    /// Where the line has moved each file from, by where it has moved it to.
-    pub origins: BTreeMap<RepoPath, RepoPath>,
-    /// Files and directories that would leave the worktree whole, which the snapshot holds if it can.
-    pub moved_away: BTreeSet<RepoPath>,
-    /// Repositories within the worktree that would be removed, and hold nothing that is not elsewhere.
-    pub expendable: BTreeSet<RepoPath>,
-    /// Whether to take one even of a clean tree.
-    pub regardless: bool,
-}
-
-impl ToSave {
-    /// A file that the line moves and then destroys is still in its old place when the snapshot is taken.
-    pub fn destroy(&mut self, path: &RepoPath) {
-        let moved = self.origins.iter().filter(|(to, _)| path.contains(to) || to.contains(path));
-        self.destroyed.extend(moved.map(|(_, from)| from).chain([path]).cloned());
-    }
-
-    pub fn note_move(&mut self, from: &RepoPath, to: RepoPath) {
-        self.origins.insert(to, self.origins.get(from).unwrap_or(from).clone());
     }
 }

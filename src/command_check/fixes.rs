@@ -58,9 +58,9 @@ pub enum Replace<'a> {
 }
 
 impl CommandEvidence<'_> {
-    /// Says what the action does. Unless it is given a better fix, it offers a look at the worktree.
+    /// Says what the action does.
     pub fn finding(&self, rule: Rule, paths: Vec<RepoPath>, deed: &str) -> Finding {
-        Finding::new(rule, paths, format!("{} {deed}", self.action.label)).with_fix(self.status())
+        Finding::new(rule, paths, format!("{} {deed}", self.action.label))
     }
 
     pub fn guard(&self, rest: &str) -> String {
@@ -71,22 +71,9 @@ impl CommandEvidence<'_> {
         git_in(&self.worktree.repo, rest)
     }
 
-    pub fn status(&self) -> String {
-        self.git("status --short")
-    }
-
-    /// One command after another, or else a look at the worktree.
-    pub fn in_turn(&self, commands: &[String]) -> String {
-        if commands.is_empty() { self.status() } else { commands.join(" && ") }
-    }
-
-    /// A git command followed by paths, or a look at the worktree where they are too many to check by eye.
-    pub fn git_on(&self, rest: &str, paths: &[RepoPath]) -> String {
-        self.git_naming(rest, paths).unwrap_or_else(|| self.status())
-    }
-
+    /// A git command followed by paths. `None` where there are none, or too many to check by eye.
     pub fn git_naming(&self, rest: &str, paths: &[RepoPath]) -> Option<String> {
-        (paths.len() <= NAMED_LIMIT).then(|| self.git(&format!("{rest} -- {}", pathspecs(paths))))
+        (1..=NAMED_LIMIT).contains(&paths.len()).then(|| self.git(&format!("{rest} -- {}", pathspecs(paths))))
     }
 
     /// The message of the `git commit` being judged, as one word.
@@ -155,10 +142,10 @@ impl CommandEvidence<'_> {
         Ok(commands)
     }
 
-    /// Commits just these paths, with the message of the `git commit` being judged.
+    /// Commits just these paths, with the message of the `git commit` being judged. Empty if no command can.
     pub fn commit(&self, paths: &[RepoPath]) -> String {
         if paths.is_empty() || fitting(paths.to_vec()).len() < paths.len() {
-            return self.status();
+            return String::new();
         }
         let message = self.message();
         let word = |path: &RepoPath| {

@@ -12,6 +12,9 @@ use crate::model::{AgentName, Change, ChangeKind, Finding, ObjectId, RepoPath, R
 use crate::ownership::Journal;
 use crate::policy::{PathChange, Policy};
 
+/// Claude Code shows a model only the start of a report that is longer than 10,000 characters.
+const LONGEST_FIX: usize = 1200;
+
 pub struct HarmEvidence<'a> {
     pub history: &'a History<'a>,
     pub policies: &'a [Policy],
@@ -85,8 +88,19 @@ impl HarmEvidence<'_> {
     pub fn finding(&self, rule: Rule, mut paths: Vec<RepoPath>, deed: impl FnOnce(&str) -> String) -> Option<Finding> {
         paths.sort();
         paths.dedup();
-        let fix = self.history.repo.guard_on(&format!("undo {}", self.step.id), &paths);
+        let fix = self.on_paths(&format!("undo {}", self.step.id), &paths);
         Some(self.with_undo(Finding::of(rule, paths, |files| format!("it {}", deed(files)))?, fix))
+    }
+
+    /// Where the paths would make the report too long for a host to show, an undo takes the whole step back.
+    fn on_paths(&self, subcommand: &str, paths: &[RepoPath]) -> String {
+        let repo = self.history.repo;
+        let command = repo.guard_on(subcommand, paths);
+        if command.len() <= LONGEST_FIX {
+            command
+        } else {
+            repo.guard_on(&format!("undo {}", self.step.id), &[RepoPath::default()])
+        }
     }
 
     /// Its hint leads up to the fix.
@@ -113,8 +127,7 @@ impl HarmEvidence<'_> {
         let found = self.finding(rule, paths, |files| {
             format!("made the unchecked commit {}, which {}", commit.short(), deed(files))
         })?;
-        let fix =
-            self.history.repo.guard_on(&format!("restore --from {}", text::shell_word(before.short())), &found.paths);
+        let fix = self.on_paths(&format!("restore --from {}", text::shell_word(before.short())), &found.paths);
         Some(found.with_fix(fix).with_hint("Tell a person about that commit. This writes the files back"))
     }
 }

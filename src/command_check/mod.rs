@@ -1,7 +1,8 @@
 //! The evidence about a call: what each of its commands would really do to the repository, and afterwards what it did.
-//! Nothing here runs the command or takes a snapshot.
+//! Nothing here runs the command or saves anything.
 
 pub mod action;
+mod at_risk;
 mod commits;
 mod evidence;
 pub mod fixes;
@@ -11,6 +12,6 @@ mod harm;
 pub mod makers;
 mod worktree;
 
-pub use evidence::{Caller, CommandEvidence, ToSave};
+pub use evidence::{Caller, CommandEvidence};
 pub use harm::{HarmEvidence, Unjudged, UnsavedEvidence};
 pub use worktree::Worktree;

@@ -11,6 +11,7 @@ use super::action::Action;
 use super::forecast::Forecast;
 use super::git::{GitCall, Head, Operation};
 use crate::git::Repo;
+use crate::install::project_hooks;
 use crate::model::RepoPath;
 use crate::ownership::Owners;
 use crate::platform::paths;
@@ -27,6 +28,8 @@ pub struct Worktree {
     pub is_before_pop: bool,
     /// The request's earlier actions that are sure to run.
     pub earlier: Vec<Action>,
+    /// What they move within the worktree: from where, and to where.
+    moves: Vec<(RepoPath, RepoPath)>,
     /// Where they leave HEAD, once one of them is git's.
     head: Option<Head>,
     /// How things stand before the request, and the paths that this was read for.
@@ -34,6 +37,7 @@ pub struct Worktree {
     policies: OnceCell<Result<Vec<Policy>, String>>,
     roots: OnceCell<Vec<PathBuf>>,
     owners: OnceCell<Owners>,
+    stashing_tools: OnceCell<Vec<&'static str>>,
     /// Of the whole tree, and how much of the earlier actions it has followed.
     forecast: RefCell<Option<(Rc<Forecast>, usize)>>,
 }
@@ -46,11 +50,13 @@ impl Worktree {
             line: String::new(),
             is_before_pop: false,
             earlier: Vec::new(),
+            moves: Vec::new(),
             head: None,
             present: RefCell::default(),
             policies: OnceCell::new(),
             roots: OnceCell::new(),
             owners: OnceCell::new(),
+            stashing_tools: OnceCell::new(),
             forecast: RefCell::default(),
         }
     }
@@ -65,6 +71,15 @@ impl Worktree {
     /// Whose the work is before the request. Finding out takes as long as `git status`.
     pub fn owners(&self) -> &Owners {
         self.owners.get_or_init(|| Owners::load(&self.repo, None))
+    }
+
+    /// The tools that a commit starts, and that take unstaged edits off the disk while they run.
+    pub fn stashing_tools(&self) -> Result<&[&'static str]> {
+        if let Some(tools) = self.stashing_tools.get() {
+            return Ok(tools);
+        }
+        let tools = project_hooks::stashing_tools(&self.repo)?;
+        Ok(self.stashing_tools.get_or_init(|| tools))
     }
 
     /// Whether the file's name stands in the line, so that no pattern or loop came up with it.
@@ -84,8 +99,22 @@ impl Worktree {
         } else if action.is_commit() {
             self.head = Some(Head { commit: None, ..self.head()? });
         }
+        for touch in &action.touches {
+            self.moves.extend(touch.destination(&self.repo).map(|to| (touch.path.clone(), to)));
+        }
         self.earlier.push(action);
         Ok(())
+    }
+
+    /// The places from which the earlier actions have moved something to this path, or below it.
+    pub fn moved_into(&self, path: &RepoPath) -> Vec<RepoPath> {
+        let mut sources = Vec::new();
+        for (from, to) in self.moves.iter().rev() {
+            if sources.iter().chain([path]).any(|place| place.contains(to) || to.contains(place)) {
+                sources.push(from.clone());
+            }
+        }
+        sources
     }
 
     /// How things stand before the request, at least at and below `scopes`.

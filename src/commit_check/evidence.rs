@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 
+use anyhow::Result;
 use jiff::Timestamp;
 
 use super::approvals::Approvals;
@@ -58,7 +59,7 @@ pub enum Subject<'a> {
         /// The swept paths that are the committer's own work, once a rule has asked.
         own_sweeps: &'a OnceCell<HashSet<RepoPath>>,
         /// Whose lines are staged, once a rule has asked.
-        staged_work: &'a OnceCell<Option<StagedWork>>,
+        staged_work: &'a OnceCell<Result<Option<StagedWork>>>,
         /// What `guard init` wrote, once a rule has asked.
         written: &'a OnceCell<Written>,
     },
@@ -161,9 +162,17 @@ impl<'a> CommitEvidence<'a> {
         written.get_or_init(|| Written::load(self.repo)).is_all_of(change)
     }
 
-    /// For an agent's commit. It looks only at the staged files. `None` where the history cannot tell, and the rules
-    /// then answer as they do without one.
+    /// For an agent's commit. It looks only at the staged files. `None` where there is no history that could tell.
     pub fn staged_work(&self) -> Option<&'a StagedWork> {
+        self.read_staged_work()?.as_ref().ok()?.as_ref()
+    }
+
+    /// Why [`staged_work`](Self::staged_work) cannot tell, though a history is kept.
+    pub fn history_failure(&self) -> Option<String> {
+        self.read_staged_work()?.as_ref().err().map(|error| format!("{error:#}"))
+    }
+
+    fn read_staged_work(&self) -> Option<&'a Result<Option<StagedWork>>> {
         let (Subject::Commit { staged_work, .. }, Some(agent)) = (self.subject, self.agent()) else { return None };
         let find = || {
             let paths: Vec<_> = self.changes.iter().map(|change| change.path.clone()).collect();
@@ -185,7 +194,7 @@ impl<'a> CommitEvidence<'a> {
             }
             anyhow::Ok(Some(StagedWork { portions, at_work: authorship.at_work }))
         };
-        staged_work.get_or_init(|| find().ok()?).as_ref()
+        Some(staged_work.get_or_init(find))
     }
 
     /// Whether all that is staged for a file was written by the committer.

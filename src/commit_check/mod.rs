@@ -4,6 +4,7 @@ pub mod approvals;
 mod carried;
 mod evidence;
 pub mod remedy;
+mod under_way;
 
 pub use approvals::Approvals;
 pub use carried::{Carried, Origin};
@@ -12,3 +13,5 @@ pub use remedy::Declare;
 
 /// Ends the message of a refusal that only the override gets past.
 pub const NEEDS_A_PERSON: &str = "needs a person";
+#[allow(unused_imports)]
+pub use under_way::keep_message_apart;

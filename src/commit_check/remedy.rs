@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
+use super::carried::{Carried, Origin};
 use super::evidence::{CommitEvidence, Subject};
 use crate::model::{Change, FEW, Finding, RepoPath, cover, text};
 
@@ -16,6 +17,7 @@ const LONGEST: usize = 1000;
 
 pub struct Remedy<'a> {
     command: String,
+    carried: &'a Carried,
     /// What the command needs to repeat the check.
     options: String,
     /// Every path that `guard unstage` could touch, and whether it is a deletion.
@@ -42,15 +44,27 @@ impl<'a> Remedy<'a> {
         let command = format!("{} unstage{option}", evidence.repo.guard_command());
         Ok(Self {
             command,
+            carried: evidence.carried,
             options: evidence.agent_option() + &evidence.check.options,
             staged: staged.into_iter().collect(),
         })
     }
 
+    /// Empty where there is nothing that it could unstage without harm.
     pub fn fix(&self, Finding { rule, paths, .. }: &Finding) -> String {
-        let listing = self.unstage(paths);
+        // Unstaging a resolved conflict would leave the operation to be concluded with one side of it dropped.
+        let (conflicted, paths): (Vec<_>, Vec<_>) =
+            paths.iter().cloned().partition(|path| self.carried.origin_of(path) == Some(Origin::Conflicted));
+        if paths.is_empty() {
+            return String::new();
+        }
+        let listing = self.unstage(&paths);
         let is_short = listing.len() <= self.command.len() + LONGEST || paths.len() <= FEW;
-        if is_short { listing } else { format!("{} --rule {rule}{}", self.command, self.options) }
+        if is_short || !conflicted.is_empty() {
+            listing
+        } else {
+            format!("{} --rule {rule}{}", self.command, self.options)
+        }
     }
 
     /// The shortest command that unstages these paths and no others.

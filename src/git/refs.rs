@@ -16,8 +16,6 @@ pub struct Stash {
     pub id: ObjectId,
     /// The branch that it was made on.
     pub branch: Option<String>,
-    /// In seconds since 1970.
-    pub time: i64,
 }
 
 fn revisions<'a>(tips: impl IntoIterator<Item = &'a ObjectId>, kept: impl IntoIterator<Item = &'a ObjectId>) -> String {
@@ -57,22 +55,15 @@ impl Repo {
 
     /// Newest first.
     pub fn stashes(&self) -> Result<Vec<Stash>> {
-        let git = self.git(["stash", "list", "--no-show-signature", "--date=unix", "--format=%H %gd %gs"]);
+        let git = self.git(["stash", "list", "--no-show-signature", "--format=%H %gs"]);
         let stash = |line: &[u8]| {
-            let (id, rest) = line.split_once_str(" stash@{").or(line.split_once_str(" refs/stash@{"))?;
-            let (time, subject) = rest.split_once_str("} ")?;
+            let (id, subject) = line.split_once_str(" ")?;
             let rest = subject.strip_prefix(b"WIP on ").or(subject.strip_prefix(b"On "));
             let branch =
                 rest.and_then(|rest| rest.split_once_str(": ")).map(|(name, _)| name.to_str_lossy().into_owned());
-            Some(Stash { id: ObjectId::parse(id).ok()?, branch, time: time.to_str().ok()?.parse().ok()? })
+            Some(Stash { id: ObjectId::parse(id).ok()?, branch })
         };
         git.output()?.lines().map(|line| stash(line).context("git listed an unknown kind of stash")).collect()
-    }
-
-    /// The seconds since 1970 up to which git expires entries, given a date such as `2.weeks.ago`. 0 means never.
-    pub fn expiry_meant_by(&self, date: &str) -> Result<i64> {
-        let git = self.git(["-c", &format!("guard.date={date}"), "config", "--type=expiry-date", "guard.date"]);
-        Ok(git.line()?.to_str()?.parse::<u64>()?.try_into().unwrap_or(i64::MAX))
     }
 
     /// Branches, tags and remote branches, by their full names.
@@ -153,9 +144,20 @@ impl Repo {
         Ok(pairs.map(|(key, value)| (key.to_vec(), value.to_vec())).collect())
     }
 
-    /// The subcommands that this git has, in the groups that `git --list-cmds` takes.
-    pub fn subcommands(&self, groups: &str) -> Result<Vec<String>> {
-        let listing = self.git([format!("--list-cmds={groups}")]).output()?;
-        Ok(listing.to_str_lossy().lines().map(str::to_owned).collect())
+    /// The files and directories at the root of a commit.
+    pub fn top_names(&self, commit: &ObjectId) -> Result<Vec<RepoPath>> {
+        let listing = self.git(["ls-tree", "-z", "--name-only", "--full-tree", commit.as_str()]).output()?;
+        Ok(listing.split_str("\0").filter(|name| !name.is_empty()).map(RepoPath::new).collect())
+    }
+
+    /// Whether git has it built in, or finds a program for it.
+    pub fn has_subcommand(&self, name: &str) -> Result<bool> {
+        Ok(self.git(["--list-cmds=main,others"]).output()?.lines().any(|known| known == name.as_bytes()))
+    }
+
+    /// The commits that a branch or HEAD has been at, as far as its reflog goes.
+    pub fn past_tips(&self, name: &str) -> Result<Vec<ObjectId>> {
+        let git = self.git(["rev-list", "--walk-reflogs", "--end-of-options", name, "--"]);
+        git.output()?.lines().map(ObjectId::parse).collect()
     }
 }

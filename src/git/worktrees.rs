@@ -32,6 +32,13 @@ pub struct Work<'a> {
 }
 
 impl Repo {
+    /// Whether another worktree of this repository has its root here. Git lists one as if it were untracked work.
+    pub fn is_nested_worktree(&self, path: &RepoPath) -> bool {
+        let root = self.on_disk(path);
+        let is_kin = |nested: Self| nested.common_dir() == self.common_dir() && nested.root() == root;
+        root.join(".git").is_file() && Self::containing(&root).is_ok_and(|nested| nested.is_some_and(is_kin))
+    }
+
     /// Every worktree that is still on disk, the main one first.
     pub fn worktrees(&self) -> Result<Vec<Worktree>> {
         Ok(self.registered_worktrees()?.into_iter().filter(|worktree| worktree.root.is_dir()).collect())

@@ -10,7 +10,7 @@ pub struct Finding {
     pub paths: Vec<RepoPath>,
     /// What is wrong and why, on one line.
     pub message: String,
-    /// One bash command that runs from any directory and destroys no work.
+    /// One bash command that runs from any directory and destroys no work. Empty where no command helps.
     pub fix: String,
     /// How to go ahead when the change is meant.
     #[serde(skip_serializing_if = "Option::is_none")]

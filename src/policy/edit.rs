@@ -21,7 +21,7 @@ impl Policy {
             protect: _,
             branches,
             deletions: Deletions { allow: _, max, strict },
-            staging: Staging { max_unnamed, agents_only: _, strict: strict_staging },
+            staging: Staging { max_unnamed, strict: strict_staging },
             rules,
             agents: Agents { verifiers, notices: _ },
             review: Review { paths: _, quorum, vendors, max_dissent, max_age: _, vendor_of },
@@ -201,7 +201,7 @@ mod tests {
     #[test]
     fn what_protects_nothing_may_change_either_way() {
         let reason = |reason| format!("protect = [{{ paths = ['a'], reason = '{reason}' }}]");
-        let quiet = "agents.notices = false\nhistory = { prompts = false, routine_snapshots = false }";
+        let quiet = "agents.notices = false\nhistory = { prompts = false }";
         for (one, other) in [(quiet, ""), (&reason("old"), &reason("new")), ("rules.bypass = 'error'", "")] {
             assert_eq!([looser(one, other), looser(other, one)], ["", ""], "{one}");
         }

@@ -40,6 +40,12 @@ impl PolicyFile {
         let retired = RETIRED_KEYS.into_iter().filter(|key| remove(root.get_mut(), key).is_some()).collect();
         Ok(Self { retired, ..Self::deserialize(Deserializer::from(root))? })
     }
+
+    pub fn path_patterns(&self) -> impl Iterator<Item = &Spanned<String>> {
+        let lists =
+            [&self.deletions.allow, &self.review.paths, &self.history.keep, &self.history.skip, &self.checkout.link];
+        self.protect.iter().map(|entry| &entry.paths).chain(lists).flatten()
+    }
 }
 
 fn remove<'a>(root: &mut DeTable<'a>, dotted_key: &str) -> Option<Spanned<DeValue<'a>>> {
@@ -100,15 +106,13 @@ impl Default for Deletions {
 pub struct Staging {
     /// The most paths that a commit may hold which nobody named.
     pub max_unnamed: usize,
-    #[serde(skip)]
-    pub agents_only: bool,
     /// Refuse a sweep even where it takes only the agent's own work.
     pub strict: bool,
 }
 
 impl Default for Staging {
     fn default() -> Self {
-        Self { max_unnamed: 20, agents_only: false, strict: false }
+        Self { max_unnamed: 20, strict: false }
     }
 }
 

@@ -20,7 +20,6 @@ pub struct HistoryPolicy {
     pub max_size: u64,
     pub max_age: SignedDuration,
     pub prompts: bool,
-    pub routine_snapshots: bool,
 }
 
 impl HistoryPolicy {
@@ -35,7 +34,6 @@ impl HistoryPolicy {
             max_age: parse_duration(written.max_age.get_ref())
                 .map_err(|error| source.error(&written.max_age, &format!("history.max_age: {error}")))?,
             prompts: written.prompts,
-            routine_snapshots: false,
         })
     }
 }

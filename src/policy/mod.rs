@@ -25,6 +25,9 @@ use file::{Level, PatternList};
 
 pub const FILE_NAME: &str = "guard.toml";
 
+/// Groups of choices in one pattern multiply.
+const MOST_CHOICES: usize = 1000;
+
 #[derive(Clone, Debug)]
 pub struct Policy {
     written: PolicyFile,
@@ -61,8 +64,16 @@ impl Source<'_> {
     }
 
     fn patterns(&self, list: &PatternList) -> Result<Patterns> {
-        let written = list.iter().map(|pattern| pattern.get_ref().clone()).collect();
-        Patterns::new(written, self.case).map_err(|bad| self.error(&list[bad.index], &bad.message))
+        let (mut origins, mut written) = (Vec::new(), Vec::new());
+        for pattern in list {
+            let groups = pattern.get_ref().split('{').map(|group| group.split(',').count());
+            if groups.fold(1, usize::saturating_mul) > MOST_CHOICES {
+                return Err(self.error(pattern, "this pattern offers too many choices; split it up"));
+            }
+            written.extend(patterns::with_each_choice(pattern.get_ref()));
+            origins.resize(written.len(), pattern);
+        }
+        Patterns::new(written, self.case).map_err(|bad| self.error(origins[bad.index], &bad.message))
     }
 }
 
@@ -97,7 +108,6 @@ impl Policy {
     }
 
     /// The dotted names of the keys in it that no longer do anything.
-    #[allow(dead_code)]
     pub fn retired_keys(&self) -> Vec<&'static str> {
         self.written.retired.clone()
     }

@@ -1,4 +1,4 @@
-//! Lists of patterns that mean what they mean in `.gitignore`.
+//! Lists of patterns that mean what they mean in `.gitignore`, and may offer choices in braces.
 
 use std::borrow::Cow;
 use std::ffi::OsStr;
@@ -87,6 +87,17 @@ impl Patterns {
         let hit = |path: &[u8], is_directory| matcher.matched(OsStr::from_bytes(path), is_directory).is_ignore();
         path.find_iter("/").any(|end| hit(&path[..end], true)) || hit(&path, is_directory)
     }
+}
+
+/// The patterns that `*.{txt,pdf}` stands for. Braces with no comma between them, or after a backslash, are plain.
+pub fn with_each_choice(pattern: &str) -> Vec<String> {
+    let mut groups = pattern.match_indices('{').filter(|(open, _)| !pattern[..*open].ends_with('\\'));
+    let choice = |(open, _)| {
+        let (choices, rest) = pattern[open + 1..].split_once('}')?;
+        (choices.contains(',') && !choices.contains('{')).then_some((&pattern[..open], choices, rest))
+    };
+    let Some((start, choices, rest)) = groups.find_map(choice) else { return vec![pattern.to_owned()] };
+    choices.split(',').flat_map(|choice| with_each_choice(&format!("{start}{}{rest}", choice.trim()))).collect()
 }
 
 /// Rewrites the few things that git and globset read differently, and rejects what could never match.

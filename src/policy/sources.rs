@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
+use toml::Spanned;
 
 use super::{Case, FILE_NAME, Policy};
 use crate::git::Repo;
@@ -37,9 +38,7 @@ impl Settings {
                 texts.push(Ok(Default::default()));
             }
             let case = Case::of(repo)?;
-            anyhow::Ok(
-                texts.into_iter().map(move |text| text.and_then(|(text, name)| Policy::parse(&text, &name, case))),
-            )
+            anyhow::Ok(texts.into_iter().map(move |text| text.and_then(|(text, name)| parse(repo, &text, &name, case))))
         };
         let mut settings = Self { policies: Vec::new(), unreadable: None };
         for policy in read().map_or_else(|error| vec![Err(error)], Iterator::collect) {
@@ -71,7 +70,27 @@ pub fn from_entry(repo: &Repo, entry: &Entry, name: &str) -> Result<Policy> {
 }
 
 pub fn from_file(repo: &Repo, path: &Path) -> Result<Policy> {
-    Policy::parse(&input::read_text(path)?, &path.display().to_string(), Case::of(repo)?)
+    parse(repo, &input::read_text(path)?, &path.display().to_string(), Case::of(repo)?)
+}
+
+/// A leading slash means the repository's root, so a path of this machine would match nothing. A committed policy with
+/// one still opens, or it could not be mended.
+fn parse(repo: &Repo, text: &str, name: &str, case: Case) -> Result<Policy> {
+    let policy = Policy::parse(text, name, case)?;
+    let is_absolute = |pattern: &&Spanned<String>| {
+        let pattern = pattern.get_ref().trim_start_matches('!');
+        let Some(top) = pattern.strip_prefix('/').and_then(|rest| rest.split_once('/')).map(|(top, _)| top) else {
+            return pattern.starts_with("~/");
+        };
+        !repo.root().join(top).exists()
+            && (["home", "Users"].contains(&top) || repo.relative(Path::new(pattern)).is_some())
+    };
+    if let Some(pattern) = policy.written.path_patterns().find(is_absolute).filter(|_| !name.starts_with("HEAD:")) {
+        let message =
+            format!("bad pattern {:?}: it is an absolute path; write it from the repository's root", pattern.get_ref());
+        return Err(input::error_at(text, name, pattern.span().start, &message));
+    }
+    Ok(policy)
 }
 
 /// Each text with its name. The working tree's comes first, so that a shared error names the file to edit.

@@ -1,17 +1,17 @@
 //! Paths were swept in, or too many were named by nobody. In a shared worktree such paths are often others' work.
 //!
-//! Before a command, it catches `git add -A`, `git add .`, `git add src`, `git add '*.rs'`, `git add *` and
-//! `git commit -am x`. Allows `git add a.rs`, `git add -A -- a.rs`, `git add -n .`, and a sweep that makes the first
-//! commit or takes only what is the caller's own work, declared or conflicted.
+//! Before a command, it catches `git add -A`, `git add .`, `git add src`, `git add src/*.rs`, `git commit -am x` and
+//! `git add $(git diff --name-only)`. Allows `git add a.rs`, `git add -A -- a.rs`, `git add -n .`, and a sweep that makes
+//! the first commit or takes only what is the caller's own work, declared or conflicted.
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use crate::command_check::git::{GitCall, Operation};
-use crate::command_check::{CommandEvidence, ToSave};
+use crate::command_check::CommandEvidence;
+use crate::command_check::git::Sweep;
 use crate::commit_check::{CommitEvidence, Subject};
-use crate::git::argv::{Method, Staging};
+use crate::git::argv::Method;
 use crate::history::{Authors, History};
 use crate::install::Written;
 use crate::model::{Change, ChangeKind, Finding, RepoPath, text};
@@ -52,12 +52,11 @@ fn commit(evidence: &CommitEvidence) -> Result<Vec<Finding>> {
     Ok(findings.into_iter().flatten().map(|found| found.with_hint(HINT)).collect())
 }
 
-fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
+fn command(evidence: &CommandEvidence) -> Result<Vec<Finding>> {
     let CommandEvidence { action, worktree, caller } = evidence;
-    let Some(GitCall { operation: Operation::Stage { selection, commits, .. }, .. }) = action.git() else {
-        return Ok(Vec::new());
-    };
-    let swept = swept_by_command(evidence)?;
+    let Some(sweep) = action.git().and_then(|call| Sweep::of(&worktree.repo, call)) else { return Ok(Vec::new()) };
+    let (selection, commits) = (sweep.selection, action.is_commit());
+    let swept = swept_by(&sweep, evidence)?;
     if swept.is_empty() {
         return Ok(Vec::new());
     }
@@ -94,6 +93,7 @@ fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
     // The fix names only what may be the caller's, where guard can tell.
     let owners = owners.filter(|owners| owners.has_history);
     let (offered, foreign): (Vec<_>, Vec<_>) = swept.into_iter().partition(|path| owners.is_none() || may_be_own(path));
+    let foreign: Vec<_> = foreign.into_iter().filter(|path| !worktree.repo.is_nested_worktree(path)).collect();
     let others = owners.iter().flat_map(|owners| foreign.iter().flat_map(sources).map(|path| owners.of(&path)));
     let others = others.fold(Authors::default(), |all, one| all.and(&one));
     let whose = (!others.is_empty()).then(|| format!(", with {} work", others.possessive(agent)));
@@ -103,11 +103,12 @@ fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
         whose.unwrap_or_default()
     );
     let shares_a_file = agent.is_some_and(|agent| others.agents.contains(agent));
-    let fix = match (&offered[..], commits) {
-        _ if shares_a_file && *commits => evidence.guard(&format!("commit --mine -m {}", evidence.message())),
-        ([], _) => evidence.status(),
-        (_, true) => evidence.commit(&offered),
-        (_, false) => evidence.git_on("add", &offered),
+    let fix = if !commits {
+        evidence.git_naming("add", &offered).unwrap_or_default()
+    } else if shares_a_file {
+        evidence.guard(&format!("commit --mine -m {}", evidence.message()))
+    } else {
+        evidence.commit(&offered)
     };
     let deed = if shares_a_file {
         format!("{deed}, or commit your own lines with `guard commit --mine -m MESSAGE`")
@@ -122,27 +123,15 @@ fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
 }
 
 /// What the command would take that it does not name, and that is neither declared nor conflicted.
-fn swept_by_command(evidence: &CommandEvidence) -> Result<Vec<RepoPath>> {
+fn swept_by(sweep: &Sweep, evidence: &CommandEvidence) -> Result<Vec<RepoPath>> {
     let worktree = evidence.worktree;
-    let Some(GitCall {
-        operation: Operation::Stage { staging: Some(staging @ Staging::Add { .. }), selection, .. },
-        launch,
-        ..
-    }) = evidence.action.git()
-    else {
-        return Ok(Vec::new());
-    };
-    let names_files = !launch.has_star() && selection.scopes.iter().all(|path| worktree.repo.on_disk(path).is_file());
-    if names_files || launch.environment.contains_key("GIT_INDEX_FILE") || worktree.repo.head()?.is_none() {
+    if worktree.repo.head()?.is_none() {
         return Ok(Vec::new());
     }
-    let (forecast, declaration) = (worktree.forecast(&selection.scopes)?, evidence.declaration()?);
+    let (forecast, declaration) = (worktree.forecast(&sweep.selection.scopes)?, evidence.declaration()?);
     let (mut swept, as_init_wrote) = (Vec::new(), Written::load(&worktree.repo).intact(&worktree.repo)?);
     for (path, file) in forecast.files.iter().filter(|(_, file)| !file.conflicted && !file.is_as_in_head()) {
-        let Some(kind) = file.unstaged_change() else { continue };
-        if !staging.method(path, kind).is_some_and(|method| method == Method::Swept || launch.has_star()) {
-            continue;
-        }
+        let Some(kind) = file.unstaged_change().filter(|kind| sweep.takes(path, *kind)) else { continue };
         let is_declared = match kind {
             ChangeKind::Delete if declaration.covers_deletion(path) => true,
             ChangeKind::Delete => {

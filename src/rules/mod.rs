@@ -33,13 +33,13 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use crate::command_check::{CommandEvidence, HarmEvidence, ToSave, UnsavedEvidence};
+use crate::command_check::{CommandEvidence, HarmEvidence, UnsavedEvidence};
 use crate::commit_check::CommitEvidence;
-use crate::model::{Finding, RepoPath, Rule, Severity};
-use crate::policy::{self, Policy, Settings};
+use crate::model::{Finding, Rule, Severity};
+use crate::policy::{Policy, Settings};
 
 type JudgeCommit = fn(&CommitEvidence) -> Result<Vec<Finding>>;
-type JudgeCommand = fn(&CommandEvidence, &mut ToSave) -> Result<Vec<Finding>>;
+type JudgeCommand = fn(&CommandEvidence) -> Result<Vec<Finding>>;
 type JudgeUnsaved = fn(&UnsavedEvidence) -> Result<Vec<Finding>>;
 type JudgeHarm = fn(&HarmEvidence) -> Result<Vec<Finding>>;
 
@@ -82,18 +82,15 @@ pub fn judge_commit(evidence: &CommitEvidence, findings: &mut Vec<Finding>) -> R
 }
 
 /// The policy is read only once a rule needs it, so that an unreadable one stops as little as it can.
-pub fn judge_command(evidence: &CommandEvidence, to_save: &mut ToSave, findings: &mut Vec<Finding>) -> Result<()> {
+pub fn judge_command(evidence: &CommandEvidence, findings: &mut Vec<Finding>) -> Result<()> {
     let is_mending = evidence.mends_policy();
-    to_save.at_risk.extend(is_mending.then(|| RepoPath::new(policy::FILE_NAME)));
     for (rule, judge) in by_rank(|registered| registered.command) {
         if is_mending && rule != bypass::RULE {
             continue;
         }
-        for finding in judge(evidence, to_save)? {
-            // Where the policy lets it pass, it can still be undone.
-            to_save.at_risk.extend(finding.paths.iter().filter(|_| rule == loses_work::RULE).cloned());
+        for finding in judge(evidence)? {
             if let Some(severity) = severity(evidence.worktree.policies()?, rule) {
-                add(findings, finding, severity);
+                add(findings, evidence.action.ask_for_plain_form(finding), severity);
             }
         }
         // A verifier gains nothing from being told how others may do it.

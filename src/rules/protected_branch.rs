@@ -7,9 +7,9 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
+use crate::command_check::CommandEvidence;
 use crate::command_check::fixes::{free_branch, git_in, new_worktree};
 use crate::command_check::git::{GitCall, Head, Target, short_name};
-use crate::command_check::{CommandEvidence, ToSave};
 use crate::commit_check::CommitEvidence;
 use crate::git::argv::Commits;
 use crate::git::{Repo, Unfinished};
@@ -53,7 +53,7 @@ fn own_branch(repo: &Repo, agent: &AgentName, now: Timestamp) -> Result<String> 
     Ok(git_in(repo, &format!("{verb} {}", free_branch(repo, &format!("{agent}-work"))?)))
 }
 
-fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
+fn command(evidence: &CommandEvidence) -> Result<Vec<Finding>> {
     let CommandEvidence { action, worktree, caller } = evidence;
     let concerns_branches = |call: &GitCall| {
         call.command.commits() != Commits::Never || !call.refs.changes.is_empty() || call.refs.push.is_some()
@@ -105,6 +105,10 @@ fn first_forbidden(
         return Ok(Some(("reset", head.name().to_owned())));
     }
     let Some(call) = action.git() else { return Ok(None) };
+    let may_be_any = action.plain_form.is_some() && call.command.args.iter().any(|word| !shell::is_known(word));
+    if may_be_any && let Some((name, _)) = repo.lasting_refs()?.into_iter().find(|(name, _)| is_protected(name)) {
+        return Ok(Some((if call.refs.push.is_some() { "push to" } else { "change" }, name)));
+    }
     for change in call.refs.changes.iter().filter(|change| is_protected(&change.name)) {
         let Some(tip) = repo.reference(&change.name)?.filter(|tip| change.to.commit() != Some(tip)) else { continue };
         let verb = match call.command.name.as_str() {

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use crate::command_check::{CommandEvidence, HarmEvidence, ToSave};
+use crate::command_check::{CommandEvidence, HarmEvidence};
 use crate::commit_check::{CommitEvidence, NEEDS_A_PERSON, Origin};
 use crate::git::Repo;
 use crate::model::{Change, ChangeKind, Entry, Finding, Mode, ObjectId, RepoPath, text};
@@ -59,7 +59,7 @@ fn loosening(evidence: &CommitEvidence, change: &Change) -> Result<Option<String
     }))
 }
 
-fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
+fn command(evidence: &CommandEvidence) -> Result<Vec<Finding>> {
     let CommandEvidence { action, worktree, .. } = evidence;
     // Removing a whole worktree changes nothing in the repository.
     let is_relevant = |touch: &&Placed| !touch.path.is_root() && worktree.in_git_directory(&touch.path).is_none();
@@ -135,7 +135,7 @@ fn changes(
         .unwrap_or_default();
     let mut changes = BTreeMap::new();
     let mut emptied = Vec::new();
-    for Placed { path, exact, effect } in touches {
+    for Placed { path, exact, effect, .. } in touches {
         let kind = match (entries.get(path), effect) {
             // An unknown argument counts only where it must lie in a protected directory.
             _ if !exact && !is_protected(path, true) => continue,

@@ -27,13 +27,15 @@ fn commit(evidence: &CommitEvidence) -> Result<Vec<Finding>> {
         let submodules = submodules(evidence)?;
         gitlinks.retain(|change| !submodules.contains(&change.path));
     }
+    // No person means to commit one of the repository's own worktrees.
+    let (worktrees, gitlinks): (Vec<_>, Vec<_>) =
+        gitlinks.into_iter().partition(|change| evidence.repo.is_nested_worktree(&change.path));
     let findings = [
-        Finding::of(RULE, gitlinks, |_| {
-            "a nested repository or worktree would be added, which .gitmodules does not list".into()
-        }),
+        Finding::of(RULE, gitlinks, |_| "a nested repository would be added, which .gitmodules does not list".into()),
         Finding::of(RULE, symlinks, |_| "a new symlink leads out of the repository".into()),
     ];
     let findings = findings.into_iter().flatten().map(|found| evidence.milder_for_people(found));
+    let findings = findings.chain(Finding::of(RULE, worktrees, |_| "a nested worktree would be added".into()));
     Ok(findings.map(|found| Declare::Edits.as_hint(evidence, found)).collect())
 }
 

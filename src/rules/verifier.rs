@@ -6,12 +6,12 @@
 use anyhow::Result;
 
 use crate::arguments::Judged;
-use crate::command_check::{CommandEvidence, ToSave};
+use crate::command_check::CommandEvidence;
 use crate::model::{AgentName, Finding, text};
 
 rule!("verifier", rank: 10; command: command);
 
-fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
+fn command(evidence: &CommandEvidence) -> Result<Vec<Finding>> {
     let CommandEvidence { action, worktree, caller } = evidence;
     let deleted: Vec<_> = action.touches.iter().filter(|touch| touch.effect.removes()).collect();
     // Commands that only read never get this far.
@@ -20,7 +20,9 @@ fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
     if names.is_empty()
         || !changes_git
             && deleted.is_empty()
-            && action.guard_if(|it| matches!(it, Judged::Commit(_) | Judged::Restore(_) | Judged::Unstage)).is_none()
+            && action
+                .guard_if(|it| matches!(it, Judged::Commit(_) | Judged::Restore(_) | Judged::Unstage | Judged::Land(_)))
+                .is_none()
     {
         return Ok(Vec::new());
     }
@@ -34,5 +36,5 @@ fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
         format!("{deed}, and {} is a verifier, which may only read, test and edit in place", text::printable(name));
     let paths = deleted.iter().filter(|touch| touch.exact).map(|touch| touch.path.clone()).collect();
     let hint = "try old code in a copy (`git archive HEAD | tar -x -C DIR`), or report what should change";
-    Ok(vec![evidence.finding(RULE, paths, &deed).with_fix(evidence.git("diff HEAD")).with_hint(hint)])
+    Ok(vec![evidence.finding(RULE, paths, &deed).with_hint(hint)])
 }

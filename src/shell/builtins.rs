@@ -20,6 +20,10 @@ use super::wrappers::{RUNNERS, is_shell_script};
 /// Programs that can create a directory which they are given.
 const MAKES_DIRECTORIES: [&str; 8] = ["mkdir", "git", "cp", "mv", "ln", "cargo", "rsync", "unzip"];
 
+/// Homebrew installs these with a `g` before the name.
+const GNU_TOOLS: &str = "awk cat chmod cp dd env find install ln mkdir mktemp mv nice nohup patch rm sed shred sort \
+    stdbuf tee timeout touch truncate unlink xargs";
+
 /// A program in one of these is what its name says. A project's `script/test` is not.
 const SYSTEM_DIRECTORIES: [&str; 6] = ["/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin"];
 
@@ -147,7 +151,10 @@ impl Walker<'_> {
     pub fn run(&mut self, words: &[Word], input: Input) -> Result<Word> {
         let [name, arguments @ ..] = words else { return Ok(Word::new("")) };
         let path = name.text();
-        let program = path.rsplit_str("/").next().unwrap_or_default().to_str_lossy();
+        let program = path.rsplit_str("/").next().unwrap_or_default();
+        let unprefixed =
+            program.strip_prefix(b"g").filter(|name| GNU_TOOLS.split(' ').any(|it| it.as_bytes() == *name));
+        let program = unprefixed.unwrap_or(program).to_str_lossy();
         if !is_known(program.as_bytes()) {
             return self.run_unknown(arguments, input);
         } else if let Some(script) =

@@ -1,11 +1,11 @@
-//! Works out which paths a `find` would act on. A test that is not worked out, such as `-mtime`, may hold.
+//! Works out the paths that a `find` may act on: at least those that it would.
+//!
+//! It follows `-name`, `-path`, `-type` and the depths. Any other test may hold, and parentheses are passed over.
 
-use std::cell::OnceCell;
 use std::ffi::OsStr;
-use std::fs;
+use std::fs::{DirEntry, Metadata};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
 use bstr::ByteSlice;
 use globset::GlobMatcher;
@@ -14,10 +14,9 @@ use super::glob;
 use super::location::{self, Directory, Location, UNKNOWN, is_known};
 use crate::platform::paths;
 
-const GROUP_LIMIT: usize = 32;
 /// The tests that take no value. All others take one.
 const BARE_TESTS: &str = "-depth -d -xdev -mount -follow -noleaf -daystart -readable -writable -executable -nouser \
-    -nogroup -true -false -quit -ignore_readdir_race -nowarn -warn";
+    -nogroup -true -false -quit -ignore_readdir_race -nowarn -warn -empty -prune";
 
 pub enum Action {
     Print,
@@ -29,150 +28,114 @@ pub enum Action {
     Run(Vec<Vec<u8>>),
 }
 
-/// The paths that reach one action of a `find`.
+/// The paths that may reach one action of a `find`.
+#[derive(Clone, PartialEq)]
 pub struct Search {
-    query: Rc<Query>,
-    action: usize,
-}
-
-impl PartialEq for Search {
-    fn eq(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.query, &other.query) && self.action == other.action
-    }
-}
-
-struct Query {
     roots: Vec<Vec<u8>>,
     directory: Directory,
     depths: (usize, usize),
-    test: Test,
+    /// A path must pass all the tests of one of these.
+    alternatives: Vec<Vec<Test>>,
+    /// Whether it has something that is not followed.
+    pub is_unusual: bool,
 }
 
-enum Test {
-    All(Vec<Test>),
-    Any(Vec<Test>),
-    Not(Box<Test>),
-    Matches { pattern: Vec<u8>, whole_path: bool, ignore_case: bool, compiled: OnceCell<Option<GlobMatcher>> },
-    Type(Vec<u8>),
-    Empty,
-    Prune,
-    Action(usize),
-    Maybe,
+#[derive(Clone, PartialEq)]
+struct Test {
+    /// Such as `-name`.
+    option: String,
+    value: Vec<u8>,
+    is_negated: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Truth {
-    No,
-    Maybe,
-    Yes,
-}
-
-struct Reader<'a> {
-    rest: &'a [Vec<u8>],
-    actions: Vec<Action>,
-    depths: (usize, usize),
-}
-
-impl Reader<'_> {
-    fn next(&mut self) -> Vec<u8> {
-        self.rest.split_off_first().cloned().unwrap_or_default()
+impl Test {
+    fn matcher(&self) -> Option<GlobMatcher> {
+        glob::matcher(&self.value, self.option.starts_with("-i")).filter(|_| is_known(&self.value))
     }
 
-    fn at(&self, names: &[&str]) -> bool {
-        self.rest.first().is_some_and(|word| names.iter().any(|name| word == name.as_bytes()))
-    }
-
-    fn alternatives(&mut self, depth: usize) -> Test {
-        let mut alternatives = Vec::new();
-        loop {
-            let mut all = Vec::new();
-            while !self.rest.is_empty() && !self.at(&["-o", "-or", ")"]) {
-                all.push(self.test(depth));
-            }
-            alternatives.push(Test::All(all));
-            if !self.next().starts_with(b"-o") {
-                return Test::Any(alternatives);
-            }
-        }
-    }
-
-    fn test(&mut self, depth: usize) -> Test {
-        let name = self.next().to_str_lossy().into_owned();
-        let action = match name.as_str() {
-            "(" | "!" | "-not" if depth > GROUP_LIMIT => return Test::Maybe,
-            "(" => return self.alternatives(depth + 1),
-            "!" | "-not" => return Test::Not(Box::new(self.test(depth + 1))),
-            "-a" | "-and" => return Test::All(Vec::new()),
-            "-name" | "-iname" | "-path" | "-ipath" | "-wholename" => {
-                let (whole_path, ignore_case) = (!matches!(&*name, "-name" | "-iname"), name.starts_with("-i"));
-                return Test::Matches { pattern: self.next(), whole_path, ignore_case, compiled: OnceCell::new() };
-            }
-            "-type" => return Test::Type(self.next()),
-            "-empty" => return Test::Empty,
-            "-prune" => return Test::Prune,
-            "-mindepth" | "-maxdepth" => {
-                let limit = self.next().to_str_lossy().parse().ok();
-                let bound = if name == "-mindepth" { &mut self.depths.0 } else { &mut self.depths.1 };
-                *bound = limit.unwrap_or(*bound);
-                return Test::All(Vec::new());
-            }
-            "-print" | "-print0" => Action::Print,
-            "-ls" => Action::Report,
-            "-printf" => {
-                self.next();
-                Action::Report
-            }
-            "-fprint" | "-fprint0" | "-fls" | "-fprintf" => {
-                let file = self.next();
-                if name == "-fprintf" {
-                    self.next();
-                }
-                Action::Write(file)
-            }
-            "-delete" => Action::Delete,
-            "-exec" | "-execdir" | "-ok" | "-okdir" => {
-                let end = self.rest.iter().position(|word| word == b";" || word == b"+").unwrap_or(self.rest.len());
-                let command = self.rest[..end].to_vec();
-                self.rest = self.rest.get(end + 1..).unwrap_or_default();
-                Action::Run(command)
-            }
-            _ => {
-                if name.starts_with('-') && !BARE_TESTS.split(' ').any(|bare| bare == name) {
-                    self.next();
-                }
-                return Test::Maybe;
-            }
+    fn may_hold(&self, matcher: Option<&GlobMatcher>, path: &Path, found: &Metadata) -> bool {
+        let Some(matcher) = matcher else { return true };
+        let holds = match self.option.as_str() {
+            "-type" => match &self.value[..] {
+                b"f" => found.is_file(),
+                b"d" => found.is_dir(),
+                b"l" => found.is_symlink(),
+                _ => return true,
+            },
+            "-name" | "-iname" => matcher.is_match(path.file_name().map_or(path, Path::new)),
+            _ => matcher.is_match(path),
         };
-        self.actions.push(action);
-        Test::Action(self.actions.len() - 1)
+        holds != self.is_negated
     }
 }
 
 impl Search {
     pub fn parse(words: &[Vec<u8>], directory: &Directory) -> Vec<(Action, Self)> {
-        let mut reader = Reader { rest: words, actions: Vec::new(), depths: (0, usize::MAX) };
-        while reader.at(&["-H", "-L", "-P", "-E", "-X", "-d", "-s", "-x", "-f", "-D", "-O0", "-O1", "-O2", "-O3", "--"])
-        {
-            if reader.next() == b"-D" {
-                reader.next();
+        let is_leading = |word: &&Vec<u8>| matches!(word[..], [b'-', _] | [b'-', b'O', _]);
+        let mut words = words.iter().skip_while(is_leading).cloned().peekable();
+        let mut roots: Vec<_> =
+            std::iter::from_fn(|| words.next_if(|word| !matches!(word[..], [b'-', ..] | [b'(' | b'!']))).collect();
+        roots.extend(roots.is_empty().then(|| b".".to_vec()));
+        let (directory, depths) = (directory.clone(), (0, usize::MAX));
+        let mut whole = Self { roots, directory, depths, alternatives: vec![Vec::new()], is_unusual: false };
+        let actions = whole.read_expression(words);
+        let search = |(action, alternatives)| (action, Self { alternatives, ..whole.clone() });
+        actions.into_iter().map(search).collect()
+    }
+
+    /// Returns each action, with the alternatives that lead up to it.
+    fn read_expression(&mut self, mut words: impl Iterator<Item = Vec<u8>>) -> Vec<(Action, Vec<Vec<Test>>)> {
+        let (mut actions, mut open_groups, mut is_negated, mut is_followed) = (Vec::new(), 0, false, true);
+        // What stands before an `-o` outside all parentheses does not lead to the actions after it.
+        let mut first_alternative = 0;
+        while let Some(option) = words.next().map(|word| word.to_str_lossy().into_owned()) {
+            let mut value = || words.next().unwrap_or_default();
+            let mut action = None;
+            match option.as_str() {
+                "!" | "-not" | "-a" | "-and" => {}
+                "-name" | "-iname" | "-path" | "-ipath" | "-wholename" | "-type" => {
+                    let (test, last) =
+                        (Test { option: option.clone(), value: value(), is_negated }, self.alternatives.len() - 1);
+                    self.alternatives[last].extend(is_followed.then_some(test));
+                }
+                "-mindepth" => self.depths.0 = value().to_str_lossy().parse().unwrap_or(0),
+                "-maxdepth" => self.depths.1 = value().to_str_lossy().parse().unwrap_or(usize::MAX),
+                "-print" | "-print0" => action = Some(Action::Print),
+                "-ls" | "-printf" => action = Some(Action::Report),
+                "-fprint" | "-fprint0" | "-fls" | "-fprintf" => action = Some(Action::Write(value())),
+                "-delete" => action = Some(Action::Delete),
+                "-exec" | "-execdir" | "-ok" | "-okdir" => {
+                    action =
+                        Some(Action::Run(words.by_ref().take_while(|word| word != b";" && word != b"+").collect()));
+                }
+                "(" => {
+                    open_groups += 1;
+                    is_followed &= !is_negated;
+                }
+                ")" => open_groups -= 1,
+                "-o" | "-or" | "," => {
+                    self.is_unusual = true;
+                    first_alternative = if open_groups == 0 { self.alternatives.len() } else { first_alternative };
+                    self.alternatives.push(Vec::new());
+                }
+                _ if option.starts_with('-') => {
+                    self.is_unusual = true;
+                    if !BARE_TESTS.split(' ').any(|bare| bare == option) {
+                        value();
+                    }
+                }
+                _ => {}
             }
+            self.is_unusual |= !is_followed;
+            is_negated = matches!(option.as_str(), "!" | "-not") && !is_negated;
+            actions.extend(action.map(|action| (action, self.alternatives[first_alternative..].to_vec())));
         }
-        let count = reader.rest.iter().take_while(|word| !matches!(word[..], [b'-', ..] | [b'(' | b'!'])).count();
-        let roots = if count == 0 { vec![b".".to_vec()] } else { reader.rest[..count].to_vec() };
-        reader.rest = &reader.rest[count..];
-        let mut test = reader.alternatives(0);
-        if reader.actions.is_empty() {
-            reader.actions.push(Action::Print);
-            test = Test::All(vec![test, Test::Action(0)]);
-        }
-        let query = Rc::new(Query { roots, directory: directory.clone(), depths: reader.depths, test });
-        let search = |(index, action)| (action, Self { query: Rc::clone(&query), action: index });
-        reader.actions.into_iter().enumerate().map(search).collect()
+        if actions.is_empty() { vec![(Action::Print, self.alternatives.clone())] } else { actions }
     }
 
     /// A word that stands for any of the paths.
     pub fn somewhere(&self) -> Vec<u8> {
-        match &self.query.roots[..] {
+        match &self.roots[..] {
             [root] => [root, &b"/"[..], UNKNOWN.as_bytes()].concat(),
             _ => UNKNOWN.into(),
         }
@@ -180,107 +143,45 @@ impl Search {
 
     /// Where it starts, if no test of a name holds it back, so that it may reach any file there.
     pub fn whole_roots(&self) -> &[Vec<u8>] {
-        let reaches = |kind| {
-            let path = Path::new(UNKNOWN);
-            let mut visit = Visit { path, kind, is_empty: &|| false, action: self.action, hit: false, pruned: false };
-            visit.test(&self.query.test, Truth::Yes);
-            visit.hit
+        let narrows = |test: &Test| {
+            let is_broad = test.value.iter().all(|byte| *byte == b'*') || !is_known(&test.value);
+            !test.is_negated && if test.option == "-type" { test.value == b"l" } else { !is_broad }
         };
-        if reaches(b'f') || reaches(b'd') { &self.query.roots } else { &[] }
+        if self.alternatives.iter().all(|tests| tests.iter().any(narrows)) { &[] } else { &self.roots }
     }
 
+    /// Past the limit, a word stands for the rest. The repository that `find` runs in is searched first.
     pub fn paths(&self) -> Vec<Vec<u8>> {
-        self.paths_within(glob::ENTRY_LIMIT)
-    }
-
-    /// Past the limit, the paths in the repository that `find` runs in, and a word for all the others.
-    pub(super) fn paths_within(&self, limit: usize) -> Vec<Vec<u8>> {
-        let Query { roots, directory, depths, test } = &*self.query;
-        let near = directory.path.ancestors().find(|top| top.join(".git").exists()).map(paths::real);
+        let compile =
+            |tests: &'_ Vec<Test>| tests.iter().map(|test| (test.clone(), test.matcher())).collect::<Vec<_>>();
+        let alternatives: Vec<_> = self.alternatives.iter().map(compile).collect();
+        let here = paths::real(&self.directory.path);
         // Each path comes with where it really is, and its depth.
         let (mut found, mut pending) = (Vec::new(), Vec::new());
-        for root in roots {
-            match directory.locate(root) {
+        for root in &self.roots {
+            match self.directory.locate(root) {
                 Location::Exactly(path) => {
                     pending.push((PathBuf::from(OsStr::from_bytes(root)), paths::real(&path), 0));
                 }
-                _ => found.push(([root, UNKNOWN.as_bytes()].concat(), true)),
+                _ => found.push([root, UNKNOWN.as_bytes()].concat()),
             }
         }
-        let leads_near = |real: &Path| near.as_ref().is_some_and(|near| near.starts_with(real));
-        pending.sort_by_key(|(_, real, _)| leads_near(real));
-        for _ in 0..limit {
-            let Some((path, real, depth)) = pending.pop() else {
-                return found.into_iter().map(|(path, _)| path).collect();
-            };
-            let on_disk = directory.path.join(&path);
-            let Ok(metadata) = on_disk.symlink_metadata() else { continue };
-            let kinds = [(b'f', metadata.is_file()), (b'd', metadata.is_dir()), (b'l', metadata.is_symlink())];
-            let kind = kinds.iter().find(|(_, is)| *is).map_or(0, |(letter, _)| *letter);
-            let is_empty = &|| match kind {
-                b'd' => location::entries(&on_disk).is_none_or(|entries| entries.is_empty()),
-                _ => metadata.len() == 0,
-            };
-            let mut visit = Visit { path: &path, kind, is_empty, action: self.action, hit: false, pruned: false };
-            if depth >= depths.0 {
-                visit.test(test, Truth::Yes);
+        pending.sort_by_key(|(_, real, _)| here.starts_with(real));
+        for _ in 0..glob::ENTRY_LIMIT {
+            let Some((path, real, depth)) = pending.pop() else { return found };
+            let Ok(file) = self.directory.path.join(&path).symlink_metadata() else { continue };
+            let passes = |(test, matcher): &(Test, Option<_>)| test.may_hold(matcher.as_ref(), &path, &file);
+            if depth >= self.depths.0 && alternatives.iter().any(|tests| tests.iter().all(passes)) {
+                found.push(path.as_os_str().as_bytes().to_vec());
             }
-            if kind == b'd' && !visit.pruned && depth < depths.1 {
-                let Some(entries) = location::entries(&on_disk) else { break };
-                let first = pending.len();
-                let names = entries.iter().map(fs::DirEntry::file_name);
-                pending.extend(names.map(|name| (path.join(&name), real.join(&name), depth + 1)));
-                pending[first..].sort_by_key(|(_, real, _)| leads_near(real));
+            if file.is_dir() && depth < self.depths.1 {
+                let Some(entries) = location::entries(&real) else { break };
+                let mut names: Vec<_> = entries.iter().map(DirEntry::file_name).collect();
+                names.sort_by_cached_key(|name| here.starts_with(real.join(name)));
+                pending.extend(names.iter().map(|name| (path.join(name), real.join(name), depth + 1)));
             }
-            let is_near = near.as_ref().is_some_and(|near| real.starts_with(near));
-            found.extend(visit.hit.then(|| (path.as_os_str().as_bytes().to_vec(), is_near)));
         }
-        let rest = roots.iter().map(|root| [root, &b"/"[..], UNKNOWN.as_bytes()].concat());
-        found.into_iter().filter(|(_, is_near)| *is_near).map(|(path, _)| path).chain(rest).collect()
-    }
-}
-
-struct Visit<'a> {
-    path: &'a Path,
-    /// Its letter for `-type`.
-    kind: u8,
-    is_empty: &'a dyn Fn() -> bool,
-    action: usize,
-    hit: bool,
-    pruned: bool,
-}
-
-impl Visit<'_> {
-    /// `reached` says whether `find` gets as far as this test.
-    fn test(&mut self, test: &Test, reached: Truth) -> Truth {
-        let truth = |holds| if holds { Truth::Yes } else { Truth::No };
-        let not = |value| if value == Truth::Maybe { value } else { truth(value == Truth::No) };
-        match test {
-            _ if reached == Truth::No => Truth::Maybe,
-            Test::All(tests) => {
-                tests.iter().fold(Truth::Yes, |so_far, test| so_far.min(self.test(test, reached.min(so_far))))
-            }
-            Test::Any(tests) => {
-                tests.iter().fold(Truth::No, |so_far, test| so_far.max(self.test(test, reached.min(not(so_far)))))
-            }
-            Test::Not(test) => not(self.test(test, reached)),
-            Test::Matches { pattern, whole_path, ignore_case, compiled } => {
-                let matcher =
-                    compiled.get_or_init(|| glob::matcher(pattern, *ignore_case).filter(|_| is_known(pattern)));
-                let name = self.path.file_name().filter(|_| !whole_path).map_or(self.path, Path::new);
-                matcher.as_ref().map_or(Truth::Maybe, |matcher| truth(matcher.is_match(name)))
-            }
-            Test::Type(letters) => truth(letters.contains(&self.kind)),
-            Test::Empty => truth((self.is_empty)()),
-            Test::Prune => {
-                self.pruned |= reached == Truth::Yes;
-                Truth::Yes
-            }
-            Test::Action(index) => {
-                self.hit |= *index == self.action;
-                Truth::Maybe
-            }
-            Test::Maybe => Truth::Maybe,
-        }
+        found.extend(self.roots.iter().map(|root| [root, &b"/"[..], UNKNOWN.as_bytes()].concat()));
+        found
     }
 }

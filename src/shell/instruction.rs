@@ -90,6 +90,16 @@ impl Command {
         self.words.iter().filter_map(|word| if let Word::Text(text) = word { Some(text.as_slice()) } else { None })
     }
 
+    /// Whether a pattern or a search comes up with any of its arguments.
+    pub fn has_matches(&self) -> bool {
+        self.plain_arguments().count() < self.words.len()
+    }
+
+    /// Whether it is given what a `find` comes up with, of which guard knows only the most that it could be.
+    pub fn has_unusual_search(&self) -> bool {
+        self.words.iter().any(|word| matches!(word, Word::Found(search) if search.is_unusual))
+    }
+
     /// Whether an argument is the bare glob for everything here.
     pub fn has_star(&self) -> bool {
         self.words.iter().any(|word| matches!(word, Word::Glob(pattern) if pattern == b"*" || pattern == b"./*"))

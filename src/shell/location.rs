@@ -13,13 +13,16 @@ use bstr::ByteSlice;
 /// it survives being parsed again by `eval` or `bash -c`.
 pub const UNKNOWN: &str = "\u{fdd0}";
 
+/// A word for unknown paths below the directory, all of which git tracks.
+pub const TRACKED_PATHS: &str = "./\u{fdd0}\u{fdd0}";
+
 pub fn is_known(word: &[u8]) -> bool {
     !word.contains_str(UNKNOWN)
 }
 
 /// A word for people, with an ellipsis for what is unknown.
 pub fn shown(word: &[u8]) -> Vec<u8> {
-    word.replace(UNKNOWN, "…")
+    word.replace(TRACKED_PATHS, "…").replace(UNKNOWN, "…")
 }
 
 /// What a command would find in a directory. `None` where guard failed to look and the command might not.
@@ -45,6 +48,13 @@ pub enum Location {
     Below(PathBuf),
     /// Any path in the repository around this directory.
     Anywhere(PathBuf),
+}
+
+impl Location {
+    pub fn path(&self) -> &Path {
+        let (Self::Exactly(path) | Self::Below(path) | Self::Anywhere(path)) = self;
+        path
+    }
 }
 
 impl Directory {

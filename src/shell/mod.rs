@@ -25,7 +25,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 
 pub use instruction::{Command, Instruction, Operand, Redirection};
-pub use location::{Directory, Location, UNKNOWN, entries, is_known, shown};
+pub use location::{Directory, Location, TRACKED_PATHS, UNKNOWN, entries, is_known, shown};
 pub use options::Options;
 use scope::Scope;
 pub use scope::Start;

@@ -4,7 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use bstr::ByteSlice;
 
-use super::location::{Location, UNKNOWN, is_known};
+use super::location::{Location, TRACKED_PATHS, UNKNOWN, is_known};
 use super::walk::{Input, Walker};
 use super::word::Word;
 use super::{Options, escapes};
@@ -12,7 +12,7 @@ use super::{Options, escapes};
 impl Walker<'_> {
     pub fn output(&mut self, program: &str, words: &[Word], texts: &[Vec<u8>], input: Input) -> Word {
         let line = |text: &[u8]| Word::new([text, b"\n"].concat());
-        let is_plain = words.iter().all(|word| matches!(word, Word::Text(_)));
+        let is_plain = words.iter().all(|word| matches!(word, Word::Text(_) | Word::Match(_)));
         let known = match (program, texts) {
             ("echo", [_]) if matches!(words[0], Word::Glob(_)) => Some(words[0].clone()),
             ("echo", _) if is_plain => Some(echo(texts)),
@@ -46,7 +46,8 @@ impl Walker<'_> {
                 let leaves = rest
                     .iter()
                     .any(|word| word.starts_with(b"/") || word.starts_with(b":") || word.contains_str("../"));
-                (!leaves && !rest.iter().any(|word| word == b"..")).then(|| Word::new(format!("./{UNKNOWN}")))
+                let paths = if verb == b"diff" { TRACKED_PATHS.to_owned() } else { format!("./{UNKNOWN}") };
+                (!leaves && !rest.iter().any(|word| word == b"..")).then(|| Word::new(paths))
             }
             ("mkdir" | "touch" | "chmod" | "sleep", _) => Some(Word::new("")),
             _ => None,

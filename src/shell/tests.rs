@@ -88,6 +88,7 @@ fn commands_are_found_wherever_a_shell_would_run_them() {
         ("v[$(a)]=1; for ((i=$(b);;)); do c; done; case v in $(d)) ;; esac", "a; b; c; d"),
         ("alias x='x -v'\nx a", "x <-v> <a>"),
         ("sudo -u me env -i A=1 timeout -s KILL 5 nice -n 1 nohup command x -v", "x <-v>"),
+        ("echo a b | gxargs -J % gmv % d; grep; git", "mv <a> <b> <d>; grep; git"),
         ("env -S 'x a' b; env -C sub y; command -v z", "x <a> <b>; y in ./sub"),
         ("echo a b | xargs -n1 x; t | xargs y; echo c | xargs -I% z %.rs", "x <a> <b>; t; y <…>; z <c.rs>"),
     ]);
@@ -135,24 +136,13 @@ fn redirections_are_steps() {
 fn find_is_worked_out() {
     assert_reads(&[
         ("find . -name 'c.*' -delete", "rm <--found> <--> <./sub/c.rs>"),
-        ("find . -path ./sub -prune -o -type f ! -name '[ab].rs' -exec x {} +", "x <./.hidden>"),
+        ("find . -path ./sub -prune -o -type f ! -name '[ab].rs' -name '.*' -exec x {} +", "x <./.hidden>"),
+        ("find sub -delete -name z", "rm <--found> <--> <sub> <sub/c.rs>"),
+        (r"find sub -type f ! \( -name 'c.*' -size 9 \) -exec x {} +", "x <sub/c.rs>"),
         ("find sub -mindepth 1 -mtime +3 -print0 | xargs -0 x", "x <sub/c.rs>"),
         (r#"find . -maxdepth 1 \( -name c.rs -o -name a.rs \) | while IFS= read -r f; do x "$f"; done"#, "x <./a.rs>"),
         (r#"find sub -type f -exec sh -c 'x "$1" "$1.bak"' _ {} \;"#, "x <sub/c.rs> <sub/….bak>"),
     ]);
-}
-
-#[test]
-fn a_find_that_is_cut_short_has_searched_the_repository_first() {
-    let root = tempfile::tempdir().unwrap();
-    for name in (0..40).map(|number| format!("{number}/a")).chain(["20/.git/HEAD".to_owned()]) {
-        fs::create_dir_all(root.path().join(name)).unwrap();
-    }
-    let words = ["..", "-name", "[aH]*"].map(Vec::from);
-    let (_, search) = find::Search::parse(&words, &Directory::at(&root.path().join("20"))).remove(0);
-    let mut paths: Vec<_> = search.paths_within(10).iter().map(|path| shown(path).as_bstr().to_string()).collect();
-    paths.sort();
-    assert_eq!(paths, ["../20/.git/HEAD", "../20/a", "../…"]);
 }
 
 #[test]

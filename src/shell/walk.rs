@@ -315,7 +315,7 @@ impl<'a> Walker<'a> {
         for word in words {
             let matches = matches!(word, Word::Glob(_)).then(|| word.expand(&self.scope.directory));
             match matches.filter(|matches| matches.len() <= UNROLLED_INSTRUCTIONS / 10) {
-                Some(matches) => items.extend(matches.into_iter().map(Word::Text)),
+                Some(matches) => items.extend(matches.into_iter().map(Word::Match)),
                 None => items.push(word),
             }
         }

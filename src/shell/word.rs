@@ -11,6 +11,8 @@ pub enum Word {
     Text(Vec<u8>),
     /// A pattern, in which a backslash marks what was quoted.
     Glob(Vec<u8>),
+    /// One of the paths that a pattern has matched, as the item of a loop.
+    Match(Vec<u8>),
     /// The paths that a `find` would come up with.
     Found(Rc<Search>),
     /// What a file on disk holds.
@@ -33,7 +35,7 @@ impl Word {
     /// As much as is known without reading the disk.
     pub fn text(&self) -> Vec<u8> {
         match self {
-            Self::Text(text) => text.clone(),
+            Self::Text(text) | Self::Match(text) => text.clone(),
             Self::Glob(pattern) => glob::unescaped(pattern),
             Self::Found(search) => search.somewhere(),
             Self::Content(_) => UNKNOWN.into(),
@@ -50,7 +52,7 @@ impl Word {
 
     pub fn expand(&self, directory: &Directory) -> Vec<Vec<u8>> {
         match self {
-            Self::Text(_) | Self::Content(_) => vec![self.text()],
+            Self::Text(_) | Self::Match(_) | Self::Content(_) => vec![self.text()],
             Self::Glob(pattern) => glob::expand(pattern, directory),
             Self::Found(search) => search.paths(),
         }

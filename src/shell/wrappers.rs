@@ -32,7 +32,7 @@ fn plain_wrapper(program: &str) -> Option<(&'static str, usize)> {
         "npx" => ("p package", 0),
         "stdbuf" => ("i o e input output error", 0),
         "time" => ("f o format output", 0),
-        "timeout" | "gtimeout" => ("k s kill-after signal", 1),
+        "timeout" => ("k s kill-after signal", 1),
         _ => return None,
     })
 }
@@ -157,7 +157,7 @@ impl Walker<'_> {
         let valued = "a d E I J L n P R s S e? i? l? arg-file delimiter max-args max-procs max-chars process-slot-var";
         let options = Options::parse_leading(texts, valued);
         let command = &words[words.len() - options.operands.len()..];
-        let placeholder = options.value("I J i replace").or(options.has("i replace").then_some(b"{}"));
+        let placeholder = options.value("I i replace").or(options.has("i replace").then_some(b"{}"));
         let items = match input.filter(|_| !options.has("a d arg-file delimiter")) {
             Some(Word::Text(text)) if options.has("0 null") => text.split_str("\0").map(Word::new).collect(),
             Some(Word::Text(text)) if placeholder.is_some() => {
@@ -172,7 +172,12 @@ impl Walker<'_> {
         match placeholder {
             Some(placeholder) => items.iter().try_for_each(|item| self.run_with(command, placeholder, item))?,
             None if command.is_empty() => {}
-            None => drop(self.subshell(|walker| walker.run(&[command, &items].concat(), None))?),
+            None => {
+                // BSD's `-J` says where the items go, which is otherwise the end.
+                let mark = command.iter().position(|word| Some(&word.text()[..]) == options.value("J"));
+                let (before, after) = mark.map_or((command, &[][..]), |at| (&command[..at], &command[at + 1..]));
+                self.subshell(|walker| walker.run(&[before, &items, after].concat(), None))?;
+            }
         }
         Ok(Word::unknown())
     }

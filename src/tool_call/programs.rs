@@ -44,9 +44,9 @@ pub fn touches(command: &Command) -> Result<Vec<Touch>> {
                 command.arguments().iter().filter_map(|word| Some(word.strip_prefix(b"of=")?.to_vec())).collect();
             Some(each(command, &outputs, &Effect::Overwrite(None)))
         }
-        "sed" | "gsed" => options("e f l i? expression file").map(|all| in_place(command, &all, "e f expression file")),
+        "sed" => options("e f l i? I? expression file").map(|all| in_place(command, &all, "e f expression file")),
         "perl" | "ruby" => options("e E I? M? m? i? F?").map(|all| in_place(command, &all, "e E")),
-        "awk" | "gawk" => {
+        "awk" => {
             options("f i v F").filter(|all| all.value("i") == Some(b"inplace")).map(|all| in_place(command, &all, "f"))
         }
         "sort" | "curl" => options("o output k t H d X u A").map(|all| output(command, &all, "o output")),
@@ -134,7 +134,7 @@ fn output(command: &Command, options: &Options, names: &str) -> Vec<Touch> {
 
 /// `scripts` names the options that give the script, which otherwise comes first.
 fn in_place(command: &Command, options: &Options, scripts: &str) -> Vec<Touch> {
-    if !options.has("i in-place") {
+    if !options.has(if command.program == "sed" { "i I in-place" } else { "i" }) {
         return Vec::new();
     }
     // On macOS, `-i ''` takes an empty suffix.

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use crate::git::Repo;
 use crate::model::RepoPath;
 use crate::platform::paths::{real, real_parent};
-use crate::shell::Location;
+use crate::shell::{Location, Redirection};
 
 #[derive(Clone)]
 pub struct Touch {
@@ -21,6 +21,8 @@ pub struct Placed {
     pub path: RepoPath,
     /// False where the argument is unknown, and stands for any path below this one.
     pub exact: bool,
+    /// The absolute path as a command gives it, before any symlink is followed.
+    pub as_given: Option<PathBuf>,
     pub effect: Effect,
 }
 
@@ -88,6 +90,15 @@ impl Placed {
     }
 }
 
+impl From<Redirection> for Touch {
+    fn from(Redirection { target, appends, content }: Redirection) -> Self {
+        Self {
+            target,
+            effect: if appends { Effect::Edit(content.map(Edit::Append)) } else { Effect::Overwrite(content) },
+        }
+    }
+}
+
 impl Touch {
     /// `None` outside this working tree.
     pub fn place(&self, repo: &Repo) -> Option<Placed> {
@@ -97,7 +108,8 @@ impl Touch {
     pub fn place_at(&self, repo: &Repo, real_path: &Path) -> Option<Placed> {
         let path =
             if matches!(self.target, Location::Anywhere(_)) { RepoPath::default() } else { repo.relative(real_path)? };
-        Some(Placed { path, exact: matches!(self.target, Location::Exactly(_)), effect: self.effect.clone() })
+        let exact = matches!(self.target, Location::Exactly(_));
+        Some(Placed { path, exact, as_given: Some(self.target.path().to_owned()), effect: self.effect.clone() })
     }
 
     /// The path that the kernel would reach. Writing follows a final symlink, and removing does not.

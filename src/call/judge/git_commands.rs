@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use super::{Judge, aliases, exactly};
+use super::{Judge, exactly};
 use crate::command_check::action::{Action, Kind};
 use crate::command_check::git::{GitCall, Head, Setting, Settings, is_true};
 use crate::git::argv::{GitCommand, Subcommand, Word};
@@ -53,18 +53,10 @@ impl Judge<'_> {
             "the git alias `{}` leads in a circle; `git config --get-regexp ^alias` lists the aliases",
             text::printable(&command.name)
         );
-        if let Some(alias) = aliases::expansion(repo, &settings, &command.name)? {
+        if let Some(alias) = settings.alias(&command.name)? {
             return self.follow_alias(index, &alias, command, launch, depth + 1);
         } else if command.reads_only() {
             return Ok(());
-        } else if command.name == "for-each-repo" {
-            let options = shell::Options::parse_leading(&command.args, "config");
-            let roots = settings.all(&[&String::from_utf8_lossy(options.value("config").unwrap_or_default())])?;
-            let commands =
-                roots.into_iter().map(|root| [vec![b"-C".to_vec(), root], options.operands.clone()].concat());
-            return commands
-                .filter_map(|words| GitCommand::parse(&words))
-                .try_for_each(|git| self.git(git, launch.clone(), depth + 1));
         } else if let Some(script) = submodule_script(&command) {
             return self.in_each_submodule(index, &script, &launch);
         }
@@ -77,12 +69,24 @@ impl Judge<'_> {
             self.fresh.push(root.clone());
             self.checks[index].new_worktrees.push(root);
         }
-        let check = &self.checks[index];
-        let (repo, label, certain) = (&check.worktree.repo, label(&command), launch.certain && linked.is_none());
-        let head = linked.map_or_else(|| check.worktree.head(), |(.., head)| Ok(head))?;
-        let call = GitCall::new(repo, command, launch, &Settings::new(repo, from_line), head)?;
-        let action = Action { touches: call.touches(repo)?, kind: Kind::Git(Box::new(call)), label };
-        self.act(index, action, certain)
+        let (label, certain) = (label(&command), launch.certain && linked.is_none());
+        let head = linked.map_or_else(|| self.checks[index].worktree.head(), |(.., head)| Ok(head))?;
+        let repo = &self.checks[index].worktree.repo;
+        let settings = Settings::new(repo, from_line);
+        let call = GitCall::new(repo, command, launch.clone(), &settings, head.clone())?;
+        let plain_form = call.unusual.map(|unusual| unusual.plain_form).or(self.plain_form);
+        let action = |call: GitCall| {
+            let touches = call.touches(repo)?;
+            anyhow::Ok(Action { touches, kind: Kind::Git(Box::new(call)), label: label.clone(), plain_form })
+        };
+        let mut stand_ins = Vec::new();
+        for command in call.unusual.iter().flat_map(|unusual| unusual.stand_ins()) {
+            stand_ins.push(action(GitCall::new(repo, command, launch.clone(), &settings, head.clone())?)?);
+        }
+        let own = action(call)?;
+        // What stands in for the command is not sure to happen, so later commands must not count on it.
+        stand_ins.into_iter().try_for_each(|action| self.act(index, action, false))?;
+        self.act(index, own, certain)
     }
 
     fn note_creations(&mut self, command: &GitCommand, directory: &Directory) {

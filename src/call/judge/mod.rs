@@ -1,7 +1,7 @@
 //! Reads a request into its plan and into actions on worktrees, and puts each action before the rules.
 
-mod aliases;
 mod git_commands;
+mod guard_commands;
 mod wipes;
 mod worktree_check;
 
@@ -15,8 +15,7 @@ use worktree_check::WorktreeCheck;
 
 use super::Scope;
 use super::plan::Plan;
-use crate::arguments::{GuardLine, Judged};
-use crate::command_check::action::{Action, GuardCall, Kind};
+use crate::command_check::action::{Action, Kind};
 use crate::command_check::git::{Head, Setting};
 use crate::command_check::{Caller, Worktree};
 use crate::git::Repo;
@@ -24,13 +23,15 @@ use crate::git::argv::GitCommand;
 use crate::model::{RepoPath, text};
 use crate::platform::paths;
 use crate::shell::{self, Command, Directory, Instruction, Location};
-use crate::tool_call::touch::{Edit, Effect, Placed, Touch};
+use crate::tool_call::touch::{Effect, Placed, Touch};
 use crate::tool_call::{Request, programs};
+
+const PLAIN_FIND: &str = "give `find` only `-name`, `-path` and `-type`, with `!` if need be, or name each file";
 
 /// The plan, and a judgement for each worktree that the request could change. A harmless request opens none.
 pub fn judge(request: &Request, caller: &Caller, scope: Scope) -> Result<(Plan, Vec<Judgement>)> {
     let Judge { plan, checks, .. } = read(request, caller, scope, Purpose::Judging)?;
-    Ok((plan, checks.into_iter().map(WorktreeCheck::judgement).collect::<Result<_>>()?))
+    Ok((plan, checks.into_iter().map(WorktreeCheck::judgement).collect()))
 }
 
 pub fn plan_only(request: &Request, caller: &Caller, scope: Scope) -> Result<Plan> {
@@ -53,9 +54,11 @@ fn read<'a>(request: &'a Request, caller: &'a Caller, scope: Scope, purpose: Pur
         spelling: line.bytes().filter(|byte| *byte != b'\\').collect(),
         plan: Plan::default(),
         is_before_pop: false,
+        plain_form: None,
         checks: Vec::new(),
         known: HashMap::new(),
         made: Vec::new(),
+        removed_links: Vec::new(),
         fresh: Vec::new(),
         linked: Vec::new(),
         settings: Vec::new(),
@@ -95,11 +98,15 @@ struct Judge<'a> {
     plan: Plan,
     /// Whether a later command of the line is `git stash pop`.
     is_before_pop: bool,
+    /// Set while a command is judged that has an unusual form.
+    plain_form: Option<&'static str>,
     checks: Vec<WorktreeCheck>,
     /// The check for each directory that has been looked up.
     known: HashMap<PathBuf, Option<usize>>,
     /// The directories that the line makes.
     made: Vec<PathBuf>,
+    /// The symlinks that the line has removed, through which a later path no longer leads.
+    removed_links: Vec<PathBuf>,
     /// The repositories that the line makes, in which nothing is at stake yet.
     fresh: Vec<PathBuf>,
     /// The linked worktrees among those, each with the check of its repository and where its HEAD will be.
@@ -114,12 +121,12 @@ impl Judge<'_> {
         for (position, step) in steps.into_iter().enumerate() {
             self.is_before_pop = last_pop > Some(position);
             match step {
-                Instruction::Run(command) => self.command(command)?,
-                Instruction::Redirect(shell::Redirection { target, appends, content }) => {
-                    let effect =
-                        if appends { Effect::Edit(content.map(Edit::Append)) } else { Effect::Overwrite(content) };
-                    self.files(&[Touch { target, effect }], "this redirection", true)?;
+                Instruction::Run(command) => {
+                    self.plain_form = command.has_unusual_search().then_some(PLAIN_FIND);
+                    self.command(command)?;
+                    self.plain_form = None;
                 }
+                Instruction::Redirect(redirection) => self.files(&[redirection.into()], "this redirection", true)?,
                 Instruction::Assign(name, directory) if name == "GUARD_OVERRIDE" => {
                     self.plain(Kind::Override, &directory, name)?;
                 }
@@ -161,6 +168,9 @@ impl Judge<'_> {
             _ if self.refuses_wipe(&command)? => Ok(()),
             name => {
                 let touches = programs::touches(&command)?;
+                if name == "ln" {
+                    self.removed_links.clear();
+                }
                 self.plan.add_copies(&command, &touches);
                 self.files(&touches, &format!("`{}`", text::printable(name)), command.certain)
             }
@@ -200,7 +210,7 @@ impl Judge<'_> {
 
     fn plain(&mut self, kind: Kind, directory: &Directory, label: String) -> Result<()> {
         let Some(index) = self.check_of(&paths::real(&directory.path))? else { return Ok(()) };
-        self.act(index, Action { kind, touches: Vec::new(), label }, true)
+        self.act(index, Action { kind, touches: Vec::new(), label, plain_form: None }, true)
     }
 
     fn act(&mut self, index: usize, action: Action, certain: bool) -> Result<()> {
@@ -211,10 +221,16 @@ impl Judge<'_> {
     }
 
     fn files(&mut self, touches: &[Touch], label: &str, certain: bool) -> Result<()> {
-        for touch in touches {
-            self.plan.add_touch(touch, &touch.real_path(), &self.spelling);
+        let is_cut_off = |touch: &&Touch| self.removed_links.iter().any(|link| touch.target.path().starts_with(link));
+        let touches: Vec<_> = touches.iter().filter(|touch| !is_cut_off(touch)).cloned().collect();
+        for touch in &touches {
+            let path = touch.real_path();
+            self.plan.add_touch(touch, &path, &self.spelling);
+            let removes_link =
+                certain && matches!(touch.effect, Effect::Delete | Effect::DeleteTree) && path.is_symlink();
+            self.removed_links.extend(removes_link.then(|| touch.target.path().to_owned()));
         }
-        self.judge_files(touches, label, certain)
+        self.judge_files(&touches, label, certain)
     }
 
     fn judge_files(&mut self, touches: &[Touch], label: &str, certain: bool) -> Result<()> {
@@ -230,13 +246,13 @@ impl Judge<'_> {
             if touch.effect == Effect::DeleteTree && !matches!(touch.target, Location::Anywhere(_)) && path.is_dir() {
                 let exact = matches!(touch.target, Location::Exactly(_));
                 for index in self.worktrees_below(&path)? {
-                    let whole = Placed { path: RepoPath::default(), exact, effect: Effect::DeleteTree };
+                    let whole = Placed { path: RepoPath::default(), exact, as_given: None, effect: Effect::DeleteTree };
                     placed.entry(index).or_default().push(whole);
                 }
             }
         }
         for (index, touches) in placed {
-            let action = Action { kind: Kind::Files, touches, label: label.to_owned() };
+            let action = Action { kind: Kind::Files, touches, label: label.to_owned(), plain_form: self.plain_form };
             self.act(index, action, certain)?;
         }
         Ok(())
@@ -257,35 +273,6 @@ impl Judge<'_> {
         let is_inside = |root: &&PathBuf| root.starts_with(directory) && *root != directory && !root.is_symlink();
         let roots: Vec<_> = self.checks[home].worktree.worktree_roots()?.iter().filter(is_inside).cloned().collect();
         roots.iter().filter_map(|root| self.check_of(root).transpose()).collect()
-    }
-
-    fn guard(&mut self, command: &Command) -> Result<()> {
-        let Some(line) = GuardLine::read(&command.arguments()) else { return Ok(()) };
-        let none = Vec::new();
-        let (named, deleted) = match &line.subcommand {
-            Judged::Commit(commit) => (&commit.files, &commit.delete),
-            Judged::Expect(expect) => (&expect.paths, &expect.delete),
-            Judged::Restore(restore) if restore.dry_run => return Ok(()),
-            Judged::Restore(restore) => (&restore.paths, &none),
-            Judged::Undo(undo) if undo.dry_run => return Ok(()),
-            Judged::Undo(undo) if undo.request(&[], None, self.caller.now).is_none() && !line.is_partly_read => {
-                return Ok(());
-            }
-            Judged::Undo(undo) => (&undo.paths, &none),
-            Judged::Forget(forget) if forget.dry_run => return Ok(()),
-            Judged::Init { people, .. } if people.people.is_none() && !line.is_partly_read => return Ok(()),
-            _ => (&none, &none),
-        };
-        let word = |path: &PathBuf| path.as_os_str().as_encoded_bytes().to_vec();
-        let directory = command.directory.enter(&line.global.directory.as_ref().map_or(b".".to_vec(), word));
-        let Some(index) = self.check_of(&paths::real(&directory.path))? else { return Ok(()) };
-        let place = |path: &PathBuf| self.checks[index].worktree.repo.relative(&exactly(&directory, &word(path))?);
-        let everything = (matches!(line.subcommand, Judged::Restore(_)) && named.is_empty()).then(RepoPath::default);
-        let (paths, label) =
-            (named.iter().filter_map(place).chain(everything).collect(), format!("`guard {}`", line.name));
-        let call = GuardCall { paths, deletions: deleted.iter().filter_map(place).collect(), line };
-        let action = Action { kind: Kind::Guard(Box::new(call)), touches: Vec::new(), label };
-        self.act(index, action, command.certain)
     }
 }
 

@@ -28,7 +28,8 @@ impl Judge<'_> {
     pub(super) fn judge_empty_variables(&mut self, steps: &[Instruction]) -> Result<()> {
         let line = self.line;
         let mut removals = commands(steps).filter(|command| programs::removes_trees(command));
-        if !line.contains('$') || removals.all(Command::is_known) {
+        // Guard has a value for `TMPDIR` even where the shell has none.
+        if !line.contains('$') || removals.all(|command| command.is_known() && !line.contains("TMPDIR")) {
             return Ok(());
         }
         let start = &self.caller.shell;

@@ -1,14 +1,12 @@
 //! Puts a request's actions on one worktree before the rules, one after another.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::rc::Rc;
 
 use anyhow::Result;
 
 use crate::command_check::action::Action;
 use crate::command_check::git::{GitCall, Operation};
-use crate::command_check::{Caller, CommandEvidence, ToSave, Worktree};
+use crate::command_check::{Caller, CommandEvidence, Worktree};
 use crate::git::Repo;
 use crate::git::argv::GitCommand;
 use crate::model::{Finding, RepoPath};
@@ -22,8 +20,6 @@ const FINDING_LIMIT: usize = 5;
 pub struct Judgement {
     pub repo: Repo,
     pub findings: Vec<Finding>,
-    /// If there must be a snapshot first, the files that it has to hold.
-    pub to_save: Option<Vec<RepoPath>>,
     /// The git commands that may run, each with the directory that it runs in.
     pub git_commands: Vec<(GitCommand, RepoPath)>,
     /// The roots of the linked worktrees that the request would add.
@@ -35,25 +31,18 @@ pub struct WorktreeCheck {
     pub worktree: Worktree,
     pub new_worktrees: Vec<PathBuf>,
     findings: Vec<Finding>,
-    to_save: ToSave,
     git_commands: Vec<(GitCommand, RepoPath)>,
 }
 
 impl WorktreeCheck {
     pub fn new(worktree: Worktree) -> Self {
-        Self {
-            worktree,
-            new_worktrees: Vec::new(),
-            findings: Vec::new(),
-            to_save: ToSave::default(),
-            git_commands: Vec::new(),
-        }
+        Self { worktree, new_worktrees: Vec::new(), findings: Vec::new(), git_commands: Vec::new() }
     }
 
     pub fn judge(&mut self, caller: &Caller, action: Action, certain: bool) -> Result<()> {
         let evidence = CommandEvidence { action: &action, worktree: &self.worktree, caller };
         if self.findings.iter().filter(|finding| finding.refuses()).count() < FINDING_LIMIT {
-            rules::judge_command(&evidence, &mut self.to_save, &mut self.findings)?;
+            rules::judge_command(&evidence, &mut self.findings)?;
         }
         let placed =
             |call: &GitCall| Some((call.command.clone(), self.worktree.repo.relative(&call.launch.directory.path)?));
@@ -68,36 +57,11 @@ impl WorktreeCheck {
         self.findings.iter().any(Finding::refuses)
     }
 
-    pub fn judgement(mut self) -> Result<Judgement> {
-        self.findings.sort_by_key(|finding| !finding.refuses());
-        self.findings.truncate(FINDING_LIMIT);
-        let to_save = if self.is_denied() { None } else { self.to_save()? };
-        let Self { worktree, findings, git_commands, new_worktrees, .. } = self;
-        Ok(Judgement { repo: worktree.repo, findings, to_save, git_commands, new_worktrees })
-    }
-
-    fn to_save(&self) -> Result<Option<Vec<RepoPath>>> {
-        let (repo, ToSave { destroyed, at_risk, tracked_at_risk, moved_away, regardless, .. }) =
-            (&self.worktree.repo, &self.to_save);
-        let destroyed: BTreeSet<_> = destroyed.iter().filter(|path| repo.exists_on_disk(path)).cloned().collect();
-        let scopes: Vec<_> =
-            destroyed.iter().chain(at_risk).chain(tracked_at_risk).chain(moved_away).cloned().collect();
-        let present = if scopes.is_empty() { Rc::default() } else { self.worktree.present(&scopes)? };
-        let is_within = |paths: &BTreeSet<RepoPath>, path: &RepoPath| path.containers().any(|top| paths.contains(top));
-        let (mut needed, mut is_wanted) = (Vec::new(), *regardless);
-        for (path, file) in &present.files {
-            let is_at_risk =
-                is_within(at_risk, path) || is_within(tracked_at_risk, path) && (file.is_tracked() || file.in_head);
-            is_wanted |= is_at_risk || is_within(moved_away, path);
-            // No snapshot holds another repository, so one counts only where it is sure to go.
-            let is_needed = if file.is_repository {
-                is_within(&destroyed, path) && file.holds_work && !self.to_save.expendable.contains(path)
-            } else {
-                is_within(&destroyed, path) || is_at_risk
-            };
-            needed.extend(is_needed.then(|| path.clone()));
-        }
-        Ok(((is_wanted || !needed.is_empty()) && !repo.is_bare()).then_some(needed))
+    pub fn judgement(self) -> Judgement {
+        let Self { worktree, mut findings, git_commands, new_worktrees } = self;
+        findings.sort_by_key(|finding| !finding.refuses());
+        findings.truncate(FINDING_LIMIT);
+        Judgement { repo: worktree.repo, findings, git_commands, new_worktrees }
     }
 }
 

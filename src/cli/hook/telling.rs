@@ -9,6 +9,8 @@ use crate::history::Unsaved;
 use crate::model::{Finding, RepoPath, group_by_directory, text};
 
 const PATH_LINES: usize = 8;
+/// More would not fit in what a host shows its model.
+const HARMS_TOLD: usize = 4;
 
 pub enum Message {
     /// With warnings, which no model sees.
@@ -38,6 +40,10 @@ impl Message {
 /// Each way back stands last, on a line of its own, where a model can copy it.
 fn harm(harms: &[Finding]) -> Option<String> {
     let mut lines = vec!["guard: that call did something that you may not have meant.".to_owned()];
+    let (harms, untold) = harms.split_at(harms.len().min(HARMS_TOLD));
+    if !untold.is_empty() {
+        lines.push(format!("It did {} more than these; `guard history` shows all its changes.", untold.len()));
+    }
     for (at, harm) in harms.iter().enumerate() {
         lines.push(format!("error[{}]: {}", harm.rule, text::printable(&harm.message)));
         lines.extend(group_by_directory(&harm.paths, PATH_LINES).iter().map(|group| format!("    {group}")));

@@ -14,13 +14,12 @@ pub struct StashEntry {
     pub id: Option<ObjectId>,
     pub branch: Option<String>,
     pub is_applied: bool,
-    time: i64,
     made_of: Vec<(RepoPath, File)>,
 }
 
 impl StashEntry {
     pub fn made_of(files: Vec<(RepoPath, File)>) -> Self {
-        Self { id: None, branch: None, is_applied: false, time: i64::MAX, made_of: files }
+        Self { id: None, branch: None, is_applied: false, made_of: files }
     }
 
     /// The files as applying it would leave them.
@@ -44,17 +43,12 @@ impl StashEntry {
 }
 
 pub fn list(repo: &Repo) -> Result<Vec<StashEntry>> {
-    let stash =
-        |Stash { id, branch, time }| StashEntry { id: Some(id), branch, time, is_applied: false, made_of: Vec::new() };
+    let stash = |Stash { id, branch }| StashEntry { id: Some(id), branch, is_applied: false, made_of: Vec::new() };
     Ok(if repo.is_bare() { Vec::new() } else { repo.stashes()?.into_iter().map(stash).collect() })
 }
 
 pub fn chosen(stashes: &[StashEntry], which: Which) -> impl Iterator<Item = (usize, &StashEntry)> {
-    stashes.iter().enumerate().filter(move |(number, stash)| match which {
-        Which::Number(wanted) => *number == wanted,
-        Which::MadeBy(time) => stash.time <= time,
-        Which::Any => true,
-    })
+    stashes.iter().enumerate().filter(move |(number, _)| which == Which::Any || which == Which::Number(*number))
 }
 
 /// Applies or drops a stash, and returns the files that would then be the only copy of its work.

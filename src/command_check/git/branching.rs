@@ -7,8 +7,7 @@ use super::reader::{Reader, text};
 use super::refs::{Head, RefChange, Refs, Target, full_name};
 use crate::git::argv::Word;
 use crate::model::ObjectId;
-use crate::shell::{self, UNKNOWN};
-use crate::tool_call::content;
+use crate::shell::UNKNOWN;
 
 fn forced(name: String, to: Target) -> RefChange {
     RefChange { name, to, is_forced: true }
@@ -24,14 +23,8 @@ impl Reader<'_> {
             ("push" | "send-pack", _) => self.read_push(&mut refs)?,
             ("fetch" | "pull", [remote, refspecs @ ..]) => refs.changes = self.fetched(&text(remote), refspecs)?,
             ("reset", _) => refs.changes.extend(self.reset_target()?.map(|to| forced(self.head.name().to_owned(), to))),
-            ("update-ref", _) if options.has("stdin") => refs.changes = self.listed_updates()?,
             ("update-ref", [name, ..]) if options.has("d") => refs.changes.push(self.update(name, None)?),
             ("update-ref", [name, to, ..]) => refs.changes.push(self.update(name, Some(to))?),
-            ("refs", [_, name, ..]) if self.verb_is("delete") => refs.changes.push(self.update(name, None)?),
-            ("refs", [_, name, to, ..]) if self.verb_is("update") => refs.changes.push(self.update(name, Some(to))?),
-            ("refs", [_, old, new]) if self.verb_is("rename") => {
-                refs.changes = vec![self.update(new, Some(old))?, self.update(old, None)?];
-            }
             ("worktree", _) if self.verb_is("add") => {
                 if let Some(name) = options.value("B").or(options.value("b")) {
                     refs.changes.extend(self.made(name, operands.get(2), options.has("B"))?);
@@ -50,8 +43,13 @@ impl Reader<'_> {
                 refs.kept.extend(self.commit_named(upstream)?);
                 refs.switch = branch.first().map(|branch| self.head_at(branch)).transpose()?;
             }
-            ("tag", [_, rest @ ..]) if !options.has("delete") => {
-                refs.kept.extend(self.commit_named(rest.first().map_or(b"HEAD", Vec::as_slice))?);
+            ("tag", names) if options.has("delete") => {
+                refs.changes.extend(names.iter().map(|name| forced(tag_name(name), Target::Deleted)));
+            }
+            ("tag", [name, rest @ ..]) => {
+                let commit = self.commit_named(rest.first().map_or(b"HEAD", Vec::as_slice))?;
+                refs.changes.extend(options.has("force").then(|| forced(tag_name(name), Target::of(commit.clone()))));
+                refs.kept.extend(commit);
             }
             _ => {}
         }
@@ -174,24 +172,12 @@ impl Reader<'_> {
         let value = value.filter(|value| value.iter().any(|digit| *digit != b'0'));
         Ok(forced(name, value.map_or(Ok(Target::Deleted), |value| self.commit_named(value).map(Target::of))?))
     }
-
-    /// The instructions that `update-ref --stdin` is fed.
-    fn listed_updates(&self) -> Result<Vec<RefChange>> {
-        let input = content::fed_to(self.launch)?.unwrap_or_default();
-        if !shell::is_known(&input) {
-            return Ok(vec![forced(UNKNOWN.to_owned(), Target::Deleted)]);
-        }
-        let words: Vec<_> =
-            input.fields_with(|letter| letter.is_whitespace() || letter == '\0').map(<[u8]>::to_vec).collect();
-        let instructions = (0..words.len()).filter_map(|start| match &words[start..] {
-            [verb, name, ..] if verb == b"delete" => Some(self.update(name, None)),
-            [verb, name, value, ..] if verb == b"update" => Some(self.update(name, Some(value))),
-            _ => None,
-        });
-        instructions.collect()
-    }
 }
 
 fn on_branch(name: &[u8]) -> Head {
     Head { branch: Some(full_name(&text(name))), commit: None, is_switched: true }
+}
+
+fn tag_name(name: &[u8]) -> String {
+    format!("refs/tags/{}", text(name))
 }

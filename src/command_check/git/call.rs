@@ -3,11 +3,11 @@
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::operation::{Clean, Operation, Overwrite, Source, Which};
+use super::operation::{Clean, Operation, Overwrite, Source};
 use super::reader::Reader;
-use super::refs::{Head, Refs, Target};
+use super::refs::{Head, Refs};
 use super::settings::{Setting, Settings};
-use super::stash;
+use super::unusual::Unusual;
 use crate::git::Repo;
 use crate::git::argv::{Commits, GitCommand, Options, Risk, Staging, Subcommand};
 use crate::model::{Change, RepoPath};
@@ -23,6 +23,8 @@ pub struct GitCall {
     pub launch: Command,
     pub operation: Operation,
     pub refs: Refs,
+    /// Set where the operation and the refs do not tell all that it does.
+    pub unusual: Option<Unusual>,
     /// Where HEAD is when it starts.
     pub head: Head,
 }
@@ -31,13 +33,8 @@ impl GitCall {
     pub fn new(repo: &Repo, command: GitCommand, launch: Command, settings: &Settings, head: Head) -> Result<Self> {
         let options = command.options();
         let reader = Reader { repo, command: &command, options: &options, launch: &launch, settings, head: &head };
-        let refs = reader.refs()?;
-        let empties_stash = refs.changes.iter().any(|change| {
-            change.to == Target::Deleted && matches!(change.name.as_str(), "stash" | "refs/stash" | shell::UNKNOWN)
-        });
-        let is_plumbing = command.is(&["update-ref", "refs"]);
-        let operation = if is_plumbing && empties_stash { stash::dropping(Which::Any) } else { reader.operation()? };
-        Ok(Self { command, options, launch, operation, refs, head })
+        let (operation, refs, unusual) = (reader.operation()?, reader.refs()?, reader.unusual()?);
+        Ok(Self { command, options, launch, operation, refs, unusual, head })
     }
 
     pub fn passed_settings(&self) -> Vec<Setting> {
@@ -51,6 +48,26 @@ impl GitCall {
         }
         head.commit.take_if(|_| self.command.commits() != Commits::Never);
         head
+    }
+
+    /// Whether git stops being in the middle of a merge, as a side effect, and leaves the merged files.
+    pub fn forgets_merge(&self) -> bool {
+        match &self.operation {
+            Operation::Overwrite(Overwrite { selection, disk, .. }) => !selection.is_given && !disk,
+            Operation::StashPush(push) => !push.selection.is_given,
+            Operation::Other => self.command.name == "checkout",
+            _ => false,
+        }
+    }
+
+    /// Whether it concludes or gives up any merge, pick or rebase that is half done.
+    pub fn ends_operation(&self) -> bool {
+        let resets = matches!(&self.operation, Operation::Overwrite(overwrite) if !overwrite.selection.is_given);
+        let ends = self.options.has_any(&["abort", "continue", "skip", "quit"]);
+        ends || resets
+            || self.command.name == "commit"
+            || self.command.name == "reset" && self.options.has("merge")
+            || self.forgets_merge()
     }
 
     /// Whether only running it would tell which files it takes: an argument is unknown, or it asks about each.
@@ -84,6 +101,7 @@ impl GitCall {
         let placed = |path, removes| Placed {
             path,
             exact: true,
+            as_given: None,
             effect: if removes { Effect::Delete } else { Effect::Overwrite(None) },
         };
         let Some(head) = repo.head()? else { return Ok(Vec::new()) };
@@ -119,12 +137,8 @@ impl Reader<'_> {
             "switch" => self.switch()?,
             "restore" => self.restore()?,
             "reset" => self.reset()?,
-            "read-tree" => self.read_tree()?,
-            "checkout-index" => self.checkout_index(),
             "clean" => self.clean()?,
             "stash" => self.stash(),
-            "reflog" => self.reflog()?,
-            "gc" | "maintenance" if !options.operands.iter().any(|verb| verb != b"run") => self.expiry()?,
             "add" | "stage" | "commit" => self.stage(),
             "rm" if operands.is_empty() && !options.has("pathspec-from-file") => Operation::Other,
             "rm" => Operation::Remove {
@@ -153,11 +167,10 @@ impl Reader<'_> {
             // These destroy work only as read above, or through the refs and the files that they name.
             "branch" | "fetch" | "push" | "send-pack" | "refs" | "update-ref" | "update-index" | "worktree"
             | "bisect" | "submodule" | "sparse-checkout" | "merge" | "pull" | "rebase" | "cherry-pick" | "revert"
-            | "history" | "merge-file" | "for-each-repo" | "gc" | "maintenance" => Operation::Other,
+            | "history" | "merge-file" | "reflog" | "gc" | "maintenance" => Operation::Other,
             name => match Subcommand::named(name).map(|known| known.risk) {
                 Some(Risk::Reads | Risk::Keeps) => Operation::Other,
-                Some(Risk::Destroys) => Operation::Unforeseeable { untracked: false },
-                None => Operation::Unknown,
+                Some(Risk::Destroys) | None => Operation::Unforeseeable { untracked: false },
             },
         })
     }

@@ -6,7 +6,6 @@ use super::operation::{Operation, Overwrite, Source};
 use super::reader::Reader;
 use super::selection::Selection;
 use crate::git::argv::Word;
-use crate::shell::{self};
 
 impl Reader<'_> {
     pub(super) fn checkout(&self) -> Result<Operation> {
@@ -79,38 +78,6 @@ impl Reader<'_> {
             spares_unstaged: mode == Some("merge"),
             ..self.overwrite(self.source(revision, Source::Head)?, self.select(paths))?
         }))
-    }
-
-    pub(super) fn read_tree(&self) -> Result<Operation> {
-        let options = self.options;
-        if options.has_any(&["prefix", "index-output"]) || options.operands.len() > 1 && !options.has("reset") {
-            return Ok(Operation::Other);
-        }
-        Ok(Operation::Overwrite(Overwrite {
-            disk: options.has("u"),
-            spares_unstaged: options.has("m"),
-            ..self.overwrite(self.source(options.operands.last(), Source::Head)?, Selection::everything())?
-        }))
-    }
-
-    pub(super) fn checkout_index(&self) -> Operation {
-        let options = self.options;
-        let words = match options.operands.as_slice() {
-            _ if !options.has("force") || options.has_any(&["prefix", "temp"]) => return Operation::Other,
-            _ if options.has("stdin") => vec![shell::UNKNOWN.into()],
-            _ if options.has("all") => vec![b".".to_vec()],
-            [] => return Operation::Other,
-            files => files.to_vec(),
-        };
-        Operation::Overwrite(Overwrite {
-            selection: self.select_words(&words),
-            source: Source::Index,
-            index: false,
-            disk: true,
-            overlay: true,
-            spares_unstaged: false,
-            submodules: false,
-        })
     }
 
     /// Of both the index and the disk.

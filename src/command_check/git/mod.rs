@@ -10,9 +10,12 @@ mod remote;
 mod selection;
 mod settings;
 mod stash;
+mod sweep;
+mod unusual;
 
 pub use call::GitCall;
 pub use operation::{Clean, Operation, Overwrite, Source, StashPush, Which};
-pub use refs::{Head, Push, RefChange, Refs, Target, Update, short_name};
+pub use refs::{Force, Head, Push, RefChange, Refs, Target, Update, short_name};
 pub use selection::Selection;
 pub use settings::{Setting, Settings, is_true};
+pub use sweep::Sweep;

@@ -7,15 +7,13 @@ use crate::shell::Location;
 use crate::tool_call::touch::Touch;
 
 pub enum Operation {
-    /// `checkout`, `restore`, `switch -f`, `reset` and their plumbing.
+    /// `checkout`, `restore`, `switch -f` and `reset`.
     Overwrite(Overwrite),
     /// What it destroys depends on choices that guard cannot see, as when it gives up a merge.
     Unforeseeable {
         /// Whether untracked files are at risk too.
         untracked: bool,
     },
-    /// A subcommand that guard does not know.
-    Unknown,
     Clean(Clean),
     /// `git rm`.
     Remove {
@@ -95,7 +93,5 @@ pub struct StashPush {
 pub enum Which {
     /// Counted from the newest.
     Number(usize),
-    /// Those made up to this many seconds after 1970.
-    MadeBy(i64),
     Any,
 }

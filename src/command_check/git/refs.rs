@@ -1,6 +1,5 @@
 //! What a git command does to branches, here and on a remote.
 
-use crate::git::argv::Word;
 use crate::model::ObjectId;
 
 /// Where a worktree's HEAD would be at some point in a line.
@@ -59,10 +58,6 @@ impl Target {
 pub struct Push {
     pub remote: String,
     pub updates: Vec<Update>,
-    /// The operands of the same push without force.
-    pub unforced: Vec<Word>,
-    /// Whether those list every ref, as they must where a mirror or the remote's settings would force it again.
-    pub lists_refs: bool,
 }
 
 /// One ref on the remote.
@@ -73,8 +68,19 @@ pub struct Update {
     pub destination: String,
     /// The ref here that records it, if fetching would keep one.
     pub tracking: Option<String>,
-    /// Whether it replaces whatever is there, without a lease.
-    pub is_forced: bool,
+    pub force: Force,
+}
+
+/// What a push may replace.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Force {
+    None,
+    /// Only what the pusher has named, or has had on its branch.
+    Checked,
+    /// Whatever the last fetch brought.
+    Lease,
+    /// Whatever is there.
+    Blind,
 }
 
 pub fn full_name(branch: &str) -> String {

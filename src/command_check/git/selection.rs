@@ -59,15 +59,17 @@ impl Reader<'_> {
         let widened =
             |word: &Word| word.find(UNKNOWN).map_or_else(|| word.clone(), |end| [&word[..end], b"*"].concat());
         let words: Vec<_> = words.iter().map(widened).collect();
-        let mode = if is_known { self.command.pathspec_mode } else { PathspecMode::default() };
+        // The star that stands for an unknown part must not be taken literally.
+        let is_widened = !is_known && self.command.pathspec_mode == PathspecMode::Literal;
+        let mode = if is_widened { PathspecMode::Plain } else { self.command.pathspec_mode };
         let prefix = self.prefix();
         let pathspec = Pathspec::parse(&words, mode, self.repo, &prefix);
         Selection {
             // No file has this name, so only what matches anything matches it.
             is_everything: pathspec.matches(&RepoPath::new(UNKNOWN)) || self.launch.has_star() && prefix.is_root(),
             scopes: pathspec.scopes(),
+            is_known: is_known && !pathspec.is_vague(),
             pathspec,
-            is_known,
             is_given: true,
         }
     }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use crate::git::Repo;
-use crate::git::argv::{GitCommand, Word};
+use crate::git::argv::{GitCommand, Subcommand, Word};
 use crate::shell::{Command, UNKNOWN};
 
 #[derive(Clone)]
@@ -62,6 +62,18 @@ impl<'a> Settings<'a> {
         let settings = self.stored.get().into_iter().flatten().chain(&self.from_line);
         let wanted = settings.filter(|one| keys.iter().any(|key| one.key.eq_ignore_ascii_case(key.as_bytes())));
         Ok(wanted.map(|setting| setting.value.clone()).collect())
+    }
+
+    /// What git would read in place of a subcommand's name.
+    pub fn alias(&self, name: &str) -> Result<Option<Word>> {
+        if Subcommand::is_fixed(name) {
+            return Ok(None);
+        }
+        let keys = [format!("alias.{name}"), format!("alias.{name}.command"), format!("alias..{name}")];
+        let Some(alias) = self.all(&keys.each_ref().map(String::as_str))?.pop() else { return Ok(None) };
+        let is_deprecated = matches!(name, "whatchanged" | "pack-redundant");
+        let is_hidden = Subcommand::named(name).is_some() && !is_deprecated && self.repo.has_subcommand(name)?;
+        Ok((!is_hidden).then_some(alias))
     }
 
     pub fn text(&self, key: &str) -> Result<Option<String>> {

@@ -46,10 +46,10 @@ impl GitCommand {
                 b"--git-dir" => command.git_dir = Some(value()?),
                 b"--work-tree" => command.work_tree = Some(value()?),
                 b"--namespace" | b"--attr-source" | b"--super-prefix" | b"--shallow-file" => drop(value()?),
-                b"--literal-pathspecs" => command.pathspec_mode.literal = true,
-                b"--noglob-pathspecs" => command.pathspec_mode.glob = Some(false),
-                b"--glob-pathspecs" => command.pathspec_mode.glob = Some(true),
-                b"--icase-pathspecs" => command.pathspec_mode.ignore_case = true,
+                b"--literal-pathspecs" => command.pathspec_mode = command.pathspec_mode.max(PathspecMode::Literal),
+                b"--noglob-pathspecs" | b"--glob-pathspecs" | b"--icase-pathspecs" => {
+                    command.pathspec_mode = PathspecMode::Unusual;
+                }
                 b"-h" | b"--help" | b"-v" | b"--version" => return None,
                 _ => {}
             }

@@ -5,33 +5,31 @@ use std::fs;
 use std::path::Path;
 
 use bstr::ByteSlice;
-use globset::{GlobBuilder, GlobSet};
+use globset::{Glob, GlobSet};
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use super::{Options, Word};
 use crate::git::Repo;
 use crate::model::{RepoPath, text};
 
-/// How a pathspec is read, from git's global options and then its own magic.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct PathspecMode {
+/// How pathspecs are read, by git's global options and variables.
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Eq, Ord)]
+pub enum PathspecMode {
+    #[default]
+    Plain,
     /// Neither magic nor wildcards.
-    pub literal: bool,
-    /// `Some(true)`: wildcards stop at a slash. `Some(false)`: there are none.
-    pub glob: Option<bool>,
-    pub ignore_case: bool,
+    Literal,
+    /// One that guard does not follow, so that a pathspec may select anything.
+    Unusual,
 }
 
 impl PathspecMode {
     /// Adds what git's variables say.
     pub fn with_variables(self, is_on: impl Fn(&str) -> bool) -> Self {
-        let glob =
-            [("GIT_GLOB_PATHSPECS", true), ("GIT_NOGLOB_PATHSPECS", false)].into_iter().find(|(name, _)| is_on(name));
-        Self {
-            literal: self.literal || is_on("GIT_LITERAL_PATHSPECS"),
-            glob: self.glob.or(glob.map(|(_, glob)| glob)),
-            ignore_case: self.ignore_case || is_on("GIT_ICASE_PATHSPECS"),
+        if ["GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS"].into_iter().any(&is_on) {
+            return Self::Unusual;
         }
+        if is_on("GIT_LITERAL_PATHSPECS") { self.max(Self::Literal) } else { self }
     }
 }
 
@@ -73,14 +71,15 @@ impl Pathspec {
                 rest @ [b'/', ..] => rest.to_path().ok().and_then(|absolute| repo.relative(absolute)),
                 rest => prefix.join(rest),
             };
-            let Some(path) = path.filter(|_| !(magic.exclude && magic.by_attribute)) else { continue };
+            // Leaving out what guard cannot follow would spare too much.
+            let Some(path) = path.filter(|_| !(magic.exclude && magic.is_unusual)) else { continue };
             pathspec.scopes.extend((!magic.exclude).then(|| magic.scope(&path)));
             let selection = if magic.exclude { &mut pathspec.excluded } else { &mut pathspec.included };
-            match magic.globs(&path) {
-                Some(globs) => selection.globs.push(globs),
-                None => selection.is_open |= !magic.exclude,
+            if magic.is_unusual || magic.is_wild() {
+                let glob = glob(&path).filter(|_| !magic.is_unusual);
+                selection.is_open |= glob.is_none() && !magic.exclude;
+                selection.globs.extend(glob);
             }
-            selection.globs.pop_if(|globs| globs.is_empty());
             // On macOS git composes the names that it is given.
             selection.paths.extend(path.as_bytes().to_str().map(|name| RepoPath::new(name.nfc().collect::<String>())));
             selection.paths.insert(path);
@@ -101,6 +100,11 @@ impl Pathspec {
 
     pub fn matches(&self, path: &RepoPath) -> bool {
         (!self.has_positive || self.included.matches(path)) && !self.excluded.matches(path)
+    }
+
+    /// Whether it selects more than git would, because guard cannot follow it.
+    pub fn is_vague(&self) -> bool {
+        self.included.is_open
     }
 
     /// Every selected path lies at or below one of these.
@@ -124,18 +128,21 @@ fn is_stream(file: &Path) -> bool {
     ["/dev/stdin", "/dev/fd", "/proc"].iter().any(|place| file.starts_with(place))
 }
 
+#[expect(clippy::struct_excessive_bools, reason = "each is a word of git's")]
 struct Magic<'a> {
-    mode: PathspecMode,
     top: bool,
     exclude: bool,
-    by_attribute: bool,
+    literal: bool,
+    /// Such as `icase`, `glob` and `attr`.
+    is_unusual: bool,
     rest: &'a [u8],
 }
 
 impl<'a> Magic<'a> {
     fn parse(word: &'a [u8], mode: PathspecMode) -> Self {
-        let mut magic = Self { mode, top: false, exclude: false, by_attribute: false, rest: word };
-        let Some(body) = word.strip_prefix(b":").filter(|_| !mode.literal) else { return magic };
+        let (literal, is_unusual) = (mode == PathspecMode::Literal, mode == PathspecMode::Unusual);
+        let mut magic = Self { top: false, exclude: false, literal, is_unusual, rest: word };
+        let Some(body) = word.strip_prefix(b":").filter(|_| !literal) else { return magic };
         let long_form = body.strip_prefix(b"(").and_then(|long| long.split_once_str(")"));
         let (words, rest): (Vec<_>, _) = if let Some((long, rest)) = long_form {
             (long.split_str(",").collect(), rest)
@@ -148,48 +155,31 @@ impl<'a> Magic<'a> {
             match word {
                 b"top" | b"/" => magic.top = true,
                 b"exclude" | b"!" | b"^" => magic.exclude = true,
-                b"literal" => magic.mode.glob = Some(false),
-                b"glob" => magic.mode.glob = Some(true),
-                b"icase" => magic.mode.ignore_case = true,
-                _ => magic.by_attribute |= word.starts_with(b"attr:"),
+                b"literal" => magic.literal = true,
+                // Git adds this to what it hands to its own subcommands.
+                _ if word.starts_with(b"prefix:") => {}
+                _ => magic.is_unusual = true,
             }
         }
         magic
     }
 
-    /// The start of `path` that holds no wildcard, and that git cannot spell differently by case or by composing.
-    fn scope(&self, path: &RepoPath) -> RepoPath {
-        let is_fixed = |start: &&[u8]| {
-            !self.mode.ignore_case && start.find_byteset(r"*?[\").is_none() && is_nfc(&start.to_str_lossy())
-        };
-        path.containers().filter(is_fixed).last().map(RepoPath::new).unwrap_or_default()
+    fn is_wild(&self) -> bool {
+        !self.literal && self.rest.find_byteset(r"*?[\").is_some()
     }
 
-    /// `None` for a pattern that globset would misread.
-    fn globs(&self, path: &RepoPath) -> Option<GlobSet> {
-        let text = path.as_bytes().to_str_lossy();
-        let is_wild = !self.mode.literal && self.mode.glob != Some(false) && self.rest.find_byteset(r"*?[\").is_some();
-        // Git takes the plain start off a pattern, so that the stars of `S**` stand alone and match slashes.
-        let stars_stand_alone = text
-            .find(['*', '?', '[', '\\'])
-            .is_some_and(|first| text[first..].starts_with("**") && first > 0 && !text[..first].ends_with('/'));
-        let stops_at_slash = self.mode.glob == Some(true) && (self.exclude || !stars_stand_alone);
-        let mut patterns = Vec::new();
-        if is_wild {
-            let pattern = text.replace('{', r"\{").replace('}', r"\}");
-            if pattern.contains("[:") || !path.as_bytes().is_utf8() {
-                return None;
-            }
-            patterns.extend((self.mode.glob == Some(true) && !stops_at_slash).then(|| pattern.replacen("**/", "", 1)));
-            patterns.push(if stops_at_slash { pattern } else { pattern.replace("**", "*") });
-        }
-        if self.mode.ignore_case {
-            patterns.extend([globset::escape(&text), format!("{}/**", globset::escape(&text))]);
-        }
-        let build = |pattern: &String| {
-            GlobBuilder::new(pattern).literal_separator(stops_at_slash).case_insensitive(self.mode.ignore_case).build()
-        };
-        // A set reports a pattern that is too large, where a single matcher would panic.
-        GlobSet::new(patterns.iter().map(build).collect::<Result<Vec<_>, _>>().ok()?).ok()
+    /// The start of `path` that holds no wildcard, and that git cannot spell differently by case or by composing.
+    fn scope(&self, path: &RepoPath) -> RepoPath {
+        let is_fixed =
+            |start: &&[u8]| !self.is_unusual && start.find_byteset(r"*?[\").is_none() && is_nfc(&start.to_str_lossy());
+        path.containers().filter(is_fixed).last().map(RepoPath::new).unwrap_or_default()
     }
+}
+
+/// Git's wildcards match slashes too. `None` for a pattern that globset would misread.
+fn glob(path: &RepoPath) -> Option<GlobSet> {
+    let pattern = path.as_bytes().to_str().ok().filter(|pattern| !pattern.contains("[:"))?;
+    let pattern = pattern.replace('{', r"\{").replace('}', r"\}").replace("**", "*");
+    // A set reports a pattern that is too large, where a single matcher would panic.
+    GlobSet::new([Glob::new(&pattern).ok()?]).ok()
 }

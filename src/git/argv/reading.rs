@@ -16,7 +16,7 @@ impl GitCommand {
             verb.is_none() || options.has_any(&filters)
         };
         // These stop reading options at a word that may itself be followed by `-h`.
-        let asks_for_help = if subcommand.options.is_empty() || self.is(&["config", "submodule", "for-each-repo"]) {
+        let asks_for_help = if subcommand.options.is_empty() || self.is(&["config", "submodule"]) {
             self.args.first().is_some_and(|word| is_among(word, "-h --help"))
         } else {
             options.asks_for_help

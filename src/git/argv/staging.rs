@@ -96,8 +96,7 @@ impl Staging {
         };
         let both = paths.iter().cloned().chain(paths.iter().filter_map(target));
         let words: Vec<_> = both.map(|path| path.as_bytes().to_vec()).collect();
-        let literal = PathspecMode { literal: true, ..PathspecMode::default() };
-        Some(Self::Move(Pathspec::parse(&words, literal, repo, &RepoPath::default())))
+        Some(Self::Move(Pathspec::parse(&words, PathspecMode::Literal, repo, &RepoPath::default())))
     }
 
     /// How this command would stage a change, or `None` if the change cannot be its doing. `Add` stands for a

@@ -81,8 +81,7 @@ const TABLE: &[(&str, Risk, Commits, &str)] = &[
     ("clean", Destroys, Never, "q,quiet n,dry-run f,force i,interactive d, e,exclude= x, X,"),
     ("fetch", Destroys, Never, "f,force dry-run all multiple j,jobs= o,server-option= depth= deepen= \
         shallow-since= shallow-exclude= refmap= upload-pack= filter= negotiation-tip="),
-    ("for-each-repo", Destroys, Never, "config="),
-        ("gc maintenance", Destroys, Never, ""),
+    ("for-each-repo gc maintenance", Destroys, Never, ""),
     ("merge-file", Destroys, Never, "p,stdout object-id L,= diff-algorithm= marker-size="),
     ("mv", Destroys, Never, "v,verbose n,dry-run f,force k, sparse"),
     ("push send-pack", Destroys, Never, "v,verbose q,quiet repo= all branches mirror d,delete tags n,dry-run \

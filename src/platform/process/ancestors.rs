@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use bstr::ByteSlice;
 
 pub struct Process {
-    id: u32,
+    pub id: u32,
     parent: u32,
     /// Read only for programs whose name starts with `git`.
     pub arguments: Vec<Vec<u8>>,
@@ -16,6 +16,11 @@ impl Process {
     /// The parent first.
     pub fn ancestors() -> impl Iterator<Item = Self> {
         std::iter::successors(system::read(system::parent_id()), |process| system::read(process.parent))
+    }
+
+    /// `None` if it has ended.
+    pub fn with_id(id: u32) -> Option<Self> {
+        system::read(id)
     }
 
     /// A variable as the process was started with it.

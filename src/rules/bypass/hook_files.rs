@@ -12,6 +12,8 @@ use crate::tool_call::content;
 use crate::tool_call::touch::{Effect, Placed};
 
 const HOOK_MANAGER_FILES: [&str; 3] = [".pre-commit-config.yaml", "lefthook.yml", "lefthook-local.yml"];
+/// Words of the lines in git's configuration that decide whether guard runs.
+const HOOK_SETTINGS: [&str; 6] = ["hookspath", "people", "[hook", "enabled", "redirect.config", "directory"];
 
 pub fn disarms(evidence: &CommandEvidence, touch: &Placed) -> Result<bool> {
     let repo = &evidence.worktree.repo;
@@ -24,7 +26,7 @@ pub fn disarms(evidence: &CommandEvidence, touch: &Placed) -> Result<bool> {
     let inside = evidence.worktree.in_git_directory(&touch.path);
     let names: Vec<_> = inside.iter().flatten().filter_map(|name| name.to_str()).collect();
     match names[..] {
-        ["guard", ..] | ["refs", "guard", ..] | ["worktrees", _, "guard", ..] | ["hooks"] => return Ok(true),
+        ["guard", ..] | ["worktrees", _, "guard", ..] | ["hooks"] => return Ok(true),
         ["hooks", name] if git_hooks.contains(&name) && !on_disk.exists() => return Ok(touch.effect.removes()),
         ["config" | "config.worktree"] => return changes_hook_settings(&on_disk, &touch.effect),
         _ => {}
@@ -63,11 +65,7 @@ fn stops_running_guard(file: &Path, effect: &Effect, is_own: bool) -> Result<boo
 
 fn changes_hook_settings(config: &Path, effect: &Effect) -> Result<bool> {
     let before = content::on_disk(config)?;
-    let settings = |text: &[u8]| {
-        text.lines()
-            .map(<[u8]>::to_ascii_lowercase)
-            .filter(|line| ["hookspath", "people", "[hook", "enabled"].iter().any(|key| line.contains_str(key)))
-            .collect::<Vec<_>>()
-    };
+    let is_guards = |line: &Vec<u8>| HOOK_SETTINGS.iter().any(|word| line.contains_str(word));
+    let settings = |text: &[u8]| text.lines().map(<[u8]>::to_ascii_lowercase).filter(is_guards).collect::<Vec<_>>();
     Ok(effect.content_after(&before).is_none_or(|after| settings(&after) != settings(&before)))
 }

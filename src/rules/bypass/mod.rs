@@ -12,21 +12,21 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use crate::arguments::{GuardLine, Judged, Undo};
+use crate::command_check::CommandEvidence;
 use crate::command_check::action::Kind;
-use crate::command_check::git::{GitCall, RefChange, Setting, Target, is_true};
-use crate::command_check::{CommandEvidence, ToSave};
+use crate::command_check::git::{GitCall, Setting, is_true};
 use crate::git::Hook;
 use crate::git::argv::Commits;
 use crate::history::Chosen;
 use crate::model::{Finding, text};
 use crate::ownership::People;
-use crate::shell::{self, UNKNOWN};
+use crate::shell;
 
 rule!("bypass", rank: 20; command: command);
 
 const APPROVES: &str = "approves a change with the Guard-Approve trailer";
 
-fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
+fn command(evidence: &CommandEvidence) -> Result<Vec<Finding>> {
     let CommandEvidence { action, caller, .. } = evidence;
     let deed = match &action.kind {
         Kind::Override => Some("overrides the commit check"),
@@ -50,7 +50,7 @@ fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
     }
     let finding = |deed: &str, paths| {
         let found = evidence.finding(RULE, paths, &format!("{deed}, which only a person may do"));
-        found.with_fix(evidence.guard("check")).with_hint("stop and ask a person")
+        found.with_hint("stop and ask a person")
     };
     Ok(match (deed, action.git()) {
         (Some(deed), Some(call)) if call.command.name == "history" => {
@@ -77,10 +77,9 @@ fn foreign_undo(evidence: &CommandEvidence, line: &GuardLine, undo: &Undo) -> Re
     };
     let deed = "could take back steps that are not yours alone, which only a person may do";
     let found = evidence.finding(RULE, Vec::new(), deed);
-    let fix = evidence.guard(&format!("history --by={}", text::shell_word(agent.as_str())));
-    Ok((!is_allowed).then(|| {
-        found.with_fix(fix).with_hint("write out the ids of your own steps, which the fix lists, or ask a person")
-    }))
+    let listing = evidence.guard(&format!("history --by={}", text::shell_word(agent.as_str())));
+    let hint = format!("write out the ids of your own steps, which `{listing}` lists, or ask a person");
+    Ok((!is_allowed).then(|| found.with_hint(hint)))
 }
 
 /// Those that it runs under, and the one that `git config` changes. One that is removed has no value.
@@ -96,7 +95,8 @@ fn weakens(Setting { key, value }: &Setting) -> Option<&'static str> {
         key == format!("hook.{}.enabled", hook.name()).as_bytes() && !(is_true(value) && shell::is_known(value))
     };
     match &key[..] {
-        b"core.hookspath" | b"core" => Some("changes where git finds its hooks"),
+        b"core.hookspath" | b"core" | b"include.path" | b"include" => Some("changes where git finds its hooks"),
+        b"guard.directory" => Some("changes where hosts find guard"),
         b"guard.people" if !value.is_empty() && People::named(value) != Some(People::Refuse) => {
             Some("makes the rules milder for people")
         }
@@ -113,15 +113,10 @@ fn git_deed(call: &GitCall) -> Option<&'static str> {
     let skips_manager = variable("HUSKY") == b"0"
         || matches!(variable("LEFTHOOK"), b"0" | b"false")
         || ["SKIP", "PREK_SKIP", "LEFTHOOK_EXCLUDE"].iter().any(|name| variable(name).contains_str("guard"));
-    let names_state = |change: &RefChange| {
-        change.name.starts_with("refs/guard/") || change.name == UNKNOWN && change.to == Target::Deleted
-    };
     if options.has("no-verify") || skips_manager && (command.commits() == Commits::Checked || command.name == "am") {
         Some("skips the hooks")
     } else if command.commits() == Commits::Unchecked {
         Some("makes a commit that no hook sees")
-    } else if call.refs.changes.iter().any(names_state) {
-        Some("changes guard's snapshots")
     } else {
         settings_made_by(call).iter().find_map(weakens)
     }

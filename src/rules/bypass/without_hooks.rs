@@ -49,5 +49,5 @@ fn unless_checked(evidence: &CommandEvidence, call: &GitCall) -> Option<Finding>
     let can_repeat = shell::is_known(again.as_bytes()) && !call.options.has("file");
     let fix: Vec<_> =
         [evidence.guard("check")].into_iter().chain(can_repeat.then(|| evidence.git(again.trim_end()))).collect();
-    Some(evidence.finding(RULE, Vec::new(), DEED).with_fix(evidence.in_turn(&fix)).with_hint(HINT))
+    Some(evidence.finding(RULE, Vec::new(), DEED).with_fix(fix.join(" && ")).with_hint(HINT))
 }

@@ -45,9 +45,7 @@ pub fn command(evidence: &CommandEvidence, rule: Rule) -> Result<Vec<Finding>> {
             }
         }
     }
-    let finding = |paths, claim| {
-        evidence.finding(rule, paths, &format!("would change another's work: {claim}")).with_fix(evidence.status())
-    };
+    let finding = |paths, claim| evidence.finding(rule, paths, &format!("would change another's work: {claim}"));
     Ok(findings(claimed, caller.now, finding))
 }
 

@@ -7,14 +7,16 @@
 
 mod branch;
 mod claimed;
+mod ignored;
 mod lines;
 mod staged;
+mod unfinished;
 
 use anyhow::Result;
 
-use crate::command_check::{CommandEvidence, HarmEvidence, ToSave};
+use crate::command_check::{CommandEvidence, HarmEvidence};
 use crate::commit_check::CommitEvidence;
-use crate::model::Finding;
+use crate::model::{Change, Finding};
 
 rule!("foreign-change", rank: 40; commit: commit, command: command, harm: harm);
 
@@ -22,15 +24,29 @@ fn commit(evidence: &CommitEvidence) -> Result<Vec<Finding>> {
     Ok([
         claimed::commit(evidence, RULE),
         lines::commit(evidence, RULE),
+        Vec::from_iter(unknown_lines(evidence)),
         staged::commit(evidence, RULE),
         Vec::from_iter(branch::commit(evidence, RULE)?),
     ]
     .concat())
 }
 
-fn command(evidence: &CommandEvidence, _: &mut ToSave) -> Result<Vec<Finding>> {
+/// Without its history, guard cannot tell that a file holds no colleague's lines.
+fn unknown_lines(evidence: &CommitEvidence) -> Option<Finding> {
+    let cause = evidence.history_failure()?;
+    let is_vouched_for = |change: &Change| evidence.is_declared(change) || evidence.check.named.contains(&change.path);
+    let unknown = evidence.own_changes().filter(|change| !is_vouched_for(change)).count();
+    let message = format!("guard cannot read its history, and so cannot tell whose lines this commit takes: {cause}");
+    let hint = "try again, or read each file's changes and use `guard commit -m MESSAGE FILE...`; if this lasts, tell a \
+        person to run `guard doctor`";
+    (unknown > 0).then(|| Finding::new(RULE, Vec::new(), message).with_hint(hint))
+}
+
+fn command(evidence: &CommandEvidence) -> Result<Vec<Finding>> {
     let mut findings = claimed::command(evidence, RULE)?;
     if let Some(call) = evidence.action.git() {
+        findings.extend(unfinished::command(evidence, call, RULE)?);
+        findings.extend(ignored::command(evidence, call, RULE)?);
         findings.extend(staged::command(evidence, call, RULE)?);
         findings.extend(branch::command(evidence, call, RULE)?);
     }

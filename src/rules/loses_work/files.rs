@@ -1,4 +1,4 @@
-//! `rm`, `mv`, redirections and the like. Most pass once what they destroy is in a snapshot.
+//! `rm`, `mv`, redirections and the like. Most pass once what they destroy is in the history.
 
 use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStrExt;
@@ -8,46 +8,33 @@ use anyhow::Result;
 use super::loss::{Loss, WayOut};
 use super::nested::{self, Removal};
 use super::{RULE, elsewhere, ignored};
+use crate::command_check::CommandEvidence;
 use crate::command_check::fixes::Replace;
-use crate::command_check::{CommandEvidence, ToSave};
 use crate::model::{Finding, RepoPath, text};
 use crate::platform::paths;
 use crate::tool_call::touch::{Effect, Placed};
 
-pub fn check(evidence: &CommandEvidence, to_save: &mut ToSave) -> Result<Vec<Finding>> {
-    let repo = &evidence.worktree.repo;
-    let mut trees = Vec::new();
+pub fn check(evidence: &CommandEvidence) -> Result<Vec<Finding>> {
+    let (worktree, mut trees) = (evidence.worktree, Vec::new());
+    let repo = &worktree.repo;
     for touch in evidence.action.plain_touches() {
         if destroys_history(evidence, touch)? {
             return Ok(vec![history_finding(evidence)]);
-        } else if let Some(inside) = evidence.worktree.in_git_directory(&touch.path) {
-            to_save
-                .tracked_at_risk
-                .extend((inside.ends_with("index") && touch.effect.removes()).then(RepoPath::default));
-            continue;
-        } else if touch.path.is_root() && touch.exact && repo.common_dir().starts_with(repo.root()) {
-            // Nothing in this repository is at stake, and no snapshot would outlive it.
-            continue;
         }
-        match (&touch.effect, touch.destination(repo)) {
-            (Effect::MoveTo(_), Some(destination)) => to_save.note_move(&touch.path, destination),
-            (Effect::Delete | Effect::DeleteTree | Effect::Overwrite(_), _) if touch.exact => {
-                to_save.destroy(&touch.path);
-            }
-            (Effect::Delete | Effect::DeleteTree | Effect::Overwrite(_), _) => {
-                to_save.at_risk.insert(touch.path.clone());
-            }
-            (Effect::MoveTo(_), _) => to_save.moved_away.extend([touch.path.clone()]),
-            _ => {}
-        }
-        if touch.effect == Effect::DeleteTree && (repo.exists_on_disk(&touch.path) || !to_save.origins.is_empty()) {
+        // If that did not matter, then nothing in this repository is at stake.
+        let takes_repository = touch.path.is_root() && touch.exact && repo.common_dir().starts_with(repo.root());
+        if touch.effect == Effect::DeleteTree
+            && !takes_repository
+            && worktree.in_git_directory(&touch.path).is_none()
+            && (repo.exists_on_disk(&touch.path) || !worktree.moved_into(&touch.path).is_empty())
+        {
             trees.push(touch.path.clone());
         }
     }
-    Ok(edited_files(evidence, &trees, to_save)?.into_iter().collect())
+    Ok(edited_files(evidence, &trees)?.into_iter().collect())
 }
 
-fn edited_files(evidence: &CommandEvidence, trees: &[RepoPath], to_save: &mut ToSave) -> Result<Option<Finding>> {
+fn edited_files(evidence: &CommandEvidence, trees: &[RepoPath]) -> Result<Option<Finding>> {
     if trees.is_empty() {
         return Ok(None);
     }
@@ -62,10 +49,9 @@ fn edited_files(evidence: &CommandEvidence, trees: &[RepoPath], to_save: &mut To
         elsewhere::drop_committed(evidence, repo, &mut files)?;
     }
     // An argument that could be anything is no reason to search the whole worktree.
-    let known = trees.iter().filter(|tree| is_exact || !tree.is_root());
-    let moved_in = to_save.origins.iter().filter(|(to, _)| trees.iter().any(|tree| tree.contains(to)));
-    let mut hidden =
-        ignored::repositories(evidence, &known.chain(moved_in.map(|(_, from)| from)).cloned().collect::<Vec<_>>())?;
+    let known = trees.iter().filter(|tree| is_exact || !tree.is_root()).cloned();
+    let moved_in = trees.iter().flat_map(|tree| evidence.worktree.moved_into(tree));
+    let mut hidden = ignored::repositories(evidence, &known.chain(moved_in).collect::<Vec<_>>())?;
     if !hidden.is_empty() && evidence.worktree.is_home {
         // Each of the caller's linked worktrees is judged by itself.
         let roots = evidence.worktree.worktree_roots()?;
@@ -80,7 +66,7 @@ fn edited_files(evidence: &CommandEvidence, trees: &[RepoPath], to_save: &mut To
             WayOut::Advice("write the path out in full"),
         )
     };
-    Loss { deed, files: files.collect(), removal: Removal::Directory, way_out }.finding(evidence, to_save)
+    Loss { deed, files: files.collect(), removal: Removal::Directory, way_out }.finding(evidence)
 }
 
 /// Whether a touch removes the repository itself, and that matters.
@@ -118,8 +104,5 @@ fn destroys_history(evidence: &CommandEvidence, touch: &Placed) -> Result<bool> 
 fn history_finding(evidence: &CommandEvidence) -> Finding {
     let root = text::printable(evidence.worktree.repo.root().as_os_str().as_bytes());
     let deed = format!("would destroy the repository at {root}, with its commits, stashes and snapshots");
-    evidence
-        .finding(RULE, vec![RepoPath::new(".git")], &deed)
-        .with_fix(evidence.git("log --oneline --branches --not --remotes"))
-        .with_hint("ask a person, because no snapshot could undo it")
+    evidence.finding(RULE, vec![RepoPath::new(".git")], &deed).with_hint("ask a person, because nothing could undo it")
 }

@@ -5,10 +5,10 @@ use anyhow::Result;
 use super::RULE;
 use super::nested::{self, Removal};
 use super::whose;
+use crate::command_check::CommandEvidence;
 use crate::command_check::fixes::Replace;
 use crate::command_check::forecast::File;
 use crate::command_check::git::GitCall;
-use crate::command_check::{CommandEvidence, ToSave};
 use crate::history::Authors;
 use crate::model::{Finding, RepoPath, text};
 
@@ -51,13 +51,12 @@ fn origins(files: &[(&RepoPath, &File)]) -> Vec<RepoPath> {
 }
 
 impl Loss<'_> {
-    pub fn finding(self, evidence: &CommandEvidence, to_save: &mut ToSave) -> Result<Option<Finding>> {
+    pub fn finding(self, evidence: &CommandEvidence) -> Result<Option<Finding>> {
         let (repositories, mut files): (Vec<_>, Vec<_>) =
             self.files.iter().copied().partition(|(_, file)| file.is_repository);
         let mut inside = nested::AtStake::default();
         for (origin, (_, file)) in origins(&repositories).iter().zip(&repositories) {
             let found = nested::at_stake(evidence, origin, file.is_tracked(), self.removal)?;
-            to_save.expendable.extend(found.paths.is_empty().then(|| origin.clone()));
             inside.paths.extend(found.paths);
             inside.fix.extend(found.fix);
         }
@@ -79,9 +78,6 @@ impl Loss<'_> {
             files.iter().zip(&whose).filter(|(_, whose)| whose.is_empty() == own).map(|(file, _)| *file).collect()
         };
         let (own, others) = (origins(&pick(true)), pick(false));
-        if !matches!(self.way_out, WayOut::Stash { .. }) {
-            to_save.at_risk.extend(own.iter().cloned());
-        }
         let paths: Vec<_> = others.iter().map(|(path, _)| (*path).clone()).chain(inside.paths).collect();
         if paths.is_empty() {
             return Ok(None);
@@ -114,9 +110,9 @@ impl Loss<'_> {
                         .guard_on(&format!("undo --by={}", text::shell_word(agent.as_str())), &shared);
                     hint = format!("{hint}; to take out only your own lines, run `{undo}`");
                 }
-                found.with_fix(evidence.in_turn(&own)).with_hint(hint)
+                found.with_fix(own.join(" && ")).with_hint(hint)
             }
-            way_out => found.with_fix(evidence.in_turn(&for_others)).with_hint(match way_out {
+            way_out => found.with_fix(for_others.join(" && ")).with_hint(match way_out {
                 _ if others.is_empty() => "run the fix, which sets that work aside, and try again",
                 WayOut::Stash { .. } => {
                     "run the fix, which stashes these files by name, but leave out any that is not yours"

@@ -1,4 +1,4 @@
-//! Work inside submodules and other repositories within a worktree, which no snapshot of that worktree holds.
+//! Work inside submodules and other repositories within a worktree, which the history of that worktree does not hold.
 
 use anyhow::Result;
 
@@ -75,19 +75,23 @@ fn look_inside(
             files.push(inner_path.clone());
         }
     }
-    let mut kept = None;
+    // `git submodule update` looks for a commit in the main worktree's copy of the submodule.
+    let counterpart = top.main_worktree()?.zip(top.relative(&root)).map(|(main, path)| main.on_disk(&path));
+    let counterpart = counterpart.filter(|path| path.join(".git").exists()).map(|path| Repo::containing(&path));
+    let (counterpart, mut kept) = (counterpart.transpose()?.flatten(), None);
+    let keeper = counterpart.as_ref().unwrap_or(top);
     if !files.is_empty() {
         found.fix.push(there.stash(&files, removal != Removal::Edits)?);
         kept = Some("refs/stash");
-    } else if removal == Removal::Worktree && has_unpushed_head(&inner.repo, top)? {
+    } else if removal == Removal::Worktree && has_unpushed_head(&inner.repo, keeper)? {
         found.paths.push(path.clone());
         kept = Some("HEAD");
     }
     if let Some(kept) = kept.filter(|_| removal == Removal::Worktree) {
-        let branch = free_branch(top, &name)?;
+        let branch = free_branch(keeper, &name)?;
         let fetch =
             format!("fetch -q --no-tags --no-recurse-submodules {} {kept}:refs/heads/{branch}", path_word(&root));
-        found.fix.push(git_in(top, &fetch));
+        found.fix.push(git_in(keeper, &fetch));
     }
     Ok(found)
 }
@@ -101,10 +105,10 @@ pub fn holds_only_copies(repo: &Repo) -> Result<bool> {
 }
 
 /// A shallow submodule is fetched by its commit alone, which no remote-tracking ref then records.
-fn has_unpushed_head(submodule: &Repo, top: &Repo) -> Result<bool> {
+fn has_unpushed_head(submodule: &Repo, keeper: &Repo) -> Result<bool> {
     let Some(head) = submodule.head()?.filter(|_| submodule.shallow_hint().is_empty()) else { return Ok(false) };
     let refs = submodule.lasting_refs()?;
     let pushed = refs.iter().filter(|(name, _)| !name.starts_with("refs/heads/")).map(|(_, id)| id);
-    let is_fetched = top.find_commit(head.as_str())?.is_some();
+    let is_fetched = keeper.find_commit(head.as_str())?.is_some();
     Ok(!is_fetched && !submodule.commits_only_in([&head], pushed)?.is_empty())
 }

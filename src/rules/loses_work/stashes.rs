@@ -8,16 +8,16 @@ use super::RULE;
 use super::loss::{Loss, WayOut};
 use super::nested::Removal;
 use super::whose;
+use crate::command_check::CommandEvidence;
 use crate::command_check::fixes::{Replace, free_branch};
 use crate::command_check::forecast::Content;
 use crate::command_check::forecast::stashes::{self, StashEntry};
 use crate::command_check::git::{Operation, StashPush, Which};
-use crate::command_check::{CommandEvidence, ToSave};
 use crate::git::Repo;
 use crate::model::{Finding, ObjectId, RepoPath, text};
 
 /// Stashing named paths is the caller's own business. Stashing everything takes others' work too.
-pub fn push(evidence: &CommandEvidence, push: &StashPush, to_save: &mut ToSave) -> Result<Option<Finding>> {
+pub fn push(evidence: &CommandEvidence, push: &StashPush) -> Result<Option<Finding>> {
     if !push.selection.is_everything {
         return Ok(None);
     }
@@ -28,17 +28,16 @@ pub fn push(evidence: &CommandEvidence, push: &StashPush, to_save: &mut ToSave) 
         is_recorded && !evidence.worktree.owners().at_work.may_have_company(agent)
     };
     if evidence.worktree.is_before_pop && evidence.caller.agent.as_ref().is_some_and(is_alone) {
-        to_save.at_risk.extend(push.selection.scopes.iter().cloned());
         return Ok(None);
     }
     let taken = evidence.worktree.forecast(&push.selection.scopes)?.stashed(push);
     let files = taken.iter().map(|(path, file)| (path, file)).collect();
     let way_out = WayOut::Stash { with_untracked: push.untracked };
     Loss { deed: "would take off the disk the uncommitted work", files, removal: Removal::Edits, way_out }
-        .finding(evidence, to_save)
+        .finding(evidence)
 }
 
-pub fn drop(evidence: &CommandEvidence, which: Which, applies: bool, to_save: &mut ToSave) -> Result<Vec<Finding>> {
+pub fn drop(evidence: &CommandEvidence, which: Which, applies: bool) -> Result<Vec<Finding>> {
     let repo = &evidence.worktree.repo;
     let uses_stash = |action| matches!(action, Some(&Operation::StashPush(_) | &Operation::StashTake { .. }));
     let stashes = if evidence.worktree.earlier.iter().any(|action| uses_stash(action.operation())) {
@@ -52,7 +51,7 @@ pub fn drop(evidence: &CommandEvidence, which: Which, applies: bool, to_save: &m
         findings.extend(if applies {
             foreign_pop(evidence, stash, &name)?
         } else {
-            lost_stash(evidence, stash, &name, to_save)?
+            lost_stash(evidence, stash, &name)?
         });
     }
     Ok(findings)
@@ -71,16 +70,11 @@ fn foreign_pop(evidence: &CommandEvidence, stash: &StashEntry, name: &str) -> Re
     let owner = text::printable(owner.root.as_os_str().as_bytes());
     let paths = stash.files(repo)?.into_iter().map(|(path, _)| path).collect();
     let deed = format!("would take {name}, which was made on {branch}, checked out in {owner}");
-    let hint = format!("use `git stash apply {name}`, which leaves it for its owner");
-    Ok(Some(evidence.finding(RULE, paths, &deed).with_fix(evidence.git("stash list")).with_hint(hint)))
+    let hint = format!("use `git stash apply {name}`, which leaves it for its owner; `git stash list` shows your own");
+    Ok(Some(evidence.finding(RULE, paths, &deed).with_hint(hint)))
 }
 
-fn lost_stash(
-    evidence: &CommandEvidence,
-    stash: &StashEntry,
-    name: &str,
-    to_save: &mut ToSave,
-) -> Result<Option<Finding>> {
+fn lost_stash(evidence: &CommandEvidence, stash: &StashEntry, name: &str) -> Result<Option<Finding>> {
     let repo = &evidence.worktree.repo;
     let is_kept = |id| anyhow::Ok(repo.commits_only_in([id], &evidence.tips()?.all())?.is_empty());
     if stash.is_applied || stash.id.as_ref().map(is_kept).transpose()? == Some(true) {
@@ -94,7 +88,7 @@ fn lost_stash(
             "would drop the line's own stash, and so discard the work",
         );
         return Loss { deed, files, removal: Removal::Edits, way_out: WayOut::Discard(Replace::WithHead) }
-            .finding(evidence, to_save);
+            .finding(evidence);
     };
     let lost = only_in(repo, stash)?;
     if lost.is_empty() {

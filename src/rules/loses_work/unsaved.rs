@@ -4,7 +4,6 @@ use anyhow::Result;
 
 use super::RULE;
 use crate::command_check::UnsavedEvidence;
-use crate::command_check::fixes::git_in;
 use crate::model::{Finding, RepoPath};
 use crate::ownership::Declaration;
 
@@ -23,8 +22,5 @@ pub fn check(evidence: &UnsavedEvidence) -> Result<Vec<Finding>> {
         format!("this would destroy {files} that guard cannot save first: it is {why}")
     });
     let hint = format!("if nobody needs it, declare that with `{guard} expect --delete {place}`, and try again");
-    Ok(finding
-        .map(|finding| finding.with_fix(git_in(evidence.repo, "status --short --ignored")).with_hint(hint))
-        .into_iter()
-        .collect())
+    Ok(Vec::from_iter(finding.map(|finding| finding.with_hint(hint))))
 }

@@ -18,7 +18,6 @@ pub fn finding(evidence: &CommandEvidence, wipe: &Wipe) -> Result<Finding> {
             Vec::new(),
             &format!("would delete everything in {place}, which no snapshot could bring back"),
         );
-        let found = found.with_fix(format!("ls -A {}", path_word(&wipe.directory)));
         return Ok(found.with_hint("name the files or directories that are to go, or ask a person"));
     }
     let names: Vec<_> = wipe.if_empty.iter().map(|name| format!("${name}")).collect();

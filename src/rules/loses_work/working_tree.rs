@@ -6,40 +6,24 @@ use super::loss::{Loss, WayOut};
 use super::nested::Removal;
 use super::{RULE, elsewhere, ignored};
 use crate::command_check::fixes::{Replace, free_branch};
-use crate::command_check::forecast::{Content, File, Forecast, Replacement};
+use crate::command_check::forecast::{Content, File, Replacement};
 use crate::command_check::git::{Clean, GitCall, Overwrite, Selection, Source};
-use crate::command_check::{CommandEvidence, ToSave, Worktree};
+use crate::command_check::{CommandEvidence, Worktree};
 use crate::git::Repo;
 use crate::model::{Finding, RepoPath, text};
 use crate::policy::{Case, Patterns};
 
 const DISCARDS: &str = "would discard uncommitted work";
 
-/// A commit or stash earlier in the line can fail, and `;` would go on regardless.
-fn insure(forecast: &Forecast, to_save: &mut ToSave) {
-    to_save.at_risk.extend(forecast.moved_by_line.iter().cloned());
-}
-
-pub fn overwrite(evidence: &CommandEvidence, overwrite: &Overwrite, to_save: &mut ToSave) -> Result<Option<Finding>> {
+pub fn overwrite(evidence: &CommandEvidence, overwrite: &Overwrite) -> Result<Option<Finding>> {
     let repo = &evidence.worktree.repo;
-    let has_own_index =
-        evidence.action.git().is_some_and(|call| call.launch.environment.contains_key("GIT_INDEX_FILE"));
-    if has_own_index && !overwrite.disk {
+    // Unstaging is ordinary, and what was only staged is saved first.
+    if !overwrite.disk {
         return Ok(None);
     }
     let forecast = evidence.worktree.forecast(&overwrite.selection.scopes)?;
     let replaced = forecast.overwritten(repo, overwrite)?;
-    // `switch --discard-changes` gives up altogether where an untracked file is in its way.
-    let is_timid =
-        evidence.action.git().is_some_and(|call| call.command.name == "switch" && !call.options.has("force"));
-    let is_blocked = |(path, new): &(RepoPath, Replacement)| {
-        matches!(new, Replacement::Entry(_)) && !forecast.files[path].is_tracked() && !forecast.files[path].in_head
-    };
-    if is_timid && replaced.iter().any(is_blocked) {
-        to_save.tracked_at_risk.insert(RepoPath::default());
-        return Ok(None);
-    }
-    let compared = replaced.iter().filter(|(_, new)| overwrite.disk && matches!(new, Replacement::Entry(_)));
+    let compared = replaced.iter().filter(|(_, new)| matches!(new, Replacement::Entry(_)));
     let hashes = repo.hash_on_disk(compared.filter_map(|(path, _)| forecast.files[path].work_on_disk()))?;
     let survives = |content: &Content, new: &Replacement| match (content, new) {
         (Content::Committed | Content::Written, _) => true,
@@ -51,22 +35,14 @@ pub fn overwrite(evidence: &CommandEvidence, overwrite: &Overwrite, to_save: &mu
     let mut lost = Vec::new();
     for (path, new) in &replaced {
         let file = &forecast.files[path];
-        let from_disk = overwrite.disk && file.disk.as_ref().is_some_and(|content| !survives(content, new));
+        let from_disk = file.disk.as_ref().is_some_and(|content| !survives(content, new));
         let from_index = overwrite.index
             && file.index != file.disk
             && file.index.as_ref().is_some_and(|content| !survives(content, new));
-        // Taking one side of a conflict is how it is resolved, and unstaging is ordinary too.
-        if file.conflicted && overwrite.selection.is_given || from_index && !overwrite.disk {
-            to_save.at_risk.insert(path.clone());
-        } else if from_disk || from_index {
+        // Taking one side of a conflict is how it is resolved.
+        if (from_disk || from_index) && !(file.conflicted && overwrite.selection.is_given) {
             lost.push((path, file, new));
         }
-    }
-    if overwrite.disk {
-        insure(&forecast, to_save);
-    } else if !overwrite.selection.is_known {
-        // The unknown word may be `--hard`.
-        to_save.tracked_at_risk.insert(RepoPath::default());
     }
     let has_them_all = lost.iter().all(|(.., new)| matches!(new, Replacement::Entry(_)));
     let replace = match &overwrite.source {
@@ -74,26 +50,22 @@ pub fn overwrite(evidence: &CommandEvidence, overwrite: &Overwrite, to_save: &mu
         Source::Index => Replace::WithIndex,
         _ => Replace::WithHead,
     };
-    let put_back = replaced.iter().filter(|(_, new)| overwrite.disk && !matches!(new, Replacement::Nothing));
+    let put_back = replaced.iter().filter(|(_, new)| !matches!(new, Replacement::Nothing));
     let deletions = put_back
         .map(|(path, _)| (path, &forecast.files[path]))
         .filter(|(_, file)| file.disk.is_none() && !file.has_work());
     let files = lost.into_iter().map(|(path, file, _)| (path, file)).chain(deletions).collect();
-    let found = Loss { deed: DISCARDS, files, removal: Removal::Edits, way_out: WayOut::Discard(replace) }
-        .finding(evidence, to_save)?;
+    let found =
+        Loss { deed: DISCARDS, files, removal: Removal::Edits, way_out: WayOut::Discard(replace) }.finding(evidence)?;
     Ok(match (found, repo.unfinished()?) {
         (Some(found), Some(operation)) => Some(found.with_hint(format!("give it up with `git {operation} --abort`"))),
         (found, _) => found,
     })
 }
 
-pub fn clean(evidence: &CommandEvidence, clean: &Clean, to_save: &mut ToSave) -> Result<Option<Finding>> {
+pub fn clean(evidence: &CommandEvidence, clean: &Clean) -> Result<Option<Finding>> {
     let forecast = evidence.worktree.forecast(&clean.selection.scopes)?;
     let cleaned = forecast.cleaned(&evidence.worktree.repo, clean)?;
-    insure(&forecast, to_save);
-    if clean.only_ignored && may_ignore_more(evidence) {
-        to_save.at_risk.extend(clean.selection.scopes.iter().cloned());
-    }
     let files = cleaned.iter().map(|path| (path, &forecast.files[path]));
     let hidden = ignored_repositories(evidence, clean)?;
     let files = files.filter(|(_, file)| file.work_on_disk().is_some());
@@ -101,7 +73,7 @@ pub fn clean(evidence: &CommandEvidence, clean: &Clean, to_save: &mut ToSave) ->
     // The line may have unstaged them, and the fix runs before the line.
     let replace = if evidence.worktree.earlier.is_empty() { Replace::WithIndex } else { Replace::WithHead };
     Loss { deed: "would delete untracked work", files, removal: Removal::Directory, way_out: WayOut::Discard(replace) }
-        .finding(evidence, to_save)
+        .finding(evidence)
 }
 
 /// Those that `git clean -ffdx` and its like would remove.
@@ -115,40 +87,21 @@ fn ignored_repositories(evidence: &CommandEvidence, clean: &Clean) -> Result<Vec
     Ok(found)
 }
 
-/// Whether the line changes what git ignores.
-fn may_ignore_more(evidence: &CommandEvidence) -> bool {
-    let mut touched = evidence.worktree.earlier.iter().flat_map(|action| &action.touches);
-    let mut passed = evidence.action.git().into_iter().flat_map(GitCall::passed_settings);
-    touched.any(|touch| [".gitignore", "info/exclude"].iter().any(|name| touch.path.as_path().ends_with(name)))
-        || passed.any(|setting| setting.key.eq_ignore_ascii_case(b"core.excludesFile"))
-}
-
 /// `git rm -f`. Without force, git itself refuses.
-pub fn remove(
-    evidence: &CommandEvidence,
-    selection: &Selection,
-    from_disk: bool,
-    to_save: &mut ToSave,
-) -> Result<Option<Finding>> {
+pub fn remove(evidence: &CommandEvidence, selection: &Selection) -> Result<Option<Finding>> {
     let forecast = evidence.worktree.forecast(&selection.scopes)?;
-    let reached = forecast.selected(selection).filter(|(_, file)| file.is_tracked() && file.has_work());
-    let (files, saved): (Vec<_>, Vec<_>) = reached.partition(|(_, file)| from_disk && !file.conflicted);
-    to_save.at_risk.extend(saved.into_iter().map(|(path, _)| path.clone()));
-    insure(&forecast, to_save);
+    let is_lost = |file: &File| file.is_tracked() && file.has_work() && !file.conflicted;
+    let files = forecast.selected(selection).filter(|(_, file)| is_lost(file)).collect();
     Loss { deed: DISCARDS, files, removal: Removal::Directory, way_out: WayOut::Discard(Replace::WithHead) }
-        .finding(evidence, to_save)
+        .finding(evidence)
 }
 
-pub fn reset_submodules(
-    evidence: &CommandEvidence,
-    selection: &Selection,
-    to_save: &mut ToSave,
-) -> Result<Option<Finding>> {
+pub fn reset_submodules(evidence: &CommandEvidence, selection: &Selection) -> Result<Option<Finding>> {
     let forecast = evidence.worktree.forecast(&selection.scopes)?;
     let removes = evidence.action.git().is_some_and(|call| call.options.operands[0] == b"deinit");
     let files = forecast.selected(selection).filter(|(_, file)| file.is_repository && file.is_tracked()).collect();
     let removal = if removes { Removal::Directory } else { Removal::Edits };
-    Loss { deed: DISCARDS, files, removal, way_out: WayOut::Discard(Replace::WithHead) }.finding(evidence, to_save)
+    Loss { deed: DISCARDS, files, removal, way_out: WayOut::Discard(Replace::WithHead) }.finding(evidence)
 }
 
 pub fn remove_worktree(evidence: &CommandEvidence, call: &GitCall, is_forced: bool) -> Result<Vec<Finding>> {
@@ -174,8 +127,7 @@ pub fn remove_worktree(evidence: &CommandEvidence, call: &GitCall, is_forced: bo
         let (deed, way_out) =
             (&format!("would remove {place}, and with it the work"), WayOut::Stash { with_untracked: true });
         // The history outlives the worktree, and holds whatever of the caller's own goes with it.
-        findings
-            .extend(Loss { deed, files, removal: Removal::Worktree, way_out }.finding(&there, &mut ToSave::default())?);
+        findings.extend(Loss { deed, files, removal: Removal::Worktree, way_out }.finding(&there)?);
     }
     Ok(findings)
 }

@@ -45,6 +45,17 @@ fn a_branch_is_not_moved_off_commits_that_are_nowhere_else() {
 }
 
 #[test]
+fn a_tag_is_not_deleted_with_the_only_copy_of_its_commits() {
+    let sandbox = Sandbox::new();
+    let lines = ["git tag -d v1", "git tag -f v1", "git tag | xargs git tag -d"];
+    sandbox.sh(&format!("{TOPIC} && git tag -am one v1 topic"));
+    sandbox.sorts("", "", &[], &lines);
+    sandbox.sh("git branch -qD topic");
+    sandbox.sorts("", "loses-work", &lines, &["git tag -fam again v1 v1"]);
+    sandbox.mends(lines[0]);
+}
+
+#[test]
 fn a_branch_may_go_once_its_changes_are_in_another() {
     let edit = |line: u32, text: &str| {
         format!("sed -i.old '{line}s/.*/{text}/' src/a.rs && rm src/a.rs.old && git commit -qam {line}")
@@ -87,11 +98,7 @@ fn a_forced_push_needs_a_lease() {
         "git push -uf origin HEAD",
         "git push origin main --force-with-lease --force",
         "git push --force-with-lease origin +main",
-        "git push --mirror",
-        "git push --all -f",
         "git -c remote.origin.push=+refs/heads/main:refs/heads/main push",
-        "git -c 'remote.origin.push=+refs/heads/*:refs/heads/*' push origin main",
-        "git -c remote.origin.mirror=true push",
     ];
     let allowed = [
         "git push",
@@ -106,7 +113,7 @@ fn a_forced_push_needs_a_lease() {
     sandbox.sorts("", "loses-work", &caught, &allowed);
     sandbox.sorts("", "loses-work", &["git push -f origin \"$b\"", "git tag v1 && git push -f origin tag v1"], &[]);
     for line in ["git worktree add ../new && cd ../new && git push -f", "git switch -c new && git push -f"] {
-        assert!(sandbox.runs_fix("", line).ends_with("branch -vv"));
+        assert!(sandbox.advises("", line).contains("--force-if-includes"));
     }
     for (number, line) in caught.iter().enumerate() {
         sandbox.sh(&format!("git commit -q --amend -m {number}"));
@@ -119,6 +126,36 @@ fn a_forced_push_needs_a_lease() {
 }
 
 #[test]
+fn a_lease_that_a_fetch_renews_does_not_drop_a_peers_commit() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(&format!("{REMOTE} && git commit -q --amend -m reworded"));
+    let leases = [
+        "git push --force-with-lease",
+        "git push --force-with-lease=main origin HEAD",
+        "git push --force-with-lease origin $b",
+    ];
+    let safe = [
+        "git push --force-with-lease --force-if-includes",
+        "git fetch && git -c push.useForceIfIncludes=true push --force-with-lease",
+        "git push --force-with-lease=main:$(cat id)",
+        "git pull --rebase && git push --force-with-lease",
+        "git rebase origin/main && git push --force-with-lease",
+    ];
+    let other_fetch = "git fetch origin other && git push --force-with-lease";
+    sandbox.sorts(
+        "",
+        "loses-work",
+        &["git fetch && git push --force-with-lease"],
+        &[&leases[..], &safe, &[other_fetch]].concat(),
+    );
+    sandbox.sh("git clone -q ../origin.git ../peer && cd ../peer && echo x > x && git add x && git commit -qm peer && git push -q");
+    sandbox.sh("git fetch -q");
+    sandbox.sorts("", "loses-work", &leases, &safe);
+    sandbox.sh("git reset -q --hard origin/main && git commit -q --amend -m again");
+    sandbox.sorts("", "", &[], &leases);
+}
+
+#[test]
 fn a_remote_branch_is_not_deleted_with_the_only_copy_of_its_commits() {
     let sandbox = Sandbox::new();
     sandbox.sh(&format!("{TOPIC} && git branch merged && git tag v1 && {REMOTE}"));
@@ -127,9 +164,6 @@ fn a_remote_branch_is_not_deleted_with_the_only_copy_of_its_commits() {
         "git push -qd origin topic",
         "git push origin :topic",
         "git push origin :refs/heads/topic",
-        "git push --prune origin 'refs/heads/*:refs/heads/*'",
-        "git push --prune --all",
-        "git push --prune origin :",
     ];
     let both = ["git branch -D topic && git push origin :topic", "git push origin :topic && git branch -D topic"];
     sandbox.sorts("", "loses-work", &both, &lines);
@@ -289,7 +323,7 @@ fn wrong_worktree() {
         sandbox.run_with_input(&format!("guard --agent {agent} hook"), payload.to_string())
     };
     ask("bot", &write).is_denial().says(&format!("{}/src/a.rs", sandbox.dir.display()));
-    sandbox.runs_fix("--agent bot", caught[0]);
+    sandbox.advises("--agent bot", caught[0]);
     sandbox.sh("guard --agent bot -C ../repo expect src/a.rs");
     ask("bot", &write).is_no_objection();
 

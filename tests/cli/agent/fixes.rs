@@ -76,7 +76,7 @@ proptest! {
         }
         sandbox.ask_hook(&sandbox.shell_call(line)).is_no_objection();
         sandbox.run(line);
-        let left = sandbox.run("git log -p -m --all --reflog; git diff --cached; grep -rh WORK- --exclude-dir=.git .").stdout;
+        let left = sandbox.left_anywhere();
         prop_assert!(markers(&work).is_subset(&markers(&left)));
     }
 }
@@ -135,7 +135,7 @@ fn work_in_a_repository_within_the_worktree_is_set_aside() {
         sandbox.sh(set_up);
         sandbox.mends(line);
         sandbox.sh(line);
-        sandbox.sh("git log -p -m --all | grep -q unsaved || git --git-dir=.git/modules/lib --work-tree=. stash show -p | grep -q unsaved || grep -q unsaved ../repo-kept-*/x");
+        sandbox.sh("git log -p -m --all | grep -q unsaved || git --git-dir=.git/modules/lib --work-tree=. log -p -m --all | grep -q unsaved || grep -q unsaved ../repo-kept-*/x");
     }
 }
 

@@ -64,7 +64,6 @@ fn a_fix_takes_no_file_that_the_line_may_have_spared() {
     repo.sh("echo person >> src/a.rs && echo person > notes.txt");
     bot.change("docs/guide.md", 2);
     bot.write("result.txt", "mine\n");
-    let before = repo.sh("git status --short; git diff");
     for line in [
         "git diff --name-only | grep -vx docs/guide.md | xargs git restore --",
         "git checkout -- $(git diff --name-only | grep -v docs)",
@@ -73,26 +72,18 @@ fn a_fix_takes_no_file_that_the_line_may_have_spared() {
         "printf 'n\\ny\\n' | git restore -p",
     ] {
         for options in ["", "--agent bot"] {
-            repo.runs_fix(options, line);
-            assert_eq!(repo.sh("git status --short; git diff"), before, "{line}");
+            assert!(repo.advises(options, line).contains("name each file"), "{line}");
         }
     }
 }
 
 #[test]
-fn a_date_expires_the_stashes_that_it_would_when_git_reads_it() {
+fn a_submodules_work_is_saved_before_an_unknown_path_goes() {
     let repo = Sandbox::new();
-    repo.sh("echo person >> src/a.rs");
-    let own = ["now", "1.second.ago", "5.mins.ago", "2090-01-01"]
-        .map(|date| format!("git stash push src/a.rs && git reflog expire --all --expire {date}"));
-    repo.sorts("", "loses-work", &own.each_ref().map(String::as_str), &[]);
-    repo.sh("GIT_COMMITTER_DATE='2090-01-01 12:00' git stash -q");
-    repo.sorts(
-        "",
-        "loses-work",
-        &["git reflog expire --expire=now stash"],
-        &["git reflog expire --expire=yesterday stash"],
-    );
+    repo.sh("git clone -q . ../lib && git submodule -q add ../lib lib && git commit -qm lib && guard init");
+    repo.sh("echo person > lib/notes.txt && echo lib/notes.txt > ../list");
+    repo.agent("bot").bash("rm \"$(cat ../list)\"");
+    assert_eq!(repo.sh("guard -C lib undo --by bot > /dev/null && cat lib/notes.txt"), "person");
 }
 
 #[test]

@@ -9,10 +9,8 @@ fn the_denial_is_what_guard_prints() {
 }
 
 #[test]
-fn the_policies_keep_agents_off_main() {
-    for page in ["docs/commands.md", "docs/policy.md"] {
-        let sandbox = Sandbox::new();
-        sandbox.write("guard.toml", block(page, "toml"));
-        sandbox.sorts("--agent bot", "protected-branch", &["git commit -m x"], &["git switch -c x && git commit -m x"]);
-    }
+fn the_policy_keeps_agents_off_main() {
+    let sandbox = Sandbox::new();
+    sandbox.write("guard.toml", block("docs/policy.md", "toml"));
+    sandbox.sorts("--agent bot", "protected-branch", &["git commit -m x"], &["git switch -c x && git commit -m x"]);
 }

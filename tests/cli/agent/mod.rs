@@ -1,7 +1,9 @@
 //! `guard judge` and `guard hook`.
 
+mod accidents;
 mod bad_input;
 mod branches;
+mod checkouts;
 mod fixes;
 mod hosts;
 mod losses;
@@ -11,6 +13,7 @@ mod reading;
 mod rules;
 mod saving;
 mod truth;
+mod unusual;
 
 use serde_json::{Value, json};
 
@@ -64,10 +67,33 @@ impl Sandbox {
         let findings = self.judged(options, line);
         assert!(!findings.is_empty(), "`{line}` is allowed");
         let fixes: Vec<_> = findings.iter().map(|finding| finding["fix"].as_str().unwrap()).collect();
+        assert!(!fixes.contains(&""), "`{line}` has no fix");
         let fix = format!("cd ~/bin && {}", fixes.join(" && "));
         self.run_with_input(&format!("guard {options} hook"), self.shell_call(&fix).to_string()).is_no_objection();
         self.sh(&fix);
         fix
+    }
+
+    /// Asserts that a line is denied with advice, and no command is offered as a fix. Returns the advice.
+    #[track_caller]
+    fn advises(&self, options: &str, line: &str) -> String {
+        let findings = self.judged(options, line);
+        assert!(!findings.is_empty() && findings.iter().all(|finding| finding["fix"] == ""), "`{line}`: {findings:?}");
+        findings[0]["hint"].as_str().unwrap().to_owned()
+    }
+
+    /// All that the history holds of files that are not ignored, as patches.
+    fn saved_text(&self) -> String {
+        self.run("guard history --all --patch --limit 0").stdout
+    }
+
+    /// The text of the files on disk, in git and in each snapshot. It leaves the worktree as the oldest snapshot has it.
+    fn left_anywhere(&self) -> String {
+        let files = "grep -rhI '' --exclude-dir=.git .";
+        let snapshots = format!(
+            "for id in $(guard snapshot --list | cut -d' ' -f1); do guard restore --from $id; {files}; guard restore --staged --from $id; {files}; done"
+        );
+        self.run(&format!("set +e; git log -p -m --all --reflog; git diff --cached; {files}; {snapshots}")).stdout
     }
 
     /// Like [`runs_fix`](Self::runs_fix), and asserts that the line is then allowed.

@@ -44,7 +44,7 @@ fn a_denial_says_whose_work_it_is_and_its_fix_takes_only_the_callers() {
         assert!(finding["message"].as_str().unwrap().ends_with("it is bee's and someone else's"), "{finding}");
         sandbox.runs_fix(BOT, line);
         assert_eq!(sandbox.sh("git status --short"), format!(" M README.md\n M src/b.rs\n{left}").trim_end());
-        sandbox.runs_fix(BOT, line);
+        sandbox.advises(BOT, line);
         sandbox.sh("grep person README.md && grep bee src/b.rs");
         sandbox.sh(finding["hint"].as_str().unwrap().split('`').nth(1).unwrap());
         sandbox.sorts(BOT, "", &[], &[line]);

@@ -39,7 +39,7 @@ fn every_fix_is_allowed_loses_nothing_and_clears_its_finding() {
         sandbox.sh(set_up);
         sandbox.mends(line);
         sandbox.run(line);
-        sandbox.sh("{ git log -p -m --all; git diff HEAD; } | grep unsaved");
+        assert!(sandbox.left_anywhere().contains("unsaved"), "{line}");
     }
 }
 
@@ -54,14 +54,8 @@ fn an_unknown_argument_stands_for_every_path() {
         "git clean $f",
     ];
     Sandbox::new().sorts("", "", &[], &lines);
-    let near = [
-        "git restore docs/$f",
-        "rm -rf target/$d",
-        "rm -rf ../none/$d",
-        "git checkout -b $name",
-        "rm -rf tmp-$n",
-        "git add $f",
-    ];
+    let near =
+        ["git restore docs/$f", "rm -rf target/$d", "rm -rf ../none/$d", "git checkout -b $name", "rm -rf tmp-$n"];
     dirty().sorts("", "loses-work", &lines, &near);
 }
 
@@ -170,6 +164,14 @@ fn blanket_staging() {
         "git add src",
         "git add '*.rs'",
         "git add *",
+        "git add src/*.rs",
+        "git add $f",
+        "git add $(git diff --name-only)",
+        "git status -s | cut -c4- | xargs git add",
+        "git diff --name-only | git add --pathspec-from-file=-",
+        "git commit -m x $(git diff --name-only)",
+        "for f in src/*.rs; do git add \"$f\"; done",
+        "find src -name '*.rs' -exec git add {} +",
         "git stage --al",
         "git commit -am x",
         "git commit -m x src",
@@ -182,7 +184,10 @@ fn blanket_staging() {
     let allowed = [
         "git add src/a.rs",
         "git add -A -- src/a.rs",
-        "git add src/*.rs",
+        "git add src/{a,b}.rs",
+        "git add src/a.rs docs/*.md",
+        "for f in src/a.rs notes.txt; do git add $f; done",
+        "git commit -m \"$(cat message)\" src/a.rs",
         "git add -n .",
         "git add -p",
         "git add docs",
@@ -231,6 +236,9 @@ fn protected_path() {
         "sed -i s/a/b/ contracts/1.txt",
         "perl -pi -e s/a/b/ contracts/*",
         "touch contracts/new",
+        "sed -I '' s/a/b/ contracts/1.txt",
+        "grm contracts/1.txt",
+        "echo README.md src/a.rs | xargs -J % cp % contracts",
         "awk -i inplace 1 contracts/1.txt",
         "chmod +x contracts/1.txt",
         "cd src && rm ../contracts/2.txt",
@@ -365,8 +373,8 @@ fn bypass() {
         "echo > .git/hooks/prepare-commit-msg",
         "rm -r .git/guard",
         "rm $(git rev-parse --git-path hooks)/pre-commit",
-        "x | xargs -n1 git update-ref -d",
-        "git update-ref -d refs/guard/snapshots/x",
+        "git config --unset-all include.path",
+        "git config guard.directory /tmp",
         "rm -r .claude",
         "echo {} > .claude/settings.json",
         "echo 'hooksPath = x' >> .git/config",
@@ -447,7 +455,8 @@ fn a_rule_can_be_softened_but_not_by_an_uncommitted_edit() {
     sandbox.sh(DIRTY);
     sandbox.ask_hook(&sandbox.shell_call("git add -A")).is_no_objection().omits("blanket");
     sandbox.ask_hook(&sandbox.shell_call("git reset --hard")).is_no_objection().says("warning[loses-work]");
-    sandbox.sh("git log -p --glob='refs/guard/*' -m | grep unsaved && echo 'bypass = \"off\"' >> guard.toml");
+    assert!(sandbox.saved_text().contains("unsaved"));
+    sandbox.sh("echo 'bypass = \"off\"' >> guard.toml");
     sandbox.sorts("", "bypass", &["git commit -n"], &[]);
 }
 

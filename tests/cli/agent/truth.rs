@@ -137,7 +137,7 @@ fn holds(set_up: &str, least_losses: usize) {
             let run = if lost.is_empty() { "harmless" } else { "losing" };
             *counts.entry(format!("{tool} {} {run}", if denies { "denied" } else { "passed" })).or_default() += 1;
         }
-        let is_saved = || lost.is_empty() || lost.is_subset(&in_commits(&sandbox, "--glob=refs/guard/*"));
+        let is_saved = || lost.is_empty() || lost.is_subset(&markers(&sandbox.saved_text()));
         let is_right = match verdict.code {
             Some(2) => *must_deny && !lost.is_empty() && verdict.stderr.contains("error[loses-work]"),
             Some(0) if !must_deny => is_saved(),
@@ -190,7 +190,7 @@ fn holds_by_owner(authors: &[Option<&str>], turn: Option<usize>) {
         let is_right = match answer.code {
             Some(2) => does_harm || is_doubtful,
             code => {
-                code == Some(0) && !does_harm && (gone.is_empty() || gone.is_subset(&in_commits(&sandbox, "--all")))
+                code == Some(0) && !does_harm && (gone.is_empty() || gone.is_subset(&markers(&sandbox.saved_text())))
             }
         };
         if !is_right {

@@ -135,3 +135,19 @@ fn a_fix_for_files_that_share_no_directory_has_guard_find_them_again() {
     repo.sh(refusal.says("--missing --rule").stderr.lines().find_map(|line| line.strip_prefix("  fix: ")).unwrap());
     assert_eq!(repo.sh("git status --short | cut -c1-2 | uniq -c | xargs"), "54 D");
 }
+
+#[test]
+fn no_fix_takes_a_side_out_of_a_resolved_conflict() {
+    let repo = Sandbox::with_policy("[review]\npaths = ['src/']");
+    repo.sh("git switch -qc side && echo side >> src/a.rs && git commit -qam side && git switch -q main");
+    repo.sh(
+        "echo main >> src/a.rs && git commit -qam main && ! git merge side; echo both > src/a.rs && git add src/a.rs",
+    );
+    repo.exits(1, "guard check").says("error[review-required]").omits("fix:");
+}
+
+#[test]
+fn a_warning_does_not_say_would_of_what_lands() {
+    let repo = Sandbox::guarded("");
+    repo.lands("git config guard.people warn && rm docs/guide.md && git commit -am tidy").says("will be deleted");
+}

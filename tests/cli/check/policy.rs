@@ -87,3 +87,25 @@ fn the_example_policy_loads() {
     let config = format!("--config '{}'", project_file("guard.toml.example").display());
     assert_eq!(repo.flagged("protected-path", &config), ["LICENSE"]);
 }
+
+#[test]
+fn braces_offer_choices() {
+    let repo = Sandbox::with_policy("[[protect]]\npaths = ['{docs,src}/*.{md, txt}', '{{name}}/']");
+    for (path, code) in [("docs/a.md", 1), ("src/a.txt", 1), ("{{name}}/a", 1), ("src/new.rs", 0), ("name/a", 0)] {
+        repo.write(path, "x");
+        repo.exits(code, &format!("git reset -q && git add '{path}' && guard check"));
+    }
+}
+
+#[test]
+fn an_absolute_pattern_is_an_error_that_can_be_mended() {
+    let repo = Sandbox::new();
+    let policy = |pattern: &str| repo.write("guard.toml", format!("{POLICY}[[protect]]\npaths = ['{pattern}']"));
+    for pattern in [repo.dir.join("docs").to_str().unwrap(), "~/repo/docs/", "/Users/ann/repo/docs/"] {
+        policy(pattern);
+        repo.exits(2, "guard check").says("guard.toml:9").says("absolute path");
+    }
+    repo.sh("git commit -qam absolute");
+    policy("/var/cache/");
+    repo.exits(0, "guard check");
+}

@@ -48,13 +48,10 @@ fn markers_of_a_conflict_are_refused_however_it_arose_and_is_committed() {
 }
 
 #[test]
-fn the_fix_keeps_the_half_resolved_file() {
+fn no_fix_drops_a_side_of_the_half_resolved_file() {
     let repo = conflicting();
     repo.sh("! git merge side; echo note >> src/a.rs && git add src/a.rs");
-    let before = repo.read("src/a.rs");
-    repo.apply_fixes("");
-    repo.findings(0, "");
-    assert_eq!(repo.read("src/a.rs"), before);
+    repo.exits(1, "guard check").says("resolve it").omits("fix:");
 }
 
 #[test]

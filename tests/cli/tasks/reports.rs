@@ -42,6 +42,14 @@ fn at_least_one_cited_line_must_have_changed() {
 }
 
 #[test]
+fn files_may_be_listed_as_strings_and_done_has_other_words() {
+    let repo = Sandbox::new();
+    repo.sh("echo more >> src/a.rs");
+    says(&repo, "done", &json!({"status": "Completed", "changed": ["src/a.rs"]}), "");
+    says(&repo, "false-claim", &json!({"status": "done", "changed": [{"path": "src/a.rs"}, "src/b.rs"]}), "");
+}
+
+#[test]
 fn converted_line_endings_are_no_changed_lines() {
     let repo = Sandbox::new();
     repo.sh("git config core.autocrlf true && rm src/a.rs && git checkout src/a.rs && printf 'x\\r\\n' >> src/a.rs");

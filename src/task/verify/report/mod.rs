@@ -6,8 +6,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use serde::de::IntoDeserializer;
+use serde::de::{Error, IntoDeserializer};
 use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
 pub(super) use truth::check;
 
@@ -31,16 +32,26 @@ pub struct AgentReport {
 #[derive(PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 enum Status {
+    #[serde(alias = "completed", alias = "complete", alias = "success", alias = "succeeded", alias = "finished")]
     Done,
     Blocked,
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "an object with a \"path\"")]
+#[serde(remote = "Self", deny_unknown_fields, expecting = "a path, or an object with a \"path\"")]
 struct Edit {
     path: PathBuf,
     /// The first and the last.
     lines: Option<[u32; 2]>,
+}
+
+impl<'de> Deserialize<'de> for Edit {
+    fn deserialize<D: Deserializer<'de>>(entry: D) -> Result<Self, D::Error> {
+        match Value::deserialize(entry)? {
+            Value::String(path) => Ok(Self { path: path.into(), lines: None }),
+            other => Self::deserialize(other).map_err(D::Error::custom),
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -92,7 +103,7 @@ fn in_any_case<'de, D: Deserializer<'de>, T: Deserialize<'de>>(word: D) -> Resul
 /// Models put the object in a Markdown fence, with words around it, or answer with the status alone.
 fn object_in(text: &str) -> Result<String> {
     let word = text.trim_matches(|letter: char| letter.is_whitespace() || "`*.!\"".contains(letter));
-    if ["done", "blocked"].iter().any(|status| word.eq_ignore_ascii_case(status)) {
+    if in_any_case::<_, Status>(Value::from(word)).is_ok() {
         return Ok(format!(r#"{{"status": "{word}"}}"#));
     } else if text.trim_start().starts_with('{') {
         return Ok(text.to_owned());
