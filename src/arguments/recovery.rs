@@ -10,7 +10,7 @@ Examples:
   guard restore --from k7 notes.txt          Write a file back as it was just before step k7
   guard restore --from 1a2b3c4               Write back every file of a snapshot
   guard restore --from HEAD src/a.rs         Discard an edit, keeping it in a snapshot
-  guard restore --from 1a2b3c4^2 src/a.rs    Write back what was staged then")]
+  guard restore --from 1a2b3c4 --staged      Write back what was staged then")]
 pub struct Restore {
     /// A step from `guard history`, a snapshot from `guard snapshot --list`, or any commit
     #[arg(long, value_name = "STEP|SNAPSHOT|REV")]
@@ -18,6 +18,9 @@ pub struct Restore {
     /// The files or directories to write back [default: those of the step, or the whole working tree]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
+    /// Write what the index held then, in place of what was on disk
+    #[arg(long)]
+    pub staged: bool,
     /// Say what would be written, and change nothing
     #[arg(long)]
     pub dry_run: bool,

@@ -1,13 +1,17 @@
 //! The events between calls: an agent starts, is prompted or stops, or its conversation ends.
 
+use std::time::{Duration, Instant};
+
 use anyhow::Result;
 
 use super::{Answer, Occasion};
 use crate::git::Repo;
-use crate::history::{Failure, History};
+use crate::history::{Failure, History, snapshot};
 use crate::hosts::Event;
 use crate::model::AgentName;
 use crate::ownership;
+
+const TIME_TO_IMPORT: Duration = Duration::from_secs(3);
 
 impl Occasion<'_> {
     pub(super) fn between_calls(&self, repo: &Repo, event: &Event, conversation: Option<&str>) -> Result<Answer> {
@@ -19,6 +23,8 @@ impl Occasion<'_> {
             // The agent is told after its next call.
             Failure::of(repo).note(&error);
         }
+        // What is not moved out of git in this time waits for the next event, or for a command that needs it.
+        let _ = snapshot::import(repo, Some(self.deadline().min(Instant::now() + TIME_TO_IMPORT)));
         if !matches!(event, Event::Prompt(_) | Event::Start) {
             ownership::agent_stopped(repo, &self.stager(), self.caller.now)?;
         }

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use super::environment;
 use crate::git::Repo;
+use crate::history::Viewer;
 use crate::log;
 use crate::model::AgentName;
 
@@ -36,6 +37,14 @@ pub struct Context {
     pub format: Format,
     /// When guard started.
     pub now: Timestamp,
+}
+
+/// Who will read this process's output. `--agent` has no say in that.
+pub fn viewer() -> Viewer {
+    match Context::new(None, Format::default()).identified().agent {
+        None if !environment::is_in_agent_host() => Viewer::Person,
+        agent => Viewer::Agent(agent.filter(|agent| !agent.is_uncertain())),
+    }
 }
 
 impl Context {

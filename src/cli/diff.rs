@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use bstr::ByteSlice;
 
 use super::{Context, Report, checking, commit, pager, steps};
@@ -46,7 +46,11 @@ impl Args {
             let (chosen, mut files, mut left) =
                 (history.undoer().choose(&Choice::Ids(&self.ids), &[])?, BTreeMap::new(), Vec::new());
             for (path, changes) in history.undoer().changes_of(chosen.iter().map(|it| &it.step), &places)? {
-                match history.undoer().net_change(&path, &changes) {
+                let shown = changes.iter().try_for_each(|change| {
+                    ensure!(history.may_show(change)?, "{path}: {}", steps::NOT_SHOWN);
+                    Ok(())
+                });
+                match shown.and_then(|()| history.undoer().net_change(&path, &changes)) {
                     Ok(sides) => drop(files.insert(path, sides)),
                     Err(error) => left.push((steps::warning("the patch leaves a file out", &error), path)),
                 }

@@ -1,74 +1,95 @@
 use std::fs;
+use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 
 use super::{Report, steps, style};
 use crate::arguments::Forget;
 use crate::git::Repo;
+use crate::history::forgetting::{self, Forgotten};
 use crate::history::{History, snapshot};
 use crate::log;
-use crate::model::{RepoPath, text};
+use crate::model::{ObjectId, RepoPath, text};
 use crate::task::run;
 
-const FINISH: &str = "git gc --prune=now";
+const PRUNE: &str = "git gc --prune=now";
 
 pub fn run(args: &Forget) -> Result<Report> {
     let repo = Repo::current()?;
-    let places = repo.path_arguments(&args.paths)?;
-    let snapshots = snapshot::holding(&repo, Some(&places[..]).filter(|_| !args.all))?;
     let verb = if args.dry_run { "Would erase" } else { "Erased" };
-    let in_git = text::count(snapshots.len(), "snapshot");
-    let report = if args.all {
-        if !args.dry_run {
-            erase_directories(&repo)?;
-        }
-        Report::passed().out(format!("{verb} the history, {in_git}, the log and runs' output."))
+    let (report, snapshots) = if args.all {
+        let snapshots = everything(&repo, args.dry_run)?;
+        let count = text::count(snapshots.len(), "snapshot");
+        (Report::passed().out(format!("{verb} the history, {count}, the log and runs' output.")), snapshots)
     } else {
-        let history = steps::open(&repo)?;
-        let held = history.map(|it| if args.dry_run { it.held_at(&places) } else { it.forget(&places) }).transpose()?;
-        let (paths, versions, copies) = held.map(|held| (held.paths, held.versions, held.copies)).unwrap_or_default();
-        let [paths, copies] = [paths, copies].map(Vec::from_iter);
-        let report = Report::passed()
-            .out(format!("{verb} {} from the history, and {in_git}.", text::count(versions, "version")));
-        warnings(
-            report.out(steps::listed(&paths)).field("paths", paths).field("versions", versions),
-            &repo,
-            &places,
-            &copies,
-        )?
+        some_paths(&repo, &repo.path_arguments(&args.paths)?, verb, args.dry_run)?
     };
     if !args.dry_run {
-        snapshot::erase(&repo, &snapshots)?;
-        log::erase(&repo, |said| args.all || places.iter().any(|place| place.is_mentioned_in(said)))?;
+        erase(scratch_directories(&repo)?)?;
     }
-    let finish = format!("Git keeps a snapshot's content until you run: {}", style::command(FINISH));
-    Ok(report.field("snapshots", snapshots).field("command", FINISH).out(finish))
+    // Only an earlier release's snapshot was ever a commit.
+    let is_in_git = snapshots.iter().any(|id| repo.blob_size(id).is_ok());
+    let advice = format!("Git still has copies that an earlier guard made. To drop them: {}", style::command(PRUNE));
+    let report = report.field("snapshots", snapshots).field("command", is_in_git.then_some(PRUNE));
+    Ok(if is_in_git { report.out(advice) } else { report })
 }
 
-fn erase_directories(repo: &Repo) -> Result<()> {
-    for directory in History::directories(repo)?.into_iter().chain(Some(run::directory(repo)).filter(|it| it.exists()))
-    {
-        fs::remove_dir_all(&directory).with_context(|| format!("cannot erase {}", directory.display()))?;
+/// Returns the snapshots that there were. It must work on a history that cannot be opened.
+fn everything(repo: &Repo, is_dry_run: bool) -> Result<Vec<ObjectId>> {
+    let mut snapshots: Vec<_> = snapshot::list(repo).unwrap_or_default().into_iter().map(|(id, _)| id).collect();
+    let (refs, not_imported): (Vec<_>, Vec<_>) = snapshot::old_refs(repo)?.into_iter().unzip();
+    snapshots.extend(not_imported);
+    if !is_dry_run {
+        repo.delete_refs(&refs)?;
+        erase(History::directories(repo)?.into_iter().chain([run::directory(repo)]))?;
+        log::erase(repo, |_| true)?;
     }
-    Ok(())
+    Ok(snapshots)
 }
 
-/// Where the content still is.
-fn warnings(mut report: Report, repo: &Repo, places: &[RepoPath], copies: &[RepoPath]) -> Result<Report> {
-    let label = style::doubtful("guard: warning:");
+fn some_paths(repo: &Repo, places: &[RepoPath], verb: &str, is_dry_run: bool) -> Result<(Report, Vec<ObjectId>)> {
+    let Forgotten { paths, versions, copies, snapshots, quotes } = forgetting::forget(repo, places, is_dry_run)?;
+    if !is_dry_run {
+        quotes.as_ref().map_or_else(|| erase([run::directory(repo)]), |quotes| run::mask_output(repo, quotes))?;
+        let is_quoting = |said: &str| quotes.as_ref().is_some_and(|quotes| quotes.masked(said).is_some());
+        log::erase(repo, |said| is_quoting(said) || places.iter().any(|place| place.is_mentioned_in(said)))?;
+    }
+    let [paths, copies] = [paths, copies].map(Vec::from_iter);
+    let (count, in_snapshots) = (text::count(versions, "version"), text::count(snapshots.len(), "snapshot"));
+    let mut report = Report::passed().out(format!("{verb} {count} from the history and from {in_snapshots}."));
+    report = report.out(steps::listed(&paths));
     if !copies.is_empty() {
-        report = report
-            .err(format!("{label} the history has the same content under these names too:"))
-            .err(steps::listed(copies));
+        report = report.out(format!("{verb} the same content under these names too:")).out(steps::listed(&copies));
     }
-    let on_disk: Vec<_> = places.iter().filter(|place| repo.on_disk(place).exists()).cloned().collect();
+    if quotes.is_none() {
+        report = report.out(format!("{verb} all runs' output, since it could not be searched for that content."));
+    }
+
+    let label = style::doubtful("guard: warning:");
+    let on_disk: Vec<_> = places.iter().chain(&copies).filter(|place| repo.on_disk(place).exists()).cloned().collect();
     if !on_disk.is_empty() {
-        report = report
-            .err(format!("{label} what is still on disk will be recorded again, unless `history.skip` lists it:"));
-        report = report.err(steps::listed(&on_disk));
+        let warning = format!("{label} what is still on disk will be recorded again, unless `history.skip` lists it:");
+        report = report.err(warning).err(steps::listed(&on_disk));
     }
     if History::directories(repo)?.iter().any(|directory| directory.extension().is_some()) {
         report = report.err(format!("{label} a damaged history was set aside earlier, and only --all erases that"));
     }
-    Ok(report.field("copies", copies))
+    Ok((report.field("paths", paths).field("versions", versions).field("copies", copies), snapshots))
+}
+
+/// Where a guard that was killed may have left a file's content.
+fn scratch_directories(repo: &Repo) -> Result<Vec<PathBuf>> {
+    let (linked, mut directories) =
+        (repo.common_dir().join("worktrees"), vec![repo.shared_state_dir().join("scratch")]);
+    for worktree in linked.exists().then(|| fs::read_dir(linked)).transpose()?.into_iter().flatten() {
+        directories.push(worktree?.path().join("guard/scratch"));
+    }
+    Ok(directories)
+}
+
+fn erase(directories: impl IntoIterator<Item = PathBuf>) -> Result<()> {
+    for directory in directories.into_iter().filter(|directory| directory.exists()) {
+        fs::remove_dir_all(&directory).with_context(|| format!("cannot erase {}", directory.display()))?;
+    }
+    Ok(())
 }

@@ -169,7 +169,9 @@ fn way_back(
     };
     // The hook would deny an agent the undo of another's step.
     let mut own = rows.iter().filter(|(step, _)| context.agent.as_ref().is_none_or(|agent| step.is_only_by(agent)));
-    let Some((step, _)) = own.find(|(step, changes)| drops(step) || changes.iter().any(takes_away)) else {
+    let Some((step, changes)) =
+        own.find(|(step, changes)| drops(step) || changes.iter().any(takes_away) || !step.unstaged.is_empty())
+    else {
         return Ok(None);
     };
     let (id, words) =
@@ -178,6 +180,10 @@ fn way_back(
         _ if drops(step) && !still_dropped(history, step)?.is_empty() => {
             (format!("To bring back the commits that {id} dropped"), format!("guard undo --commits {id}"))
         }
+        _ if !drops(step) && !changes.iter().any(takes_away) => (
+            format!("To write back what was staged before {id}"),
+            format!("guard restore --from {id} --staged {words}"),
+        ),
         (true, true) => (format!("To take {id} back"), format!("guard undo {id}")),
         (true, false) => (format!("To take {id}'s change back"), format!("guard undo {id} -- {words}")),
         (false, _) => {

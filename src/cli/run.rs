@@ -17,7 +17,7 @@ use crate::platform::paths::guard_program;
 use crate::platform::process::Interrupts;
 use crate::task::run::{Audience, Echo, Finished, Order, Run};
 use crate::task::traces::Left;
-use crate::task::verify::{Base, Task, Verification};
+use crate::task::verify::{Task, Verification};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -72,7 +72,7 @@ impl Args {
     }
 
     /// This run again, held to the same base.
-    fn retry(&self, agent: &AgentName, base: &Base, context: &Context) -> String {
+    fn retry(&self, agent: &AgentName, base: &ObjectId, context: &Context) -> String {
         let path = |flag: &str, path: &Option<PathBuf>| {
             path.as_ref().map(|path| format!(" --{flag} {}", text::path_word(path)))
         };
@@ -82,7 +82,7 @@ impl Args {
             Some(format!(" --agent={}", text::shell_word(agent.as_str()))),
             (context.format == Format::Json).then(|| " --format json".to_owned()),
             path("task", &self.task),
-            base.commit.as_ref().map(|commit| format!(" --base {}", commit.short())),
+            Some(format!(" --base {}", base.short())),
             Some(format!(" --timeout {}s", self.timeout.as_secs().max(1))),
             path("log", &self.log),
             path("stdin", &self.stdin),
@@ -98,7 +98,7 @@ impl Args {
         &self,
         repo: &Repo,
         finished: &Finished,
-        base: &Base,
+        base: &ObjectId,
         verification: Option<&Verification>,
         context: &Context,
     ) -> Report {
@@ -114,18 +114,15 @@ impl Args {
             .field("agent", agent)
             .field("snapshot", &before.id)
             .field("end_snapshot", after)
-            .field("left_out", &before.left_out)
             .field("host", result.host)
             .field("models", &result.models)
-            .field("fell_back_from", &result.fell_back_from)
-            .err(super::snapshot::left_out_warning(&before.left_out));
+            .field("fell_back_from", &result.fell_back_from);
+        report = super::snapshot::with_left_out(report, &before.left_out);
         if let Some(error) = unrecorded {
             report = report.err(steps::warning("this run is not in the history", error));
         }
         if let Some(verification) = verification {
-            report = verify::with_verdict(report, verification)
-                .field("base", &base.commit)
-                .err(verify::as_text(verification));
+            report = verify::with_verdict(report, verification).field("base", base).err(verify::as_text(verification));
         } else if let Some(cause) = &result.cause {
             report =
                 report.err(format!("{} {}", style::bad(format!("guard: {}:", result.outcome)), text::printable(cause)));

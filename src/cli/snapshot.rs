@@ -1,21 +1,21 @@
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Context, Report, style};
-use crate::git::Repo;
-use crate::history::snapshot::{self, Description, Kind, LeftOut, Snapshot};
-use crate::model::{group_by_directory, text, time};
-
-const PATH_LINES: usize = 10;
+use super::{Context, Report, steps, style};
+use crate::git::{Objects, Repo};
+use crate::history::Unsaved;
+use crate::history::snapshot::{self, Description, Kind, Snapshot, Source};
+use crate::model::{ObjectId, RepoPath, text, time};
 
 const EXAMPLES: &str = "\
 Examples:
-  before=$(guard snapshot)         Record staged, unstaged and untracked files
-  git show $before:src/a.rs        Print one of them
-  guard restore --from $before     Write them back";
+  before=$(guard snapshot)                      Record staged, unstaged and untracked files
+  guard restore --from $before                  Write them back
+  git diff $(guard snapshot --export $before)   See what has changed since";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -26,6 +26,9 @@ pub struct Args {
     /// List the snapshots of all worktrees, the latest first
     #[arg(long)]
     list: bool,
+    /// Write this snapshot as a git commit on no branch, and print that commit
+    #[arg(long, value_name = "SNAPSHOT", conflicts_with_all = ["paths", "list", "message"])]
+    export: Option<String>,
     /// What to call the snapshot in the list
     #[arg(short, long, value_name = "TEXT", default_value = "on request", conflicts_with = "list")]
     message: String,
@@ -35,20 +38,32 @@ impl Args {
     pub fn run(self, context: &Context) -> Result<Report> {
         let repo = Repo::current()?;
         if self.list {
-            let warning = |name| {
+            let warning = |(name, _)| {
                 format!(
                     "{} a snapshot is damaged; drop it with `git update-ref -d {name}`",
                     style::doubtful("guard: warning:")
                 )
             };
             let report = listing(&repo, &snapshot::list(&repo)?, context.now);
-            return Ok(snapshot::damaged(&repo)?.iter().map(warning).fold(report, Report::err));
+            return Ok(snapshot::old_refs(&repo)?.into_iter().map(warning).fold(report, Report::err));
+        } else if let Some(name) = &self.export {
+            let source = Source::named(&repo, name)?;
+            ensure!(
+                source.snapshot.is_some(),
+                "{name} is a commit already; `guard snapshot --list` lists the snapshots"
+            );
+            let commit = source.commit(&repo, Objects::Repository)?;
+            let report = Report::passed().field("snapshot", &source.id).field("commit", &commit).out(commit);
+            return Ok(with_left_out(report, &source.left_out()));
         }
         let paths = repo.path_arguments(&self.paths)?;
-        let taken = snapshot::take_as(Kind::Asked, &repo, &description(context, self.message), &paths, &|_| false)?;
-        let report =
-            Report::passed_if(taken.unsaved(&paths).is_empty()).field("snapshot", &taken.id).field("new", taken.is_new);
-        Ok(report.field("left_out", &taken.left_out).out(&taken.id).err(left_out_warning(&taken.left_out)))
+        let taken = snapshot::take(&repo, Kind::Asked, &description(context, self.message), &paths)?;
+        let is_named = |left: &RepoPath| paths.iter().any(|path| path.contains(left) || left.contains(path));
+        let report = Report::passed_if(!taken.left_out.keys().any(is_named));
+        Ok(with_left_out(
+            report.field("snapshot", &taken.id).field("new", taken.is_new).out(&taken.id),
+            &taken.left_out,
+        ))
     }
 }
 
@@ -56,22 +71,26 @@ pub fn description(context: &Context, reason: impl Into<String>) -> Description 
     Description { reason: reason.into(), agent: context.agent.clone(), time: context.now }
 }
 
-/// Empty where nothing was left out.
-pub fn left_out_warning(left_out: &[LeftOut]) -> String {
-    let mut left_out: Vec<_> = left_out.iter().collect();
-    left_out.sort_by_key(|left| left.reason.describe());
-    let mut lines = Vec::new();
-    for group in left_out.chunk_by(|one, other| one.reason == other.reason) {
-        let paths: Vec<_> = group.iter().map(|left| left.path.clone()).collect();
-        let label = style::doubtful("guard: warning:");
-        lines.push(format!("{label} the snapshot leaves out what is {}:", group[0].reason.describe()));
-        lines.extend(group_by_directory(&paths, PATH_LINES).iter().map(|line| format!("    {line}")));
+/// Adds the field, and a warning for each reason.
+pub fn with_left_out(mut report: Report, left_out: &BTreeMap<RepoPath, Unsaved>) -> Report {
+    let mut by_reason = BTreeMap::<_, Vec<_>>::new();
+    for (path, why) in left_out {
+        by_reason.entry(why).or_default().push(path.clone());
     }
-    lines.join("\n")
+    for (why, paths) in by_reason {
+        report = report.err(format!(
+            "{} the snapshot leaves out what is {}:",
+            style::doubtful("guard: warning:"),
+            why.describe()
+        ));
+        report = report.err(steps::listed(&paths));
+    }
+    let listed: Vec<Value> = left_out.iter().map(|(path, reason)| json!({"path": path, "reason": reason})).collect();
+    report.field("left_out", listed)
 }
 
-fn listing(repo: &Repo, snapshots: &[Snapshot], now: Timestamp) -> Report {
-    let line = |Snapshot { id, last, .. }: &Snapshot| {
+fn listing(repo: &Repo, snapshots: &[(ObjectId, Snapshot)], now: Timestamp) -> Report {
+    let line = |(id, last): &(ObjectId, Snapshot)| {
         let Description { reason, agent, time } = &last.description;
         let age = time::rounded(now.duration_since(*time).max(jiff::SignedDuration::ZERO));
         let agent = agent.as_ref().map(|agent| format!(", by {agent}")).unwrap_or_default();
@@ -79,7 +98,7 @@ fn listing(repo: &Repo, snapshots: &[Snapshot], now: Timestamp) -> Report {
         let place = if is_here { String::new() } else { format!(", in {}", text::printable(&last.worktree)) };
         format!("{}  {age:>8} ago  {}{agent}{place}", id.short(), text::printable(reason))
     };
-    let object = |Snapshot { id, last, .. }: &Snapshot| {
+    let object = |(id, last): &(ObjectId, Snapshot)| {
         let Description { reason, agent, time } = &last.description;
         json!({"id": id, "time": time, "reason": reason, "agent": agent, "worktree": last.worktree})
     };

@@ -8,10 +8,10 @@ use bstr::ByteSlice;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
-use super::context::Context;
+use super::context::{self, Context};
 use super::{pager, style};
 use crate::git::{Repo, hunks, unified_diff};
-use crate::history::{Actor, History, Skip, Step, StepChange, Version, short_name};
+use crate::history::{Actor, History, Skip, Step, StepChange, Version, short_name, snapshot};
 use crate::model::{ChangeKind, RepoPath, group_by_directory, text};
 
 const COMMAND_WIDTH: usize = 40;
@@ -19,10 +19,14 @@ const PATH_LINES: usize = 10;
 pub const NO_HISTORY: &str = "There is no history yet. It begins with an agent's first tool call after \
     `guard init --host HOST`, or with `guard run`.";
 
+pub const NOT_SHOWN: &str = "git ignores this file, so agents are not shown its content";
+
 pub fn open(repo: &Repo) -> Result<Option<History<'_>>> {
+    // Commands on snapshots say why one cannot be moved out of git.
+    let _ = snapshot::import(repo, None);
     let history = History::recorded(repo, None)
         .context("cannot read the history; if it is damaged, run `guard history --repair`")?;
-    Ok(history.map(|history| history.with_progress(pager::progress())))
+    Ok(history.map(|history| history.with_progress(pager::progress()).shown_to(context::viewer())))
 }
 
 pub fn warning(what: &str, cause: &anyhow::Error) -> String {
@@ -75,6 +79,7 @@ pub fn as_json(history: &History, step: &Step, changes: &[StepChange], with_patc
     json!({
         "id": step.id, "time": step.time, "agent": step.agent, "also": step.also(), "turn": step.turn, "command": step.command,
         "worktree": step.root.to_string_lossy(), "head": step.moved_head(), "dropped": step.dropped(),
+        "unstaged": step.unstaged.keys().collect::<Vec<_>>(),
         "changes": changes.iter().map(change).collect::<Vec<_>>(),
     })
 }
@@ -142,6 +147,10 @@ fn summary(history: &History, step: &Step, changes: &[StepChange]) -> String {
         parts.extend((others > 0).then(|| format!("and {others} more")));
     }
     parts.extend(head_move(history, step));
+    parts.extend(step.unstaged.keys().next().map(|first| match step.unstaged.len() {
+        1 => format!("dropped what was staged of {first}"),
+        count => format!("dropped what was staged of {count} files"),
+    }));
     parts.extend(
         (step.is_undone || !changes.is_empty() && changes.iter().all(|change| change.is_undone))
             .then(|| "undone".to_owned()),
@@ -197,7 +206,7 @@ fn texts(history: &History, change: &StepChange) -> Option<[Vec<u8>; 2]> {
 }
 
 fn diff(history: &History, change: &StepChange) -> Option<Vec<u8>> {
-    texts(history, change).and_then(|[old, new]| unified_diff(&old, &new).ok())
+    history.may_show(change).ok()?.then(|| texts(history, change))?.and_then(|[old, new]| unified_diff(&old, &new).ok())
 }
 
 fn patch(history: &History, change: &StepChange) -> String {
@@ -210,7 +219,9 @@ fn patch(history: &History, change: &StepChange) -> String {
         side(&change.record.after, "b")
     ))];
     let Some(diff) = diff(history, change) else {
-        return format!("{}\n(not text, too large, or not saved)\n", lines[0]);
+        let why =
+            if history.may_show(change).unwrap_or(false) { "not text, too large, or not saved" } else { NOT_SHOWN };
+        return format!("{}\n({why})\n", lines[0]);
     };
     lines.push(coloured(&diff));
     lines.join("\n") + "\n"

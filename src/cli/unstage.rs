@@ -74,10 +74,9 @@ impl Args {
             (_, _, 0) => format!("Unstaged {changes}. The files on disk are as they were."),
             _ => format!("Unstaged {changes}, and put back {files}."),
         };
-        let saved = done
-            .snapshot
-            .as_ref()
-            .map(|id| format!("What only the index held is in the snapshot {0}: `git show {0}^2`", id.short()));
+        let saved = done.snapshot.as_ref().map(|id| {
+            format!("What only the index held is in a snapshot: `guard restore --from {} --staged PATH`", id.short())
+        });
         let report = Report::passed().out(summary).out(saved.unwrap_or_default());
         Ok(report.field("unstaged", done.paths).field("written", done.written).field("snapshot", done.snapshot))
     }

@@ -5,13 +5,13 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use crate::git::{Replay, Repo};
 use crate::history::drafts::{Draft, Drafts};
-use crate::history::placing;
-use crate::history::snapshot::{self, Description};
+use crate::history::snapshot::{self, Description, Kind};
 use crate::history::stamp::Stamp;
+use crate::history::{OnDisk, placing};
 use crate::model::{Change, Entry, Mode, ObjectId, RepoPath};
 use crate::ownership;
 
@@ -45,7 +45,7 @@ pub fn unstage(repo: &Repo, request: &Request, description: &Description) -> Res
     let head = repo.head()?;
     let mut changes = select(differences(repo, head.as_ref(), request)?, request);
     // Stamped before they are compared, so that any later write is noticed.
-    let stamps: Vec<_> = changes.iter().map(|change| Stamp::of(&repo.on_disk(&change.path))).collect();
+    let stamps: Vec<_> = changes.iter().map(|change| OnDisk::stamp_at(repo, &change.path)).collect();
     let edited =
         repo.differing_on_disk(changes.iter().filter_map(|change| Some((&change.path, change.new.as_ref()?))))?;
     let committed = head.as_ref().map(|head| repo.entries_at(head, changes.iter().map(|change| &change.path)));
@@ -53,7 +53,14 @@ pub fn unstage(repo: &Repo, request: &Request, description: &Description) -> Res
     let is_committed = |change: &Change| committed.get(&change.path) == change.new.as_ref();
 
     let is_only_in_index = |change: &Change| edited.contains(&change.path) && !is_committed(change);
-    let snapshot = changes.iter().any(is_only_in_index).then(|| snapshot::take(repo, description)).transpose()?;
+    let only_staged: Vec<_> = changes.iter().filter(|it| is_only_in_index(it)).map(|it| it.path.clone()).collect();
+    let snapshot = (!only_staged.is_empty())
+        .then(|| snapshot::take(repo, Kind::BeforeLoss, description, &only_staged))
+        .transpose()?;
+    if let Some(path) = snapshot.iter().flat_map(|taken| &taken.staged_left_out).find(|path| only_staged.contains(path))
+    {
+        bail!("only the index holds that version of {path}, and it is too large to save; `git reset -- PATH` drops it");
+    }
 
     let mut writes = Writes::new();
     if request.missing {
@@ -86,7 +93,7 @@ pub fn unstage(repo: &Repo, request: &Request, description: &Description) -> Res
 
 /// Leaves alone every path at which someone has put something else. Returns the files that it wrote.
 fn write(repo: &Repo, writes: &Writes) -> Result<Vec<RepoPath>> {
-    let is_as_seen = |path: &RepoPath, seen: &Option<Stamp>| Stamp::of(&repo.on_disk(path)) == *seen;
+    let is_as_seen = |path: &RepoPath, seen: &Option<Stamp>| OnDisk::stamp_at(repo, path) == *seen;
     for (path, (entry, seen)) in writes {
         if entry.is_none() && seen.is_some() && is_as_seen(path, seen) {
             fs::remove_file(repo.on_disk(path)).with_context(|| format!("cannot remove {path}"))?;

@@ -20,6 +20,12 @@ impl BlobHasher {
         hasher
     }
 
+    pub fn id_of(like: &ObjectId, content: &[u8]) -> ObjectId {
+        let mut hasher = Self::new(like, content.len() as u64);
+        hasher.update(content);
+        hasher.finish()
+    }
+
     pub fn update(&mut self, bytes: &[u8]) {
         self.0.update(bytes);
     }

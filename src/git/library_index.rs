@@ -4,8 +4,7 @@ use std::fs;
 
 use anyhow::{Result, ensure};
 use bstr::ByteSlice;
-use git2::{DiffOptions, Index, IndexEntry, IndexEntryExtendedFlag, IndexEntryFlag, ObjectType, Odb, Oid};
-use jiff::Timestamp;
+use git2::{DiffOptions, Index, IndexEntry, IndexEntryExtendedFlag, IndexEntryFlag, Odb};
 use sha1::{Digest, Sha1};
 
 use super::replay::ScratchObjects;
@@ -40,25 +39,6 @@ impl Repo {
         let index = ScratchIndex::copy(self, directory.path().join("index"))?;
         let tree = ObjectId::parse(objects.serve(index.git(["write-tree", "--missing-ok"])).line()?)?;
         Ok(!objects.holds(&tree))
-    }
-
-    /// The tracked files that git has seen written since `time`, or cannot vouch for, and those that are `wanted`
-    /// by their path and raw id. `None` where git2 cannot read the index, or it has conflicts.
-    pub(super) fn files_written_since(
-        &self,
-        time: Timestamp,
-        wanted: impl Fn(&[u8], &[u8]) -> bool,
-    ) -> Option<Vec<RepoPath>> {
-        self.library.as_ref()?;
-        let index = Index::open(self.index_file()).ok().filter(|index| !index.has_conflicts())?;
-        let empty = Oid::hash_object(ObjectType::Blob, b"").ok()?;
-        let is_new = |file: &IndexEntry| {
-            // Git writes a size of 0 where it does not trust the rest.
-            i64::from(file.ctime.seconds().cast_unsigned()) + 2 >= time.as_second()
-                || file.file_size == 0 && file.id != empty
-        };
-        let chosen = index.iter().filter(|file| is_new(file) || wanted(&file.path, file.id.as_bytes()));
-        Some(chosen.map(|file| RepoPath::new(file.path)).collect())
     }
 
     /// `None` for a large index, and for one that git2 cannot read, such as a split or sparse one.

@@ -35,7 +35,6 @@ mod status;
 mod storing;
 mod task;
 mod trees;
-mod usage;
 
 mod working_tree;
 mod worktrees;
@@ -45,7 +44,6 @@ pub use callers::Callers;
 pub use command::{Git, forget_repository};
 pub use commit_mark::CommitMark;
 pub use content::{BlobHasher, Hunk, hunks, unified_diff};
-pub use conversion::Conversions;
 pub use diff::Staged;
 pub use history::Commit;
 pub use hook::Hook;
@@ -57,8 +55,7 @@ pub use repo::Repo;
 pub use scan::HeadMove;
 pub use scratch::ScratchIndex;
 pub use status::{OnDisk, Status, Uncommitted};
-pub use storing::OwnCommit;
+pub use storing::{NewCommit, Objects};
 
-pub use trees::PathQuery;
-pub use working_tree::Survey;
+pub use trees::{PathQuery, parse_tree_listing};
 pub use worktrees::{Work, Worktree};

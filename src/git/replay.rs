@@ -1,7 +1,9 @@
 //! Works out what a merge, pick or revert gives by itself, without touching the index or the working tree.
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
@@ -17,11 +19,20 @@ pub(super) struct ScratchObjects(TempDir);
 
 impl ScratchObjects {
     pub fn new(repo: &Repo) -> Result<Self> {
-        let scratch = TempDir::with_prefix("guard-").context("cannot make a temporary directory")?;
+        let private = Permissions::from_mode(0o700);
+        let scratch = tempfile::Builder::new().prefix("guard-").permissions(private).tempdir();
+        Self::within(repo, scratch.context("cannot make a temporary directory")?)
+    }
+
+    pub fn within(repo: &Repo, scratch: TempDir) -> Result<Self> {
         fs::create_dir(scratch.path().join("info"))?;
         let objects = repo.common_dir().join("objects");
         fs::write(scratch.path().join("info/alternates"), objects.as_os_str().as_encoded_bytes())?;
         Ok(Self(scratch))
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
     }
 
     pub fn serve(&self, git: Git) -> Git {

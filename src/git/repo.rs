@@ -1,6 +1,6 @@
 //! Finding a repository, and what it says about itself.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,9 @@ use git2::{ErrorCode, RepositoryOpenFlags};
 
 use super::Git;
 use super::batch::Batch;
+use super::replay::ScratchObjects;
 use super::settings::Settings;
+use crate::model::text;
 
 pub struct Repo {
     root: PathBuf,
@@ -30,6 +32,8 @@ pub(super) struct Kept {
     pub cat_file: RefCell<Option<Batch>>,
     pub check_ignore: RefCell<Option<Batch>>,
     pub settings: RefCell<Settings>,
+    /// Objects that this process can read as if the repository had them.
+    pub private_objects: OnceCell<ScratchObjects>,
 }
 
 impl Repo {
@@ -198,10 +202,23 @@ impl Repo {
         self.git_dir.join("guard")
     }
 
+    /// A private, temporary directory under the git directory, from where a file can be renamed into the working tree.
+    pub fn workspace(&self) -> Result<tempfile::TempDir> {
+        let directory = crate::platform::store::scratch_directory(&self.worktree_state_dir().join("scratch"))?;
+        std::fs::set_permissions(&directory, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+        Ok(directory)
+    }
+
     /// A git command on this repository and index, run at the root.
     pub fn git<A: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = A>) -> Git {
         let git = Git::at(&self.root, args).without_inherited_repository();
-        let git = git.env("GIT_DIR", &self.git_dir).env("GIT_INDEX_FILE", &self.index);
+        let mut git = git.env("GIT_DIR", &self.git_dir).env("GIT_INDEX_FILE", &self.index);
+        if let Some(private) = self.kept.private_objects.get() {
+            // Without quotes, a colon would part two paths.
+            let path = text::git_quoted(private.path().as_os_str().as_encoded_bytes());
+            let quoted = if path.starts_with('"') { path } else { format!("\"{path}\"") };
+            git = git.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", quoted);
+        }
         if self.bare { git } else { git.env("GIT_WORK_TREE", &self.root) }
     }
 

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::{Git, Repo};
-use crate::model::{Entry, Mode, ObjectId, RepoPath};
+use crate::model::{Entry, Mode, RepoPath};
 
 /// Keeps git from writing beside the scratch file, and from refusing content that it could record.
 const SETTINGS: [&str; 5] = [
@@ -65,12 +65,7 @@ impl<'a> ScratchIndex<'a> {
         self.update(&["--index-info"], self.repo.index_info(entries)?)
     }
 
-    /// Stages these files from the working tree, as `git add` would.
-    pub fn add<'p>(&self, paths: impl IntoIterator<Item = &'p RepoPath>) -> Result<()> {
-        self.update(&["--add", "--remove", "--replace", "--stdin"], nul_terminated(paths))
-    }
-
-    /// Like [`add`](Self::add), but stores no content.
+    /// Stages these files from the working tree as `git add` would, but stores no content.
     pub(super) fn hash<'p>(&self, paths: impl IntoIterator<Item = &'p RepoPath>) -> Result<()> {
         self.update(&["--add", "--remove", "--replace", "--info-only", "--stdin"], nul_terminated(paths))
     }
@@ -85,11 +80,6 @@ impl<'a> ScratchIndex<'a> {
             self.git(["update-index", "-z"]).args(options).input(input).output()?;
         }
         Ok(())
-    }
-
-    pub fn write_tree(&self) -> Result<ObjectId> {
-        // A partial clone would otherwise fetch every blob that it lacks.
-        ObjectId::parse(self.git(["write-tree", "--missing-ok"]).line()?)
     }
 
     /// Writes every entry below `directory`, converted as a checkout would.

@@ -12,9 +12,6 @@ use super::Repo;
 use crate::model::{RepoPath, text};
 use crate::platform::access::Readers;
 
-/// The first git that runs hooks named in its configuration.
-const CONFIG_HOOKS_SINCE: [u32; 2] = [2, 54];
-
 /// Keys and their values.
 pub type Settings = Vec<(Vec<u8>, Vec<u8>)>;
 
@@ -79,24 +76,6 @@ impl Repo {
     /// Whether this git has the daemon that `core.fsmonitor = true` starts.
     pub fn has_file_monitor(&self) -> Result<bool> {
         Ok(self.git(["version", "--build-options"]).output()?.contains_str("fsmonitor--daemon"))
-    }
-
-    #[allow(dead_code)]
-    pub fn runs_config_hooks(&self) -> Result<bool> {
-        let version = self.git(["version"]).line()?;
-        let numbers =
-            version.split(|byte| !byte.is_ascii_digit()).filter_map(|run| run.to_str().ok()?.parse::<u32>().ok());
-        Ok(numbers.ge(CONFIG_HOOKS_SINCE))
-    }
-
-    /// Whether this git would run the configured hook `name` on `event`.
-    #[allow(dead_code)]
-    pub fn runs_config_hook(&self, name: &str, event: &str) -> Result<bool> {
-        if !self.runs_config_hooks()? {
-            return Ok(false);
-        }
-        let listing = self.git(["hook", "list", event]).answer()?.unwrap_or_default();
-        Ok(listing.lines().any(|line| line == name.as_bytes()))
     }
 
     pub fn tracks(&self, path: &RepoPath) -> Result<bool> {

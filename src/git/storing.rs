@@ -1,88 +1,120 @@
-//! Writes guard's own objects and refs. No identity, signing setting or hook has a say in them.
+//! Writes guard's own objects. No identity, signing setting or hook has a say in them.
 
-use std::fmt::Write;
-use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use jiff::Timestamp;
 
-use super::Repo;
-use crate::model::{ObjectId, text};
+use super::replay::ScratchObjects;
+use super::scratch::nul_terminated;
+use super::{Conversion, Git, Repo, ScratchIndex};
+use crate::model::{Entry, Mode, ObjectId, RepoPath};
 
 const IDENTITY: &str = "guard <guard@localhost>";
 
-/// A commit that guard made.
-pub struct OwnCommit {
-    pub id: ObjectId,
-    pub message: Vec<u8>,
+/// Where new objects go.
+#[derive(Clone, Copy)]
+pub enum Objects {
+    Repository,
+    /// Where only this process sees them, and only while it lives.
+    Private,
+}
+
+/// What a commit holds otherwise than its parent.
+pub struct NewCommit<'a> {
+    pub parent: Option<&'a ObjectId>,
+    /// `None` takes a path out.
+    pub entries: BTreeMap<RepoPath, Option<Entry>>,
+    /// Each lies below `directory`, and is stored as `git add` would store it.
+    pub files: BTreeMap<RepoPath, Mode>,
+    pub directory: &'a Path,
+    pub time: Timestamp,
+    pub message: String,
 }
 
 impl Repo {
     pub fn store_blob(&self, content: Vec<u8>) -> Result<ObjectId> {
-        self.store("blob", content)
+        self.store_blob_in(Objects::Repository, content)
     }
 
-    /// Stores each file's bytes as they are.
-    pub fn store_files(&self, files: &[PathBuf]) -> Result<Vec<ObjectId>> {
-        if files.is_empty() {
-            return Ok(Vec::new());
+    pub fn store_blob_in(&self, objects: Objects, content: Vec<u8>) -> Result<ObjectId> {
+        ObjectId::parse(self.writing(objects, self.git(["hash-object", "-w", "--stdin"]))?.input(content).line()?)
+    }
+
+    pub fn store_commit(&self, objects: Objects, commit: NewCommit) -> Result<ObjectId> {
+        let NewCommit { parent, mut entries, files, directory, time, message } = commit;
+        let (workspace, paths): (_, Vec<_>) = (self.workspace()?, files.keys().collect());
+        let mut plain = Vec::new();
+        for (path, conversion) in paths.iter().zip(self.conversions(&paths)?) {
+            if matches!(conversion, Conversion::Other { filter: Some(_) }) && files[*path].is_file() {
+                // A filter may be a script of the project's, so it has to run at the real root.
+                let git = self.writing(objects, self.git(["hash-object", "-w", "--path"]))?.arg(path.as_path());
+                let id = ObjectId::parse(git.arg(directory.join(path.as_path())).line()?)?;
+                entries.insert((*path).clone(), Some(Entry { mode: files[*path], id }));
+            } else {
+                plain.push(*path);
+            }
         }
-        let lines: String = files.iter().map(|file| text::git_quoted(file.as_os_str().as_bytes()) + "\n").collect();
-        let ids = self.git(["hash-object", "-w", "--no-filters", "--stdin-paths"]).input(lines).output()?;
-        ensure!(ids.lines().count() == files.len(), "git stored only some of the files");
-        ids.lines().map(ObjectId::parse).collect()
-    }
-
-    pub fn store_empty_tree(&self) -> Result<ObjectId> {
-        self.store("tree", Vec::new())
-    }
-
-    pub fn store_commit(
-        &self,
-        tree: &ObjectId,
-        parents: &[ObjectId],
-        time: Timestamp,
-        message: &str,
-    ) -> Result<ObjectId> {
-        let mut object = format!("tree {tree}\n");
-        for parent in parents {
-            writeln!(object, "parent {parent}")?;
+        let index = ScratchIndex::empty(self, workspace.path().join("index"));
+        if let Some(parent) = parent {
+            index.git(["read-tree", "--no-sparse-checkout", parent.as_str()]).output()?;
         }
+        index.set(entries.iter().map(|(path, entry)| (path, entry.as_ref())))?;
+        fs::create_dir_all(directory)?;
+        let add = index.git(["-c", "core.fsmonitor=false", "-C"]).arg(directory).env("GIT_WORK_TREE", directory);
+        let add = add.args(["update-index", "-z", "--add", "--replace", "--stdin"]).input(nul_terminated(plain));
+        self.writing(objects, add)?.output()?;
+        // A partial clone would otherwise fetch every blob that it lacks.
+        let tree = ObjectId::parse(self.writing(objects, index.git(["write-tree", "--missing-ok"]))?.line()?)?;
+
+        let parent = parent.map(|parent| format!("parent {parent}\n")).unwrap_or_default();
         let signature = format!("{IDENTITY} {} +0000", time.as_second());
-        writeln!(object, "author {signature}\ncommitter {signature}\n\n{message}")?;
-        self.store("commit", object.into())
+        let object = format!("tree {tree}\n{parent}author {signature}\ncommitter {signature}\n\n{message}\n");
+        let git = self.writing(objects, self.git(["hash-object", "-w", "-t", "commit", "--stdin"]))?;
+        ObjectId::parse(git.input(object).line()?)
     }
 
-    fn store(&self, kind: &str, content: Vec<u8>) -> Result<ObjectId> {
-        ObjectId::parse(self.git(["hash-object", "-w", "-t", kind, "--stdin"]).input(content).line()?)
+    fn writing(&self, objects: Objects, git: Git) -> Result<Git> {
+        let private = match (objects, self.kept.private_objects.get()) {
+            (Objects::Repository, _) => return Ok(git),
+            (Objects::Private, Some(private)) => private,
+            (Objects::Private, None) => {
+                let private = ScratchObjects::within(self, self.workspace()?)?;
+                if let Some((library, path)) = self.library.as_ref().zip(private.path().to_str()) {
+                    library.odb()?.add_disk_alternate(path)?;
+                }
+                // One that is running does not know of them.
+                self.kept.cat_file.take();
+                self.kept.private_objects.get_or_init(|| private)
+            }
+        };
+        Ok(private.serve(git))
     }
 
-    /// `None` for a commit that [`store_commit`](Self::store_commit) did not make.
-    pub fn own_commit(&self, id: &ObjectId) -> Result<Option<OwnCommit>> {
+    /// The message of a commit that guard made. `None` for any other.
+    pub fn own_commit(&self, id: &ObjectId) -> Result<Option<Vec<u8>>> {
         let object = self.object(id)?;
         let (header, message) = object.split_once_str("\n\n").unwrap_or((&object, b""));
-        let is_own = header.contains_str(format!("\ncommitter {IDENTITY} "));
-        Ok(is_own.then(|| OwnCommit { id: id.clone(), message: message.to_vec() }))
+        Ok(header.contains_str(format!("\ncommitter {IDENTITY} ")).then(|| message.to_vec()))
     }
 
-    /// What the refs below `prefix` point at, whether or not those objects can be read.
-    pub fn ref_targets(&self, prefix: &str) -> Result<Vec<ObjectId>> {
-        self.git(["for-each-ref", "--format=%(objectname)", prefix]).output()?.lines().map(ObjectId::parse).collect()
+    /// The refs below `prefix` and what they point at, whether or not those objects can be read.
+    pub fn refs_below(&self, prefix: &str) -> Result<Vec<(String, ObjectId)>> {
+        let listing = self.git(["for-each-ref", "--format=%(objectname) %(refname)", prefix]).output()?;
+        let read = |line: &[u8]| {
+            let (id, name) = line.split_once_str(" ").context("git listed an unknown kind of ref")?;
+            Ok((name.to_str_lossy().into_owned(), ObjectId::parse(id)?))
+        };
+        listing.lines().map(read).collect()
     }
 
-    pub fn set_ref(&self, name: &str, id: &ObjectId) -> Result<()> {
-        self.change_refs(&format!("update {name} {id}\n"))
-    }
-
-    pub fn delete_refs(&self, names: impl IntoIterator<Item = String>) -> Result<()> {
-        self.change_refs(&names.into_iter().flat_map(|name| ["delete ".into(), name, "\n".into()]).collect::<String>())
-    }
-
-    fn change_refs(&self, instructions: &str) -> Result<()> {
+    pub fn delete_refs(&self, names: &[String]) -> Result<()> {
         let patience = ["-c", "core.filesRefLockTimeout=5000", "-c", "reftable.lockTimeout=5000"];
         let git = self.git_without_hooks(patience).args(["update-ref", "--stdin"]).outliving_guard();
-        git.input(format!("start\n{instructions}commit\n")).output().map(drop)
+        let deletions: Vec<_> = names.iter().map(|name| format!("delete {name}\n")).collect();
+        git.input(format!("start\n{}commit\n", deletions.concat())).output().map(drop)
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
-use super::{Git, Repo};
+use super::Repo;
 use crate::model::{Entry, Mode, ObjectId, RepoPath};
 
 /// A set of paths to look up, in one tree or in many. Subtrees that it has seen are not read again.
@@ -92,7 +92,8 @@ impl TreeReader<'_> {
             unread => {
                 let git = self.repo.git(["ls-tree", "-r", "-t", "-z", "--full-tree", self.root.as_str()]);
                 let paths: Vec<_> = self.paths.iter().copied().cloned().collect();
-                unread.insert(list(git.within(&paths)).with_context(|| format!("cannot read object {tree}"))?)
+                let listing = git.within(&paths).output().with_context(|| format!("cannot read object {tree}"))?;
+                unread.insert(parse_tree_listing(&listing)?)
             }
         };
         Ok(directory.children.values().map(|child| listing.get(&RepoPath::new(child.location)).cloned()).collect())
@@ -104,8 +105,8 @@ pub(super) fn entry_of(entry: &git2::TreeEntry) -> Result<Entry> {
     Ok(Entry { mode, id: ObjectId::from_raw(entry.id().as_bytes()) })
 }
 
-fn list(ls_tree: Git) -> Result<HashMap<RepoPath, Entry>> {
-    let listing = ls_tree.output()?;
+/// Reads what `git ls-tree -z` prints.
+pub fn parse_tree_listing(listing: &[u8]) -> Result<HashMap<RepoPath, Entry>> {
     let entries = listing.split_str("\0").filter_map(|record| record.split_once_str("\t")).map(|(fields, path)| {
         let [mode, _, id] = fields.split_str(" ").collect::<Vec<_>>()[..] else {
             bail!("git printed an unknown kind of tree")
@@ -133,7 +134,11 @@ impl Repo {
 
     /// The files that a commit or tree holds, at least those at or below `scopes`.
     pub fn files_in(&self, revision: &str, scopes: &[RepoPath]) -> Result<HashMap<RepoPath, Entry>> {
-        list(self.git(["ls-tree", "-r", "-z", "--full-tree", revision]).within(scopes))
+        parse_tree_listing(&self.tree_listing(revision, scopes)?)
+    }
+
+    pub fn tree_listing(&self, revision: &str, scopes: &[RepoPath]) -> Result<Vec<u8>> {
+        self.git(["ls-tree", "-r", "-z", "--full-tree", revision]).within(scopes).output()
     }
 
     /// The paths that a `.gitmodules` blob lists.

@@ -16,34 +16,25 @@ use crate::model::{Change, Entry, Mode, ObjectId, RepoPath};
 
 /// Where the disk may differ from the index. Ignored files are not looked at.
 #[derive(Default)]
-pub struct Survey {
+struct Survey {
     /// Edited and untracked files and symlinks, and submodules that are at another commit.
-    pub present: BTreeSet<RepoPath>,
-    pub missing: BTreeSet<RepoPath>,
+    present: BTreeSet<RepoPath>,
+    missing: BTreeSet<RepoPath>,
     /// Untracked repositories, and submodules with uncommitted work of their own.
-    pub repositories: BTreeSet<RepoPath>,
-    pub intent_to_add: BTreeSet<RepoPath>,
-    pub conflicts: Vec<IndexEntry>,
+    repositories: BTreeSet<RepoPath>,
 }
 
 impl ScratchIndex<'_> {
     /// Also makes this index ready to take the differences in: conflicts become our side, and files that git was
     /// told not to look at are looked at.
-    pub fn survey(&self) -> Result<Survey> {
-        self.survey_during(|| ()).map(|(survey, ())| survey)
-    }
-
-    /// Like [`survey`](Self::survey), and does other work while git looks at the disk.
-    pub fn survey_during<T>(&self, work: impl FnOnce() -> T) -> Result<(Survey, T)> {
+    fn survey(&self) -> Result<Survey> {
         self.repo.require_working_tree()?;
         let status = self.git(STATUS).start()?;
         let listing = self.git(["ls-files", "-z", "-v", "--stage"]).output();
-        let done = work();
         let (status, listing) = (status.output()?, listing?);
 
         let mut survey = Survey::default();
         for found in Status::parse(&status)?.uncommitted.into_iter().filter(|found| !found.conflicted) {
-            survey.intent_to_add.extend(found.is_intent_to_add.then(|| found.path.clone()));
             survey.repositories.extend(found.holds_work.then(|| found.path.clone()));
             match found.disk {
                 OnDisk::Missing if found.index.is_some() => survey.missing.insert(found.path),
@@ -62,12 +53,9 @@ impl ScratchIndex<'_> {
             if matches!(line.stage, 0 | 2) {
                 *slot = Some(line.entry.clone());
             }
-            if line.stage > 0 {
-                survey.conflicts.push(line);
-            }
         }
         self.set(plain.iter().map(|(path, entry)| (path, entry.as_ref())))?;
-        Ok((survey, done))
+        Ok(survey)
     }
 }
 

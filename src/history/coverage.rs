@@ -1,7 +1,7 @@
 //! Which paths the history records. It has every tracked and untracked file, and some of the ignored ones.
 
 use std::cell::{LazyCell, OnceCell};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::time::Instant;
 
@@ -9,8 +9,10 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use jiff::SignedDuration;
 
+use super::on_disk::OnDisk;
 use super::records::Unsaved;
-use crate::git::{OnDisk, Repo, Uncommitted};
+use super::stamp::Stamp;
+use crate::git::{self, Repo, Uncommitted};
 use crate::model::RepoPath;
 use crate::policy::{Case, HistoryPolicy, Patterns, Policy, Settings};
 
@@ -28,6 +30,16 @@ const CACHE_NAMES: &str = "target node_modules .venv venv dist build obj __pycac
 const CACHE_ENDINGS: &str = ".o .a .so .dylib .pyc .class .rlib .egg-info .tsbuildinfo";
 const CACHE_MARKS: [&str; 3] = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"];
 
+/// What programs write as they run, by the name of a file or of a directory above it.
+const LOG_NAMES: &str = "log logs nohup.out .coverage .eslintcache .idea .vs";
+const LOG_ENDINGS: &str = ".log .pid .swp .swo";
+
+/// An ignored file up to this size is kept whatever its name, unless git lists more than `MOST_SMALL` such files.
+const SMALL: u64 = 1 << 20;
+const MOST_SMALL: usize = 10_000;
+/// Every scan pays for each file that is watched, so the ignored directories that hold more are not.
+const MOST_WATCHED: usize = 2000;
+const MOST_WATCHED_IN_ONE: usize = 500;
 /// No hook has the time to save more.
 const MOST_IGNORED: usize = 100_000;
 
@@ -35,6 +47,8 @@ const MOST_IGNORED: usize = 100_000;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kept {
     Always,
+    /// As long as it is small. It may well be generated, so it counts as nobody's work.
+    Small,
     /// For as long as the call that writes or destroys it.
     ForCall,
 }
@@ -120,7 +134,14 @@ impl<'a> Coverage<'a> {
 
     /// For an ignored file that a call names. `is_hidden` if it lies in an ignored directory.
     pub fn reason_to_keep(&self, path: &RepoPath, is_hidden: bool) -> Kept {
-        if self.keeps(path, false) || !is_hidden && self.is_precious(path) { Kept::Always } else { Kept::ForCall }
+        let is_small = || !self.repo.on_disk(path).metadata().is_ok_and(|found| found.is_file() && found.len() > SMALL);
+        if self.keeps(path, false) || !is_hidden && self.is_precious(path) {
+            Kept::Always
+        } else if !is_hidden && !is_cache(path) && !is_log(path) && is_small() {
+            Kept::Small
+        } else {
+            Kept::ForCall
+        }
     }
 
     /// A protected name such as `*.pem` is not hunted through ignored directories, since every scan would pay for it.
@@ -145,18 +166,18 @@ impl<'a> Coverage<'a> {
     ) -> Ignored {
         let (repo, mut ignored) = (self.repo, Ignored::default());
         let mut pending: Vec<_> = listed.map(|(path, is_directory)| (path, is_directory, true)).collect();
+        let is_crowded = pending.iter().filter(|(path, ..)| !is_cache(path) && !is_log(path)).count() > MOST_SMALL;
         while let Some((path, is_directory, is_listed)) = pending.pop() {
             let is_cache = is_cache(&path);
             let is_destroyed = !is_cache && path.containers().any(|container| destroyed.contains(container));
             if self.skips(&path, is_directory) {
                 ignored.unseen.insert(path);
             } else if !is_directory {
-                match is_destroyed {
-                    _ if self.reason_to_keep(&path, !is_listed) == Kept::Always => {
-                        ignored.kept.push((path, Kept::Always));
-                    }
-                    true => ignored.kept.push((path, Kept::ForCall)),
-                    false => drop(ignored.unseen.insert(path)),
+                match self.reason_to_keep(&path, !is_listed) {
+                    Kept::Always => ignored.kept.push((path, Kept::Always)),
+                    Kept::Small if !is_crowded => ignored.kept.push((path, Kept::Small)),
+                    _ if is_destroyed => ignored.kept.push((path, Kept::ForCall)),
+                    _ => drop(ignored.unseen.insert(path)),
                 }
             } else {
                 let holds = |name| repo.on_disk(&path).join(name).exists();
@@ -194,6 +215,37 @@ impl<'a> Coverage<'a> {
         ignored
     }
 
+    /// The stamps of the files at or below those ignored paths that could hold work, as many as a scan can afford.
+    pub fn watch<'p>(&self, unseen: impl Iterator<Item = &'p RepoPath>) -> BTreeMap<RepoPath, Stamp> {
+        let mut groups: Vec<_> = unseen.filter_map(|path| self.files_to_watch(path)).take(MOST_WATCHED).collect();
+        groups.sort_by_key(Vec::len);
+        let files = groups.into_iter().flatten().take(MOST_WATCHED);
+        files.filter_map(|path| Some((path.clone(), OnDisk::stamp_at(self.repo, &path)?))).collect()
+    }
+
+    /// `None` where there are none, or too many.
+    fn files_to_watch(&self, top: &RepoPath) -> Option<Vec<RepoPath>> {
+        let is_wanted =
+            |path: &RepoPath, is_directory| !is_cache(path) && !is_log(path) && !self.skips(path, is_directory);
+        let is_directory = is_wanted(top, true).then(|| self.repo.on_disk(top).symlink_metadata().ok())??.is_dir();
+        let (mut pending, mut files, mut seen) = (vec![(top.clone(), is_directory)], Vec::new(), 0);
+        while let Some((path, is_directory)) = pending.pop() {
+            let holds = |name| self.repo.on_disk(&path).join(name).exists();
+            if !is_directory {
+                files.push(path);
+            } else if !CACHE_MARKS.into_iter().chain([".git"]).any(holds) {
+                for entry in fs::read_dir(self.repo.on_disk(&path)).into_iter().flatten().flatten() {
+                    seen += 1;
+                    (seen <= MOST_WATCHED_IN_ONE).then_some(())?;
+                    let inner = path.join(entry.file_name().as_encoded_bytes())?;
+                    let is_directory = entry.file_type().is_ok_and(|kind| kind.is_dir());
+                    pending.extend(is_wanted(&inner, is_directory).then_some((inner, is_directory)));
+                }
+            }
+        }
+        (!files.is_empty()).then_some(files)
+    }
+
     /// The files and directories that would have been saved before these paths are destroyed.
     pub fn files_within(&self, destroyed: &BTreeSet<RepoPath>, deadline: Instant) -> Result<Vec<RepoPath>> {
         if destroyed.is_empty() || !self.is_enabled() {
@@ -203,7 +255,7 @@ impl<'a> Coverage<'a> {
         let Ignored { kept, unfinished, .. } = self.sort(status.ignored(), destroyed, deadline);
         let ignored = kept.into_iter().map(|(path, _)| path).chain(unfinished.into_iter().map(|(path, _)| path));
         let holds_work =
-            |file: &Uncommitted| file.disk == OnDisk::Different || file.index.is_some() && file.index != file.head;
+            |file: &Uncommitted| file.disk == git::OnDisk::Different || file.index.is_some() && file.index != file.head;
         let work = status.uncommitted.into_iter().filter(|file| !file.is_repository && holds_work(file));
         let work = work.map(|file| file.path).filter(|path| !self.skips(path, false));
         Ok(ignored.chain(work).filter(|path| path.containers().any(|it| destroyed.contains(it))).collect())
@@ -219,6 +271,15 @@ pub fn is_cache(path: &RepoPath) -> bool {
     path.as_bytes().split_str("/").any(|name| {
         CACHE_NAMES.split(' ').any(|cache| cache.as_bytes() == name)
             || CACHE_ENDINGS.split(' ').any(|ending| name.ends_with(ending.as_bytes()))
+    })
+}
+
+/// For an ignored path.
+pub fn is_log(path: &RepoPath) -> bool {
+    path.as_bytes().split_str("/").any(|name| {
+        LOG_NAMES.split(' ').any(|log| log.as_bytes() == name)
+            || LOG_ENDINGS.split(' ').any(|ending| name.ends_with(ending.as_bytes()))
+            || name.contains_str(".log.")
     })
 }
 

@@ -1,14 +1,17 @@
 //! What the working tree has held: steps and their undoing, who wrote each line, and snapshots.
 //!
 //! [`History`] opens the store and reads it. Each job on top of that has a type of its own, and imports run one way:
-//! `undo`, `write`, `record`, `attribute`, `scan`, `store`, `records`.
+//! `snapshot` and `undo`, `write`, `record`, `attribute`, `scan`, `store`, `records`.
 
 mod agents;
 mod attribute;
 mod coverage;
+mod database;
 mod dropped;
 mod failure;
+pub mod forgetting;
 mod notices;
+mod on_disk;
 mod opening;
 pub mod placing;
 mod record;
@@ -20,6 +23,7 @@ mod steps;
 mod store;
 mod texts;
 pub mod undo;
+mod viewer;
 mod write;
 
 pub use agents::NoSuchChoice;
@@ -28,6 +32,7 @@ pub use coverage::{Coverage, is_cache};
 pub use dropped::still_dropped;
 pub use failure::Failure;
 pub use notices::Notices;
+pub use on_disk::OnDisk;
 pub use opening::{History, Repaired};
 pub use record::{Ending, Recorder, Scanned, Script};
 pub use records::{
@@ -37,6 +42,7 @@ pub use records::{
 pub use scan::note_outside_commit;
 pub use store::{Calls, is_busy};
 pub use undo::{Choice, Chosen, How, Undoer};
+pub use viewer::Viewer;
 pub use write::{Skip, Writer, Written, drafts};
 
 impl History<'_> {

@@ -10,7 +10,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::coverage::Coverage;
 use super::records::WorktreeId;
-use super::store::{self, Held, Store};
+use super::store::{self, Store};
+use super::viewer::Viewer;
 use crate::git::{Conversion, Repo};
 use crate::model::{RepoPath, text};
 use crate::platform::store::Lock;
@@ -39,6 +40,8 @@ pub struct History<'a> {
     pub(super) deadline: Instant,
     /// Is told how many of how many files are done.
     pub(super) progress: Box<dyn Fn(usize, usize)>,
+    /// Steps and turns are read without what it may not see.
+    pub(super) viewer: Viewer,
 }
 
 impl<'a> History<'a> {
@@ -50,12 +53,27 @@ impl<'a> History<'a> {
 
     /// `None` where there is none yet, or it is switched off.
     pub fn current(repo: &'a Repo, deadline: Option<Instant>) -> Result<Option<Self>> {
-        if store::exists(repo)? { Self::begin(repo, deadline) } else { Ok(None) }
+        let recorded = store::exists(repo)?.then(|| Self::begin(repo, deadline)).transpose()?;
+        recorded.flatten().map_or(Ok(None), Self::if_begun)
     }
 
     /// Whatever there is, since switching it off takes nothing away.
     pub fn recorded(repo: &'a Repo, deadline: Option<Instant>) -> Result<Option<Self>> {
-        store::exists(repo)?.then(|| Self::new(repo, Coverage::of(repo), deadline)).transpose()
+        Self::stored(repo, deadline)?.map_or(Ok(None), Self::if_begun)
+    }
+
+    /// Like [`recorded`](Self::recorded), even if it holds nothing but snapshots.
+    pub(super) fn stored(repo: &'a Repo, deadline: Option<Instant>) -> Result<Option<Self>> {
+        store::exists(repo)?.then(|| Self::for_snapshots(repo, deadline)).transpose()
+    }
+
+    /// Makes the store if there is none, even where the history is switched off. That does not begin the history.
+    pub(super) fn for_snapshots(repo: &'a Repo, deadline: Option<Instant>) -> Result<Self> {
+        Self::new(repo, Coverage::of(repo), deadline)
+    }
+
+    fn if_begun(self) -> Result<Option<Self>> {
+        Ok(self.store.has_begun()?.then_some(self))
     }
 
     fn new(repo: &'a Repo, coverage: Coverage<'a>, deadline: Option<Instant>) -> Result<Self> {
@@ -70,11 +88,16 @@ impl<'a> History<'a> {
             conversions: RefCell::default(),
             deadline,
             progress: Box::new(|_, _| ()),
+            viewer: Viewer::default(),
         })
     }
 
     pub fn with_progress(self, progress: Box<dyn Fn(usize, usize)>) -> Self {
         Self { progress, ..self }
+    }
+
+    pub fn shown_to(self, viewer: Viewer) -> Self {
+        Self { viewer, ..self }
     }
 
     /// Those that can be read. An error if none can.
@@ -116,18 +139,9 @@ impl<'a> History<'a> {
         Ok(all.into_iter().filter(|path| path.is_dir() && path.with_extension("") == own).collect())
     }
 
-    pub fn held_at(&self, places: &[RepoPath]) -> Result<Held> {
-        self.store.held_at(places)
-    }
-
-    pub fn forget(&self, places: &[RepoPath]) -> Result<Held> {
-        let _lock = self.lock()?;
-        self.store.forget(places)
-    }
-
     /// Fails if the history is damaged or cannot be written.
     pub fn check(repo: &Repo) -> Result<()> {
-        let Some(history) = History::current(repo, None)? else { return Ok(()) };
+        let Some(history) = History::stored(repo, None)? else { return Ok(()) };
         let damaged = history.store.check()?.len();
         ensure!(damaged == 0, "{} of files cannot be read back", text::count(damaged, "saved version"));
         Ok(())
@@ -141,7 +155,7 @@ impl<'a> History<'a> {
             Ok(if damaged.is_empty() { Repaired::Nothing } else { Repaired::Dropped(damaged.len()) })
         };
         store::exists(repo)?;
-        let error = match History::recorded(repo, None).and_then(|found| found.map_or(Ok(Repaired::Nothing), mend)) {
+        let error = match History::stored(repo, None).and_then(|found| found.map_or(Ok(Repaired::Nothing), mend)) {
             Err(error) => error,
             mended => return mended,
         };

@@ -3,16 +3,18 @@
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, BufReader, ErrorKind, Read};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
-use std::path::Path;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
 use rustix::fs::OFlags;
+use soft_canonicalize::soft_canonicalize;
 use unicode_normalization::UnicodeNormalization;
 
 use super::records::PrivateDirectories;
 use super::stamp::Stamp;
+use super::{OnDisk, database};
 use crate::git::Repo;
 use crate::model::{Mode, RepoPath};
 
@@ -93,11 +95,8 @@ pub fn open(path: &Path, found: &Metadata) -> io::Result<Box<dyn Read>> {
     Ok(Box::new(File::from(rustix::fs::open(path, flags, rustix::fs::Mode::empty())?)))
 }
 
-/// Under the git directory, from where a file can be renamed into the working tree. Drafts may hold secrets.
 pub fn workspace(repo: &Repo) -> Result<tempfile::TempDir> {
-    let directory = crate::platform::store::scratch_directory(&repo.worktree_state_dir().join("scratch"))?;
-    fs::set_permissions(&directory, fs::Permissions::from_mode(0o700))?;
-    Ok(directory)
+    repo.workspace()
 }
 
 /// Why no file can be put at `path` without deleting something or leaving the working tree.
@@ -137,10 +136,11 @@ pub fn are_alike(one: &Path, other: &Path) -> bool {
 /// Deletes a file that is still as it was `saved`, and the directories that this leaves empty.
 pub fn remove(repo: &Repo, path: &RepoPath, saved: Option<&Stamp>) -> Result<()> {
     ensure!(
-        repo.is_file_on_disk(path) && Stamp::of(&repo.on_disk(path)).as_ref() == saved,
+        repo.is_file_on_disk(path) && OnDisk::stamp_at(repo, path).as_ref() == saved,
         "someone changed it meanwhile"
     );
-    fs::remove_file(repo.on_disk(path)).context("cannot delete it")?;
+    let file = repo.on_disk(path);
+    replacing(&file, false, || fs::remove_file(&file).context("cannot delete it"))?;
     let here = std::env::current_dir().unwrap_or_default();
     let directories: Vec<_> = path.directories().map(|directory| repo.on_disk(&RepoPath::new(directory))).collect();
     // The failure to expect is that something is still in it.
@@ -148,13 +148,24 @@ pub fn remove(repo: &Repo, path: &RepoPath, saved: Option<&Stamp>) -> Result<()>
     Ok(())
 }
 
-/// `saved` is the file that was there when it was saved.
+/// Replaces or deletes a file, and with a database also what SQLite keeps beside it.
+fn replacing(file: &Path, by_database: bool, replace: impl FnOnce() -> Result<()>) -> Result<()> {
+    let is_database = !file.is_symlink() && database::is_database(file);
+    if is_database {
+        database::ensure_closed(file)?;
+    }
+    replace()?;
+    if is_database || by_database { database::remove_side_files(file) } else { Ok(()) }
+}
+
+/// `saved` is the file that was there when it was saved. `link` is the symlink through which the draft was reached.
 pub fn put(
     repo: &Repo,
     draft: &Path,
     path: &RepoPath,
     saved: Option<&Stamp>,
     private: &PrivateDirectories,
+    link: Option<&RepoPath>,
 ) -> Result<()> {
     if let Some(why) = obstacle(repo, path) {
         bail!(why);
@@ -168,18 +179,36 @@ pub fn put(
     if target.symlink_metadata().is_ok_and(|found| found.is_dir()) {
         fs::remove_dir(&target)?;
     } else {
-        ensure!(Stamp::of(&target).as_ref() == saved, "someone changed it meanwhile");
+        ensure!(OnDisk::stamp_at(repo, path).as_ref() == saved, "someone changed it meanwhile");
     }
-    match fs::rename(draft, &target) {
-        Err(error) if error.kind() == ErrorKind::CrossesDevices => {
-            let beside =
-                tempfile::Builder::new().prefix(".guard-").make_in(directory, |copy| match draft.read_link() {
-                    Ok(destination) => symlink(destination, copy),
-                    Err(_) => fs::copy(draft, copy).map(drop),
-                });
-            beside.and_then(|copy| Ok(copy.persist(&target)?))
+    if let Some(link) = link.map(RepoPath::as_path) {
+        if let (true, Ok(real)) = (target.read_link().is_ok_and(|now| now == link), soft_canonicalize(&target)) {
+            return move_into_place(draft, &real);
         }
-        other => other,
+        // Only the link has gone, as after `rm` or `sed -i`.
+        let is_elsewhere = |real: &PathBuf| !real.starts_with(repo.root());
+        if directory.join(link).canonicalize().ok().filter(is_elsewhere).is_some_and(|real| are_alike(draft, &real)) {
+            fs::remove_file(draft)?;
+            symlink(link, draft)?;
+        }
     }
-    .context("cannot write it")
+    move_into_place(draft, &target)
+}
+
+fn move_into_place(draft: &Path, target: &Path) -> Result<()> {
+    let by_copy = || {
+        let copy = |copy: &Path| match draft.read_link() {
+            Ok(destination) => symlink(destination, copy),
+            Err(_) => fs::copy(draft, copy).map(drop),
+        };
+        let beside = tempfile::Builder::new().prefix(".guard-").make_in(target.parent().unwrap_or(target), copy)?;
+        Ok(beside.persist(target)?)
+    };
+    replacing(target, !draft.is_symlink() && database::is_database(draft), || {
+        match fs::rename(draft, target) {
+            Err(error) if error.kind() == ErrorKind::CrossesDevices => by_copy(),
+            other => other,
+        }
+        .context("cannot write it")
+    })
 }

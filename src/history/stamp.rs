@@ -20,6 +20,11 @@ impl Stamp {
         path.symlink_metadata().ok().as_ref().map(Self::from)
     }
 
+    /// Stands for this file and another together.
+    pub fn and(self, other: Self) -> Self {
+        Self { inode: self.inode ^ other.inode, size: self.size + other.size, changed: self.changed.max(other.changed) }
+    }
+
     /// Whether the inode surely last changed before `time`. File systems keep a coarse clock, some in whole seconds,
     /// so a stamp that is no older than the reading of its file could also stand for a later write.
     pub fn predates(self, time: Timestamp) -> bool {

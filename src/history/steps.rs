@@ -6,6 +6,8 @@ use anyhow::{Context, Result};
 
 use super::opening::History;
 use super::records::{ChangeRecord, Query, Step, StepChange, StepId, Turn, TurnId, Version, are_same};
+use super::store::Calls;
+use super::viewer::Viewer;
 use crate::model::{AgentName, ObjectId, RepoPath};
 
 /// A search for recent steps ends after so many in a row that are too old.
@@ -20,7 +22,19 @@ impl History<'_> {
     /// Those of them that are kept.
     pub fn steps_numbered(&self, ids: impl IntoIterator<Item = StepId>) -> Result<Vec<Step>> {
         let calls = self.calls(None)?;
-        ids.into_iter().filter_map(|id| self.store.step(id, self.worktree, &calls).transpose()).collect()
+        ids.into_iter().filter_map(|id| self.read_step(id, &calls).transpose()).collect()
+    }
+
+    fn read_step(&self, id: StepId, calls: &Calls) -> Result<Option<Step>> {
+        let Some(step) = self.store.step(id, self.worktree, calls)? else { return Ok(None) };
+        let command = step.command.as_ref().map(|command| self.viewer.command(step.agent.as_ref(), command));
+        Ok(Some(Step { command, ..step }))
+    }
+
+    /// Whether the viewer may see the lines of a change. An agent may not where git ignores the file.
+    pub fn may_show(&self, change: &StepChange) -> Result<bool> {
+        let is_open = matches!(self.viewer, Viewer::Person) || change.record.head.is_some();
+        Ok(is_open || !change.record.is_passing && !self.repo.is_ignored(&change.path)?)
     }
 
     /// The latest first, up to `limit` of them. Only those that are returned are read.
@@ -44,13 +58,14 @@ impl History<'_> {
         while let page @ [.., last] = &self.store.page_of_steps(query, self.worktree, before)?[..] {
             before = *last;
             for &id in page {
-                let Some(step) = self.store.step(StepId(id), self.worktree, &calls)? else { continue };
+                let Some(step) = self.read_step(StepId(id), &calls)? else { continue };
                 too_old = if query.since.is_some_and(|since| step.time < since) { too_old + 1 } else { 0 };
                 let is_match = too_old == 0
                     && (step.is_here || query.all_worktrees)
                     && query.by.is_none_or(|agent| step.involves(agent))
                     && (!query.by_nobody || step.agent.is_none())
                     && (step.changes().iter().any(|change| is_wanted(&change.path))
+                        || step.unstaged.keys().any(is_wanted)
                         || query.paths.is_empty() && step.moved_head().is_some());
                 if too_old > OLD_STEPS_PASSED || is_match && !visit(step) {
                     return Ok(());
@@ -69,7 +84,8 @@ impl History<'_> {
         let Some(turn) = self.store.turn(id)? else { return Ok(None) };
         let mut steps = self.steps_numbered(self.store.steps_of_turn(id)?)?;
         steps.retain(|step| step.is_here && step.involves(&turn.agent));
-        Ok(Some(Turn { steps, ..turn }))
+        let prompt = turn.prompt.clone().filter(|_| self.viewer.may_read(&turn.agent));
+        Ok(Some(Turn { prompt, steps, ..turn }))
     }
 
     /// The turn that an agent, or the one that started it, is in the middle of.

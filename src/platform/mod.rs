@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod input;
+pub mod open_files;
 pub mod paths;
 pub mod process;
 pub mod store;

@@ -2,6 +2,7 @@
 
 mod branch;
 mod changed;
+mod staged;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -263,11 +264,12 @@ impl<'a> Recorder<'a> {
                 (moved.staged, moved.dropped) = (undoes.staged.clone(), Vec::new());
                 self.history.store.set_scanned_head(self.history.worktree, head.to.as_ref())?;
             }
-            let steps = if found.differences.is_empty() && moved.is_none() {
+            let mut steps = if found.differences.is_empty() && moved.is_none() {
                 Vec::new()
             } else {
                 Assignment::new(self.history, self.history.repo.root(), moment, &open, &head)?.record(&found, moved)?
             };
+            self.record_unstaged(&view, &listing, &open, &mut steps)?;
             listing
                 .whole
                 .as_ref()
@@ -325,6 +327,9 @@ impl<'a> Recorder<'a> {
         let recorder = Assignment::new(self.history, &root, Moment::Between, &open, &head)?.in_removed(worktree);
         let steps =
             recorder.record(&Found { differences: deleted.map(deletion).collect(), ..Found::default() }, None)?;
+        if let Some(step) = steps.last() {
+            self.history.store.add_unstaged(*step, self.history.store.last_view(worktree)?.staged)?;
+        }
         self.history.store.drop_scans(worktree)?;
         Ok(steps)
     }

@@ -1,6 +1,6 @@
 //! What the last scan found.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::authors::Authors;
 use super::version::{Version, are_same};
 use crate::history::stamp::Stamp;
-use crate::model::{ObjectId, RepoPath};
+use crate::model::{Entry, ObjectId, RepoPath};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Recorded {
@@ -20,8 +20,10 @@ pub struct Recorded {
     /// What HEAD held.
     pub head: Option<Version>,
     pub authors: Authors,
-    /// An ignored file, recorded only because a call was about to write or destroy it.
+    /// An ignored file, recorded only because it is small, or because a call was about to write or destroy it.
     pub is_passing: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_small: bool,
     /// For a database that a server keeps writing: when it was last read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub served_since: Option<Timestamp>,
@@ -64,6 +66,10 @@ pub struct View {
     pub ignored: Vec<(RepoPath, bool)>,
     pub directories: BTreeSet<RepoPath>,
     pub rules: Vec<u64>,
+    /// Some of the unseen files, of which only a change is noticed.
+    pub watched: BTreeMap<RepoPath, Stamp>,
+    /// What only the index holds. The store has each blob.
+    pub staged: BTreeMap<RepoPath, Entry>,
 }
 
 impl View {

@@ -131,6 +131,8 @@ pub struct Step {
     /// Whether it has been taken back whole.
     pub is_undone: bool,
     pub undoes: Vec<i64>,
+    /// What only the index held before, and nothing held afterwards. The store has each blob.
+    pub unstaged: BTreeMap<RepoPath, Entry>,
     pub worktree: WorktreeId,
     /// The oldest first. A path that several scans saw change comes several times.
     pub parts: Vec<StepChange>,

@@ -25,6 +25,9 @@ pub enum Place {
         /// For a file that git converts and calls unchanged: the id of its bytes. The version's id is then its blob's.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         bytes: Option<ObjectId>,
+        /// For a file that the worktree reaches through an ignored symlink: what that points at.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        link: Option<RepoPath>,
     },
     /// The id then only tells it from other versions.
     Nowhere(Unsaved),
@@ -44,6 +47,12 @@ pub enum Unsaved {
     Unreadable,
     BeingWritten,
     NotRecorded,
+    /// Only its changes are noticed.
+    Ignored,
+    Repository,
+    ReservedName,
+    Forgotten,
+    Damaged,
 }
 
 impl Unsaved {
@@ -57,6 +66,11 @@ impl Unsaved {
             Self::Unreadable => "unreadable",
             Self::BeingWritten => "being written",
             Self::NotRecorded => "in a cache, a nested repository or history.skip, where nothing is recorded",
+            Self::Ignored => "ignored by git, and large or in an ignored directory, and not in history.keep",
+            Self::Repository => "in a repository of its own",
+            Self::ReservedName => "named in a way that git cannot store",
+            Self::Forgotten => "erased by `guard forget`",
+            Self::Damaged => "damaged in the history",
         }
     }
 }
@@ -68,9 +82,9 @@ impl Version {
         is_content.then(|| Self { id: entry.id.clone(), mode: entry.mode, place: Place::Git })
     }
 
-    /// For a file that is there, and that the history does not record.
-    pub fn unrecorded(no_content: &ObjectId) -> Self {
-        Self { id: no_content.clone(), mode: Mode::File, place: Place::Nowhere(Unsaved::NotRecorded) }
+    /// For a file that is there, and that the history does not hold.
+    pub fn nowhere(id: ObjectId, why: Unsaved) -> Self {
+        Self { id, mode: Mode::File, place: Place::Nowhere(why) }
     }
 
     pub fn unsaved(&self) -> Option<Unsaved> {

@@ -1,31 +1,28 @@
 //! Finds how the disk differs from what was last recorded, and saves what is new.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
-use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
 use super::Scanner;
 use super::comparison::{Arrival, Before, Known, compare};
-use super::listing::{Listed, Listing};
-use crate::git::{Conversion, HeadMove};
+use super::listing::Listing;
+use super::reading::{File, Reader, is_content};
+use crate::git::HeadMove;
 use crate::history::coverage::{Kept, is_database};
+use crate::history::database;
+use crate::history::on_disk::OnDisk;
 use crate::history::opening::History;
 use crate::history::placing::{self, Directories};
 use crate::history::records::{CallKind, LastScan, OpenCall, Place, Recorded, Unsaved, Version, View};
-use crate::history::stamp::{self, Stamp};
-use crate::history::store::Saver;
-use crate::model::{Mode, ObjectId, RepoPath};
+use crate::history::stamp;
+use crate::model::{ObjectId, RepoPath};
 
 /// Ignored files may push out only steps that are older than this.
 const PROTECTED_FROM_IGNORED: SignedDuration = SignedDuration::from_hours(24);
 /// Unless they take less than this part of the budget.
 const NEGLIGIBLE_PART: u64 = 100;
-/// For one file's rows.
-const TIME_TO_RECORD: Duration = Duration::from_micros(100);
 /// A file tool empties a file and then fills it, well within this time.
 const TIME_TO_WRITE: SignedDuration = SignedDuration::from_secs(10);
 /// A database of this size that changes between calls has a server behind it, and is read only so often.
@@ -81,45 +78,9 @@ struct Scan<'a> {
     view: &'a View,
     open: &'a [OpenCall],
     moved: Moved,
-    saver: Saver<'a>,
-    directories: Directories<'a>,
-    largest: u64,
-    /// How many more bytes files may hold. Working that out is left until something is to be saved.
-    room: Option<u64>,
+    reader: Reader<'a>,
     is_whole: bool,
     found: Found,
-}
-
-/// One path, as it is and as it was recorded.
-struct Entry {
-    path: RepoPath,
-    recorded: Option<Recorded>,
-    /// `None` for a path that is as in HEAD, or has gone out of view.
-    listed: Option<Listed>,
-    head: Option<Version>,
-    on_disk: Option<Metadata>,
-}
-
-impl Entry {
-    fn stamp(&self) -> Option<Stamp> {
-        self.on_disk.as_ref().map(Stamp::from)
-    }
-
-    fn size(&self) -> u64 {
-        self.on_disk.as_ref().map_or(0, Metadata::len)
-    }
-
-    fn is_untouched(&self) -> bool {
-        self.recorded.as_ref().is_some_and(|recorded| recorded.stamp == self.stamp())
-    }
-
-    /// Whether git ignores it, and it is recorded only for the sake of a call.
-    fn is_passing(&self) -> bool {
-        match &self.listed {
-            Some(listed) => listed.kept == Some(Kept::ForCall),
-            None => self.recorded.as_ref().is_some_and(|recorded| recorded.is_passing),
-        }
-    }
 }
 
 impl Scanner<'_> {
@@ -131,60 +92,53 @@ impl Scanner<'_> {
         view: &View,
         open: &[OpenCall],
     ) -> Result<Found> {
-        let (is_whole, mut recorded) = (listing.whole.is_some(), std::mem::take(&mut listing.recorded));
         let (moved, reflog) = match last {
             Some(last) if last.head != listing.head => self.moved(last.head.as_ref(), listing)?,
             _ => Default::default(),
         };
-        let unlisted = recorded.keys().chain(moved.before_commit.keys());
-        let unlisted: BTreeSet<_> = unlisted.filter(|path| !listing.paths.contains_key(*path)).cloned().collect();
-        let mut committed = self.history.versions_at(listing.head.as_ref(), &unlisted)?;
-        let misspelt = placing::misspelt(self.history.repo, listing.paths.keys().chain(&unlisted))?;
-
-        let listed = listing.paths.iter().map(|(path, it)| (path.clone(), it.head.clone(), Some(it.clone())));
-        let unlisted = unlisted.into_iter().map(|path| (path.clone(), committed.remove(&path), None));
-        let mut directories = Directories::of(self.history.repo);
-        let entries = listed.chain(unlisted).map(|(path, head, listed)| {
-            let is_reachable = directories.lead_to(&path) && !misspelt.contains(&path);
-            let untouched = listing.untouched.get(&path).filter(|_| listed.is_some()).cloned();
-            let on_disk = untouched.or_else(|| self.history.repo.on_disk(&path).symlink_metadata().ok());
-            let on_disk = on_disk.filter(|found| is_reachable && (found.is_file() || found.is_symlink()));
-            Entry { recorded: recorded.remove(&path), path, listed, head, on_disk }
-        });
-        let mut entries: Vec<_> = entries.collect();
-        // Where time or room runs out, it should be for the fewest files, and the least precious.
-        entries.sort_by_key(|entry| (entry.is_passing(), entry.size()));
-
-        let like = listing.head.clone().map_or_else(|| self.history.repo.empty_tree(), Ok)?;
-        let to_record = TIME_TO_RECORD * u32::try_from(entries.iter().filter(|it| !it.is_untouched()).count())?;
+        let unlisted = listing.recorded.keys().chain(moved.before_commit.keys());
+        let unlisted = unlisted.filter(|path| !listing.paths.contains_key(*path)).cloned().collect();
+        let mut files = self.files(listing, unlisted)?;
         let mut scan = Scan {
             history: self.history,
             last,
             view,
             open,
             moved,
-            saver: self
-                .history
-                .store
-                .saver(like, self.history.deadline.checked_sub(to_record).unwrap_or(self.history.deadline))?,
-            directories,
-            largest: self.history.coverage.budget().map_or(u64::MAX, |(size, _)| size / 2),
-            room: None,
-            is_whole,
+            reader: Reader::new(self.history, listing, &files)?,
+            is_whole: listing.whole.is_some(),
             found: Found { outside: self.outside_commits(&reflog, open)?, reflog, ..Found::default() },
         };
         scan.found.unsaved.extend(listing.unfinished.iter().cloned());
-        scan.leave_out_what_has_no_room(&mut entries)?;
-        let unasked = entries.iter().filter(|it| it.head.is_some() && !it.is_untouched() && it.on_disk.is_some());
-        self.history.learn_conversions(
-            unasked.filter(|it| it.listed.as_ref().is_some_and(|it| !is_whole || it.is_clean)).map(|it| &it.path),
-        )?;
-        let total = entries.len();
-        for (done, entry) in entries.into_iter().enumerate() {
+        scan.notice_unsaved_changes(listing, &mut files)?;
+        scan.leave_out_what_has_no_room(&mut files)?;
+        let total = files.len();
+        for (done, file) in files.into_iter().enumerate() {
             (self.history.progress)(done, total);
-            scan.look_at(entry)?;
+            scan.look_at(file)?;
         }
+        scan.save_what_is_only_staged(listing)?;
         Ok(scan.found)
+    }
+
+    /// Those that are listed, and some others. It takes the records out of the listing.
+    pub(super) fn files(&self, listing: &mut Listing, unlisted: BTreeSet<RepoPath>) -> Result<Vec<File>> {
+        let mut committed = self.history.versions_at(listing.head.as_ref(), &unlisted)?;
+        let misspelt = placing::misspelt(self.history.repo, listing.paths.keys().chain(&unlisted))?;
+        let listed = listing.paths.iter().map(|(path, it)| (path.clone(), it.head.clone(), Some(it.clone())));
+        let unlisted = unlisted.into_iter().map(|path| (path.clone(), committed.remove(&path), None));
+        let mut directories = Directories::of(self.history.repo);
+        let files = listed.chain(unlisted).map(|(path, head, listed)| {
+            let is_reachable = directories.lead_to(&path) && !misspelt.contains(&path);
+            let untouched = listing.untouched.remove(&path).filter(|_| listed.is_some());
+            let on_disk = untouched.or_else(|| OnDisk::at(self.history.repo, &path));
+            let on_disk = on_disk.filter(|found| is_reachable && is_content(found));
+            File { recorded: listing.recorded.remove(&path), path, listed, head, on_disk }
+        });
+        let mut files: Vec<_> = files.collect();
+        // Where time or room runs out, it should be for the fewest files, and the least precious.
+        files.sort_by_cached_key(|file| (file.is_passing(), file.size()));
+        Ok(files)
     }
 
     fn moved(&self, from: Option<&ObjectId>, listing: &Listing) -> Result<(Moved, Vec<HeadMove>)> {
@@ -217,67 +171,118 @@ impl Scanner<'_> {
 }
 
 impl Scan<'_> {
+    /// A watched file that changes during a call gets a record of what it was, so that the change is found.
+    fn notice_unsaved_changes(&self, listing: &Listing, files: &mut Vec<File>) -> Result<()> {
+        let Some((_, now)) = listing.whole.as_ref().filter(|_| self.open.iter().any(is_running)) else { return Ok(()) };
+        for (path, stamp) in self.view.watched.iter().filter(|(path, stamp)| now.watched.get(*path) != Some(stamp)) {
+            let on_disk = OnDisk::at(self.history.repo, path).filter(is_content);
+            if on_disk.as_ref().is_some_and(|found| found.stamp == *stamp) {
+                continue;
+            }
+            let version = Some(self.reader.unsaved(*stamp, Unsaved::Ignored)?);
+            let recorded = Recorded { version, stamp: Some(*stamp), is_passing: true, ..Recorded::default() };
+            match files.iter_mut().find(|file| file.path == *path) {
+                Some(file) => _ = file.recorded.get_or_insert(recorded),
+                None => {
+                    files.push(File {
+                        path: path.clone(),
+                        recorded: Some(recorded),
+                        listed: None,
+                        head: None,
+                        on_disk,
+                    });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn save_what_is_only_staged(&mut self, listing: &mut Listing) -> Result<()> {
+        let Some((_, view)) = &mut listing.whole else { return Ok(()) };
+        for (path, staged) in listing.staged.iter().filter(|(path, _)| !self.history.skips(path)) {
+            let (Some(entry), true) = staged else { continue };
+            match self.reader.save_blob(&entry.id)? {
+                Some(why) => _ = self.found.unsaved.entry(path.clone()).or_insert(why),
+                None => _ = view.staged.insert(path.clone(), entry.clone()),
+            }
+        }
+        Ok(())
+    }
+
     /// The ignored files that a call destroys are saved all or not at all, and never at the cost of recent steps.
-    fn leave_out_what_has_no_room(&mut self, entries: &mut Vec<Entry>) -> Result<()> {
-        let largest = self.largest;
-        let is_new = |entry: &Entry| entry.is_passing() && entry.recorded.is_none() && entry.size() <= largest;
-        let size: u64 = entries.iter().filter(|entry| is_new(entry)).map(Entry::size).sum();
+    fn leave_out_what_has_no_room(&mut self, files: &mut Vec<File>) -> Result<()> {
+        let largest = self.reader.largest;
+        let is_new = |file: &File| file.is_passing() && file.recorded.is_none() && file.size() <= largest;
+        let size: u64 = files.iter().filter(|file| is_new(file)).map(File::size).sum();
         let budget = self.history.coverage.budget().map(|(budget, _)| budget);
         let Some(budget) = budget.filter(|budget| size > budget / NEGLIGIBLE_PART) else { return Ok(()) };
         let store = &self.history.store;
         if size < budget {
             store.shrink(budget - size, store.last_step_before(Timestamp::now() - PROTECTED_FROM_IGNORED)?)?;
         }
-        if store.size()? + size > budget {
-            let left_out = entries.extract_if(.., |entry| is_new(entry));
-            self.found.unsaved.extend(left_out.map(|entry| (entry.path, Unsaved::NoRoom)));
+        if store.size()? + size > budget + store.size_of_snapshots()? {
+            let left_out = files.extract_if(.., |file| is_new(file));
+            self.found.unsaved.extend(left_out.map(|file| (file.path, Unsaved::NoRoom)));
         }
         Ok(())
     }
 
     /// Whether the file is in the middle of being written, so that a later scan will tell more for less.
-    fn can_wait(&self, entry: &Entry) -> bool {
-        let Some(stamp) = entry.stamp().filter(|_| !entry.is_untouched()) else { return false };
+    fn can_wait(&self, file: &File) -> bool {
+        let Some(stamp) = file.stamp().filter(|_| !file.is_untouched()) else { return false };
         let now = Timestamp::now();
-        let mut writers = self.open.iter().filter(|open| open.call.plan.writes.contains_key(&entry.path));
-        if entry.size() == 0 && self.is_whole && !stamp.predates(now - TIME_TO_WRITE) {
+        let mut writers = self.open.iter().filter(|open| open.call.plan.writes.contains_key(&file.path));
+        if file.size() == 0 && self.is_whole && !stamp.predates(now - TIME_TO_WRITE) {
             return writers.any(|open| open.call.kind == CallKind::Files && open.state.may_have_run());
         }
-        let since = entry.recorded.as_ref().and_then(|recorded| recorded.served_since);
-        let is_concerned = |open: &OpenCall| open.call.plan.names(&entry.path);
+        let since = file.recorded.as_ref().and_then(|recorded| recorded.served_since);
+        let is_concerned = |open: &OpenCall| open.call.plan.names(&file.path);
         since.is_some_and(|since| (SignedDuration::ZERO..SERVER_PAUSE).contains(&now.duration_since(since)))
-            && entry.listed.as_ref().is_some_and(|listed| !listed.is_at_stake)
+            && file.listed.as_ref().is_some_and(|listed| !listed.is_at_stake)
             && !self.open.iter().any(is_concerned)
     }
 
-    fn look_at(&mut self, entry: Entry) -> Result<()> {
-        let History { store, worktree, coverage, .. } = self.history;
-        if entry.listed.is_none() && coverage.skips(&entry.path, false) {
-            return store.set_file(*worktree, &entry.path, None);
-        } else if self.moved.earlier.is_none() && self.can_wait(&entry) {
+    fn look_at(&mut self, mut file: File) -> Result<()> {
+        let History { repo, store, worktree, coverage, .. } = self.history;
+        let is_side_file =
+            || database::owner_of(&file.path).is_some_and(|it| database::is_database(&repo.on_disk(&it)));
+        if file.listed.is_none() && (coverage.skips(&file.path, false) || file.head.is_none() && is_side_file()) {
+            return store.set_file(*worktree, &file.path, None);
+        } else if self.moved.earlier.is_none() && self.can_wait(&file) {
             return Ok(());
         }
         // Git says nothing of a missing file that it was told not to look at.
         let was_edited = |recorded: &Recorded| recorded.version.is_some() && recorded.is_uncommitted();
-        let has_vanished = entry.on_disk.is_none() && entry.recorded.as_ref().is_some_and(was_edited);
-        let is_clean = entry.listed.is_none() && entry.head.is_some() && !has_vanished;
-        let (version, is_settled) = if is_clean { (entry.head.clone(), true) } else { self.read(&entry)? };
-        self.found.unsaved.extend(version.as_ref().and_then(Version::unsaved).map(|why| (entry.path.clone(), why)));
-        let is_followed = entry.listed.is_some() && version.as_ref().is_none_or(|it| it.place != Place::Git);
-        let is_running = |open: &OpenCall| open.call.kind != CallKind::Background && open.state.may_have_run();
-        let is_served = entry.size() >= LARGE_DATABASE
-            && is_database(&entry.path)
-            && entry.recorded.as_ref().is_some_and(|it| it.served_since.is_some() || !self.open.iter().any(is_running));
+        let has_vanished = file.on_disk.is_none() && file.recorded.as_ref().is_some_and(was_edited);
+        let is_clean = file.listed.is_none() && file.head.is_some() && !has_vanished;
+        let was_watched =
+            file.recorded.as_ref().and_then(|it| it.version.as_ref()?.unsaved()) == Some(Unsaved::Ignored);
+        let (version, is_settled) = if is_clean {
+            (file.head.clone(), true)
+        } else if was_watched && file.listed.is_none() {
+            (file.stamp().map(|stamp| self.reader.unsaved(stamp, Unsaved::Ignored)).transpose()?, false)
+        } else {
+            self.reader.read(&mut file)?
+        };
+        let unsaved = version.as_ref().and_then(Version::unsaved).filter(|why| *why != Unsaved::Ignored);
+        self.found.unsaved.extend(unsaved.map(|why| (file.path.clone(), why)));
+        let is_followed = file.listed.is_some() && version.as_ref().is_none_or(|it| it.place != Place::Git);
+        let is_served = file.size() >= LARGE_DATABASE
+            && is_database(&file.path)
+            && file.recorded.as_ref().is_some_and(|it| it.served_since.is_some() || !self.open.iter().any(is_running));
+        let last_read = file.recorded.as_ref().and_then(|recorded| recorded.served_since);
+        let served_since = if file.is_untouched() { last_read } else { is_served.then(Timestamp::now) };
         let mut now = Recorded {
             version,
-            stamp: entry.stamp(),
+            stamp: file.stamp(),
             is_settled,
-            head: entry.head.clone(),
-            is_passing: entry.is_passing(),
-            served_since: (is_served && !entry.is_untouched()).then(Timestamp::now),
+            head: file.head.clone(),
+            is_passing: file.is_passing(),
+            is_small: file.listed.as_ref().is_some_and(|listed| listed.kept == Some(Kept::Small)),
+            served_since,
             ..Recorded::default()
         };
-        let Entry { path, recorded, head, on_disk, .. } = entry;
+        let File { path, recorded, head, on_disk, .. } = file;
         if let Some(unsaved) = recorded.as_ref().filter(|it| it.stamp == now.stamp && it.version != now.version)
             && unsaved.version.as_ref().is_some_and(|version| version.unsaved().is_some())
         {
@@ -304,73 +309,13 @@ impl Scan<'_> {
         let was_left = recorded.map_or(before.arrival == Arrival::Unchanged, |recorded| recorded.head != head);
         self.found.left_by_head.extend((was_left && self.moved.earlier.is_some()).then(|| path.clone()));
         let is_older_file =
-            on_disk.zip(self.last).is_some_and(|(found, last)| stamp::was_born_before(&found, last.started));
+            on_disk.zip(self.last).is_some_and(|(on_disk, last)| stamp::was_born_before(&on_disk.found, last.started));
         let head = before_commit.filter(|_| is_clean || !now.is_uncommitted()).unwrap_or(head);
         self.found.differences.push(Difference { path, before, now, is_followed, head, is_older_file });
         Ok(())
     }
+}
 
-    /// What is on disk, and whether its stamp can stand for it from now on. An unchanged file is not read.
-    fn read(&mut self, entry: &Entry) -> Result<(Option<Version>, bool)> {
-        let Some(found) = &entry.on_disk else { return Ok((None, true)) };
-        let (path, directories) = (&entry.path, self.directories.private_above(&entry.path));
-        let unchanged = entry.recorded.as_ref().filter(|recorded| recorded.is_settled && entry.is_untouched());
-        // Bytes that stand for one of HEAD's blobs do not stand for the next.
-        if let Some(recorded) = unchanged.filter(|recorded| recorded.head == entry.head || recorded.is_uncommitted()) {
-            return Ok((recorded.version.clone().map(|version| version.below(directories)), true));
-        }
-        let (stamp, started, repo) = (Stamp::from(found), Timestamp::now(), self.history.repo);
-        let mode = Mode::from_bits(found.mode()).context("a file has no type")?;
-        // Git has not said that this file differs from HEAD's.
-        let is_unasked = !self.is_whole || entry.listed.as_ref().is_some_and(|listed| listed.is_clean);
-        let is_other_mode = |head: &Version| head.mode != mode && head.mode.is_file() && mode.is_file();
-        let has_new_mode =
-            !self.is_whole && entry.head.as_ref().is_some_and(is_other_mode) && repo.config_flag("core.filemode")?;
-        let committed = entry.head.as_ref().filter(|_| is_unasked && !has_new_mode);
-        let is_converted = committed.is_some() && mode.is_file() && self.history.conversion(path)? != Conversion::None;
-        let needless = committed.filter(|_| !is_converted && entry.recorded.is_none());
-        let replaced = entry.recorded.as_ref().and_then(|recorded| recorded.version.as_ref()?.stored());
-        let saved = match self.obstacle(found.len(), replaced.map_or(0, |(_, size)| size))? {
-            Some(why) => Err(why),
-            None => match placing::open(&repo.on_disk(path), found) {
-                Ok(source) => self.saver.save(source, found.len(), needless.map(|version| &version.id))?,
-                Err(_) => Err(Unsaved::Unreadable),
-            },
-        };
-        let is_as_in_head = |head: &Version| match &saved {
-            _ if self.is_whole => Ok(true),
-            Ok(id) if *id == head.id => Ok(needless.is_some() || is_converted),
-            Ok(_) if !is_converted => Ok(false),
-            Err(Unsaved::Unreadable) => Ok(false),
-            _ => anyhow::Ok(repo.hash_on_disk([path])?.get(path) == Some(&head.id)),
-        };
-        let committed = committed.map(|head| is_as_in_head(head).map(|is| is.then_some(head))).transpose()?.flatten();
-        let (size, permissions) = (found.len(), found.mode() & 0o777);
-        Ok(match (saved, committed) {
-            (Ok(bytes), Some(head)) if is_converted => {
-                let place = Place::Store { size, permissions, directories, bytes: Some(bytes) };
-                (Some(Version { place, ..head.clone() }), stamp.predates(started))
-            }
-            (_, Some(head)) => (Some(head.clone()), true),
-            (Ok(id), None) => {
-                let place = Place::Store { size, permissions, directories, bytes: None };
-                (Some(Version { id, mode, place }), stamp.predates(started))
-            }
-            (Err(why), None) => {
-                let id = self.saver.id_of(&serde_json::to_vec(&stamp)?);
-                (Some(Version { id, mode, place: Place::Nowhere(why) }), false)
-            }
-        })
-    }
-
-    /// Why a file of this size cannot be saved, in the place of one of the size `replaced`.
-    fn obstacle(&mut self, size: u64, replaced: u64) -> Result<Option<Unsaved>> {
-        if size > self.largest || self.saver.is_late() {
-            return Ok(Some(if size > self.largest { Unsaved::TooLarge } else { Unsaved::NoTime }));
-        }
-        let unused = || anyhow::Ok(self.largest.saturating_mul(2).saturating_sub(self.history.store.size_in_use()?));
-        let room = self.room.map_or_else(unused, Ok)?.saturating_add(replaced);
-        self.room = Some(room.checked_sub(size).unwrap_or(room));
-        Ok((size > room).then_some(Unsaved::NoRoom))
-    }
+fn is_running(open: &OpenCall) -> bool {
+    open.call.kind != CallKind::Background && open.state.may_have_run()
 }

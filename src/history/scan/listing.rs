@@ -1,7 +1,7 @@
 //! Which paths a scan has to look at. Git says so in one pass, so that a file that is as in HEAD costs guard nothing.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::fs::{self, Metadata};
+use std::fs;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -10,12 +10,14 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use jiff::Timestamp;
 
 use super::Scanner;
-use crate::git::{Conversion, Status, Uncommitted};
+use crate::git::{self, Conversion, Status, Uncommitted};
 use crate::history::coverage::{self, Kept};
+use crate::history::database;
+use crate::history::on_disk::OnDisk;
 use crate::history::placing::{self, is_reserved};
-use crate::history::records::{LastScan, Planned, Recorded, Unsaved, Version, View};
+use crate::history::records::{LastScan, Planned, Recorded, Unsaved, Version, View, Write};
 use crate::history::stamp::Stamp;
-use crate::model::{ObjectId, RepoPath};
+use crate::model::{Entry, ObjectId, RepoPath};
 
 /// Above this many files, an untracked directory with a cache's name is one that someone forgot to ignore.
 const CROWDED_CACHE: usize = 2000;
@@ -39,13 +41,21 @@ pub struct AtStake {
     destroyed: BTreeSet<RepoPath>,
     /// Their files are saved even if git calls them unchanged, where it converts them.
     written: BTreeSet<RepoPath>,
+    /// These files are watched even in a crowded ignored directory.
+    named: BTreeSet<RepoPath>,
 }
 
 impl AtStake {
     pub fn of<'a>(plans: impl IntoIterator<Item = &'a Planned>) -> Self {
         let mut at_stake = Self::default();
         for plan in plans {
-            at_stake.destroyed.extend(plan.destroys.iter().cloned());
+            // A redirection into a log is routine, and its deletion or a file tool's edit is not.
+            let is_logged_to = |path: &RepoPath| {
+                let writes = plan.writes.get(path).filter(|_| coverage::is_log(path));
+                writes.is_some_and(|writes| writes.iter().all(|write| *write == Write::Content))
+            };
+            at_stake.destroyed.extend(plan.destroys.iter().filter(|path| !is_logged_to(path)).cloned());
+            at_stake.named.extend(plan.arguments.iter().chain(&plan.scripted).cloned());
             at_stake.written.extend(plan.writes.keys().cloned());
         }
         at_stake
@@ -54,6 +64,7 @@ impl AtStake {
     pub fn add(&mut self, other: Self, files: &[RepoPath]) {
         self.destroyed.extend(other.destroyed.into_iter().chain(files.iter().cloned()));
         self.written.extend(other.written.into_iter().chain(files.iter().cloned()));
+        self.named.extend(other.named);
     }
 
     fn covers(&self, path: &RepoPath) -> bool {
@@ -61,6 +72,7 @@ impl AtStake {
     }
 }
 
+#[derive(Default)]
 pub struct Listing {
     pub head: Option<ObjectId>,
     /// Every other path is as in HEAD, or out of view.
@@ -68,11 +80,15 @@ pub struct Listing {
     /// What earlier scans found, of all that was asked about.
     pub recorded: BTreeMap<RepoPath, Recorded>,
     /// Those of them that were seen to be untouched while git was listing, so that the scan need not look again.
-    pub untouched: HashMap<RepoPath, Metadata>,
+    pub untouched: HashMap<RepoPath, OnDisk>,
     /// `None` where only some paths were asked about, and they may be as in HEAD.
     pub whole: Option<(LastScan, View)>,
     /// Directories that should be recorded, and are not.
     pub unfinished: Vec<(RepoPath, Unsaved)>,
+    /// What is uncommitted, and is never recorded.
+    pub passed_over: Vec<(RepoPath, Unsaved)>,
+    /// What the index holds otherwise than HEAD, each with whether the disk holds something else again.
+    pub staged: BTreeMap<RepoPath, (Option<Entry>, bool)>,
 }
 
 impl Scanner<'_> {
@@ -95,8 +111,8 @@ impl Scanner<'_> {
         let read_records = || {
             recorded = self.history.store.files(self.history.worktree);
             untouched.extend(recorded.iter().flatten().filter_map(|(path, file)| {
-                let found = self.history.repo.on_disk(path).symlink_metadata().ok()?;
-                (file.is_settled && file.stamp == Some(Stamp::from(&found))).then(|| (path.clone(), found))
+                let found = OnDisk::at(self.history.repo, path)?;
+                (file.is_settled && file.stamp == Some(found.stamp)).then(|| (path.clone(), found))
             }));
         };
         let status = self.history.repo.status_by_copy(
@@ -112,14 +128,20 @@ impl Scanner<'_> {
         destroyed.extend(self.hidden_by_uncommitted_rules(&uncommitted, &ignored)?);
         let sorted = self.history.coverage.sort(ignored.iter().cloned(), &destroyed, self.history.deadline);
         let mut view = View { unseen: sorted.unseen, rules, ..View::default() };
-        let mut paths = BTreeMap::new();
+        let named = at_stake.named.iter().filter(|path| view.hides(path) && self.history.repo.is_file_on_disk(path));
+        view.watched = self.history.coverage.watch(named.chain(&view.unseen));
+        let (mut paths, mut passed_over, mut staged) = (BTreeMap::new(), Vec::new(), BTreeMap::new());
         for found in uncommitted {
-            if found.is_repository || self.history.coverage.skips(&found.path, false) || is_reserved(&found.path) {
-                view.unseen.insert(found.path);
-            } else {
-                let listed: &mut Listed = paths.entry(found.path).or_default();
-                listed.head = listed.head.take().or(found.head.as_ref().and_then(Version::committed));
+            if found.index != found.head && !found.conflicted && !found.is_intent_to_add && !found.is_repository {
+                staged.insert(found.path.clone(), (found.index.clone(), found.disk != git::OnDisk::AsInIndex));
             }
+            if let Some(why) = self.reason_to_pass_over(&found) {
+                view.unseen.insert(found.path.clone());
+                passed_over.push((found.path, why));
+                continue;
+            }
+            let listed: &mut Listed = paths.entry(found.path).or_default();
+            listed.head = listed.head.take().or(found.head.as_ref().and_then(Version::committed));
         }
         let mut unfinished = sorted.unfinished;
         for crowd in take_out_crowds(&mut paths) {
@@ -129,6 +151,7 @@ impl Scanner<'_> {
         for (path, kept) in sorted.kept {
             paths.entry(path).or_insert(Listed { kept: Some(kept), ..Listed::default() });
         }
+        view.unseen.extend(self.take_out_side_files(&mut paths));
         for (path, head) in self.converted_within(head.as_ref(), &at_stake.written, &paths)? {
             paths.insert(path, Listed { head: Some(head), is_clean: true, ..Listed::default() });
         }
@@ -154,7 +177,37 @@ impl Scanner<'_> {
         let listed_ignored = reused.map_or(started, |last| last.listed_ignored);
         let (branch, rebased_from) = (Some(branch.to_owned()), self.history.repo.tip_being_rebased()?);
         let scan = LastScan { head: head.clone(), branch, rebased_from, started, listed_ignored };
-        Ok(Listing { head, paths, recorded: recorded?, untouched, whole: Some((scan, view)), unfinished })
+        Ok(Listing {
+            head,
+            paths,
+            recorded: recorded?,
+            untouched,
+            whole: Some((scan, view)),
+            unfinished,
+            passed_over,
+            staged,
+        })
+    }
+
+    fn reason_to_pass_over(&self, found: &Uncommitted) -> Option<Unsaved> {
+        if found.is_repository {
+            Some(Unsaved::Repository)
+        } else if is_reserved(&found.path) {
+            Some(Unsaved::ReservedName)
+        } else {
+            self.history.skips(&found.path).then_some(Unsaved::NotRecorded)
+        }
+    }
+
+    /// Takes out what SQLite keeps beside the databases that are listed, since their copies hold that.
+    fn take_out_side_files(&self, paths: &mut BTreeMap<RepoPath, Listed>) -> Vec<RepoPath> {
+        let is_copied =
+            |owner: RepoPath| paths.contains_key(&owner) && database::is_database(&self.history.repo.on_disk(&owner));
+        let untracked = paths.iter().filter(|(_, listed)| listed.head.is_none()).map(|(path, _)| path);
+        let side_files: Vec<_> =
+            untracked.filter(|path| database::owner_of(path).is_some_and(is_copied)).cloned().collect();
+        paths.retain(|path, _| side_files.binary_search(path).is_err());
+        side_files
     }
 
     /// The files that git converts and calls unchanged, at or below some paths. Their bytes are nowhere else.
@@ -257,7 +310,7 @@ impl Scanner<'_> {
         for path in paths.keys() {
             recorded.extend(self.history.store.file(self.history.worktree, path)?.map(|file| (path.clone(), file)));
         }
-        Ok(Listing { head, paths, recorded, untouched: HashMap::new(), whole: None, unfinished: Vec::new() })
+        Ok(Listing { head, paths, recorded, ..Listing::default() })
     }
 
     /// Whether no file has been added, removed or renamed since `time`, and no `.gitignore` has changed.

@@ -1,123 +1,173 @@
-//! Writes files back from a snapshot or a commit. Whatever they replace goes into a snapshot first.
+//! Writes files back from a snapshot, a commit or the index as it was. Whatever they replace goes into a snapshot first.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Result, ensure};
 
-use super::memory::Memory;
-use super::{Description, Source, Taken, capture, take_including};
-use crate::git::Repo;
+use super::{Description, Kind, Source, open, supply, take_in};
+use crate::git::{Objects, Repo};
 use crate::history::drafts::{Content, Draft, Drafts};
-use crate::history::placing;
-use crate::history::stamp::Stamp;
-use crate::model::{Entry, Mode, RepoPath};
+use crate::history::opening::History;
+use crate::history::records::{Actor, Place, Step, Unsaved, Version};
+use crate::history::scan::Scanner;
+use crate::history::{OnDisk, Skip, Written, placing};
+use crate::model::{Entry, Mode, ObjectId, RepoPath};
 
-pub struct Restored {
-    /// The state before. `None` after a dry run.
-    pub undo: Option<Taken>,
-    pub written: Vec<RepoPath>,
-    /// The paths that were left as they are, and why.
-    pub skipped: BTreeMap<RepoPath, String>,
+/// What to write back.
+#[derive(Clone, Copy)]
+pub enum Side<'a> {
+    Files(&'a Source),
+    Staged(&'a Source),
+    /// What only the index held before a step.
+    Unstaged(&'a Step),
 }
 
-/// Restores what `source` holds at or below `paths`. The index is left alone. Without a description for the
-/// snapshot of what it replaces, it is a dry run.
-pub fn restore(
-    repo: &Repo,
-    source: &Source,
-    paths: &[RepoPath],
-    description: Option<&Description>,
-) -> Result<Restored> {
-    let wanted: BTreeSet<_> = paths.iter().collect();
-    let is_wanted = |path: &RepoPath| path.containers().any(|container| wanted.contains(&RepoPath::new(container)));
-    ensure_held(repo, source, paths)?;
-    let mut entries = differing(repo, source, is_wanted)?;
+#[derive(Default)]
+pub struct Restored {
+    pub written: Written,
+    /// The state before. `None` after a dry run.
+    pub snapshot: Option<ObjectId>,
+    /// Why the history does not have it as a step.
+    pub unrecorded: Option<anyhow::Error>,
+}
 
-    let mut skipped = BTreeMap::new();
-    for left in source.left_out().iter().filter(|left| is_wanted(&left.path)) {
-        entries.remove(&left.path);
-        if wanted.contains(&left.path) || is_missed(repo, source, &left.path)? {
-            skipped.insert(left.path.clone(), format!("the snapshot left it out: it was {}", left.reason.describe()));
+/// Restores what lies at or below `places`, or everything, and leaves the index alone. With no actor it is a dry run.
+pub fn restore(repo: &Repo, side: Side, places: &[RepoPath], by: Option<(&Actor, &Description)>) -> Result<Restored> {
+    let history = open(repo)?;
+    let work = || write(&history, side, places, by.map(|(_, description)| description));
+    match by {
+        Some((actor, _)) if history.coverage.is_enabled() && history.store.has_begun()? => {
+            let (mut restored, step) = history.recorder().as_step(actor, work, |restored| &restored.written.paths)?;
+            match step {
+                Ok(step) => restored.written.step = step,
+                Err(error) => restored.unrecorded = Some(error),
+            }
+            Ok(restored)
+        }
+        _ => history.lock().and_then(|_lock| work()),
+    }
+}
+
+fn write(history: &History, side: Side, places: &[RepoPath], description: Option<&Description>) -> Result<Restored> {
+    let (repo, mut skipped, mut versions) = (history.repo, Vec::new(), BTreeMap::new());
+    for (path, version) in differing(history, side.versions(history, places)?)? {
+        let obstacle = match version.unsaved() {
+            Some(why) if places.contains(&path) || is_missed(repo, &path, why)? => {
+                Some(format!("the snapshot left it out: it was {}", why.describe()))
+            }
+            Some(_) => continue,
+            None if version.place == Place::Git && !supply(history, Objects::Private, &version.id)? => {
+                Some("git has pruned the commit that held it".to_owned())
+            }
+            None => placing::obstacle(repo, &path),
+        };
+        match obstacle {
+            Some(why) => skipped.push(Skip::failure(&path, why)),
+            None => _ = versions.insert(path, version),
         }
     }
-    entries.retain(|path, _| placing::obstacle(repo, path).map(|why| skipped.insert(path.clone(), why)).is_none());
-
-    let paths: Vec<_> = entries.keys().cloned().collect();
-    let drafts = drafts(repo, source, entries)?;
-    let mut plan = Vec::new();
-    for path in paths {
-        let stamp = Stamp::of(&repo.on_disk(&path));
+    let (drafts, mut stamps) = (side.drafts(history, &versions)?, BTreeMap::new());
+    for path in versions.into_keys() {
+        // Taken first, so that any later write is noticed.
+        let stamp = OnDisk::stamp_at(repo, &path);
         match drafts.is_in_place(&path) {
             Ok(true) => {}
-            Ok(false) => plan.push((path, stamp)),
-            Err(error) => drop(skipped.insert(path, format!("{error:#}"))),
+            Ok(false) => _ = stamps.insert(path, stamp),
+            Err(error) => skipped.push(Skip::failure(&path, format!("{error:#}"))),
         }
     }
 
-    let replaced: Vec<_> = plan.iter().map(|(path, ..)| path.clone()).collect();
-    let Some(description) = description else { return Ok(Restored { undo: None, written: replaced, skipped }) };
-    let undo = take_including(repo, description, &replaced)?;
-    let unsaved: BTreeMap<_, _> = undo.left_out.iter().map(|left| (&left.path, left.reason)).collect();
-    let mut written = Vec::new();
-    for (path, stamp) in plan {
-        let outcome = match unsaved.get(&path) {
-            Some(reason) => Err(format!("the file there cannot be saved first: it is {}", reason.describe())),
-            None => drafts.put(&path, stamp.as_ref()).map_err(|error| format!("{error:#}")),
-        };
-        match outcome {
-            Ok(()) => written.push(path),
-            Err(why) => drop(skipped.insert(path, why)),
-        }
+    let mut paths: Vec<_> = stamps.keys().cloned().collect();
+    let before = description.map(|description| take_in(history, Kind::BeforeLoss, description, &paths)).transpose()?;
+    if let Some(before) = &before {
+        paths.retain(|path| {
+            let failure = match before.left_out.get(path) {
+                Some(why) => Some(format!("the file there cannot be saved first: it is {}", why.describe())),
+                None => drafts.put(path, stamps[path].as_ref()).err().map(|error| format!("{error:#}")),
+            };
+            failure.map(|why| skipped.push(Skip::failure(path, why))).is_none()
+        });
     }
-    Ok(Restored { undo: Some(undo), written, skipped })
+    skipped.sort_by(|one, other| one.path.cmp(&other.path));
+    let written = Written { paths, skipped, step: None };
+    Ok(Restored { written, snapshot: before.map(|taken| taken.id), unrecorded: None })
+}
+
+/// Leaves out the versions that HEAD has, and that the disk has as HEAD does.
+fn differing(history: &History, mut versions: BTreeMap<RepoPath, Version>) -> Result<BTreeMap<RepoPath, Version>> {
+    let now = Scanner::of(history).list_uncommitted(&[])?;
+    let passed_over: HashSet<_> = now.passed_over.into_iter().map(|(path, _)| path).collect();
+    let committed = history.versions_at(now.head.as_ref(), versions.keys())?;
+    versions.retain(|path, version| {
+        committed.get(path) != Some(version) || now.paths.contains_key(path) || path.is_within(&passed_over)
+    });
+    Ok(versions)
 }
 
 /// Whether a path that the snapshot left out has gone since, or had edits that git may have undone.
-fn is_missed(repo: &Repo, source: &Source, path: &RepoPath) -> Result<bool> {
-    Ok(!repo.exists_on_disk(path) || repo.entry_at(&source.commit, path)?.is_some_and(|entry| entry.mode.is_file()))
+fn is_missed(repo: &Repo, path: &RepoPath, why: Unsaved) -> Result<bool> {
+    let is_asked_for = !matches!(why, Unsaved::Forgotten | Unsaved::NotRecorded);
+    Ok(is_asked_for && (!repo.exists_on_disk(path) || repo.is_file_on_disk(path) && repo.tracks(path)?))
 }
 
-fn ensure_held(repo: &Repo, source: &Source, paths: &[RepoPath]) -> Result<()> {
-    let held = repo.entries_at(&source.commit, paths.iter().filter(|path| !path.is_root()))?;
-    for path in paths {
-        let is_known =
-            path.is_root() || held.contains_key(path) || source.left_out().iter().any(|left| left.path == *path);
-        ensure!(is_known, "{} does not hold {path}", source.commit.short());
+impl Side<'_> {
+    fn versions(self, history: &History, places: &[RepoPath]) -> Result<BTreeMap<RepoPath, Version>> {
+        let as_version = |(path, entry): (RepoPath, Option<Entry>)| (path, entry.as_ref().and_then(Version::committed));
+        let committed = |source: &Source| {
+            anyhow::Ok(source.committed(history, places)?.map(|(path, entry)| as_version((path, Some(entry)))))
+        };
+        let (all, name): (BTreeMap<_, _>, _) = match self {
+            Self::Files(source) => {
+                (committed(source)?.chain(source.manifest.files.clone()).collect(), source.id.short().to_owned())
+            }
+            Self::Staged(source) => {
+                ensure!(
+                    source.snapshot.is_some(),
+                    "--staged needs a snapshot or a step, and {} is a commit",
+                    source.id.short()
+                );
+                let staged = source.manifest.staged.clone().into_iter().map(as_version);
+                (committed(source)?.chain(staged).collect(), format!("the index of {}", source.id.short()))
+            }
+            Self::Unstaged(step) => {
+                ensure!(!step.unstaged.is_empty(), "{} dropped nothing that only the index held", step.id);
+                let unstaged =
+                    step.unstaged.iter().map(|(path, entry)| as_version((path.clone(), Some(entry.clone()))));
+                (unstaged.collect(), format!("what {} dropped from the index", step.id))
+            }
+        };
+        let wanted: HashSet<_> = places.iter().cloned().collect();
+        let is_restorable = |version: &Version| version.mode != Mode::Gitlink || version.unsaved().is_some();
+        let versions = all.into_iter().filter_map(|(path, version)| Some((path, version.filter(is_restorable)?)));
+        let versions: BTreeMap<_, _> =
+            versions.filter(|(path, _)| places.is_empty() || path.is_within(&wanted)).collect();
+        let held: HashSet<_> = versions.keys().flat_map(RepoPath::containers).collect();
+        for place in places {
+            ensure!(place.is_root() || held.contains(place.as_bytes()), "{name} does not hold {place}");
+        }
+        Ok(versions)
     }
-    Ok(())
-}
 
-/// What the source holds at each wanted path where the disk may hold something else.
-fn differing(repo: &Repo, source: &Source, is_wanted: impl Fn(&RepoPath) -> bool) -> Result<BTreeMap<RepoPath, Entry>> {
-    let now = capture::capture(repo, &[], &Memory::load(repo)?, &|_| false)?;
-    let mut paths = now.edited;
-    paths.extend(repo.paths_between(&now.working_tree, &source.commit)?);
-    if source.last_taken.is_some() {
-        paths.extend(now.extras.exact.into_keys());
-        paths.extend(source.extras.exact.keys().chain(source.extras.details.permissions.keys()).cloned());
+    /// A snapshot's files are written as they were, and any others as git would check them out.
+    fn drafts<'h>(self, history: &'h History, versions: &BTreeMap<RepoPath, Version>) -> Result<Drafts<'h>> {
+        let repo = history.repo;
+        let mut drafts: BTreeMap<_, _> =
+            versions.iter().map(|(path, version)| (path.clone(), Draft::of(&history.store, version))).collect();
+        let mut attributes = repo.head()?;
+        if let Self::Files(source @ Source { snapshot: Some(_), .. }) = self {
+            let then = source.head().map(|head| repo.has_object(head).map(|has| has.then(|| head.clone())));
+            attributes = then.transpose()?.flatten().or(attributes);
+            let in_git: Vec<_> =
+                versions.iter().filter(|(_, it)| it.place == Place::Git).map(|(path, _)| path).collect();
+            let conversions = match &attributes {
+                Some(commit) => repo.conversions_in(commit, &in_git, &repo.workspace()?.path().join("index"))?,
+                None => repo.conversions(&in_git)?,
+            };
+            // The snapshot has the bytes of every other file that git converted then.
+            for (path, _) in in_git.into_iter().zip(conversions).filter(|(_, conversion)| !conversion.is_lfs()) {
+                drafts.insert(path.clone(), Draft::like(Content::Blob(versions[path].id.clone()), &versions[path]));
+            }
+        }
+        Drafts::new(repo, drafts, attributes.as_ref())
     }
-    paths.retain(is_wanted);
-    let mut held = repo.entries_at(&source.commit, &paths)?;
-    let entries = paths.iter().filter_map(|path| {
-        let entry = source.extras.exact.get(path).cloned().or_else(|| held.remove(path))?;
-        (entry.mode.is_file() || entry.mode == Mode::Symlink).then(|| (path.clone(), entry))
-    });
-    Ok(entries.collect())
-}
-
-/// A snapshot's files are written as they were, and a commit's as git would check them out.
-fn drafts<'a>(repo: &'a Repo, source: &Source, entries: BTreeMap<RepoPath, Entry>) -> Result<Drafts<'a>> {
-    let (workspace, is_snapshot) = (placing::workspace(repo)?, source.last_taken.is_some());
-    let paths: Vec<_> = entries.keys().filter(|_| is_snapshot).collect();
-    let conversions = repo.conversions_in(&source.commit, &paths, &workspace.path().join("index"))?;
-    let in_lfs: BTreeSet<_> =
-        paths.iter().zip(conversions).filter(|(_, it)| it.is_lfs()).map(|(it, _)| (*it).clone()).collect();
-    let draft = |(path, entry): (RepoPath, Entry)| {
-        let is_verbatim = is_snapshot && (source.extras.exact.contains_key(&path) || !in_lfs.contains(&path));
-        let draft =
-            if is_verbatim { Draft::new(Content::Blob(entry.id), entry.mode) } else { Draft::checked_out(&entry) };
-        (Draft { permissions: source.extras.details.permissions.get(&path).copied(), ..draft }, path)
-    };
-    let attributes = if is_snapshot { Some(source.commit.clone()) } else { repo.head()? };
-    Drafts::new(repo, entries.into_iter().map(draft).map(|(draft, path)| (path, draft)).collect(), attributes.as_ref())
 }

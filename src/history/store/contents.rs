@@ -20,6 +20,8 @@ const LARGEST_CHUNK: usize = 256 << 10;
 /// Up to this size a file is hashed before it is cut up, which spares that work where its content is known.
 const READ_WHOLE: u64 = 4 << 20;
 
+const DAMAGED: &str = "the history's copy is damaged; `guard history --repair` drops it";
+
 /// Saves files within one transaction.
 pub struct Saver<'a> {
     store: &'a Store,
@@ -72,6 +74,10 @@ impl Saver<'_> {
         Ok(saved)
     }
 
+    pub fn save_bytes(&mut self, bytes: &[u8]) -> Result<Result<ObjectId, Unsaved>> {
+        self.save(bytes, bytes.len() as u64, None)
+    }
+
     pub fn is_late(&self) -> bool {
         Instant::now() > self.deadline
     }
@@ -101,7 +107,7 @@ impl Store {
         Ok(Saver { store: self, compressor: Compressor::new(1)?, like, deadline })
     }
 
-    fn holds(&self, id: &ObjectId) -> Result<bool> {
+    pub fn holds(&self, id: &ObjectId) -> Result<bool> {
         Ok(self.row::<(i64,)>("SELECT 1 FROM contents WHERE id = ?", [id])?.is_some())
     }
 
@@ -115,35 +121,57 @@ impl Store {
         self.execute("UPDATE contents SET step = ?2 WHERE id = ?1 AND step < ?2", params![id, step]).map(drop)
     }
 
+    /// Adds `by` to the number of snapshots and indexes that hold each of these contents.
+    pub(super) fn pin<'i>(&self, ids: impl IntoIterator<Item = &'i ObjectId>, by: i8) -> Result<()> {
+        let sql = "UPDATE contents SET pins = pins + ? WHERE id = ?";
+        ids.into_iter().try_for_each(|id| self.execute(sql, params![by, id]).map(drop))
+    }
+
     /// Fails, perhaps after writing some of it, unless the bytes are those that were saved.
     pub fn write_content(&self, id: &ObjectId, size: u64, out: &mut impl Write) -> Result<()> {
-        let listed = self.row::<(Json<Vec<i64>>,)>("SELECT chunks FROM contents WHERE id = ?", [id])?;
-        let (Json(chunks),) = listed.context("the history no longer holds that content")?;
-        let (mut hasher, mut decompressor) = (BlobHasher::new(id, size), Decompressor::new()?);
-        let damaged = "the history's copy is damaged; `guard history --repair` drops it";
-        for chunk in chunks {
-            let (bytes,): (Vec<u8>,) =
-                self.row("SELECT bytes FROM chunk_bytes WHERE id = ?", [chunk])?.context(damaged)?;
-            let bytes = decompressor.decompress(&bytes, LARGEST_CHUNK).context(damaged)?;
-            hasher.update(&bytes);
-            out.write_all(&bytes)?;
-        }
-        ensure!(hasher.finish() == *id, damaged);
+        let mut hasher = BlobHasher::new(id, size);
+        self.each_chunk(id, |bytes| {
+            hasher.update(bytes);
+            Ok(out.write_all(bytes)?)
+        })?;
+        ensure!(hasher.finish() == *id, DAMAGED);
         Ok(())
     }
 
-    /// Drops what no step after `step` needs, and no file holds now.
+    /// For one whose size is not known. It fails once that turns out to be above `limit`.
+    pub fn content(&self, id: &ObjectId, limit: usize) -> Result<Vec<u8>> {
+        let mut content = Vec::new();
+        self.each_chunk(id, |bytes| {
+            ensure!(content.len() + bytes.len() <= limit, "it is too large");
+            Ok(content.write_all(bytes)?)
+        })?;
+        ensure!(BlobHasher::id_of(id, &content) == *id, DAMAGED);
+        Ok(content)
+    }
+
+    fn each_chunk(&self, id: &ObjectId, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        let listed = self.row::<(Json<Vec<i64>>,)>("SELECT chunks FROM contents WHERE id = ?", [id])?;
+        let (Json(chunks),) = listed.context("the history no longer holds that content")?;
+        let mut decompressor = Decompressor::new()?;
+        for chunk in chunks {
+            let (bytes,): (Vec<u8>,) =
+                self.row("SELECT bytes FROM chunk_bytes WHERE id = ?", [chunk])?.context(DAMAGED)?;
+            take(&decompressor.decompress(&bytes, LARGEST_CHUNK).context(DAMAGED)?)?;
+        }
+        Ok(())
+    }
+
+    /// Drops what no step after `step` needs, and no file, index or snapshot holds now.
     pub(super) fn drop_contents_up_to(&self, step: i64) -> Result<()> {
-        let unused =
-            "DELETE FROM contents WHERE step <= ? AND NOT EXISTS (SELECT 1 FROM files WHERE content = contents.id)
-            RETURNING chunks";
+        let unused = "DELETE FROM contents WHERE step <= ? AND pins = 0
+            AND NOT EXISTS (SELECT 1 FROM files WHERE content = contents.id) RETURNING chunks";
         self.drop_contents(unused, [step])
     }
 
-    /// Drops every content but these.
-    pub fn keep_only_contents(&self, kept: &HashSet<ObjectId>) -> Result<()> {
-        let all = self.rows::<(ObjectId,)>("SELECT id FROM contents", [])?.into_iter();
-        all.filter(|(id,)| !kept.contains(id)).try_for_each(|(id,)| self.drop_content(&id))
+    /// Drops every content but these, and those that a snapshot or an index holds.
+    pub fn keep_only_contents(&self, kept: &HashSet<&ObjectId>) -> Result<()> {
+        let all = self.column::<ObjectId>("SELECT id FROM contents WHERE pins = 0", [])?;
+        all.iter().filter(|id| !kept.contains(id)).try_for_each(|id| self.drop_content(id))
     }
 
     fn drop_content(&self, id: &ObjectId) -> Result<()> {
@@ -164,8 +192,10 @@ impl Store {
 
     /// Drops them, so that a file which still holds one is saved anew.
     pub fn drop_damaged(&self, contents: &[ObjectId]) -> Result<()> {
-        let unsettle = "UPDATE files SET record = json_set(record, '$.is_settled', json('false')) WHERE content = ?";
-        contents.iter().try_for_each(|id| self.drop_content(id).and(self.execute(unsettle, [id]).map(drop)))
+        if !contents.is_empty() {
+            self.erase_versions(&|_, id| contents.contains(id), Unsaved::Damaged)?;
+        }
+        contents.iter().try_for_each(|id| self.drop_content(id))
     }
 
     /// `deletion` returns the chunks of the contents that it deletes.

@@ -21,6 +21,14 @@ impl Store {
         Ok(self.row::<(i64,)>(sql, [])?.map_or(0, |(size,)| size.unsigned_abs()))
     }
 
+    /// What they take beside what files hold now.
+    pub fn size_of_snapshots(&self) -> Result<u64> {
+        let sql = "SELECT (SELECT coalesce(sum(length(manifest)), 0) FROM snapshots) + coalesce(sum(length(bytes)), 0)
+            FROM chunk_bytes WHERE id IN (SELECT value FROM contents, json_each(chunks)
+                WHERE pins > 0 AND NOT EXISTS (SELECT 1 FROM files WHERE content = contents.id))";
+        Ok(self.row::<(i64,)>(sql, [])?.map_or(0, |(size,)| size.unsigned_abs()))
+    }
+
     /// The id of the last step that is older than `time`, as are all before it. Less than any if there is none.
     pub fn last_step_before(&self, time: Timestamp) -> Result<i64> {
         let latest = "SELECT coalesce(max(id), 0) FROM steps";
@@ -32,7 +40,11 @@ impl Store {
 
     /// Drops steps up to the id `last` until the store has no more than `size` bytes.
     pub fn shrink(&self, size: u64, last: i64) -> Result<()> {
-        let mut count = 1;
+        if self.size()? <= size {
+            return Ok(());
+        }
+        // Snapshots are not dropped to make room, so they must not push the steps out either.
+        let (size, mut count) = (size + self.size_of_snapshots()?, 1);
         while self.size()? > size && self.drop_oldest(count, last)? {
             // Steps differ in size a millionfold, so begin with few.
             count += count / 4 + 1;

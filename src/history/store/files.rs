@@ -23,6 +23,14 @@ impl Store {
 
     pub fn save_scan(&self, worktree: WorktreeId, (scan, view): &(LastScan, View), earlier: &View) -> Result<()> {
         self.execute("INSERT OR REPLACE INTO scans VALUES (?, ?)", params![worktree, Json(scan)])?;
+        self.save_view(worktree, view, earlier)
+    }
+
+    pub(super) fn save_view(&self, worktree: WorktreeId, view: &View, earlier: &View) -> Result<()> {
+        if view.staged != earlier.staged {
+            self.pin(view.staged.values().map(|entry| &entry.id), 1)?;
+            self.pin(earlier.staged.values().map(|entry| &entry.id), -1)?;
+        }
         if view != earlier {
             self.execute("INSERT OR REPLACE INTO views VALUES (?, ?)", params![worktree, Json(view)])?;
         }
@@ -37,6 +45,7 @@ impl Store {
 
     /// Drops what the scans of a removed worktree found.
     pub fn drop_scans(&self, worktree: WorktreeId) -> Result<()> {
+        self.save_view(worktree, &View::default(), &self.last_view(worktree)?)?;
         for table in ["scans", "files", "views"] {
             self.execute(&format!("DELETE FROM {table} WHERE worktree = ?"), [worktree])?;
         }
@@ -77,7 +86,8 @@ impl Store {
     /// Drops the records of the ignored files at or below a path that were saved only for a call.
     pub fn drop_passing_files(&self, worktree: WorktreeId, place: &RepoPath) -> Result<()> {
         let sql =
-            "DELETE FROM files WHERE worktree = ? AND (path = ? OR path >= ? AND path < ?) AND record ->> 'is_passing'";
+            "DELETE FROM files WHERE worktree = ? AND (path = ? OR path >= ? AND path < ?) AND record ->> 'is_passing'
+            AND record ->> 'is_small' IS NULL";
         let [first, last] = below(place);
         self.execute_however_late(sql, params![worktree, place, first, last])
     }

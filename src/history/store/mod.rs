@@ -10,6 +10,7 @@ mod erasing;
 mod eviction;
 mod files;
 mod notices;
+mod snapshots;
 mod steps;
 mod turns;
 mod works;
@@ -29,7 +30,6 @@ use serde::de::DeserializeOwned;
 
 pub use calls::Calls;
 pub use contents::Saver;
-pub use erasing::Held;
 
 use crate::git::Repo;
 use crate::model::{AgentName, ObjectId, RepoPath};
@@ -98,6 +98,12 @@ impl Store {
 
     pub fn directory(&self) -> &Path {
         &self.directory
+    }
+
+    /// False while it holds nothing but snapshots, which say nothing of who changed what.
+    pub fn has_begun(&self) -> Result<bool> {
+        let sql = "SELECT 1 FROM scans UNION ALL SELECT 1 FROM agents UNION ALL SELECT 1 FROM steps LIMIT 1";
+        Ok(self.row::<(i64,)>(sql, [])?.is_some())
     }
 
     /// Makes all of the work's writes, or none.

@@ -1,6 +1,6 @@
 //! Steps and their changes, as they are stored and as they are read.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
@@ -13,7 +13,7 @@ use crate::history::records::{
     Actor, Basis, BranchMove, CallId, CallStates, Candidate, ChangeRecord, HeadChange, Query, Step, StepChange, StepId,
     TurnId, Version, WorktreeId, whose,
 };
-use crate::model::{AgentName, ObjectId, RepoPath};
+use crate::model::{AgentName, Entry, ObjectId, RepoPath};
 
 const PAGE: u32 = 256;
 
@@ -27,6 +27,8 @@ struct StepRecord {
     /// The steps that this one takes back whole.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     undoes: Vec<i64>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    unstaged: BTreeMap<RepoPath, Entry>,
 }
 
 impl Store {
@@ -47,7 +49,8 @@ impl Store {
             return Ok(StepId(id));
         }
         let head = HeadChange { from: head.cloned(), to: head.cloned() };
-        let record = StepRecord { actors: actors.to_vec(), head, branch: None, undoes: Vec::new() };
+        let record =
+            StepRecord { actors: actors.to_vec(), head, branch: None, undoes: Vec::new(), unstaged: BTreeMap::new() };
         let sql = "INSERT INTO steps (worktree, time, calls, record) VALUES (?, ?, ?, ?)";
         let id = self.insert(sql, params![worktree, Time(now), calls, Json(record)])?;
         for agent in actors.iter().flat_map(|actor| &actor.agent).flat_map(AgentName::lineage) {
@@ -109,9 +112,26 @@ impl Store {
         })
     }
 
-    /// For a step whose command may quote what a file held.
-    pub(super) fn forget_command(&self, step: StepId) -> Result<()> {
-        self.edit_step(step, |record| record.actors.iter_mut().for_each(|it| "(forgotten)".clone_into(&mut it.command)))
+    pub fn add_unstaged(&self, step: StepId, mut entries: BTreeMap<RepoPath, Entry>) -> Result<()> {
+        entries.values().try_for_each(|entry| self.keep_content(&entry.id, step.0))?;
+        self.edit_step(step, |record| {
+            entries.append(&mut record.unstaged);
+            record.unstaged = entries;
+        })
+    }
+
+    pub(super) fn all_unstaged(&self) -> Result<Vec<BTreeMap<RepoPath, Entry>>> {
+        let records =
+            self.column::<Json<StepRecord>>("SELECT record FROM steps WHERE record ->> 'unstaged' NOT NULL", [])?;
+        Ok(records.into_iter().map(|Json(record)| record.unstaged).collect())
+    }
+
+    pub(super) fn edit_commands(&self, step: StepId, edited: &dyn Fn(&str) -> Option<String>) -> Result<()> {
+        self.edit_step(step, |record| {
+            for actor in &mut record.actors {
+                actor.command = edited(&actor.command).unwrap_or_else(|| actor.command.clone());
+            }
+        })
     }
 
     fn edit_step(&self, StepId(step): StepId, edit: impl FnOnce(&mut StepRecord)) -> Result<()> {
@@ -137,7 +157,7 @@ impl Store {
     pub fn step(&self, id: StepId, here: WorktreeId, calls: &Calls) -> Result<Option<Step>> {
         let row = self.row("SELECT worktree, time, undone, record FROM steps WHERE id = ?", [id.0])?;
         let Some((worktree, Time(time), is_undone, Json(record))) = row else { return Ok(None) };
-        let StepRecord { actors, head, branch, undoes } = record;
+        let StepRecord { actors, head, branch, undoes, unstaged } = record;
         let states = actors.iter().map(|actor| calls.of(actor.call, time)).collect::<Result<Vec<_>>>()?;
         let first = actors.iter().zip(&states).find(|(_, state)| state.surely_ran()).map(|(actor, _)| actor);
         // Only the calls that explain a change best are in its step.
@@ -160,6 +180,7 @@ impl Store {
             branch,
             is_undone,
             undoes,
+            unstaged,
             worktree,
             parts: self.changes_where("step = ? ORDER BY id", [id.0])?,
         }))
@@ -170,8 +191,9 @@ impl Store {
         let latest = |sql: &str, parameters: &[&dyn rusqlite::ToSql]| {
             self.rows::<(i64,)>(&format!("{sql} ORDER BY 1 DESC LIMIT {PAGE}"), parameters)
         };
-        let mut ids = Vec::new();
+        let mut ids;
         if !query.paths.is_empty() && !query.paths.iter().any(RepoPath::is_root) {
+            ids = latest("SELECT id FROM steps WHERE record ->> 'unstaged' NOT NULL AND id < ?", &[&before])?;
             for path in query.paths {
                 let [first, last] = below(path);
                 ids.extend(latest("SELECT DISTINCT step FROM changes WHERE path = ? AND step < ?", &[path, &before])?);

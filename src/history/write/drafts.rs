@@ -13,7 +13,7 @@ use tempfile::TempDir;
 
 use crate::git::Repo;
 use crate::history::placing;
-use crate::history::records::PrivateDirectories;
+use crate::history::records::{Place, PrivateDirectories, Version};
 use crate::history::stamp::Stamp;
 use crate::history::store::Store;
 use crate::model::{Entry, Mode, ObjectId, RepoPath};
@@ -35,11 +35,30 @@ pub struct Draft<'a> {
     /// Without them, it gets those of the file that it replaces.
     pub permissions: Option<u32>,
     pub directories: PrivateDirectories,
+    /// The symlink through which it was reached.
+    pub link: Option<RepoPath>,
 }
 
 impl<'a> Draft<'a> {
     pub fn new(content: Content<'a>, mode: Mode) -> Self {
-        Self { content, mode, permissions: None, directories: PrivateDirectories::default() }
+        Self { content, mode, permissions: None, directories: PrivateDirectories::default(), link: None }
+    }
+
+    /// With the mode, permissions and place of this version.
+    pub fn like(content: Content<'a>, version: &Version) -> Self {
+        let mut draft = Self::new(content, version.mode);
+        if let Place::Store { permissions, directories, link, .. } = version.place.clone() {
+            (draft.permissions, draft.directories, draft.link) = (Some(permissions), directories, link);
+        }
+        draft
+    }
+
+    /// One that only git holds is converted as a checkout would.
+    pub(in crate::history) fn of(store: &'a Store, version: &Version) -> Self {
+        match version.stored() {
+            Some((id, size)) => Self::like(Content::InHistory(store, id.clone(), size), version),
+            None => Self::like(Content::CheckedOut(version.id.clone()), version),
+        }
     }
 
     pub fn checked_out(entry: &Entry) -> Self {
@@ -78,7 +97,16 @@ impl<'a> Drafts<'a> {
 
     /// `saved` is the file that was there when it was saved.
     pub fn put(&self, path: &RepoPath, saved: Option<&Stamp>) -> Result<()> {
-        placing::put(self.repo, &self.make(path)?, path, saved, &self.files[path].directories)
+        let Draft { directories, link, .. } = &self.files[path];
+        placing::put(self.repo, &self.make(path)?, path, saved, directories, link.as_ref())
+    }
+
+    /// Makes them all, and returns the directory below which they lie.
+    pub fn make_all(&self) -> Result<PathBuf> {
+        for path in self.files.keys() {
+            self.make(path).with_context(|| format!("cannot write {path}"))?;
+        }
+        Ok(self.workspace.path().join("files"))
     }
 
     fn make(&self, path: &RepoPath) -> Result<PathBuf> {

@@ -9,10 +9,11 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use super::attribute::{Moment, Undoes};
+use super::on_disk::OnDisk;
 use super::opening::History;
 use super::placing;
 use super::record::{Extent, Recorder};
-use super::records::{Actor, Place, StepId, Version};
+use super::records::{Actor, StepId, Unsaved, Version};
 use super::stamp::Stamp;
 use crate::model::{ObjectId, RepoPath};
 use drafts::{Content, Draft, Drafts};
@@ -89,7 +90,7 @@ impl<'a> Writer<'a> {
         );
         self.history.repo.require_working_tree()?;
         // Taken first, so that a write during the scan counts as a later one.
-        let stamps: Vec<_> = paths.iter().map(|path| Stamp::of(&self.history.repo.on_disk(path))).collect();
+        let stamps: Vec<_> = paths.iter().map(|path| OnDisk::stamp_at(self.history.repo, path)).collect();
         Recorder::of(self.history).record(Extent::All(paths), Moment::Between, || Ok(()))?;
         let head = self.history.store.last_scan(self.history.worktree)?.and_then(|last| last.head);
         let mut committed = self.history.versions_at(head.as_ref(), paths)?;
@@ -104,7 +105,10 @@ impl<'a> Writer<'a> {
                 None => {
                     let known = committed.remove(path).filter(|_| !self.history.skips(path));
                     known
-                        .map_or_else(|| self.history.repo.empty_tree().map(|id| Version::unrecorded(&id)), Ok)
+                        .map_or_else(
+                            || self.history.repo.empty_tree().map(|id| Version::nowhere(id, Unsaved::NotRecorded)),
+                            Ok,
+                        )
                         .map(Some)?
                 }
             };
@@ -153,7 +157,7 @@ impl<'a> Writer<'a> {
         }
         let (mut wanted, mut placed) = (BTreeMap::new(), BTreeMap::new());
         for Skip { path, .. } in &skips {
-            let (earlier, stamp) = (current[path].version.clone(), Stamp::of(&self.history.repo.on_disk(path)));
+            let (earlier, stamp) = (current[path].version.clone(), OnDisk::stamp_at(self.history.repo, path));
             wanted.extend(earlier.clone().map(|version| (path.clone(), Wanted::Version(version))));
             placed.insert(path.clone(), Current { version: earlier, stamp });
         }
@@ -183,16 +187,10 @@ impl<'a> Writer<'a> {
     }
 
     fn draft(&self, wanted: Wanted) -> Option<Draft<'_>> {
-        let (content, version) = match wanted {
-            Wanted::Nothing => return None,
-            Wanted::Merged(text, version) => (Content::Bytes(text), version),
-            Wanted::Version(version) => match version.stored() {
-                Some((id, size)) => (Content::InHistory(&self.history.store, id.clone(), size), version),
-                None => (Content::CheckedOut(version.id.clone()), version),
-            },
-        };
-        let directories =
-            if let Place::Store { directories, .. } = &version.place { directories.clone() } else { Vec::new() };
-        Some(Draft { content, mode: version.mode, permissions: version.permissions(), directories })
+        match wanted {
+            Wanted::Nothing => None,
+            Wanted::Merged(text, version) => Some(Draft::like(Content::Bytes(text), &version)),
+            Wanted::Version(version) => Some(Draft::of(&self.history.store, &version)),
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Seek, SeekFrom, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 
 use crate::git::Repo;
+use crate::history::forgetting::Quotes;
 use crate::platform::access;
 use crate::platform::store::Lock;
 
@@ -22,6 +23,24 @@ const BYTES_KEPT: u64 = 512 << 20;
 
 pub fn directory(repo: &Repo) -> PathBuf {
     repo.shared_state_dir().join("runs")
+}
+
+/// Overwrites the quotes in every run's output, in place, since a run may still be adding to it.
+pub fn mask_output(repo: &Repo, quotes: &Quotes) -> Result<()> {
+    let runs = directory(repo);
+    for run in runs.exists().then(|| fs::read_dir(&runs)).transpose()?.into_iter().flatten() {
+        let run = run?.path();
+        for path in ["stdout", "stderr"].map(|name| run.join(name)).into_iter().filter(|path| path.exists()) {
+            let mask = || {
+                let (output, file) = (fs::read(&path)?, File::options().write(true).open(&path)?);
+                quotes
+                    .find(&output)
+                    .try_for_each(|range| file.write_all_at(&vec![b'*'; range.len()], range.start as u64))
+            };
+            mask().with_context(|| format!("cannot rewrite {}", path.display()))?;
+        }
+    }
+    Ok(())
 }
 
 /// Locked, so that no other run prunes it while it is written.

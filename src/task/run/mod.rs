@@ -20,8 +20,8 @@ use crate::git::{Repo, forget_repository};
 use crate::hosts::result::{self, Outcome, RunResult};
 use crate::model::AgentName;
 use crate::platform::process::{Ending, Group, Interrupts, Pipe, Tail};
-pub use kept::directory;
 use kept::{KeptFile, RunDirectory};
+pub use kept::{directory, mask_output};
 use log_file::LogFile;
 pub use order::{Audience, Finished, Order};
 

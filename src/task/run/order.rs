@@ -8,8 +8,8 @@ use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Echo, Job, Run};
-use crate::git::Repo;
-use crate::history::snapshot::{self, Description, Kind, Taken};
+use crate::git::{Objects, Repo};
+use crate::history::snapshot::{self, Description, Kind, Source, Taken};
 use crate::history::{Failure, History};
 use crate::hosts::result::Outcome;
 use crate::model::{AgentName, ObjectId, text};
@@ -54,32 +54,42 @@ pub struct Finished {
 }
 
 impl Order<'_> {
-    /// Also returns the state that the task is held to.
-    pub fn carry_out(&self, repo: &Repo, audience: &impl Audience) -> Result<(Finished, Base, Option<Verification>)> {
+    /// Also returns the snapshot or commit that the task is held to.
+    pub fn carry_out(
+        &self,
+        repo: &Repo,
+        audience: &impl Audience,
+    ) -> Result<(Finished, ObjectId, Option<Verification>)> {
         // Read now, so that the agent cannot loosen them.
         let contract = self.task.map(|path| Contract::read(repo, path)).transpose()?;
         let settings = policy::Settings::of(repo);
         let policies = settings.readable()?;
-        let given_base = self.base.map(|revision| Base::resolve(repo, Some(revision))).transpose()?;
+        let given_base = self.base.map(|revision| Source::named(repo, revision)).transpose()?;
         let agent = self.agent(repo, given_base.as_ref());
         let is_verifier = policies.iter().any(|policy| policy.is_verifier(&agent));
         let mut claims = Claims::load(repo, self.started)?;
 
         let interrupts = Interrupts::new()?;
         let (mut finished, own_base) = self.record(repo, agent, audience, &interrupts)?;
-        let Finished { agent, run, before, after, .. } = &finished;
-        // Without this note, the review gate asks who the author is.
-        let _ = review::note_run(repo, policies, agent, &run.result, [&before.id, after], self.started);
-        let base = given_base.unwrap_or(own_base);
-        let mut judge = || {
+        let Finished { agent, run, after, .. } = &finished;
+        // Making commits of the two snapshots takes time, which most runs need not spend.
+        let as_commit = |source: &Source| source.commit(repo, Objects::Private);
+        let ends = || anyhow::Ok([as_commit(&own_base)?, as_commit(&Source::named(repo, after.as_str())?)?]);
+        let is_reviewed = policies.iter().any(|policy| !policy.review.paths.written().is_empty());
+        let ends = (is_reviewed || is_verifier).then(ends);
+        if let Some(Ok(ends)) = &ends {
+            // Without this note, the review gate asks who the author is.
+            let _ = review::note_run(repo, policies, agent, &run.result, ends.each_ref(), self.started);
+        }
+        let judge = || {
             let Finished { agent, run, before, after, left, .. } = &mut finished;
-            if is_verifier {
+            if let Some(ends) = ends.filter(|_| is_verifier).transpose()? {
                 let own_files = audience.own_files();
                 let is_expected = |path: &_| {
                     is_among(repo, path, &own_files)
                         || contract.iter().flat_map(Contract::files).any(|file| file == path)
                 };
-                *left = traces::left_different(repo, agent, [&before.id, after], self.started, is_expected)?;
+                *left = traces::left_different(repo, agent, ends.each_ref(), self.started, is_expected)?;
             }
             weigh(run, left, before.id == *after);
             let Some(contract) = contract.as_ref().filter(|_| !matches!(run.ending, Ending::Interrupted(_))) else {
@@ -89,6 +99,8 @@ impl Order<'_> {
             let mut now = Claims::load(repo, Timestamp::now())?;
             now.all.append(&mut claims.all);
             let (agent, own_files) = (Some(&*agent), audience.own_files());
+            let base =
+                given_base.as_ref().map_or_else(|| Base::of_this_run(repo, &own_base), |it| Base::of(repo, it))?;
             let result = Some(&run.result);
             let task =
                 Task { contract, base: &base, agent, author: agent, claims: &now, result, report: None, own_files };
@@ -99,13 +111,13 @@ impl Order<'_> {
         let _ = log::append(repo, self.event(&finished, verification.as_ref().ok().and_then(Option::as_ref)));
         let verification = verification.and_then(|it| finished.run.lost_output.take().map_or(Ok(it), Err));
         let verification = verification.with_context(|| account(&finished.run))?;
-        Ok((finished, base, verification))
+        Ok((finished, given_base.unwrap_or(own_base).id, verification))
     }
 
     /// With no name given, a retry is the agent whose run took its base.
-    fn agent(&self, repo: &Repo, base: Option<&Base>) -> AgentName {
+    fn agent(&self, repo: &Repo, base: Option<&Source>) -> AgentName {
         let first_try = || {
-            let (base, task) = (base?.commit.as_ref()?, self.task_name());
+            let (base, task) = (&base?.id, self.task_name());
             // Runs that start from the same state have the same base.
             let runs = log::read(repo)
                 .ok()?
@@ -113,7 +125,7 @@ impl Order<'_> {
                 .filter(|event| event.run.as_ref().is_some_and(|run| run.snapshot == *base));
             runs.max_by_key(|event| event.run.as_ref().is_some_and(|run| run.task == task))?.agent
         };
-        let known = self.agent.cloned().or_else(first_try).or_else(|| base?.taken_by.clone());
+        let known = self.agent.cloned().or_else(first_try).or_else(|| base?.snapshot.clone()?.description.agent);
         known.unwrap_or_else(AgentName::for_unnamed_run)
     }
 
@@ -132,15 +144,15 @@ impl Order<'_> {
         agent: AgentName,
         audience: &impl Audience,
         interrupts: &Interrupts,
-    ) -> Result<(Finished, Base)> {
+    ) -> Result<(Finished, Source)> {
         let stdin = self.stdin.map(open_input).transpose()?;
         let take = |kind, when: &str| {
             let reason = format!("{when} running {}", self.command[0].display());
             let description = Description { reason, agent: Some(agent.clone()), time: Timestamp::now() };
-            snapshot::take_as(kind, repo, &description, &[], &|_| false)
+            snapshot::take(repo, kind, &description, &[])
         };
         let before = take(Kind::BeforeLoss, "before")?;
-        let base = Base::of_this_run(repo, &before.id)?;
+        let base = Source::named(repo, before.id.as_str())?;
         let history = History::begin(repo, None).map(|history| history.map(|it| it.with_progress(audience.progress())));
         let recording = history.and_then(|history| Recording::begin(history, &agent, self.command_line()));
 

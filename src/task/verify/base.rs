@@ -3,20 +3,20 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
-use crate::git::Repo;
-use crate::history::snapshot;
-use crate::model::{AgentName, Change, Mode, ObjectId, RepoPath};
+use crate::git::{Objects, Repo};
+use crate::history::snapshot::Source;
+use crate::model::{Change, Mode, ObjectId, RepoPath};
 
 pub struct Base {
-    /// `None` before the first commit.
+    /// The snapshot's or the commit's. `None` before the first commit.
+    pub id: Option<ObjectId>,
+    /// For a snapshot, one that only this process can read.
     pub commit: Option<ObjectId>,
     /// The newest commit that the task did not make.
     pub(super) head: Option<ObjectId>,
     /// Whether it is HEAD for want of anything better, and so may already hold the task's commits.
     pub(super) is_assumed: bool,
     pub(super) taken: Timestamp,
-    /// For a snapshot.
-    pub taken_by: Option<AgentName>,
     /// Whether this process took it, and then ran the whole task under the name that it judges.
     pub(super) is_of_this_run: bool,
     /// What was on disk then, though the commit does not show it.
@@ -29,33 +29,36 @@ impl Base {
         let Some(revision) = revision else {
             return Ok(Self { is_assumed: true, ..Self::of_commit(repo, repo.head()?)? });
         };
-        let source = snapshot::resolve(repo, revision)?;
-        let Some(taken) = &source.last_taken else { return Self::of_commit(repo, Some(source.commit)) };
+        Self::of(repo, &Source::named(repo, revision)?)
+    }
+
+    pub fn of(repo: &Repo, source: &Source) -> Result<Self> {
+        let Some(snapshot) = &source.snapshot else { return Self::of_commit(repo, Some(source.id.clone())) };
         Ok(Self {
-            head: repo.commit(&source.commit)?.parents.into_iter().next(),
+            id: Some(source.id.clone()),
+            commit: Some(source.commit(repo, Objects::Private)?),
+            head: source.head().cloned(),
             is_assumed: false,
             is_of_this_run: false,
-            taken: taken.time,
-            taken_by: taken.agent.clone(),
-            left_out: source.left_out().iter().map(|left| left.path.clone()).collect(),
-            commit: Some(source.commit),
+            taken: snapshot.description.time,
+            left_out: source.left_out().into_keys().collect(),
         })
     }
 
-    /// The snapshot that `guard run` has just taken.
-    pub fn of_this_run(repo: &Repo, snapshot: &ObjectId) -> Result<Self> {
-        Ok(Self { is_of_this_run: true, ..Self::resolve(repo, Some(snapshot.as_str()))? })
+    /// The snapshot that `guard run` took as it began.
+    pub fn of_this_run(repo: &Repo, source: &Source) -> Result<Self> {
+        Ok(Self { is_of_this_run: true, ..Self::of(repo, source)? })
     }
 
     fn of_commit(repo: &Repo, commit: Option<ObjectId>) -> Result<Self> {
         let taken = commit.as_ref().map(|commit| repo.commit_time(commit)).transpose()?.unwrap_or(Timestamp::MIN);
         Ok(Self {
+            id: commit.clone(),
             head: commit.clone(),
             commit,
             is_assumed: false,
             is_of_this_run: false,
             taken,
-            taken_by: None,
             left_out: Vec::new(),
         })
     }
@@ -66,11 +69,9 @@ impl Base {
         let mut changes = repo.working_tree_changes(self.commit.as_ref())?;
         let mut unheld = Vec::new();
         for path in &self.left_out {
-            if repo.exists_on_disk(path) && !self.was_written_since(repo, path) {
-                changes.retain(|change| change.path != *path);
-            } else {
-                unheld.push(path);
-            }
+            let is_as_it_was = |path: &RepoPath| repo.exists_on_disk(path) && !self.was_written_since(repo, path);
+            changes.retain(|change| !path.contains(&change.path) || !is_as_it_was(&change.path));
+            unheld.extend((!is_as_it_was(path)).then_some(path));
         }
         for path in watched.filter(|path| self.was_written_since(repo, path)) {
             if !self.accounts_for(repo, path, &changes)? {

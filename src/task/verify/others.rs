@@ -47,7 +47,7 @@ pub fn may_be<'a>(repo: &Repo, agent: &'a AgentName, base: &Base) -> impl Fn(&Ag
 fn was_run_from(repo: &Repo, agent: &AgentName, base: &Base) -> bool {
     let is_that_run = |event: &log::Event| {
         event.agent.as_ref() == Some(agent)
-            && event.run.as_ref().is_some_and(|run| Some(&run.snapshot) == base.commit.as_ref())
+            && event.run.as_ref().is_some_and(|run| Some(&run.snapshot) == base.id.as_ref())
     };
     log::read(repo).is_ok_and(|events| events.iter().any(is_that_run))
 }
