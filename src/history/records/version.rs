@@ -66,7 +66,7 @@ impl Unsaved {
             Self::Unreadable => "unreadable",
             Self::BeingWritten => "being written",
             Self::NotRecorded => "in a cache, a nested repository or history.skip, where nothing is recorded",
-            Self::Ignored => "ignored by git, and large or in an ignored directory, and not in history.keep",
+            Self::Ignored => "a large ignored file or one in an ignored directory, which history.keep does not list",
             Self::Repository => "in a repository of its own",
             Self::ReservedName => "named in a way that git cannot store",
             Self::Forgotten => "erased by `guard forget`",

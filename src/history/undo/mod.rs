@@ -122,8 +122,8 @@ impl<'a> Undoer<'a> {
             }
         };
         let probable = written.paths.iter().filter(|path| plan.taken[*path].iter().all(is_probable)).cloned().collect();
-        let Plan { skipped, conflicts, reverts_commit, .. } = plan;
-        written.skipped.extend(skipped);
+        let Plan { skipped, unsaved, conflicts, reverts_commit, .. } = plan;
+        written.skipped.extend(skipped.into_iter().chain(unsaved));
         written.skipped.sort_by(|one, other| one.path.cmp(&other.path));
         Ok(Undone { chosen, written, rewind, reverts_commit, is_still_staged, conflicts, probable, obstacle: None })
     }

@@ -10,7 +10,7 @@ use super::file::Without;
 use super::renames::stranded;
 use crate::edits::is_on_the_way;
 use crate::history::coverage::is_database;
-use crate::history::records::{Step, StepChange, Versions, are_same};
+use crate::history::records::{Step, StepChange, Unsaved, Versions, are_same};
 use crate::history::write::{Current, Skip, Wanted, Writer, take_unsafe};
 use crate::model::{AgentName, ChangeKind, ObjectId, RepoPath};
 
@@ -24,6 +24,8 @@ pub struct Plan<'c> {
     pub taken: Taken<'c>,
     pub current: BTreeMap<RepoPath, Current>,
     pub skipped: Vec<Skip>,
+    /// Ignored files that nothing could bring back, and so hold up nothing else.
+    pub unsaved: Vec<Skip>,
     /// The files in which later changes are in the way. With markers they are among the wanted, and else skipped.
     pub conflicts: Vec<RepoPath>,
     /// Whether it takes out changes that a commit which stays holds.
@@ -85,7 +87,9 @@ impl Undoer<'_> {
     ) -> Result<Plan<'c>> {
         let save =
             |changes: &Taken| Writer::of(self.history).save_current(&changes.keys().cloned().collect::<Vec<_>>());
-        let mut plan = Plan { current: save(changes)?, ..Plan::default() };
+        let mut plan = Plan::default();
+        plan.set_aside_what_was_not_saved(changes);
+        plan.current = save(changes)?;
         if self.follow_renames(changes)? {
             plan.current = save(changes)?;
         }
@@ -154,6 +158,17 @@ impl Undoer<'_> {
 }
 
 impl<'c> Plan<'c> {
+    fn set_aside_what_was_not_saved(&mut self, changes: &mut Taken<'c>) {
+        let why = Unsaved::Ignored;
+        let is_unsaved =
+            |(_, change): &(_, StepChange)| change.record.before.as_ref().is_some_and(|it| it.unsaved() == Some(why));
+        for (path, all) in changes.extract_if(.., |_, all| all.iter().any(is_unsaved)) {
+            if !self.sort_out(&path, &all, |_, _| false).is_empty() {
+                self.unsaved.push(Skip::failure(&path, format!("the history has no copy: it was {}", why.describe())));
+            }
+        }
+    }
+
     /// Returns those of a file's changes that are to go, and notes why the others stay.
     fn sort_out(
         &mut self,
