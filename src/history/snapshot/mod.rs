@@ -87,8 +87,8 @@ fn save_listing(history: &History, head: Option<&ObjectId>) -> Result<Option<Obj
         return Ok(Some(listing));
     }
     let mut saver = history.store.saver(head.clone(), history.deadline)?;
-    let saved = saver.save_bytes(&history.repo.tree_listing(head.as_str(), &[])?)?;
-    saved.map(Some).map_err(|why| anyhow!("the list of the commit's files is {}", why.describe()))
+    let outcome = saver.save_bytes(&history.repo.tree_listing(head.as_str(), &[])?)?;
+    outcome.map(Some).map_err(|why| anyhow!("the list of the commit's files is {}", why.describe()))
 }
 
 /// Every worktree's snapshots, the latest first.
