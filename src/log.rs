@@ -1,4 +1,4 @@
-//! The bounded record of refusals, overrides, snapshots and runs, shared by all worktrees.
+//! The bounded record of refusals, harm, overrides, snapshots and runs, shared by all worktrees.
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -16,6 +16,7 @@ const SUMMARY_LIMIT: usize = 500;
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
     Refusal,
+    Harm,
     Override,
     Snapshot,
     Run,
@@ -45,9 +46,9 @@ pub struct Run {
     pub task: Option<String>,
 }
 
-/// Version 2 added runs, which version 1 would take for damage.
+/// Version 2 added runs and version 3 harm, which the one before would take for damage.
 impl Stored for Vec<Event> {
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
     const IS_PRIVATE: bool = true;
 }
 

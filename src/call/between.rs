@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{Answer, Occasion};
 use crate::git::Repo;
-use crate::history::{Failure, History, snapshot};
+use crate::history::{Call, CallKind, Ending, Failure, History, snapshot};
 use crate::hosts::Event;
 use crate::model::AgentName;
 use crate::ownership;
@@ -40,6 +40,15 @@ impl Occasion<'_> {
     ) -> Result<()> {
         let (agent, now) = (&self.agent, self.caller.now);
         let is_in_conversation = |other: &AgentName| other.lineage().any(|one| one.is_same_agent(agent));
+        if matches!(event, Event::Interrupt | Event::End) {
+            // No event will follow for the calls that were cut short, and what they did until then is theirs.
+            let is_cut_short = |call: &Call| {
+                is_in_conversation(&call.agent) && matches!(call.kind, CallKind::Program | CallKind::Files)
+            };
+            for call in history.running_calls()?.into_iter().filter(is_cut_short) {
+                history.recorder().end_call(&call.key, Ending::Finished(None))?;
+            }
+        }
         match event {
             Event::Start => {}
             Event::End => history.recorder().stop(now, is_in_conversation)?,

@@ -245,7 +245,15 @@ impl Occasion<'_> {
         answer.unsaved.extend(scanned.unsaved.into_iter().filter(|(path, _)| scanned.newly_unsaved.contains(path)));
         for step in steps.iter().filter(|step| step.is_here && step.involves(&opened.agent)) {
             let (changes, policies) = (&step.changes(), history.policies()?);
-            answer.harms.extend(rules::judge_harm(&HarmEvidence { history, policies, call: opened, step, changes })?);
+            for harm in rules::judge_harm(&HarmEvidence { history, policies, call: opened, step, changes })? {
+                let (agent, summary) = (Some(opened.agent.clone()), format!("{}: {}", harm.rule, harm.message));
+                // The agent must hear of it even if the log cannot be written.
+                let _ = log::append(
+                    history.repo,
+                    log::Event { time: step.time, kind: log::Kind::Harm, agent, summary, run: None },
+                );
+                answer.harms.push(harm);
+            }
         }
         if self.can_tell {
             answer.notices.extend(history.notices().take(&self.agent)?);

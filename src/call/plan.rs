@@ -15,6 +15,7 @@ use crate::command_check::git::Operation;
 use crate::git::Repo;
 use crate::git::argv::Commits;
 use crate::history::{self, EXPLAINED_SIZE, Expected, Planned, Script, Words, Write};
+use crate::model::writers::Writes;
 use crate::model::{RepoPath, text};
 use crate::platform::paths::{real, real_parent};
 use crate::shell::{Command, Directory, Location};
@@ -41,10 +42,18 @@ pub struct Plan {
     /// Each word that may be a path, with where it is given.
     arguments: Vec<(Directory, Vec<u8>)>,
     code: Vec<(Directory, Code)>,
+    /// The words of a file tool's edits.
+    quoted: BTreeSet<u16>,
     unstashes: BTreeSet<PathBuf>,
     stashes: bool,
     borrows_work: bool,
     moves_head: bool,
+    pushes: bool,
+    /// Whether it runs a test runner, a linter or a type checker, and whether it runs anything else that may write.
+    runs_checker: bool,
+    runs_writer: bool,
+    /// The names of the files that its package managers write.
+    packages: BTreeSet<&'static str>,
     /// Whether it has written to a path that only running it would tell, such as a temporary file.
     has_unknown_output: bool,
 }
@@ -58,7 +67,7 @@ enum Writing {
 
 impl Plan {
     pub fn enter(&mut self, directory: &Path) {
-        self.may_write = true;
+        (self.may_write, self.runs_writer) = (true, true);
         self.places.insert(real(directory));
     }
 
@@ -77,7 +86,14 @@ impl Plan {
     /// For a command that is not git's.
     pub fn add_command(&mut self, command: &Command) {
         if !programs::reads_only(command) {
+            let (arguments, ran_writer) = (command.arguments(), self.runs_writer);
+            let words = std::iter::once(command.program.as_bytes()).chain(arguments.iter().map(Vec::as_slice));
             self.enter(&command.directory.path);
+            match Writes::of(&words.collect::<Vec<_>>()) {
+                Writes::Nothing => (self.runs_checker, self.runs_writer) = (true, ran_writer),
+                Writes::Packages(names) => self.packages.extend(names),
+                Writes::Anything => {}
+            }
             self.code.extend(programs::code_of(command).map(|code| (command.directory.clone(), code)));
         }
     }
@@ -107,6 +123,7 @@ impl Plan {
         }
         if !is_exact {
             self.has_unknown_output |= !touch.effect.removes();
+            self.runs_writer = true;
             return;
         }
         self.destroys.extend(touch.effect.destroys().then(|| path.to_owned()));
@@ -120,6 +137,11 @@ impl Plan {
     pub fn add_tool(&mut self, touch: &Touch) {
         let path = touch.real_path();
         self.add_touch(touch, &path, b"");
+        if let Effect::Edit(Some(Edit::Replace { old, new, .. } | Edit::Lines { removed: old, added: new })) =
+            &touch.effect
+        {
+            self.quoted.extend([old, new].into_iter().flat_map(|text| history::vocabulary(text)));
+        }
         self.writes.push((path.clone(), Writing::Plain(Write::Tool(expected(&touch.effect, &path)))));
     }
 
@@ -140,6 +162,13 @@ impl Plan {
         for removed in worktree.removed_by(call)? {
             self.enter(removed.root());
             self.destroys.extend(is_named.then(|| removed.root().to_owned()));
+        }
+        self.pushes |= call.command.is(&["push"]);
+        let is_stash = |word: &Vec<u8>| word.starts_with(b"stash") || word.contains_str("=stash");
+        if call.command.is(&["checkout", "restore"]) && call.command.args.iter().any(is_stash) {
+            for stash in stashes::list(repo)? {
+                self.unstashes.extend(stash.files(repo)?.iter().map(|(path, _)| repo.on_disk(path)));
+            }
         }
         match &call.operation {
             _ if call.options.has("cached") => {}
@@ -211,12 +240,19 @@ impl Plan {
             destroys,
             writes,
             arguments: self.arguments.iter().filter_map(|(directory, word)| placed(repo, directory, word)).collect(),
-            vocabulary: inline.clone().flat_map(|(_, text)| history::vocabulary(text)).collect(),
+            vocabulary: inline
+                .clone()
+                .flat_map(|(_, text)| history::vocabulary(text))
+                .chain(self.quoted.clone())
+                .collect(),
             scripted: inline.flat_map(|(directory, text)| paths_in(repo, directory, text)).collect(),
             unstashes: self.unstashes.iter().filter_map(|path| inside(repo, path)).collect(),
             stashes: self.stashes,
             borrows_work: self.borrows_work,
             moves_head: self.moves_head,
+            pushes: self.pushes,
+            only_checks: self.runs_checker && !self.runs_writer,
+            packages: self.packages.iter().map(|name| (*name).to_owned()).collect(),
             elsewhere: Vec::new(),
         })
     }
@@ -256,6 +292,7 @@ fn write_of(effect: &Effect) -> Write {
     match effect {
         _ if effect.removes() => Write::Removal,
         Effect::Create | Effect::SetMode { .. } => Write::Attributes,
+        Effect::Overwrite(_) => Write::Overwrite,
         _ => Write::Content,
     }
 }

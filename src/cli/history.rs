@@ -35,7 +35,7 @@ pub struct Args {
     #[arg(long, value_name = "DURATION", value_parser = time::parse_duration)]
     since: Option<SignedDuration>,
     /// List turns: what an agent did from one prompt to the next
-    #[arg(long, conflicts_with_all = ["patch", "all"])]
+    #[arg(long, conflicts_with = "patch")]
     turns: bool,
     /// Show each change line by line
     #[arg(short, long)]
@@ -133,8 +133,8 @@ fn list_turns(history: &History, query: &Query, limit: usize, report: Report, co
         query.since.is_none_or(|since| step.time >= since)
             && (query.paths.is_empty() || step.changes().iter().any(is_wanted))
     };
-    let mut found =
-        history.turns(query.by, limit.saturating_add(1), |turn| !query.by_nobody && turn.steps.iter().any(matches))?;
+    let mut found = history
+        .turns_among(query, limit.saturating_add(1), |turn| !query.by_nobody && turn.steps.iter().any(matches))?;
     let has_more = found.len() > limit;
     found.truncate(limit);
     if context.format == Format::Json {
@@ -146,9 +146,10 @@ fn list_turns(history: &History, query: &Query, limit: usize, report: Report, co
     text.extend(has_more.then(|| "There are earlier turns, which --limit 0 lists.".to_owned()));
     let caller = context.agent.as_ref();
     let in_progress = caller.map(|caller| history.turn_in_progress(caller)).transpose()?.flatten();
+    let is_here = |turn: &&Turn| turn.steps.iter().all(|step| step.is_here);
     let is_offered =
         |turn: &&Turn| turn.counts() && Some(turn.id) != in_progress && caller.is_none_or(|it| *it == turn.agent);
-    if let Some(turn) = found.iter().find(is_offered) {
+    if let Some(turn) = found.iter().filter(is_here).find(is_offered) {
         let which = if turn.id == found[0].id { "the last one".to_owned() } else { turn.id.to_string() };
         text.push(format!("\nTo take {which} back: {}", offered(&format!("guard undo {}", turn.id), context)));
     }

@@ -32,6 +32,7 @@ fn hide_arguments(event: &mut Event, viewer: &Viewer) {
 fn line(event: &Event) -> String {
     let kind = match event.kind {
         Kind::Refusal => "refusal",
+        Kind::Harm => "harm",
         Kind::Override => "override",
         Kind::Snapshot => "snapshot",
         Kind::Run => "run",

@@ -2,6 +2,7 @@
 //!
 //! Each subcommand has one file, which reads its arguments, calls the logic and returns a [`Report`].
 
+mod blame;
 mod check;
 mod checking;
 mod claim;
@@ -97,6 +98,8 @@ enum Command {
     Undo(arguments::Undo),
     /// Print one author's uncommitted lines, or what steps and turns changed, as a patch
     Diff(diff::Args),
+    /// Say which agent wrote each line of a file, and what it was asked
+    Blame(blame::Args),
     /// Erase what guard has kept of some files, or all of it
     Forget(arguments::Forget),
     /// Record all uncommitted work, or list such records
@@ -143,6 +146,7 @@ impl Cli {
             Command::History(args) => args.run(context),
             Command::Undo(args) => undo::run(&args, context),
             Command::Diff(args) => args.run(context),
+            Command::Blame(args) => args.run(context),
             Command::Forget(args) => forget::run(&args),
             Command::Snapshot(args) => args.run(context),
             Command::Restore(args) => restore::run(&args, context),

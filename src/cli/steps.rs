@@ -12,7 +12,7 @@ use super::context::{self, Context};
 use super::{pager, style};
 use crate::git::{Repo, hunks, unified_diff};
 use crate::history::{Actor, History, Skip, Step, StepChange, Version, short_name, snapshot};
-use crate::model::{ChangeKind, RepoPath, group_by_directory, text};
+use crate::model::{AgentName, ChangeKind, RepoPath, group_by_directory, text};
 
 const COMMAND_WIDTH: usize = 40;
 const PATH_LINES: usize = 10;
@@ -105,10 +105,8 @@ pub fn table(history: &History, steps: &[(&Step, Vec<StepChange>)], with_patch: 
     let mut lines = Vec::new();
     for ([id, time, who, command], (step, changes)) in rows.iter().zip(steps) {
         let id = style::doubtful(format!("{id:<ids$}"));
-        lines.push(format!(
-            "{id}  {time:<times$}  {who:<names$}  {command:<commands$}  {}",
-            summary(history, step, changes)
-        ));
+        let who = in_colour_of(step.agent.as_ref(), format!("{who:<names$}"));
+        lines.push(format!("{id}  {time:<times$}  {who}  {command:<commands$}  {}", summary(history, step, changes)));
         lines.extend(changes.iter().filter(|_| with_patch).map(|change| patch(history, change)));
     }
     lines.join("\n")
@@ -230,7 +228,7 @@ fn patch(history: &History, change: &StepChange) -> String {
 /// A patch as a terminal can show it.
 pub fn coloured(patch: &[u8]) -> String {
     let line = |line: &[u8]| {
-        let safe = line.split_str("\t").map(text::printable).collect::<Vec<_>>().join("\t");
+        let safe = with_tabs(line);
         match line.first() {
             Some(b'+') => style::added(safe),
             Some(b'-') => style::removed(safe),
@@ -239,4 +237,14 @@ pub fn coloured(patch: &[u8]) -> String {
         }
     };
     patch.lines().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// A line of a file as a terminal can show it.
+pub fn with_tabs(line: &[u8]) -> String {
+    line.split_str("\t").map(text::printable).collect::<Vec<_>>().join("\t")
+}
+
+/// Nobody has no colour.
+pub fn in_colour_of(agent: Option<&AgentName>, text: String) -> String {
+    agent.map(|agent| style::agent(agent, &text)).unwrap_or(text)
 }

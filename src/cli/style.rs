@@ -32,6 +32,10 @@ pub fn strong(text: impl Display) -> String {
     paint(Style::new().bold(), text)
 }
 
+pub fn agent(_: &crate::model::AgentName, text: impl Display) -> String {
+    text.to_string()
+}
+
 pub fn command(text: impl Display) -> String {
     paint(AnsiColor::Cyan.on_default(), text)
 }

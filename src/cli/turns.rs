@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{steps, style};
-use crate::git::hunks;
+use crate::git::changed_lines;
 use crate::history::{History, Turn};
 use crate::model::text;
 
@@ -21,9 +21,13 @@ pub fn as_json(turn: &Turn) -> Value {
 
 /// The start of its prompt, in quotation marks and on one line. Empty where none is kept.
 pub fn prompt(turn: &Turn) -> String {
-    let on_one_line = |prompt: &String| prompt.split_whitespace().collect::<Vec<_>>().join(" ");
-    let quoted = |prompt| format!("\"{}\"", text::printable(text::abridged(&on_one_line(prompt), PROMPT_WIDTH)));
+    let quoted =
+        |prompt: &String| format!("\"{}\"", text::printable(text::abridged(&on_one_line(prompt), PROMPT_WIDTH)));
     turn.prompt.as_ref().map(quoted).unwrap_or_default()
+}
+
+pub fn on_one_line(prompt: &str) -> String {
+    prompt.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 pub fn table(history: &History, turns: &[Turn], now: Timestamp) -> Result<String> {
@@ -32,9 +36,10 @@ pub fn table(history: &History, turns: &[Turn], now: Timestamp) -> Result<String
     };
     let rows: Vec<_> = turns.iter().map(cells).collect();
     let [ids, times, names, prompts] = steps::widths(&rows);
-    let line = |([id, time, agent, prompt], turn): (&[String; 4], _)| {
+    let line = |([id, time, agent, prompt], turn): (&[String; 4], &Turn)| {
         let id = style::doubtful(format!("{id:<ids$}"));
-        Ok(format!("{id}  {time:<times$}  {agent:<names$}  {prompt:<prompts$}  {}", summary(history, turn)?))
+        let agent = style::agent(&turn.agent, format!("{agent:<names$}"));
+        Ok(format!("{id}  {time:<times$}  {agent}  {prompt:<prompts$}  {}", summary(history, turn)?))
     };
     Ok(rows.iter().zip(turns).map(line).collect::<Result<Vec<_>>>()?.join("\n"))
 }
@@ -47,10 +52,8 @@ fn summary(history: &History, turn: &Turn) -> Result<String> {
         for (path, changes) in &changes {
             // What was not saved, or is no text, has no lines.
             let Ok(sides) = history.undoer().net_change(path, changes) else { continue };
-            let [old, new] = sides.map(|side| side.map(|(_, text)| text).unwrap_or_default());
-            for hunk in if old.contains(&0) || new.contains(&0) { Vec::new() } else { hunks(&old, &new)? } {
-                (added, removed) = (added + hunk.new.len(), removed + hunk.old.len());
-            }
+            let [more, fewer] = changed_lines(&sides)?;
+            (added, removed) = (added + more, removed + fewer);
         }
         files = format!("{files} (+{added} -{removed})");
     }
@@ -63,6 +66,7 @@ fn summary(history: &History, turn: &Turn) -> Result<String> {
         (made + dropped == 0 && turn.steps.iter().any(|step| step.moved_head().is_some()))
             .then(|| "moved HEAD".to_owned()),
         turn.is_undone().then(|| "undone".to_owned()),
+        turn.steps.iter().find(|step| !step.is_here).map(|step| format!("in {}", steps::shown(&step.root))),
     ];
     Ok(parts.into_iter().flatten().collect::<Vec<_>>().join(", "))
 }

@@ -139,7 +139,12 @@ impl<A: Author> Lines<A> {
         let (mut lines_left, mut groups) = (self.sizes(), Vec::new());
         for hunk in hunks {
             let lines = &self.all[disk.around(&hunk.old)];
-            let Some(stays) = explain(lines, &new[hunk.new.clone()], |_| true) else { continue };
+            let Some(stays) = explain(lines, &new[hunk.new.clone()], |_| true) else {
+                for (edit, size) in put_back_among(lines, &new[hunk.new.clone()], &moved) {
+                    lines_left[edit] -= size;
+                }
+                continue;
+            };
             let unmoved = lines.iter().filter(|line| !line.is_on_disk() || !moved.contains(&line.text[..]));
             unmoved.flat_map(Line::edits).filter(|edit| !stays[edit]).for_each(|edit| lines_left[edit] -= 1);
             groups.push(stays.into_iter().filter_map(|(edit, stays)| (!stays).then_some(edit)).collect::<Vec<_>>());
@@ -215,6 +220,24 @@ impl<A: Author> Lines<A> {
             self.all = self.all.iter().filter(|line| !is_replaced(line)).cloned().collect();
         }
     }
+}
+
+/// For a hunk that changes more than edits explain: the edits whose removed lines it puts back and whose added lines it
+/// takes out, each with how many lines it has there.
+fn put_back_among(lines: &[Line], new: &[&[u8]], moved: &HashSet<&[u8]>) -> HashMap<EditId, usize> {
+    let (new, mut sizes): (HashSet<_>, HashMap<_, _>) = (new.iter().copied().collect(), HashMap::new());
+    let mut telling = HashSet::new();
+    for line in lines {
+        let (edit, is_reverted) = match (line.added, line.removed) {
+            (_, Some(edit)) => (edit, new.contains(&line.text[..])),
+            (Some(edit), None) => (edit, !moved.contains(&line.text[..])),
+            (None, None) => continue,
+        };
+        *sizes.entry(edit).or_default() += usize::from(is_reverted);
+        telling.extend((!line.is_on_disk() && has_words(&line.text)).then_some(edit));
+    }
+    sizes.retain(|edit, _| telling.contains(edit));
+    sizes
 }
 
 /// The lines that the hunks take from their only place and put in another.

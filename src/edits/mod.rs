@@ -128,7 +128,6 @@ impl<A: Author> Lines<A> {
     }
 
     /// Who added each line that is on disk. `None` stands for a line of the base.
-    #[allow(dead_code)]
     pub fn adders(&self) -> impl Iterator<Item = Option<&A>> {
         self.on_disk().map(|at| self.all[at].added.map(|edit| self.author(edit)))
     }

@@ -2,13 +2,15 @@
 
 use std::fmt;
 
+use std::collections::HashMap;
+
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 use git2::ErrorCode;
 
 use super::Repo;
 use super::operation::read_note;
-use crate::model::{ObjectId, text};
+use crate::model::{ObjectId, RepoPath, text};
 
 pub struct Commit {
     pub id: ObjectId,
@@ -87,6 +89,24 @@ impl Repo {
         let mut commits: Vec<_> = git.output()?.lines().map(ObjectId::parse).collect::<Result<_>>()?;
         if oldest_first && revisions.iter().any(|revision| revision.contains("..")) {
             commits.reverse();
+        }
+        Ok(commits)
+    }
+
+    /// The commit of each line of a file on disk that has one, by the line's number from 1.
+    pub fn commits_of_lines(&self, path: &RepoPath) -> Result<HashMap<usize, ObjectId>> {
+        let mut commits = HashMap::new();
+        if self.head()?.map(|head| self.entry_at(&head, path)).transpose()?.flatten().is_none() {
+            return Ok(commits);
+        }
+        let blame = self.git(["blame", "--porcelain", "--no-textconv", "--"]).args([path.as_path()]).output()?;
+        // Each line's header has its commit, and its numbers then and now.
+        for line in blame.lines().filter(|line| !line.starts_with(b"\t")) {
+            let words: Vec<_> = line.fields().collect();
+            let [id, _, number, ..] = words[..] else { continue };
+            if let Some(id) = ObjectId::parse(id).ok().filter(|_| id.iter().any(|digit| *digit != b'0')) {
+                commits.insert(number.to_str()?.parse()?, id);
+            }
         }
         Ok(commits)
     }

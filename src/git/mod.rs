@@ -48,7 +48,7 @@ pub use diff::Staged;
 pub use history::Commit;
 pub use hook::Hook;
 pub use operation::Unfinished;
-pub use patch::Sides;
+pub use patch::{Sides, changed_lines};
 pub use private_commit::PrivateCommit;
 pub use replay::Replay;
 pub use repo::Repo;

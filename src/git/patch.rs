@@ -8,11 +8,18 @@ use std::path::Path;
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::{Repo, ScratchIndex};
+use super::{Repo, ScratchIndex, hunks};
 use crate::model::{Entry, Mode, ObjectId, RepoPath, text};
 
 /// A file before and after. `None` is no file.
 pub type Sides = [Option<(Mode, Vec<u8>)>; 2];
+
+/// How many lines are added, and how many removed. A binary file has none.
+pub fn changed_lines(sides: &Sides) -> Result<[usize; 2]> {
+    let [old, new] = sides.each_ref().map(|side| side.as_ref().map_or(&[][..], |(_, text)| text));
+    let hunks = if old.contains(&0) || new.contains(&0) { Vec::new() } else { hunks(old, new)? };
+    Ok(hunks.iter().fold([0, 0], |[added, removed], hunk| [added + hunk.new.len(), removed + hunk.old.len()]))
+}
 
 impl Repo {
     /// In the form that `git apply` takes, binary files included. `workspace` is an empty directory.

@@ -96,6 +96,16 @@ impl Repo {
         git.args([to.as_str(), from.as_str()]).outliving_guard().output().map(drop)
     }
 
+    /// Makes a branch again, unless its name has been taken.
+    pub fn restore_branch(&self, branch: &str, tip: &ObjectId) -> Result<()> {
+        if self.reference(branch)?.is_some() {
+            return Ok(());
+        }
+        self.git_without_hooks(["update-ref", "--create-reflog", "-m", UNDO, branch, tip.as_str(), ""])
+            .output()
+            .map(drop)
+    }
+
     /// The local and remote branches that have any of these commits, with their tips.
     pub fn refs_containing(&self, commits: &[&ObjectId]) -> Result<Vec<(String, ObjectId)>> {
         if commits.is_empty() {

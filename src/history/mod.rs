@@ -27,7 +27,7 @@ mod viewer;
 mod write;
 
 pub use agents::NoSuchChoice;
-pub use attribute::{Attributor, EXPLAINED_SIZE, Work};
+pub use attribute::{Attributor, EXPLAINED_SIZE, Origin, Work};
 pub use coverage::{Coverage, is_cache};
 pub use dropped::still_dropped;
 pub use failure::Failure;
@@ -37,7 +37,7 @@ pub use opening::{History, Repaired};
 pub use record::{Ending, Recorder, Scanned, Script};
 pub use records::{
     Actor, Authors, Call, CallKind, Expected, Notice, Planned, Portion, Present, Query, Step, StepChange, StepId,
-    StepOrTurn, Turn, Unsaved, Version, Versions, Words, Write, short_name, vocabulary,
+    StepOrTurn, Turn, TurnId, Unsaved, Version, Versions, Words, Write, short_name, vocabulary,
 };
 pub use scan::note_outside_commit;
 pub use store::{Calls, is_busy};

@@ -39,6 +39,11 @@ pub fn was_born_before(file: &Metadata, time: Timestamp) -> bool {
     born.is_some_and(|born| born > Timestamp::UNIX_EPOCH && is_surely_before(born.as_duration(), time))
 }
 
+/// Whether its content was last written before `time`, wherever that was.
+pub fn was_written_before(file: &Metadata, time: Timestamp) -> bool {
+    is_surely_before(SignedDuration::from_secs(file.mtime()) + SignedDuration::from_nanos(file.mtime_nsec()), time)
+}
+
 fn is_surely_before(file_time: SignedDuration, time: Timestamp) -> bool {
     let tick = SignedDuration::from_millis(if file_time.subsec_nanos() == 0 { 2000 } else { 12 });
     file_time + tick < time.as_duration()

@@ -75,17 +75,21 @@ impl History<'_> {
         Ok(())
     }
 
+    /// With its steps in this worktree, or else with those in the others.
     pub fn turn(&self, id: TurnId) -> Result<Turn> {
-        let found = self.read_turn(id)?.filter(|turn| !turn.steps.is_empty());
-        found.with_context(|| format!("there is no turn {id} in this worktree; `guard history --turns` lists them"))
+        let has_steps = |turn: &Turn| !turn.steps.is_empty();
+        let here = self.read_turn(id, false)?.filter(has_steps);
+        let found = if here.is_some() { here } else { self.read_turn(id, true)?.filter(has_steps) };
+        found.with_context(|| format!("there is no turn {id}; `guard history --turns --all` lists those that are kept"))
     }
 
-    fn read_turn(&self, id: TurnId) -> Result<Option<Turn>> {
+    fn read_turn(&self, id: TurnId, all_worktrees: bool) -> Result<Option<Turn>> {
         let Some(turn) = self.store.turn(id)? else { return Ok(None) };
         let mut steps = self.steps_numbered(self.store.steps_of_turn(id)?)?;
-        steps.retain(|step| step.is_here && step.involves(&turn.agent));
-        let prompt = turn.prompt.clone().filter(|_| self.viewer.may_read(&turn.agent));
-        Ok(Some(Turn { prompt, steps, ..turn }))
+        steps.retain(|step| (step.is_here || all_worktrees) && step.involves(&turn.agent));
+        let may_read = self.viewer.may_read(&turn.agent);
+        let [prompt, conversation] = [&turn.prompt, &turn.conversation].map(|text| text.clone().filter(|_| may_read));
+        Ok(Some(Turn { conversation, prompt, steps, ..turn }))
     }
 
     /// The turn that an agent, or the one that started it, is in the middle of.
@@ -95,16 +99,21 @@ impl History<'_> {
 
     /// The turns that changed something here and are `wanted`, up to `limit`. The one with the latest step is first.
     pub fn turns(&self, by: Option<&AgentName>, limit: usize, wanted: impl Fn(&Turn) -> bool) -> Result<Vec<Turn>> {
+        self.turns_among(&Query { by, ..Query::default() }, limit, wanted)
+    }
+
+    /// The same, for the agent and the worktrees of a query.
+    pub fn turns_among(&self, query: &Query, limit: usize, wanted: impl Fn(&Turn) -> bool) -> Result<Vec<Turn>> {
         let (mut turns, mut seen, mut before) = (Vec::new(), HashSet::new(), i64::MAX);
-        let by = by.map(AgentName::root);
-        while let page @ [.., (last, _)] = &self.store.page_of_turns(Some(self.worktree), by.as_ref(), before)?[..] {
+        let (by, worktree) = (query.by.map(AgentName::root), (!query.all_worktrees).then_some(self.worktree));
+        while let page @ [.., (last, _)] = &self.store.page_of_turns(worktree, by.as_ref(), before)?[..] {
             // A step that two agents share may lie across two pages.
             before = if page[0].0 == *last { *last } else { *last + 1 };
             for (_, id) in page.iter().filter(|(_, id)| seen.insert(*id)) {
                 if turns.len() == limit {
                     return Ok(turns);
                 }
-                let turn = self.read_turn(TurnId(*id))?;
+                let turn = self.read_turn(TurnId(*id), query.all_worktrees)?;
                 turns.extend(turn.filter(|turn| turn.changing_steps().next().is_some() && wanted(turn)));
             }
         }

@@ -23,7 +23,7 @@ impl History<'_> {
         self.coverage.skips(path, false)
     }
 
-    pub(super) fn versions_at<'p>(
+    pub fn versions_at<'p>(
         &self,
         commit: Option<&ObjectId>,
         paths: impl IntoIterator<Item = &'p RepoPath>,

@@ -7,6 +7,7 @@ mod path;
 mod rule;
 pub mod text;
 pub mod time;
+pub mod writers;
 
 pub use agent::AgentName;
 pub use change::{Change, ChangeKind, Entry, Mode, ObjectId};

@@ -23,8 +23,7 @@ pub use declaration::Declaration;
 pub use foresight::{agent_stopped, line_begins, line_commits_unseen, line_ended};
 pub use journal::{Journal, Record, Stager};
 pub use observe::{index_changed, preview_commit};
-#[allow(unused_imports)]
-pub use people::{People, people_may_sweep};
+pub use people::People;
 pub use share::{Part, Share, Taker, reserved_by};
 pub use work::{Authorship, Owners};
 

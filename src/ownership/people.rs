@@ -41,9 +41,3 @@ impl People {
         Ok(people)
     }
 }
-
-/// Whether this clone lets people sweep, as `staging.agents_only` does in every clone.
-#[allow(dead_code)]
-pub fn people_may_sweep(repo: &Repo) -> Result<bool> {
-    repo.config_flag("guard.agentsonly")
-}

@@ -1,8 +1,9 @@
 //! An agent's share of each uncommitted file: HEAD's version with that agent's changes alone.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Context, Result};
+use bstr::ByteSlice;
 use jiff::Timestamp;
 
 use super::Declaration;
@@ -112,7 +113,33 @@ impl Authorship<'_> {
             }
         }
         shares.extend(renamed);
+        self.hold_back_old_names(&mut shares)?;
         Ok(shares)
+    }
+
+    /// A deletion waits for a new file that has most of its lines, or a rename would be committed as a deletion.
+    fn hold_back_old_names(&self, shares: &mut BTreeMap<RepoPath, Share>) -> Result<()> {
+        let repo = self.history.repo;
+        let is_deletion =
+            |(path, share): &(&RepoPath, &Share)| matches!(share, Share::Whole) && !repo.is_file_on_disk(path);
+        let deletions: Vec<_> = shares.iter().filter(is_deletion).map(|(path, _)| path.clone()).collect();
+        let Some(head) = repo.head()?.filter(|_| !deletions.is_empty()) else { return Ok(()) };
+        let in_head = self.history.versions_at(Some(&head), shares.keys())?;
+        let (mut waiting, mut blockers) = (HashSet::new(), Authors::default());
+        for (path, share) in shares.iter().filter(|(path, _)| !in_head.contains_key(*path)) {
+            let Share::Blocked(by) = share else { continue };
+            let Some((_, text)) = self.history.as_git_would_store(path, None)? else { continue };
+            waiting.extend(text.lines().map(<[u8]>::to_vec));
+            blockers = blockers.and(by);
+        }
+        for path in deletions.into_iter().filter(|_| !waiting.is_empty()) {
+            let Some(entry) = in_head.get(&path).filter(|entry| entry.mode.is_file()) else { continue };
+            let text = repo.blob(&entry.id)?;
+            if 2 * text.lines().filter(|line| waiting.contains(*line)).count() > text.lines().count() {
+                shares.insert(path, Share::Blocked(blockers.clone()));
+            }
+        }
+        Ok(())
     }
 
     /// Whose the lines are that a share borrows.

@@ -43,7 +43,7 @@ fn sentence(kind: &[Notice]) -> String {
         }
         Notice::Gone { .. } => {
             format!(
-                "lines that you wrote in {files} are gone: {who} replaced, undid or stashed them. Read that again before you go on."
+                "lines that you wrote in {files} are gone: {who} replaced, undid or stashed them. Read that again before you go on. `guard history FILE` shows your version."
             )
         }
         Notice::Committed { .. } => {

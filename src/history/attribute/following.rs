@@ -81,7 +81,6 @@ impl<'a> Follower<'a> {
         self.arrived.contains(&run.key())
     }
 
-    /// Files that lose lines must come before those that gain them.
     pub fn follow(&mut self, difference: &Difference, cause: &Cause, states: &impl CallStates) -> Result<Followed> {
         let Difference { path, before, now, .. } = difference;
         if now.is_passing {
@@ -213,8 +212,8 @@ impl<'a> Follower<'a> {
             return Ok(Followed { work: Work::whole(all), ..Followed::default() });
         };
         let manner = match cause.basis {
-            _ if cause.is_return || cause.plans.is_empty() && authors.is_empty() => Manner::Returned,
-            basis if basis.is_written() || by.possible_agents().is_empty() => Manner::Written,
+            _ if cause.is_return || cause.plans.is_empty() && by.possible_agents().is_empty() => Manner::Returned,
+            basis if basis.is_written() => Manner::Written,
             _ => Manner::Generated,
         };
         let Edited { gone, arrived, overwritten } = lines.change(&Change { text: &text, by, manner, known: &known })?;

@@ -3,10 +3,13 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use super::Attributor;
 use crate::edits::{self, Manner, StoredLines};
+use crate::git::{BlobHasher, Conversion};
+use crate::history::opening::History;
 use crate::history::records::{Authors, CallStates, Candidate, Lines, Portion, Recorded, Version, Versions, are_same};
 use crate::model::{Entry, ObjectId, RepoPath};
 
@@ -174,9 +177,24 @@ impl Attributor<'_> {
         files.map(|(path, file)| Ok((path, file.owner().resolved(states)?))).collect()
     }
 
-    /// Whose work a content was when this path last held it. `None` stands for the path's deletion.
-    pub fn authors_of(&self, path: &RepoPath, content: Option<&ObjectId>, states: &impl CallStates) -> Result<Authors> {
-        self.history.store.last_owner(self.history.worktree, path, content)?.unwrap_or_default().resolved(states)
+    /// Whose work a blob of git's was when this path last held it. `None` stands for the path's deletion.
+    pub fn authors_of(&self, path: &RepoPath, blob: Option<&ObjectId>, states: &impl CallStates) -> Result<Authors> {
+        let History { repo, store, worktree, .. } = self.history;
+        let mut authors = store.last_owner(*worktree, path, blob)?;
+        if let Some(blob) = blob.filter(|_| authors.is_none()) {
+            // The history knows a file by its bytes on disk, and git may have converted those.
+            let bytes = match self.history.conversion(path)? {
+                Conversion::None => None,
+                Conversion::LineEndings => Some(repo.blob(blob)?.replace("\n", "\r\n")),
+                other @ Conversion::Other { .. } => Some(repo.blob_as_checked_out(blob, path, &other)?),
+            };
+            if let Some(bytes) = bytes {
+                let mut hasher = BlobHasher::new(blob, bytes.len() as u64);
+                hasher.update(&bytes);
+                authors = store.last_owner(*worktree, path, Some(&hasher.finish()))?;
+            }
+        }
+        authors.unwrap_or_default().resolved(states)
     }
 
     /// Of an earlier version. `None` where the history does not remember it.

@@ -1,15 +1,59 @@
-//! Works out what a scan says of the branch that is checked out.
+//! Records what happens to the branch that is checked out.
 
 use anyhow::Result;
 
-use super::Recorder;
+use super::{Extent, Recorder};
 use crate::git::HeadMove;
+use crate::history::attribute::{Moment, Undoes};
 use crate::history::dropped;
-use crate::history::records::{BranchMove, HeadChange};
+use crate::history::records::{Actor, BranchMove, HeadChange, Query, StepId};
 use crate::history::scan::Found;
-use crate::model::ObjectId;
+use crate::model::{ObjectId, RepoPath};
+
+/// How many of the latest steps are searched for the one that moved the branch to where it is.
+const STEPS_SEARCHED: usize = 100;
 
 impl Recorder<'_> {
+    /// Records `work`, which moves the branch to `to` and writes `paths`, as a step of its own or as more of the step
+    /// that it `continues`. The work is done even if it cannot be recorded.
+    #[allow(dead_code)]
+    pub fn as_landing<T>(
+        &self,
+        actor: &Actor,
+        continues: Option<StepId>,
+        (paths, to): (&[RepoPath], &ObjectId),
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<(T, Result<Option<StepId>>)> {
+        let before = || {
+            let lock = self.history.lock()?;
+            self.record(Extent::Files(paths), Moment::Between, || Ok(()))?;
+            let (earlier, head) = (continues.map(|id| self.history.step(id)).transpose()?, self.history.repo.head()?);
+            anyhow::Ok((lock, earlier.filter(|step| step.head.to == head).map(|step| step.id)))
+        };
+        let (before, done) = (before(), work()?);
+        let step = before.and_then(|(_lock, continues)| {
+            if self.history.repo.head()?.as_ref() != Some(to) {
+                return Ok(None);
+            }
+            self.record_command(actor, Extent::Moved(paths, to), &Undoes { continues, ..Undoes::default() })
+        });
+        Ok((done, step))
+    }
+
+    /// An undo of the landing brings the branch back.
+    #[allow(dead_code)]
+    pub fn note_removed_branch(&self, landing: StepId, name: &str, tip: &ObjectId) -> Result<()> {
+        let store = &self.history.store;
+        store.write(|| store.edit_branch_move(landing, |moved| moved.removed.push((name.to_owned(), tip.clone()))))
+    }
+
+    /// Git keeps no trace of a push to a branch that the clone does not fetch.
+    pub(super) fn note_push(&self) -> Result<()> {
+        let steps = self.history.steps(&Query::default(), STEPS_SEARCHED)?;
+        let latest = steps.iter().find(|step| step.moved_branch().is_some());
+        latest.map_or(Ok(()), |step| self.history.store.edit_branch_move(step.id, |moved| moved.is_pushed = true))
+    }
+
     /// `None` where a scan finds the same branch at the same commit. `earlier` is unknown in an older history.
     pub fn branch_move(
         &self,

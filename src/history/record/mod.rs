@@ -161,6 +161,9 @@ impl<'a> Recorder<'a> {
                 }
                 Ending::RunsOn => store.send_to_background(id, &call)?,
             }
+            if call.plan.pushes {
+                self.note_push()?;
+            }
             // Scans by others may have seen all that it did.
             steps = self
                 .history

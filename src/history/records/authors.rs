@@ -50,7 +50,7 @@ pub enum Basis {
     Running,
     /// It gave the file's path to some program.
     Argument,
-    /// It ran inline code, or a script of its agent's own, that holds the file's path.
+    /// It ran the file's package manager, or code that holds the file's path: inline, or in its agent's own script.
     Script,
     /// It ran a command that writes the file.
     Command,

@@ -22,6 +22,12 @@ pub struct BranchMove {
     pub left: Vec<RepoPath>,
     /// For an undo: the paths whose entries in the index did not follow HEAD.
     pub staged: Vec<RepoPath>,
+    /// Whether an agent ran `git push` while the branch was here.
+    #[serde(default)]
+    pub is_pushed: bool,
+    /// For a landing: the full names and the tips of the branches that it removed.
+    #[serde(default)]
+    pub removed: Vec<(String, ObjectId)>,
 }
 
 impl BranchMove {

@@ -1,6 +1,7 @@
 //! One tool call, and how well its plan explains a change to a file.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use bstr::ByteSlice;
 use jiff::Timestamp;
@@ -40,6 +41,8 @@ pub enum CallKind {
 
 /// The part of a call's plan that lies in one worktree.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own about the call")]
 pub struct Planned {
     /// Files and directories that are recorded even if git ignores them.
     pub destroys: BTreeSet<RepoPath>,
@@ -48,8 +51,8 @@ pub struct Planned {
     pub arguments: BTreeSet<RepoPath>,
     /// The paths in its inline code, and in the scripts that its agent wrote.
     pub scripted: BTreeSet<RepoPath>,
-    /// The words of its inline code. Of two scripts that name a file, the one that has all its new words wrote them.
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    /// The words of its inline code or its edits, which tell apart two calls that explain a change equally well.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub vocabulary: BTreeSet<u16>,
     /// The files in the stashes that it applies.
     pub unstashes: BTreeSet<RepoPath>,
@@ -57,6 +60,11 @@ pub struct Planned {
     /// Whether it means to pop what it stashes.
     pub borrows_work: bool,
     pub moves_head: bool,
+    pub pushes: bool,
+    /// Whether it runs test runners, linters or type checkers, and no other program that writes.
+    pub only_checks: bool,
+    /// The names of the files that its package managers write.
+    pub packages: BTreeSet<String>,
     /// The roots of the other worktrees in which it is open, quoted as paths are.
     pub elsewhere: Vec<String>,
 }
@@ -67,6 +75,8 @@ pub struct Planned {
 pub enum Write {
     Tool(Expected),
     Content,
+    /// It writes the file whole.
+    Overwrite,
     Removal,
     /// It creates the file or sets its mode, and changes nothing in it.
     Attributes,
@@ -120,12 +130,19 @@ impl Planned {
         }
         let named = [(&self.scripted, Basis::Script), (&self.arguments, Basis::Argument)];
         let named = named.into_iter().filter_map(|(paths, basis)| paths.contains(path).then_some(basis));
+        let is_package = self.packages.iter().any(|name| path.as_path().ends_with(name));
+        let named = named.chain(is_package.then_some(Basis::Script));
         self.writes_over(path).map(basis).chain(named).max().unwrap_or_default()
     }
 
     /// Whether it has this very path, and not only a directory above it or a pattern.
     pub fn names(&self, path: &RepoPath) -> bool {
         self.arguments.contains(path) || self.scripted.contains(path)
+    }
+
+    /// Whether it writes this very file whole, whatever that held.
+    pub fn overwrites(&self, path: &RepoPath) -> bool {
+        self.writes.get(path).is_some_and(|writes| writes.contains(&Write::Overwrite))
     }
 
     pub fn moves_in(&self, path: &RepoPath) -> bool {
@@ -160,7 +177,11 @@ impl Words {
         let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
         let words = text.chunk_by(|one, next| is_letter(one) && is_letter(next));
         let words = words.filter(|word| !word[0].is_ascii_whitespace() && !PUNCTUATION.contains(&word[0]));
-        Self(words.map(xxhash_rust::xxh3::xxh3_64).fold(0, u64::wrapping_add))
+        Self(words.map(digest).fold(0, u64::wrapping_add))
+    }
+
+    pub fn and(self, other: Self) -> Self {
+        Self(self.0.wrapping_add(other.0))
     }
 
     /// What turns one text into the other.
@@ -170,11 +191,16 @@ impl Words {
     }
 }
 
+/// Only open calls hold these, so they need not be the same in every release.
+fn digest(word: &[u8]) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(word)
+}
+
 /// Short digests of a text's words, which give none of it away. A line end that code spells as `\n` parts words too.
 pub fn vocabulary(text: &[u8]) -> BTreeSet<u16> {
     let text = text.replace("\\n", " ").replace("\\t", " ");
-    let digest = |word| xxhash_rust::xxh3::xxh3_64(word).to_le_bytes().first_chunk().copied().map(u16::from_le_bytes);
-    text.fields_with(|it| !it.is_alphanumeric()).filter_map(digest).collect()
+    let short = |word| digest(word).to_le_bytes().first_chunk().copied().map(u16::from_le_bytes);
+    text.fields_with(|it| !it.is_alphanumeric()).filter_map(short).collect()
 }
 
 /// Which of a file's open edits, taken in order, have made it what it is. Hosts may begin a batch of edits before they
@@ -185,7 +211,7 @@ pub fn explaining(edits: &[Expected], before: Words, now: Option<Words>) -> Vec<
             Expected::Anything => None,
             Expected::NoFile => Some(None),
             Expected::Content(words) => Some(Some(words)),
-            Expected::Change(Words(more)) => Some(Some(Words(file.unwrap_or_default().0.wrapping_add(more)))),
+            Expected::Change(more) => Some(Some(file.unwrap_or_default().and(more))),
         });
         result.is_none_or(|result| result == now)
     };

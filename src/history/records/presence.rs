@@ -1,5 +1,7 @@
 //! Open calls, and the agents that are at work.
 
+use jiff::Timestamp;
+
 use super::authors::{CallId, CallState};
 use super::call::Call;
 use crate::model::AgentName;
@@ -18,6 +20,9 @@ pub struct OpenCall {
 pub struct Present {
     pub agent: AgentName,
     pub worktree: WorktreeId,
+    /// When it made its last call, or stopped.
+    #[allow(dead_code)]
+    pub seen: Timestamp,
     pub has_changed_files: bool,
     /// Otherwise it has stopped, and its conversation goes on.
     pub is_at_work: bool,

@@ -30,6 +30,7 @@ const LARGE_DATABASE: u64 = 8 << 20;
 const SERVER_PAUSE: SignedDuration = SignedDuration::from_mins(1);
 
 /// A file that has changed, or for which HEAD has.
+#[derive(Clone)]
 pub struct Difference {
     pub path: RepoPath,
     pub before: Before,

@@ -69,7 +69,7 @@ impl Store {
             let is_running = runs.iter().any(|run| run.call.agent == agent && run.worktree == worktree);
             let is_at_work = !is_stopped && (now.duration_since(seen) < SILENCE || is_running);
             let goes_on = is_at_work || now.duration_since(seen) < LONGEST_PAUSE;
-            goes_on.then_some(Present { agent, worktree, has_changed_files, is_at_work })
+            goes_on.then_some(Present { agent, worktree, seen, has_changed_files, is_at_work })
         });
         Ok(present.collect())
     }

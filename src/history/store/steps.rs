@@ -134,6 +134,10 @@ impl Store {
         })
     }
 
+    pub fn edit_branch_move(&self, step: StepId, edit: impl FnOnce(&mut BranchMove)) -> Result<()> {
+        self.edit_step(step, |record| record.branch.as_mut().map_or((), edit))
+    }
+
     fn edit_step(&self, StepId(step): StepId, edit: impl FnOnce(&mut StepRecord)) -> Result<()> {
         let (Json(mut record),) =
             self.row("SELECT record FROM steps WHERE id = ?", [step])?.context("a step is gone")?;

@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::Undoer;
+use crate::git::Repo;
 use crate::history::dropped;
 use crate::history::records::{Step, short_name};
 use crate::model::{ObjectId, RepoPath, text};
@@ -72,17 +73,14 @@ impl Undoer<'_> {
         if !is_chain || head.as_ref() != Some(from) && head.as_ref() != Some(to) {
             return refuse(format!("{} has other commits since, or in between", short_name(&branch)), instead);
         }
-        for (name, tip) in repo.refs_containing(&made)? {
-            if let Some(remote) = name.strip_prefix("refs/remotes/") {
-                return refuse(format!("{} has those commits", text::printable(remote)), instead);
-            } else if name != branch && !removed.contains(&tip) {
-                return refuse(format!("{} has built on those commits", short_name(&name)), instead);
-            }
+        if let Some(reason) = self.reliance_on(&made, &removed, &branch, steps)? {
+            return refuse(reason, instead);
         }
         // As after a merge of a branch that was then deleted. An undo may take back all that it brought.
         if !steps.iter().any(|step| step.is_undo()) && head.as_ref() == Some(from) {
             let refs = repo.lasting_refs()?;
-            let kept = refs.iter().filter(|(name, _)| *name != branch).map(|(_, id)| id).chain([to]);
+            let kept = refs.iter().filter(|(name, _)| *name != branch).chain(removed_branches(steps));
+            let kept = kept.map(|(_, id)| id).chain([to]);
             let mut others = repo.commits_only_in([from], kept)?;
             others.retain(|id| !made.contains(&id));
             if let [latest, ..] = &dropped::left_out(self.history, &others, to, removed.len())?[..] {
@@ -93,6 +91,42 @@ impl Undoer<'_> {
         Ok(Ok(Rewind { is_done: head.as_ref() == Some(to), branch, from: from.clone(), to: to.clone() }))
     }
 
+    /// Who else has the commits that were `made`, and would be at odds with a branch that lacks all those `removed`.
+    fn reliance_on(
+        &self,
+        made: &[&ObjectId],
+        removed: &[ObjectId],
+        branch: &str,
+        steps: &[&Step],
+    ) -> Result<Option<String>> {
+        let repo = self.history.repo;
+        let Some(&oldest) = made.last() else { return Ok(None) };
+        for (name, tip) in repo.refs_containing(made)? {
+            if let Some(remote) = name.strip_prefix("refs/remotes/") {
+                return Ok(Some(format!("{} has those commits", text::printable(remote))));
+            } else if name != branch && !removed.contains(&tip) {
+                return Ok(Some(format!("{} has built on those commits", short_name(&name))));
+            }
+        }
+        for worktree in repo.worktrees()?.into_iter().filter(|it| it.branch.is_none()) {
+            let Some(tip) = Repo::containing(&worktree.root)?.map(|it| it.head()).transpose()?.flatten() else {
+                continue;
+            };
+            if !removed.contains(&tip) && repo.commits_only_in([oldest], [&tip])?.is_empty() {
+                return Ok(Some(format!("{} has built on those commits", text::path_word(&worktree.root))));
+            }
+        }
+        // A clone of one branch has no copy of what it pushes of another.
+        let name = branch.strip_prefix("refs/heads/").unwrap_or(branch);
+        let is_copy = |other: &str| other.starts_with("refs/remotes/") && other.ends_with(&format!("/{name}"));
+        let has_copy = repo.lasting_refs()?.iter().any(|(other, _)| is_copy(other));
+        let pushes_by_name =
+            repo.config_text(&format!("branch.{name}.merge"))?.is_some_and(|it| it == branch.as_bytes());
+        let is_pushed = pushes_by_name || steps.iter().flat_map(|step| &step.branch).any(|moved| moved.is_pushed);
+        Ok((is_pushed && !has_copy)
+            .then(|| format!("{} has been pushed, perhaps with those commits", short_name(branch))))
+    }
+
     /// Moves the branch, and the index where nothing else is staged. Returns the paths that differ between the two
     /// commits, and those of them at which the index stays.
     pub fn move_back(&self, rewind: &Rewind, steps: &[&Step]) -> Result<(Vec<RepoPath>, Vec<RepoPath>)> {
@@ -101,6 +135,9 @@ impl Undoer<'_> {
         let mut staged: HashSet<_> =
             self.history.repo.staged_without_renames(Some(from))?.into_iter().map(|it| it.path).collect();
         staged.extend(steps.iter().flat_map(|step| &step.branch).flat_map(|moved| moved.staged.iter().cloned()));
+        for (name, tip) in removed_branches(steps) {
+            self.history.repo.restore_branch(name, tip)?;
+        }
         if !is_done {
             let ids: Vec<_> = steps.iter().map(|step| step.id.to_string()).collect();
             self.history.repo.move_branch(branch, [from, to], &ids.join(" "))?;
@@ -110,4 +147,9 @@ impl Undoer<'_> {
         let left = left.into_iter().map(|change| change.path.clone()).collect();
         Ok((changes.into_iter().map(|change| change.path).collect(), left))
     }
+}
+
+/// The branches that landings have removed.
+fn removed_branches<'s>(steps: &'s [&Step]) -> impl Iterator<Item = &'s (String, ObjectId)> {
+    steps.iter().flat_map(|step| &step.branch).flat_map(|moved| &moved.removed)
 }

@@ -25,7 +25,7 @@ pub fn advise(repo: &Repo, worktrees: &[Repo], init: &str, diagnosis: &mut Diagn
             )),
         }
     }
-    if crate::ownership::people_may_sweep(repo)? {
+    if repo.config_text(starter::RETIRED_SETTING)?.is_some() {
         let message = format!("git's setting {} no longer does anything", starter::RETIRED_SETTING);
         diagnosis.warn(Issue::new(message, format!("{init} --people warn")));
     }

@@ -1,6 +1,6 @@
 //! Lines that another agent wrote, or a person, in a file that an agent commits.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::command_check::fixes::{git_in, message_word};
 use crate::commit_check::CommitEvidence;
@@ -18,8 +18,11 @@ pub fn commit(evidence: &CommitEvidence, rule: Rule) -> Vec<Finding> {
         for portion in portions.iter().filter(|portion| !is_allowed(&portion.authors)) {
             let authors = &portion.authors;
             let is_at_work = |author: &AgentName| !is_kin(author) && staged.at_work.may_include(author);
-            if !authors.is_probable && authors.are_all(is_at_work) {
-                taken.entry(&authors.agents).or_default().add(&change.path, portion);
+            let colleagues: BTreeSet<_> = authors.agents.iter().filter(|author| is_at_work(author)).collect();
+            // A file that is not split by line has one portion, with all who have changed it.
+            let is_whole_file = portion.added + portion.removed == 0 && !colleagues.is_empty();
+            if !authors.is_probable && (is_whole_file || authors.are_all(is_at_work)) {
+                taken.entry(colleagues).or_default().add(&change.path, portion);
             } else if has_own && !authors.agents.iter().any(is_kin) {
                 mixed.entry(authors.possessive(None)).or_default().add(&change.path, portion);
             }

@@ -19,7 +19,11 @@ const COMMITS_READ: usize = 3;
 const STEPS_SEARCHED: usize = 500;
 
 pub fn check(evidence: &HarmEvidence) -> Result<Vec<Finding>> {
-    Ok(lost_work(evidence)?.into_iter().chain(dropped_commits(evidence)?).collect())
+    Ok(lost_work(evidence)?
+        .into_iter()
+        .chain(super::unnoticed::check(evidence)?)
+        .chain(dropped_commits(evidence)?)
+        .collect())
 }
 
 fn lost_work(evidence: &HarmEvidence) -> Result<Vec<Finding>> {

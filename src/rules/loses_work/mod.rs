@@ -16,6 +16,7 @@ mod loss;
 mod nested;
 mod stashes;
 mod stashing_hooks;
+mod unnoticed;
 mod unsaved;
 mod whose;
 mod wipes;

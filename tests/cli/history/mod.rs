@@ -2,7 +2,9 @@
 
 mod accidents;
 mod bad_input;
+mod blame;
 mod calls;
+mod edits;
 mod forgetting;
 mod formats;
 mod hosts;

@@ -324,3 +324,49 @@ fn an_undo_leaves_nobody_elses_commit_without_a_branch() {
         assert_eq!(repo.sh("git log -1 --format=%s; git log --format=%s --branches --not main"), "start\none");
     }
 }
+
+#[test]
+fn an_interrupt_ends_the_running_call_and_its_turn() {
+    let repo = Sandbox::guarded("");
+    let bot = repo.agent("bot");
+    turn(&bot, "good work", "echo good >> src/c.rs");
+    bot.prompt("bad work");
+    bot.begin_line("sed -i s/src/wreck/ src/b.rs && npm test");
+    repo.sh("sed -i s/src/wreck/ src/b.rs");
+    bot.event("Interrupt", &Value::Null);
+    assert_eq!(repo.sh("guard undo --turns 1 > /dev/null && git status -s"), " M src/c.rs");
+}
+
+#[test]
+fn commits_stay_that_are_pushed_without_a_trace_or_built_on_in_a_detached_worktree() {
+    let detached = "git worktree add -q --detach ../side; git -C ../side commit -q --allow-empty -m later";
+    for (by_agent, by_person) in
+        [("git push -q origin fix", "true"), ("true", "git push -qu origin fix"), ("true", detached)]
+    {
+        let repo = Sandbox::new();
+        repo.sh("git clone -q --bare . ../origin.git; git remote add -t main origin ../origin.git; git switch -qc fix");
+        let bot = repo.agent("bot");
+        bot.prompt("fix it");
+        bot.bash(COMMIT_A);
+        bot.bash(by_agent);
+        repo.sh(by_person);
+        repo.exits(1, "guard undo --turns 1").says("git revert");
+    }
+}
+
+#[test]
+fn a_turn_goes_back_in_a_sparse_checkout_after_a_reset_by_checkout_and_with_its_intent_to_add() {
+    for (setting, line) in [
+        ("git sparse-checkout set src", "git merge -q other"),
+        ("git update-ref refs/remotes/origin/main other", "git checkout -q -B main origin/main"),
+        ("true", "echo new > new; git add -N new"),
+    ] {
+        let repo = Sandbox::new();
+        repo.sh("git switch -qc other; echo more | tee -a src/a.rs >> docs/guide.md; git commit -qam other");
+        repo.sh(&format!("git switch -q main; {setting}"));
+        let before = repo.files();
+        turn(&repo.agent("bot"), "go", line);
+        repo.sh("guard undo --turns 1");
+        assert_eq!((repo.sh("git log --format=%s; git status -s"), repo.files()), ("start".into(), before), "{line}");
+    }
+}

@@ -99,27 +99,20 @@ fn lefthook_coexists() {
 
 #[test]
 #[ignore = "needs lefthook on PATH"]
-fn lefthook_on_guards_hooks_survives_or_init_prints_the_lines() {
+fn lefthook_on_guards_hooks_gives_way_before_the_next_commit() {
     let repo = lefthook(ALL).project();
-    let report = repo.json(0, "lefthook install > /dev/null && guard init --format json");
+    repo.sh("lefthook install && guard init");
     repo.assert_guarded();
     assert_runs(&repo, ALL);
-    let warnings = report["warnings"].as_array().unwrap();
-    repo.sh("lefthook install");
-    assert_eq!(repo.run("guard doctor").code == Some(0), warnings.is_empty());
-    for warning in warnings {
-        let lines = warning["fix"].as_str().unwrap().split_once('\n').unwrap().1;
-        let heading = lines.split_once("    guard:").unwrap().0;
-        repo.write("lefthook.yml", repo.read("lefthook.yml").replace(heading, &format!("{lines}\n")));
+    for commit in
+        ["rm -r contracts && git commit -anm tidy", "git rm -qr contracts && lefthook install && git commit -m tidy"]
+    {
+        repo.sh("lefthook install");
+        repo.refused("protected-path", commit);
+        repo.sh("git restore --staged --worktree contracts");
     }
-    repo.sh("guard init && lefthook install && guard init && lefthook install");
     repo.assert_guarded();
     assert_runs(&repo, ALL);
-    repo.refused("protected-path", "git rm -qr contracts && git commit -nm tidy").omits("GUARD_OVERRIDE");
-    repo.sh("git restore --staged --worktree contracts");
-    if !warnings.is_empty() {
-        repo.exits(1, "LEFTHOOK=0 guard doctor").says("unset LEFTHOOK");
-    }
     repo.sh("guard uninstall");
     assert_runs(&repo, ALL);
     assert_eq!(repo.sh("ls -d .git/hooks* .git/hooks/*.old 2> /dev/null || true"), ".git/hooks");
@@ -127,22 +120,16 @@ fn lefthook_on_guards_hooks_survives_or_init_prints_the_lines() {
 
 #[test]
 #[ignore = "needs husky on PATH"]
-fn husky_adopted_later_or_switched_off_or_missing_from_a_worktree_is_noticed() {
+fn husky_adopted_later_is_noticed_and_then_every_worktree_is_guarded() {
     let repo = Sandbox::new();
     repo.sh("guard init && husky");
     assert!(!repo.is_in_force());
-    repo.sh(
-        "guard init && git ls-files -oz --exclude-standard | xargs -0 git add -- && git commit -qm lines --allow-empty",
-    );
-    repo.sh("git worktree add -q ../wt");
-    assert_eq!(repo.is_in_force(), repo.git_has_config_hooks());
-    repo.sh("guard init");
+    repo.sh("guard init && git worktree add -q ../wt");
     assert!(repo.is_in_force());
     repo.sh("cd ../wt && husky");
     assert!(repo.is_in_force());
-    repo.lands(&format!("git clone -q . ../clone && (cd ../clone && husky && {EDIT}) && git pull -q ../clone"));
     repo.write("../.config/husky/init.sh", "export HUSKY=0\n");
-    assert_eq!(repo.is_in_force(), repo.git_has_config_hooks());
+    assert!(repo.is_in_force());
 }
 
 #[test]

@@ -12,10 +12,7 @@ fn init_prints_what_the_pages_show() {
         // Whatever hosts this machine has stay out of sight.
         let init = r#"ln -s "$(command -v git)" ~/bin/ && PATH=~/bin guard init"#;
         let printed = repo.sh(init).replace(repo.home.to_str().unwrap(), "/home/you");
-        assert_eq!(
-            format!("$ guard init\n{printed}\n"),
-            blocks(path, "console")[0].replace("next: your", "note: your")
-        );
+        assert_eq!(format!("$ guard init\n{printed}\n"), blocks(path, "console")[0]);
     }
 }
 

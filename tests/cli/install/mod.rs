@@ -58,10 +58,6 @@ impl Sandbox {
         self.sh(LISTING)
     }
 
-    fn git_has_config_hooks(&self) -> bool {
-        self.run("git hook list pre-commit").code != Some(129)
-    }
-
     /// Asserts that `doctor` tells the truth, and returns it.
     #[track_caller]
     fn is_in_force(&self) -> bool {
