@@ -61,9 +61,7 @@ impl<'a> Notices<'a> {
             return Ok(());
         }
         let mut others = self.history.store.present(Timestamp::now())?;
-        others.retain(|it| {
-            it.is_at_work && it.has_changed_files && !it.agent.includes(agent) && !agent.includes(&it.agent)
-        });
+        others.retain(|it| it.is_at_work && it.has_changed_files && !agent.is_kin(&it.agent));
         let (here, elsewhere): (Vec<_>, Vec<_>) =
             others.iter().partition(|other| other.worktree == self.history.worktree);
         for other in &here {

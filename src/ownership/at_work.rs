@@ -59,12 +59,6 @@ impl AtWork {
 
     /// Whether anyone but the agent, its parent and its subagents may be at work in this worktree.
     pub fn may_have_company(&self, agent: &AgentName) -> bool {
-        self.may_have(|one, is_here| is_here && one.is_at_work && !agent.acts_for(&one.agent))
-    }
-
-    /// Whether all of some work is the caller's. That of its subagents is, once they have stopped.
-    pub fn is_own(&self, caller: Option<&AgentName>, authors: &crate::history::Authors) -> bool {
-        let Some(caller) = caller.filter(|caller| !caller.is_uncertain()) else { return false };
-        authors.are_all(|agent| agent == caller || caller.includes(agent) && !self.may_include(agent))
+        self.may_have(|one, is_here| is_here && one.is_at_work && !agent.is_kin(&one.agent))
     }
 }

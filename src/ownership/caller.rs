@@ -2,45 +2,11 @@
 
 use crate::git::Repo;
 use crate::history::{CallKind, History};
+use crate::hosts::names::UNKNOWN;
 use crate::hosts::{Host, Shell};
 use crate::model::AgentName;
 
-/// Enough that two of a repository's conversations will not share a name, and so each other's work.
-const HASH_DIGITS: usize = 8;
-/// Stands for a conversation or a subagent that cannot be told. Such a caller owns nothing.
-const UNKNOWN: &str = "?";
-
 impl AgentName {
-    fn derived(host: &Host, conversation: Option<&str>) -> Self {
-        // Codex's ids share their first digits.
-        let hash = conversation.map(|id| blake3::hash(id.trim().as_bytes()).to_hex());
-        let name = format!("{}-{}", host.name, hash.as_ref().map_or(UNKNOWN, |hash| &hash[..HASH_DIGITS]));
-        name.parse().expect("a host has a name")
-    }
-
-    /// For a derived name: its host, and what follows that.
-    fn derivation(&self) -> Option<(&'static Host, &str)> {
-        let (host, rest) = self.as_str().split_once('-')?;
-        let hash = rest.split('/').next()?;
-        let is_hash =
-            hash == UNKNOWN || hash.len() == HASH_DIGITS && hash.bytes().all(|digit| digit.is_ascii_hexdigit());
-        Host::named(host).filter(|_| is_hash).map(|host| (host, rest))
-    }
-
-    /// Whether guard made the name up, for an agent that was given none or for one of its subagents.
-    pub fn is_derived(&self) -> bool {
-        self.derivation().is_some()
-    }
-
-    pub fn is_uncertain(&self) -> bool {
-        self.as_str().split(['-', '/']).any(|part| part == UNKNOWN)
-    }
-
-    /// Hosts imitate each other, so not every event of a conversation is known for its host's.
-    pub fn is_same_agent(&self, other: &Self) -> bool {
-        self == other || self.derivation().zip(other.derivation()).is_some_and(|((_, one), (_, other))| one == other)
-    }
-
     /// The name for one of a host's events.
     pub fn at_event(given: Option<&Self>, host: &Host, conversation: Option<&str>, subagent: Option<&str>) -> Self {
         let main = given.cloned().unwrap_or_else(|| Self::derived(host, conversation));

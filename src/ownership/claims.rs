@@ -29,7 +29,7 @@ pub struct Claim {
 
 impl Claim {
     pub fn is_held_by(&self, agent: Option<&AgentName>) -> bool {
-        agent.is_some_and(|agent| agent.acts_for(&self.agent))
+        agent.is_some_and(|agent| agent.is_kin(&self.agent))
     }
 }
 

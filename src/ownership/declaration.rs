@@ -60,7 +60,7 @@ impl Declaration {
     /// holds that agent's, and the other way round.
     fn is_held_by(&self, agent: Option<&AgentName>) -> bool {
         match (agent, &self.agent) {
-            (Some(agent), Some(maker)) => agent.acts_for(maker),
+            (Some(agent), Some(maker)) => agent.is_kin(maker),
             (Some(agent), None) => agent.is_derived(),
             (None, maker) => maker.as_ref().is_none_or(AgentName::is_derived),
         }

@@ -48,7 +48,7 @@ impl Stager {
             return self.agent == other.agent;
         };
         let are_subagents = self.subagent.is_some() || other.subagent.is_some();
-        one.acts_for(another) || are_subagents && one.root().is_same_agent(&another.root())
+        one.is_kin(another) || are_subagents && one.root().is_same_agent(&another.root())
     }
 }
 

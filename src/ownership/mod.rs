@@ -8,6 +8,7 @@ mod foresight;
 mod journal;
 mod observe;
 mod people;
+mod relation;
 mod share;
 mod unnamed;
 mod work;

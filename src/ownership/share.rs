@@ -198,9 +198,7 @@ impl Authorship<'_> {
         all.iter().find(involves)?;
         let is_sure = all.iter().any(|it| is_own(it) && it.is_named) || is_own(&work.authors) && work.authors.is_named;
         let is_allowed = |authors: &&Authors| {
-            let is_own_agent = |agent: &AgentName| {
-                agent == taker.agent || taker.agent.includes(agent) && !self.at_work.may_include(agent)
-            };
+            let is_own_agent = |agent: &AgentName| self.at_work.relation(Some(taker.agent), agent).may_take();
             AgentName::cover(taker.with, authors, is_own_agent)
         };
         let included: Vec<_> = all.iter().filter(is_allowed).cloned().collect();

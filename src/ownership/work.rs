@@ -11,15 +11,6 @@ use crate::git::Repo;
 use crate::history::{Authors, CallKind, Calls, History};
 use crate::model::{AgentName, Change, ObjectId, RepoPath};
 
-impl AgentName {
-    /// Whether the two share claims, declarations and commits: one is the other or its subagent, or may be.
-    pub fn acts_for(&self, other: &Self) -> bool {
-        let is_doubtful = (self.is_uncertain() || other.is_uncertain()) && self.root().is_same_agent(&other.root());
-        let is_above = |one: &Self, other: &Self| other.lineage().any(|above| above.is_same_agent(one));
-        is_above(self, other) || is_above(other, self) || is_doubtful
-    }
-}
-
 /// The history, brought up to date.
 pub struct Authorship<'a> {
     pub history: History<'a>,

@@ -267,8 +267,7 @@ impl<'a> Assignment<'a> {
     ) -> Result<()> {
         let agents = || actors.iter().filter_map(|actor| actor.agent.as_ref());
         for agent in authors.possible_agents() {
-            let is_kin = |other: &AgentName| agent.includes(other) || other.includes(agent);
-            if is_told(agent) && !agents().any(is_kin) {
+            if is_told(agent) && !agents().any(|actor| agent.is_kin(actor)) {
                 Notices::of(self.history).leave(agent, &notice(agents().next().cloned()))?;
             }
         }

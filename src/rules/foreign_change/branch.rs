@@ -29,11 +29,9 @@ impl Makers<'_> {
     fn other_maker(&self, commit: &Commit) -> Result<Option<String>> {
         let maker = self.journal.maker_of(self.repo, commit)?;
         if let Some(maker) = maker {
-            let is_at_work = || AtWork::load(self.repo, self.now).may_include(maker);
-            if self.agent.acts_for(maker) {
-                return Ok(None);
-            } else if is_at_work() {
-                return Ok(Some(maker.to_string()));
+            let relation = AtWork::load(self.repo, self.now).relation(Some(self.agent), maker);
+            if relation.may_commit() || relation.is_in_use() {
+                return Ok(relation.is_in_use().then(|| maker.to_string()));
             }
         }
         let own = self.own_emails.get_or_init(|| self.repo.own_emails());
@@ -57,7 +55,7 @@ pub fn commit(evidence: &CommitEvidence, rule: Rule) -> Result<Option<Finding>> 
     let own_emails = OnceCell::from(Vec::from_iter(repo.email_of("GIT_COMMITTER_IDENT")));
     let makers = Makers { repo, journal, agent, now: evidence.check.now, own_emails };
     // Names that were given need no history to keep their commits apart.
-    let is_rival = |maker: &&AgentName| !agent.acts_for(maker) && !agent.is_derived() && !maker.is_derived();
+    let is_rival = |maker: &&AgentName| !agent.is_kin(maker) && !agent.is_derived() && !maker.is_derived();
     let maker = match journal.maker_of(repo, &head)?.filter(is_rival) {
         Some(maker) => Some(maker.to_string()),
         None => makers.other_maker(&head)?,
@@ -98,7 +96,7 @@ fn switch(evidence: &CommandEvidence, agent: &AgentName, target: &Head, rule: Ru
     let repo = &evidence.worktree.repo;
     let at_work = AtWork::load(repo, evidence.caller.now);
     let others = at_work.here().map(|here| {
-        let others = here.into_iter().filter(|other| other.has_changed_files && !agent.acts_for(&other.agent));
+        let others = here.into_iter().filter(|other| other.has_changed_files && !agent.is_kin(&other.agent));
         others.map(|other| other.agent.to_string()).collect::<Vec<_>>().join(" and ")
     });
     let (whom, hint) = match others {

@@ -9,7 +9,8 @@ use crate::model::{AgentName, Finding, RepoPath, Rule, Severity, text};
 
 pub fn commit(evidence: &CommitEvidence, rule: Rule) -> Vec<Finding> {
     let (Some(agent), Some(staged)) = (evidence.agent(), evidence.staged_work()) else { return Vec::new() };
-    let is_kin = |author: &AgentName| agent.acts_for(author);
+    let relation = |author: &AgentName| staged.at_work.relation(Some(agent), author);
+    let is_kin = |author: &AgentName| relation(author).may_commit();
     let is_allowed = |authors: &Authors| AgentName::cover(&evidence.check.with, authors, is_kin);
     let (mut taken, mut mixed) = (BTreeMap::<_, Tally>::new(), BTreeMap::<_, Tally>::new());
     for change in evidence.own_changes().filter(|change| evidence.claims.against(Some(agent), &change.path).is_none()) {
@@ -17,7 +18,7 @@ pub fn commit(evidence: &CommitEvidence, rule: Rule) -> Vec<Finding> {
         let has_own = portions.iter().any(|it| it.authors.are_all(|author| agent.includes(author)));
         for portion in portions.iter().filter(|portion| !is_allowed(&portion.authors)) {
             let authors = &portion.authors;
-            let is_at_work = |author: &AgentName| !is_kin(author) && staged.at_work.may_include(author);
+            let is_at_work = |author: &AgentName| relation(author).is_in_use();
             let colleagues: BTreeSet<_> = authors.agents.iter().filter(|author| is_at_work(author)).collect();
             // A file that is not split by line has one portion, with all who have changed it.
             let is_whole_file = portion.added + portion.removed == 0 && !colleagues.is_empty();

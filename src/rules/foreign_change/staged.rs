@@ -18,7 +18,7 @@ const STAGE_AGAIN: &str =
 pub fn commit(evidence: &CommitEvidence, rule: Rule) -> Vec<Finding> {
     let Subject::Commit { journal, is_watched, .. } = evidence.subject else { return Vec::new() };
     let committer = evidence.agent();
-    let is_other = |agent: &AgentName| !committer.is_some_and(|committer| committer.acts_for(agent));
+    let is_other = |agent: &AgentName| !committer.is_some_and(|committer| committer.is_kin(agent));
     let at_work = LazyCell::new(|| AtWork::load(evidence.repo, evidence.check.now));
     let is_at_work = |agent: &AgentName| at_work.may_include_here(agent);
     // Whoever gave no names expects to commit what an agent has left staged.

@@ -16,7 +16,7 @@ pub fn command(evidence: &CommandEvidence, call: &GitCall, rule: Rule) -> Result
     for (path, _) in present.files.iter().filter(|(_, file)| file.conflicted || file.is_staged()) {
         let authors = owners.of(path).agents;
         let at_work: Vec<_> = authors.iter().filter(|author| owners.at_work.may_include_here(author)).collect();
-        if !at_work.is_empty() && !authors.iter().any(|author| agent.acts_for(author)) {
+        if !at_work.is_empty() && !authors.iter().any(|author| agent.is_kin(author)) {
             paths.push(path.clone());
             colleagues.extend(at_work.into_iter().map(ToString::to_string));
         }

@@ -151,7 +151,7 @@ fn dropped_commits(evidence: &HarmEvidence) -> Result<Option<Finding>> {
     let (journal, mut others) = (Journal::load(repo, &[], step.time)?, Vec::new());
     for id in &moved.dropped {
         let commit = repo.commit(id)?;
-        let is_own = journal.maker_of(repo, &commit)?.is_some_and(|maker| call.agent.acts_for(maker))
+        let is_own = journal.maker_of(repo, &commit)?.is_some_and(|maker| call.agent.is_kin(maker))
             || steps.iter().any(|step| step.made().contains(id) && step.is_only_by(&family));
         others.extend((!is_own).then_some(commit));
     }

@@ -71,7 +71,7 @@ fn reverted_colleague<'s>(
         Ok(worded.map(|line| line.trim_ascii().to_vec()).collect())
     };
     for (step, theirs) in earlier.iter().filter(|(_, theirs)| theirs.record.head != change.record.head) {
-        let is_colleague = |agent: &&AgentName| !evidence.call.agent.acts_for(agent) && at_work.may_include(agent);
+        let is_colleague = |agent: &&AgentName| at_work.relation(Some(&evidence.call.agent), agent).is_in_use();
         let Some(colleague) = step.agent.as_ref().filter(is_colleague) else { continue };
         let (old, new, written) =
             (lines(&theirs.record.before)?, lines(&theirs.record.after)?, lines(&change.record.after)?);
