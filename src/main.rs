@@ -3,6 +3,7 @@
 mod arguments;
 mod call;
 mod check;
+mod checkout;
 mod cli;
 mod command_check;
 mod commit;

@@ -7,6 +7,7 @@
 mod agent;
 mod calls;
 mod check;
+mod checkout;
 mod history;
 mod hooks;
 mod measure;
@@ -28,6 +29,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("sharing", sharing::run),
     ("snapshot", snapshot::run),
     ("tasks", tasks::run),
+    ("checkout", checkout::run),
     ("review", review::run),
     ("worktrees", worktrees::run),
 ];

@@ -1,123 +1,277 @@
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use jiff::Timestamp;
 
-use super::{Context, Report, checking, environment, findings, steps, style};
+use super::{Context, Report, checking, environment, findings, steps, style, trying};
 use crate::arguments::Commit;
 use crate::check::Checked;
+use crate::checkout::share;
 use crate::commit::mine::Mine;
-use crate::commit::{self, Outcome, Request};
+use crate::commit::{self, Aftermath, Order, Outcome, Request};
 use crate::commit_check::Check;
+use crate::git::checkout::{Source, Tree};
 use crate::git::{Callers, CommitMark, Repo, Staged};
 use crate::history::Authors;
-use crate::model::{AgentName, Finding, ObjectId, RepoPath, group_by_directory, text};
+use crate::model::{AgentName, Change, Finding, ObjectId, RepoPath, group_by_directory, text};
 use crate::ownership::{self, Authorship, Declaration, Taker};
 use crate::task::verify::Contract;
 
 const PATH_LINES: usize = 10;
 
+/// What the command line asks for, and what the latest attempt has made of it.
+struct Wish<'a> {
+    args: &'a Commit,
+    repo: &'a Repo,
+    context: &'a Context,
+    message: &'a str,
+    given: Request,
+    declared: Declaration,
+    /// The agent whose share is meant.
+    owner: Option<&'a AgentName>,
+    contract: Option<Contract>,
+    borrowed: Vec<(RepoPath, usize)>,
+    is_overridden: bool,
+    mine: RefCell<Mine>,
+    /// Those whose lines may go in too.
+    with: RefCell<Vec<AgentName>>,
+    /// Why the history could not be read.
+    unreadable: RefCell<Option<anyhow::Error>>,
+}
+
 pub fn run(args: &Commit, context: &Context) -> Result<Report> {
     let repo = Repo::current()?;
-    let agent = context.agent.as_ref();
-    let message = args.message.join("\n\n");
+    let mut context = context.clone();
+    if let Some(name) = &args.by {
+        context.agent = Some(steps::open(&repo)?.context(steps::NO_HISTORY)?.agent_called(name)?);
+    }
+    let (agent, message) = (context.agent.as_ref(), args.message.join("\n\n"));
     ensure!(!message.trim().is_empty(), "the commit message is empty; give one with -m");
-    let caller = args.mine.then(|| context.certain_agent("give --agent NAME, or name the files")).transpose()?;
+    ensure!(args.test.as_ref().is_none_or(|line| !line.trim().is_empty()), "the command after --test is empty");
+    let takes_share = args.mine || args.by.is_some();
+    let owner = takes_share.then(|| context.certain_agent("give --agent NAME, or name the files")).transpose()?;
     let contract = args.task.as_deref().map(|path| Contract::read(&repo, path)).transpose()?;
     let (files, deletions) = (repo.path_arguments(&args.files)?, repo.path_arguments(&args.delete)?);
     let declared = Declaration::new(agent, files.clone(), deletions.clone())?.and(Declaration::load(&repo, agent)?);
     let (borrowed_from, numbers): (Vec<_>, Vec<_>) = args.line.iter().cloned().unzip();
-    let borrowed: Vec<_> = repo.path_arguments(&borrowed_from)?.into_iter().zip(numbers).collect();
-    let given = Request { files, deletions, ..Request::default() };
+    let borrowed = repo.path_arguments(&borrowed_from)?.into_iter().zip(numbers).collect();
     let notice =
-        environment::override_reason().map(|reason| checking::log_override(context, &repo, &reason)).transpose()?;
+        environment::override_reason().map(|reason| checking::log_override(&context, &repo, &reason)).transpose()?;
     let Some(turn) = commit::take_turn(&repo)? else {
         return Ok(stopped("busy", "another `guard commit`, or a hook that it started, has not finished"));
     };
-    // The queue may have been long: others have written files, and claims and verdicts expire.
-    let context = &Context { now: Timestamp::now(), ..context.clone() };
-    let (mine, with) = (RefCell::new(Mine::default()), RefCell::new(args.with.clone()));
-    let unreadable = RefCell::new(None);
-    let request = || {
-        // Without a history that can be read, nothing is known to be the caller's.
-        let load = |agent| {
-            let loaded = Authorship::load(&repo, checking::stager(context).in_shell(), None);
-            Some((agent, loaded.map_err(|error| unreadable.replace(Some(error))).ok()??))
-        };
-        if let Some((agent, authorship)) = caller.and_then(load) {
-            let is_reserved = ownership::reserved_by(&repo, agent, context.now)?;
-            let is_meant = |path: &RepoPath| is_reserved(path) || contract.iter().any(|it| it.names(path));
-            let taker = Taker { agent, with: &args.with, borrowed: &borrowed, is_meant: &is_meant };
-            with.borrow_mut().extend(authorship.lenders(&borrowed)?.agents);
-            mine.replace(Mine::find(&authorship, &taker, |path| given.paths().any(|it| it.contains(path)))?);
-        }
-        Ok(given.clone().and(mine.borrow().request.clone()))
+    let wish = Wish {
+        args,
+        repo: &repo,
+        // The queue may have been long: others have written files, and claims and verdicts expire.
+        context: &Context { now: Timestamp::now(), ..context.clone() },
+        message: &message,
+        given: Request { files, deletions, ..Request::default() },
+        declared,
+        owner,
+        contract,
+        borrowed,
+        is_overridden: notice.is_some(),
+        mine: RefCell::default(),
+        with: RefCell::new(args.with.clone()),
+        unreadable: RefCell::default(),
     };
-    let judge = |view: &Repo, head: Option<&ObjectId>, staged: &Staged| {
-        checking::note_if_outside(context, &repo, &CommitMark::new(&repo, false, staged.changes.first())?);
-        if notice.is_some() {
+    let order = Order {
+        message: &message,
+        test: args.test.as_deref(),
+        committer: steps::actor(&context),
+        request: &|| wish.request(),
+        judge: &|view, head, staged, by_hooks| wish.judge(view, head, staged, by_hooks),
+    };
+    let (outcome, aftermath) = commit::commit(&repo, &turn, &order)?;
+    let report = wish.describe(outcome, &aftermath)?.err(notice.unwrap_or_default());
+    if !takes_share {
+        return Ok(report);
+    }
+    let mine = wish.mine.borrow();
+    let warning = wish.unreadable.take().map(|error| steps::warning("whose the changes are is unknown", &error));
+    Ok(report
+        .field("left", mine.left.keys().collect::<Vec<_>>())
+        .out(left(&mine.left))
+        .err(warning.unwrap_or_default()))
+}
+
+impl Wish<'_> {
+    fn authorship(&self) -> Result<Option<Authorship<'_>>> {
+        Authorship::load(self.repo, checking::stager(self.context).in_shell(), None)
+    }
+
+    fn request(&self) -> Result<Request> {
+        let Some(agent) = self.owner else { return Ok(self.given.clone()) };
+        // Without a history that can be read, nothing is known to be the caller's.
+        if let Some(authorship) = self.authorship().map_err(|error| self.unreadable.replace(Some(error))).ok().flatten()
+        {
+            let is_reserved = ownership::reserved_by(self.repo, agent, self.context.now)?;
+            let is_meant = |path: &RepoPath| is_reserved(path) || self.contract.iter().any(|it| it.names(path));
+            let taker = Taker { agent, with: &self.args.with, borrowed: &self.borrowed, is_meant: &is_meant };
+            self.with.borrow_mut().extend(authorship.lenders(&self.borrowed)?.agents);
+            self.mine.replace(Mine::find(&authorship, &taker, |path| self.given.paths().any(|it| it.contains(path)))?);
+        }
+        let mine = self.mine.borrow();
+        let is_blocked = mine.is_blocked() && !self.args.partial;
+        Ok(self.given.clone().and(Request { is_blocked, ..mine.request.clone() }))
+    }
+
+    fn judge(
+        &self,
+        view: &Repo,
+        head: Option<&ObjectId>,
+        staged: &Staged,
+        by_hooks: &[Change],
+    ) -> Result<Vec<Finding>> {
+        checking::note_if_outside(self.context, self.repo, &CommitMark::new(self.repo, false, staged.changes.first())?);
+        if self.is_overridden {
             return Ok(Vec::new());
         }
+        let own = &self.mine.borrow().request;
+        let mut shares: HashMap<_, _> =
+            own.shares.iter().map(|(path, it)| (path.clone(), it.committed.id.clone())).collect();
+        // Own work counts as named and not as declared, so `deletions.max` still applies.
+        let mut named: HashSet<_> = own.paths().cloned().collect();
+        let whole: HashSet<_> = self.given.files.iter().chain(&own.files).collect();
+        // Hooks saw nobody else's lines, so what they wrote is the committer's own.
+        for Change { path, new, .. } in by_hooks.iter().filter(|change| !whole.contains(&change.path)) {
+            if let Some(entry) = new {
+                shares.insert(path.clone(), entry.id.clone());
+                named.insert(path.clone());
+            }
+        }
         let check = Check {
-            // Own work counts as named and not as declared, so `deletions.max` still applies.
-            named: mine.borrow().request.paths().cloned().collect(),
-            with: with.borrow().clone(),
-            shares: mine
-                .borrow()
-                .request
-                .shares
-                .iter()
-                .map(|(path, it)| (path.clone(), it.committed.id.clone()))
-                .collect(),
-            message: Some(message.clone().into_bytes()),
-            ..checking::prepare(context, view, None, declared.clone())?
+            named,
+            shares,
+            with: self.with.borrow().clone(),
+            message: Some(self.message.into()),
+            ..checking::prepare(self.context, view, None, self.declared.clone())?
         };
         Ok(check.staged(view, head, staged, &Callers::default())?.findings)
-    };
-    let (outcome, mine) = (commit::commit(&repo, &turn, &message, &request, &judge)?, mine.into_inner());
-    let report = match outcome {
-        Outcome::Committed(id, paths, warnings) => {
-            // The commit has landed, and its caller must hear so whatever becomes of the journal.
-            let _ = mine.keep_stagers(&repo, &id).and(ownership::committed(&repo, agent, &id));
-            let line = format!("Committed {} as {}", text::count(paths.len(), "file"), repo.commit(&id)?);
-            let report = findings::report(&warnings, context.format, "").err(notice.unwrap_or_default());
-            with_shares(report.field("commit", id).field("paths", paths).out(line), &mine)
-                .out(missing_imports(&repo, &mine))
+    }
+
+    fn describe(&self, outcome: Outcome, aftermath: &Aftermath) -> Result<Report> {
+        let (repo, context, mine) = (self.repo, self.context, &*self.mine.borrow());
+        let (is_committed, has_failed) = (
+            matches!(outcome, Outcome::Committed(..)),
+            matches!(outcome, Outcome::StoppedByGit | Outcome::TestFailed(_)),
+        );
+        let mut report = match outcome {
+            Outcome::Committed(id, paths, warnings) => {
+                // The commit has landed, and its caller must hear so whatever becomes of the journal.
+                let _ = mine.keep_stagers(repo, &id).and(ownership::committed(repo, context.agent.as_ref(), &id));
+                let line = format!("Committed {} as {}", text::count(paths.len(), "file"), repo.commit(&id)?);
+                let report = findings::report(&warnings, context.format, "");
+                with_shares(report.field("commit", id).field("paths", paths).out(line), mine)
+                    .out(missing_imports(repo, mine))
+            }
+            Outcome::Refused(findings) => {
+                checking::refuse_commit(&Checked { findings, ..Checked::default() }, context, repo)
+                    .field("reason", "findings")
+            }
+            Outcome::StoppedByGit => stopped("hook", "a hook refused, or git could not commit"),
+            Outcome::TestFailed(ending) => stopped("test", &format!("the test {ending}")),
+            Outcome::StagedIgnored(path) => stopped(
+                "hook",
+                &format!("a hook staged {path}, which only an uncommitted rule ignores; commit that .gitignore first"),
+            ),
+            Outcome::Blocked => {
+                stopped("blocked", "some of your files cannot go in alone; to commit only the others, add --partial")
+            }
+            Outcome::Empty => stopped("empty", self.why_empty()),
+            Outcome::Busy(why) => stopped("busy", &why),
+        };
+        if let Some(left_out) = &aftermath.left_out {
+            if has_failed && aftermath.rewritten.is_empty() {
+                let others = self.what_was_left_out();
+                report = report
+                    .err(others.unwrap_or_else(|error| steps::warning("whose lines it lacked is unknown", &error)));
+            }
+            report = report.err(trying::describe_ignored(left_out, has_failed && aftermath.rewritten.is_empty()));
         }
-        Outcome::Refused(findings) => {
-            checking::refuse_commit(&Checked { findings, ..Checked::default() }, context, &repo)
-                .field("reason", "findings")
+        Ok(with_hooks_changes(report, aftermath, is_committed))
+    }
+
+    fn why_empty(&self) -> &'static str {
+        let mine = self.mine.borrow();
+        if self.given.paths().chain(mine.request.paths()).next().is_some() {
+            "these paths are the same as in the last commit"
+        } else if self.unreadable.borrow().is_some() {
+            "name your files, and have a person run `guard doctor`"
+        } else if mine.is_blocked() {
+            "none of your lines can go alone"
+        } else {
+            "the history shows no uncommitted file that is yours"
         }
-        Outcome::StoppedByGit => stopped("hook", "a hook refused, or git could not commit"),
-        Outcome::ShareReplaced(path) => {
-            stopped("hook", &format!("a hook staged all of {path}, which holds someone else's lines too"))
+    }
+
+    /// For a hook or a test that has failed: the uncommitted lines that it did not see, and how to get them in.
+    fn what_was_left_out(&self) -> Result<String> {
+        let request = self.given.clone().and(self.mine.borrow().request.clone());
+        let mut tree = Tree::default();
+        tree.files.extend(request.paths().map(|path| (path.clone(), Source::Disk)));
+        tree.files.extend(request.shares.into_iter().map(|(path, it)| (path, Source::Stored(Some(it.committed)))));
+        let taken: Vec<_> = self.owner.into_iter().cloned().collect();
+        let mut others = if let Some(authorship) = self.authorship()? {
+            trying::left_out_lines(&authorship, &taken, &tree)?
+        } else {
+            let files = share::uncommitted(self.repo, &[])?.into_keys();
+            BTreeMap::from([(share::nobody(), files.filter(|path| !tree.files.contains_key(path)).collect())])
+        };
+        for files in others.values_mut() {
+            files.retain(|path| !request.deletions.iter().any(|place| place.contains(path)));
         }
-        Outcome::Empty if given.paths().chain(mine.request.paths()).next().is_none() => {
-            let is_blocked = mine.left.values().any(|first| !first.is_empty());
-            stopped(
-                "empty",
-                if unreadable.borrow().is_some() {
-                    "name your files, and have a person run `guard doctor`"
-                } else if is_blocked {
-                    "none of your lines can go alone"
-                } else {
-                    "the history shows no uncommitted file that is yours"
-                },
-            )
+        others.retain(|_, files| !files.is_empty());
+        if others.is_empty() {
+            return Ok(String::new());
         }
-        Outcome::Empty => stopped("empty", "these paths are the same as in the last commit"),
-        Outcome::Busy(why) => stopped("busy", &why),
-    };
-    Ok(if args.mine {
-        let warning = unreadable.take().map(|error| steps::warning("whose the changes are is unknown", &error));
-        report
-            .field("left", mine.left.keys().collect::<Vec<_>>())
-            .out(left(&mine.left))
-            .err(warning.unwrap_or_default())
-    } else {
-        report
-    })
+        let what = if self.owner.is_some() { "your lines" } else { "the files that you named" };
+        let mut lines = vec![
+            format!("That ran on HEAD plus {what} alone, in a private checkout."),
+            trying::describe_lines(&others, &taken),
+        ];
+        let colleagues = others.keys().filter(|name| Some(*name) != self.context.agent.as_ref() && !name.is_nobody());
+        let with = trying::with_options(colleagues);
+        if !with.is_empty() {
+            let by = trying::by_option(self.args.by.as_ref());
+            let command =
+                self.args.test.as_ref().map_or("COMMAND".to_owned(), |line| text::shell_words(["sh", "-c", line]));
+            let command = style::command(text::printable(format!("guard try{by} {with} -- {command}")));
+            lines.push(format!("To see whether your work needs those: {command}"));
+            lines.push(format!(
+                "If it does, commit once they are committed, or take them along: add `{with}` and name their files."
+            ));
+        }
+        Ok(lines.join("\n"))
+    }
+}
+
+fn with_hooks_changes(mut report: Report, aftermath: &Aftermath, is_committed: bool) -> Report {
+    let Aftermath { rewritten, unwritten, warnings, .. } = aftermath;
+    if !rewritten.is_empty() {
+        let files = listed(rewritten.iter().collect::<BTreeSet<_>>());
+        report = if is_committed {
+            report.out(format!("A hook changed these files, on disk too:\n{files}"))
+        } else {
+            report.err(format!("A hook changed these files, on disk too, so the same command may pass now:\n{files}"))
+        };
+    }
+    for (path, why) in unwritten {
+        report = report.err(format!(
+            "{} a hook's change to {path} is not on disk: {}",
+            style::doubtful("guard: warning:"),
+            text::printable(why)
+        ));
+    }
+    for error in warnings {
+        report =
+            report.err(format!("{} {}", style::doubtful("guard: warning:"), text::printable(format!("{error:#}"))));
+    }
+    report
+        .field("changed_by_hooks", rewritten)
+        .field("not_carried_back", unwritten.iter().map(|(path, _)| path).collect::<Vec<_>>())
 }
 
 fn stopped(reason: &str, why: &str) -> Report {

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 /// Each tool with its commands, the most used first. A test fails if one is missing.
 const TOOLS: [(&str, &[&str]); 4] = [
-    ("The commit check", &["check", "init", "commit", "status", "expect", "unstage", "doctor", "uninstall"]),
+    ("The commit check", &["check", "init", "commit", "try", "status", "expect", "unstage", "doctor", "uninstall"]),
     ("The history, with undo", &["undo", "history", "diff", "blame", "restore", "snapshot", "forget"]),
     ("The kit for orchestrators", &["run", "verify", "review", "claim", "release", "judge", "hook", "log"]),
     ("Other commands", &["generate", "help"]),

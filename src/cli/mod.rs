@@ -33,6 +33,7 @@ mod snapshot;
 mod status;
 mod steps;
 mod style;
+mod trying;
 mod turns;
 mod undo;
 mod uninstall;
@@ -80,6 +81,8 @@ enum Command {
     Expect(arguments::Expect),
     /// Commit exactly these files, or your own lines, whatever others have changed
     Commit(arguments::Commit),
+    /// Run a command on one agent's work alone, in a private checkout
+    Try(arguments::Try),
     /// Reserve files or directories against other agents
     Claim(claim::Args),
     /// End this agent's claims
@@ -133,6 +136,7 @@ impl Cli {
             Command::Unstage(args) => args.run(context),
             Command::Expect(args) => expect::run(&args, context),
             Command::Commit(args) => commit::run(&args, context),
+            Command::Try(args) => trying::run(&args, context),
             Command::Claim(args) => args.run(context),
             Command::Release(args) => args.run(context),
             Command::GitHook(args) => Ok(args.run(context)),

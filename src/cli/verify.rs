@@ -70,7 +70,7 @@ impl Args {
         };
         let verification = verify_with_progress(&repo, &task, &Interrupts::new()?)?;
         let report = with_verdict(Report::passed_if(verification.verdict.is_accepted()), &verification);
-        Ok(report.field("base", &base.commit).field("run", &result).out(as_text(&verification)))
+        Ok(report.field("base", &base.id).field("run", &result).out(as_text(&verification)))
     }
 }
 

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use jiff::Timestamp;
 
 use super::{Request, StagedShare};
+use crate::checkout::share::mode_of;
+pub use crate::checkout::share::uncommitted;
 use crate::git::{Repo, Sides};
 use crate::history::{Authors, Version, Versions};
-use crate::model::{Change, Entry, Mode, ObjectId, RepoPath};
+use crate::model::{Change, Entry, ObjectId, RepoPath};
 use crate::ownership::{self, Authorship, Journal, Part, Share, Taker};
 
 #[derive(Clone, Default)]
@@ -60,6 +62,11 @@ impl Mine {
         Ok(mine)
     }
 
+    /// Whether any file is left because it needs someone else's lines.
+    pub fn is_blocked(&self) -> bool {
+        self.left.values().any(|first| !first.is_empty())
+    }
+
     pub fn left_of(shares: &BTreeMap<RepoPath, Share>) -> BTreeMap<RepoPath, Authors> {
         let first = |share: &Share| match share {
             Share::Blocked(by) => Some(by.clone()),
@@ -80,21 +87,6 @@ impl Mine {
     }
 }
 
-/// Each uncommitted path at or below the places, with what HEAD holds there.
-pub fn uncommitted(repo: &Repo, places: &[RepoPath]) -> Result<BTreeMap<RepoPath, Option<Entry>>> {
-    let mut all = BTreeMap::<_, Option<Entry>>::new();
-    for file in repo
-        .uncommitted(&[])?
-        .into_iter()
-        .filter(|it| places.is_empty() || places.iter().any(|place| place.contains(&it.path)))
-    {
-        // A path that is in HEAD and untracked comes twice.
-        let head = all.entry(file.path).or_default();
-        *head = head.take().or(file.head.filter(|_| !file.is_repository));
-    }
-    Ok(all)
-}
-
 /// Each file as HEAD has it, and as a commit of these shares would.
 pub fn sides(
     authorship: &Authorship,
@@ -112,17 +104,6 @@ pub fn sides(
         files.insert(path, [head.map(|head| anyhow::Ok((head.mode, repo.blob(&head.id)?))).transpose()?, after]);
     }
     Ok(files)
-}
-
-fn mode_of(repo: &Repo, path: &RepoPath, head: Option<&Entry>, part: &Part) -> Result<Mode> {
-    use std::os::unix::fs::MetadataExt;
-    match head.filter(|_| !part.has_mode) {
-        Some(head) => Ok(head.mode),
-        None => repo
-            .look_at(path)?
-            .and_then(|file| Mode::from_bits(file.mode()))
-            .with_context(|| format!("{path} has gone")),
-    }
 }
 
 /// What someone else has staged gains the committed lines, or their commit would revert them.

@@ -1,16 +1,24 @@
 //! Commits exactly the paths that are named, whatever else is staged in the worktree.
 
+pub mod carry;
+mod hooks;
 pub mod mine;
 pub mod unstage;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
+pub use hooks::Aftermath;
+
 use crate::git::{Callers, PrivateCommit, Repo, Staged};
+use crate::history::Actor;
+use crate::install::project_hooks;
 use crate::model::{Change, Entry, Finding, Mode, ObjectId, RepoPath};
+use crate::platform::process::Ending;
 use crate::platform::store::Lock;
+use hooks::Aside;
 
 /// Everyone ahead in the queue may be running slow hooks.
 const QUEUE_PATIENCE: Duration = Duration::from_mins(10);
@@ -23,6 +31,8 @@ pub struct Request {
     pub files: Vec<RepoPath>,
     pub deletions: Vec<RepoPath>,
     pub shares: BTreeMap<RepoPath, StagedShare>,
+    /// Whether it lacks a file without which nothing is to be committed.
+    pub is_blocked: bool,
 }
 
 /// A part of the work in one file.
@@ -38,6 +48,7 @@ impl Request {
         self.files.extend(other.files);
         self.deletions.extend(other.deletions);
         self.shares.extend(other.shares);
+        self.is_blocked |= other.is_blocked;
         self
     }
 
@@ -52,96 +63,143 @@ pub enum Outcome {
     Refused(Vec<Finding>),
     /// A hook or signing failed, and has said why.
     StoppedByGit,
-    /// A hook has staged other lines of a file of which only a share was meant.
-    ShareReplaced(RepoPath),
+    /// A hook has staged the checkout's copy of a file that is ignored in the real tree.
+    StagedIgnored(RepoPath),
+    TestFailed(Ending),
+    Blocked,
     Empty,
     Busy(String),
 }
 
-/// Judges an index, which the repository stands for, against HEAD.
-pub type Judge<'a> = dyn Fn(&Repo, Option<&ObjectId>, &Staged) -> Result<Vec<Finding>> + 'a;
+/// Judges an index, which the repository stands for, against HEAD. The last argument is what hooks have changed in it.
+pub type Judge<'a> = dyn Fn(&Repo, Option<&ObjectId>, &Staged, &[Change]) -> Result<Vec<Finding>> + 'a;
+
+pub struct Order<'a> {
+    pub message: &'a str,
+    /// A shell line that must pass.
+    pub test: Option<&'a str>,
+    /// Whose edits those of the hooks are.
+    pub committer: Actor,
+    /// A share depends on HEAD, so this is asked again at each attempt.
+    pub request: &'a dyn Fn() -> Result<Request>,
+    pub judge: &'a Judge<'a>,
+}
 
 /// Waits for every `guard commit` that is ahead in this worktree. `None` if they do not finish.
 pub fn take_turn(repo: &Repo) -> Result<Option<Lock>> {
     Lock::acquire(&repo.worktree_state_dir().join("commit.flock"), QUEUE_PATIENCE)
 }
 
-/// A share depends on HEAD, so `request` is asked again at each attempt.
-pub fn commit(
-    repo: &Repo,
-    turn: &Lock,
-    message: &str,
-    request: &dyn Fn() -> Result<Request>,
-    judge: &Judge,
-) -> Result<Outcome> {
+pub fn commit(repo: &Repo, turn: &Lock, order: &Order) -> Result<(Outcome, Aftermath)> {
+    let mut aside = Aside::new(repo, &order.committer);
     for _ in 0..ATTEMPTS {
         let head = repo.head()?;
-        match attempt(repo, turn, head.as_ref(), (message, &request()?), judge)? {
-            Outcome::StoppedByGit if repo.head()? != head => {}
-            outcome => return Ok(outcome),
+        match attempt(repo, turn, head.as_ref(), order, &mut aside)? {
+            Outcome::StoppedByGit | Outcome::TestFailed(_) if repo.head()? != head => {}
+            outcome => return Ok((outcome, aside.aftermath)),
         }
     }
-    Ok(Outcome::Busy("other commits kept arriving".into()))
+    Ok((Outcome::Busy("other commits kept arriving".into()), aside.aftermath))
 }
 
-fn attempt(
-    repo: &Repo,
-    turn: &Lock,
-    head: Option<&ObjectId>,
-    (message, request): (&str, &Request),
-    judge: &Judge,
-) -> Result<Outcome> {
+fn attempt(repo: &Repo, turn: &Lock, head: Option<&ObjectId>, order: &Order, aside: &mut Aside) -> Result<Outcome> {
+    let request = &(order.request)()?;
     if let Some(reason) = obstacle(repo)? {
         return Ok(Outcome::Busy(reason));
+    } else if request.is_blocked {
+        return Ok(Outcome::Blocked);
     }
     let private = PrivateCommit::new(repo, head)?;
     let paths = paths_to_stage(&private.view, head, request)?;
     private.add(&paths)?;
-    private.fix(request.shares.iter().map(|(path, share)| (path, &share.committed)))?;
-    let read = || private.view.staged_against(head);
-    let proposed = read()?;
+    private.set(request.shares.iter().map(|(path, share)| (path, &share.committed)))?;
+    let proposed = private.view.staged_against(head)?;
     if proposed.changes.is_empty() {
         return Ok(Outcome::Empty);
     }
-    let mut findings = judge(&private.view, head, &proposed)?;
+    let mut findings = (order.judge)(&private.view, head, &proposed, &[])?;
     if findings.iter().any(Finding::refuses) {
         return Ok(Outcome::Refused(findings));
     }
 
-    let Some(paused) = private.start(message, turn)? else { return Ok(Outcome::StoppedByGit) };
+    let has_hooks = project_hooks::exist(repo, &project_hooks::OF_COMMIT)?;
+    let in_checkout = has_hooks.then(|| aside.set_up(&private)).transpose()?;
+    let Some(paused) = private.start(order.message, turn, in_checkout)? else {
+        if has_hooks && private.ended_in_order()? {
+            aside.carry_back(head, &[])?;
+        }
+        return Ok(Outcome::StoppedByGit);
+    };
+    let (fixed, by_hooks) = if has_hooks {
+        (private.view.staged_against(head)?, aside.staged_by_hooks(&private)?)
+    } else {
+        (proposed, Vec::new())
+    };
+    aside.carry_back(head, &by_hooks)?;
+    if let Some(path) = aside.copy_among(&by_hooks) {
+        return Ok(Outcome::StagedIgnored(path));
+    } else if !by_hooks.is_empty() {
+        findings = (order.judge)(&private.view, head, &fixed, &by_hooks)?;
+        if findings.iter().any(Finding::refuses) {
+            return Ok(Outcome::Refused(findings));
+        }
+    }
+    if let Some(ending) = order.test.map(|line| aside.test(&private, line)).transpose()?
+        && ending.code() != Some(0)
+    {
+        return Ok(Outcome::TestFailed(ending));
+    }
+
     if let Some(reason) = obstacle(repo)? {
         return Ok(Outcome::Busy(reason));
     } else if repo.head()?.as_ref() != head {
         // On top of a newer commit, this index would undo it.
         return Ok(Outcome::StoppedByGit);
     }
-    let fixed = read()?;
-    if let Some(path) =
-        request.shares.keys().find(|it| Change::find(&fixed.changes, it) != Change::find(&proposed.changes, it))
-    {
-        return Ok(Outcome::ShareReplaced(path.clone()));
-    } else if fixed.changes != proposed.changes {
-        findings = judge(&private.view, head, &fixed)?;
-        if findings.iter().any(Finding::refuses) {
-            return Ok(Outcome::Refused(findings));
+    let entries = index_entries(repo, head, request, &paths, &fixed.changes, &by_hooks)?;
+    if !paused.finish(entries.iter().map(|(path, entry)| (path, entry.as_ref())))? {
+        if has_hooks && private.ended_in_order()? {
+            aside.carry_back(head, &[])?;
         }
-    }
-
-    let changed: Vec<_> = fixed.changes.iter().map(|change| change.path.clone()).collect();
-    let unchanged: BTreeSet<_> = paths.iter().filter(|path| changed.binary_search(path).is_err()).collect();
-    let kept = head.map(|head| repo.entries_at(head, unchanged.iter().copied())).transpose()?.unwrap_or_default();
-    let in_index = |change| request.shares.get(change).map(|share| share.in_index.as_ref());
-    let entries =
-        fixed.changes.iter().map(|change| (&change.path, in_index(&change.path).unwrap_or(change.new.as_ref())));
-    if !paused.finish(entries.chain(unchanged.into_iter().map(|path| (path, kept.get(path)))))? {
         return Ok(Outcome::StoppedByGit);
     }
-    Ok(Outcome::Committed(commit_after(repo, head)?, changed, findings))
+    let id = commit_after(repo, head)?;
+    aside.carry_back_after_commit(&private, head);
+    repo.collect_garbage_if_due();
+    Ok(Outcome::Committed(id, fixed.changes.into_iter().map(|change| change.path).collect(), findings))
+}
+
+/// What the real index is to hold after the commit. What someone else has staged stays staged.
+fn index_entries(
+    repo: &Repo,
+    head: Option<&ObjectId>,
+    request: &Request,
+    named: &[RepoPath],
+    committed: &[Change],
+    by_hooks: &[Change],
+) -> Result<BTreeMap<RepoPath, Option<Entry>>> {
+    let in_head = head.map(|head| repo.entries_at(head, named)).transpose()?.unwrap_or_default();
+    let mut entries: BTreeMap<_, _> = named.iter().map(|path| (path.clone(), in_head.get(path).cloned())).collect();
+    let is_requested = |path: &RepoPath| request.shares.contains_key(path) || entries.contains_key(path);
+    let mut others = if by_hooks.is_empty() { Vec::new() } else { repo.staged_without_renames(head)? };
+    others.retain(|change| !is_requested(&change.path));
+
+    entries.extend(committed.iter().map(|change| (change.path.clone(), change.new.clone())));
+    entries.extend(request.shares.iter().map(|(path, share)| (path.clone(), share.in_index.clone())));
+    for change in by_hooks {
+        let of_share = request.shares.get(&change.path).map(|share| &share.in_index);
+        let entry = match of_share.or(Change::find(&others, &change.path).map(|staged| &staged.new)) {
+            Some(staged) => carry::into_staged(repo, change, staged.as_ref())?.unwrap_or_else(|| staged.clone()),
+            None => change.new.clone(),
+        };
+        entries.insert(change.path.clone(), entry);
+    }
+    Ok(entries)
 }
 
 /// During a merge or a pick, git would record these few paths as its whole result. Aborting a rebase drops whatever
 /// was committed while it stood still, but a commit by the rebase's own `exec` is one of its steps.
-fn obstacle(repo: &Repo) -> Result<Option<String>> {
+pub fn obstacle(repo: &Repo) -> Result<Option<String>> {
     let runs_under = |command| Callers::of(repo).find(&[command]).is_some();
     let is_own_exec = repo.rebase_is_at_exec()? && runs_under("rebase");
     let is_in_bisection = repo.is_bisecting() && repo.branch()?.is_none() && !runs_under("bisect");

@@ -4,6 +4,8 @@
 //! with hooks off. So the editor here is a handshake with guard. If guard dies before answering, git stops. After
 //! the answer the child finishes alone, the real index included.
 //!
+//! Where the project has hooks, git runs in a private checkout.
+//!
 //! All of a worktree's commits share one message file, so the child holds guard's turn until its git has ended. The
 //! lock is the shell's standard output, which git and its hooks do not get, and the handshake runs over its input.
 
@@ -12,12 +14,15 @@ use std::io::{IsTerminal, Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 
 use anyhow::{Context, Result, bail};
+use bstr::ByteSlice;
+use serde_json::Value;
 use tempfile::TempDir;
 
+use super::checkout::SecondTree;
 use super::scratch::nul_terminated;
 use super::{Repo, ScratchIndex, forget_repository};
 use crate::model::{Entry, ObjectId, RepoPath};
@@ -27,14 +32,22 @@ const DIRECTORY: &str = "commits";
 const INDEX_NOT_UPDATED: i32 = 3;
 /// A shell says nothing about a child that ends by SIGPIPE, and git clears its locks first.
 const EDITOR: &str = "echo && read -r go || kill -s PIPE $PPID #";
+/// An automatic `git gc` would see only the private index, and could prune what the real one holds.
 const SCRIPT: &str = r#"
-GIT_INDEX_FILE=$1/index GIT_EDITOR=$2 git -c advice.waitingForEditor=false \
+GIT_INDEX_FILE=$1/index GIT_EDITOR=$2 git $4 -c advice.waitingForEditor=false -c gc.auto=0 -c maintenance.auto=false \
     commit --quiet --edit --no-status --no-verbose --cleanup=whitespace --file "$1/message" >&0 || exit 1
+unset GIT_WORK_TREE GIT_TRACE2_EVENT
+cd "$3" || exit 3
 tries=0
 until git -c core.hooksPath=/dev/null update-index -z --index-info <"$1/entries" >/dev/null 2>&1; do
     [ $((tries += 1)) -lt 1000 ] || exit 3
     sleep 0.02
-done"#;
+done
+[ ! -s "$1/paths" ] || git -c core.hooksPath=/dev/null --literal-pathspecs \
+    add --refresh --sparse --pathspec-from-file="$1/paths" --pathspec-file-nul >/dev/null 2>&1
+exit 0"#;
+/// The file monitor watches the real working tree.
+const IN_CHECKOUT: [&str; 2] = ["-c", "core.fsmonitor=false"];
 
 pub struct PrivateCommit {
     directory: TempDir,
@@ -48,6 +61,8 @@ pub struct Paused<'a> {
     child: Child,
     /// One end of a socket pair, used as a file because agents' sandboxes forbid the calls that are for sockets.
     handshake: Option<File>,
+    /// The file that holds the message, and what it held when git stopped.
+    message: (PathBuf, Vec<u8>),
 }
 
 impl Repo {
@@ -55,6 +70,14 @@ impl Repo {
     pub fn is_in_private_commit(&self) -> bool {
         let commits = self.index_file().parent().and_then(Path::parent);
         commits.is_some_and(|commits| commits.ends_with(Path::new("guard").join(DIRECTORY)))
+    }
+
+    /// What git does after a commit of its own. If it fails, the next commit tries again.
+    pub fn collect_garbage_if_due(&self) {
+        const KEY: &str = "maintenance.auto";
+        if matches!(self.config_text(KEY), Ok(None)) || self.config_flag(KEY).unwrap_or(false) {
+            let _ = self.git(["gc", "--auto", "--quiet"]).outliving_guard().output();
+        }
     }
 }
 
@@ -77,22 +100,45 @@ impl PrivateCommit {
         Ok(())
     }
 
-    /// Stages entries, and tells git not to look at their files. So a hook's `git add` leaves them as they are, and a
-    /// hook manager finds no unstaged edits there to set aside.
-    pub fn fix<'p>(&self, entries: impl Iterator<Item = (&'p RepoPath, &'p Entry)> + Clone) -> Result<()> {
-        let index = ScratchIndex::empty(&self.view, self.view.index_file().to_owned());
-        index.set(entries.clone().map(|(path, entry)| (path, Some(entry))))?;
-        index.assume_unchanged(entries.map(|(path, _)| path))
+    pub fn set<'p>(&self, entries: impl Iterator<Item = (&'p RepoPath, &'p Entry)>) -> Result<()> {
+        self.index().set(entries.map(|(path, entry)| (path, Some(entry))))
+    }
+
+    pub fn tree(&self) -> Result<ObjectId> {
+        // A partial clone would otherwise fetch every blob that it lacks.
+        ObjectId::parse(self.index().git(["write-tree", "--missing-ok"]).line()?)
+    }
+
+    fn index(&self) -> ScratchIndex<'_> {
+        ScratchIndex::empty(&self.view, self.view.index_file().to_owned())
+    }
+
+    /// Takes over the index of a checkout that holds the same tree, which knows the files there to be unchanged.
+    pub fn move_to(&self, checkout: &SecondTree) -> Result<()> {
+        ScratchIndex::copy(&self.view.with_index(checkout.index.clone())?, self.view.index_file().to_owned()).map(drop)
     }
 
     /// `None` if git stopped early, as when a hook refuses. Hooks print to guard's standard error.
-    pub fn start(&self, message: &str, turn: &Lock) -> Result<Option<Paused<'_>>> {
+    ///
+    /// `in_checkout` is a shell there, with no arguments yet.
+    pub fn start(&self, message: &str, turn: &Lock, in_checkout: Option<Command>) -> Result<Option<Paused<'_>>> {
         fs::write(self.directory.path().join("message"), format!("{message}\n"))?;
         let (ours, theirs) = UnixStream::pair()?;
         let mut handshake = File::from(OwnedFd::from(ours));
+        let options = if in_checkout.is_some() { IN_CHECKOUT.join(" ") } else { String::new() };
         let mut shell = Command::new("sh");
-        forget_repository(&mut shell).current_dir(self.view.root()).stdin(OwnedFd::from(theirs)).stdout(turn.shared()?);
-        shell.args(["-c", SCRIPT, "guard-commit"]).arg(self.directory.path()).arg(EDITOR);
+        forget_repository(&mut shell).current_dir(self.view.root());
+        if let Some(there) = in_checkout {
+            shell = there;
+            self.adapt(shell.env("GIT_TRACE2_EVENT", self.directory.path().join("trace")))?;
+        }
+        shell.stdin(OwnedFd::from(theirs)).stdout(turn.shared()?);
+        shell
+            .args(["-c", SCRIPT, "guard-commit"])
+            .arg(self.directory.path())
+            .arg(EDITOR)
+            .arg(self.view.root())
+            .arg(options);
         // Killed with guard's group, git would leave its locks. At a terminal it must stay, for prompts and Ctrl-C.
         if !std::io::stderr().is_terminal() {
             shell.process_group(0);
@@ -101,15 +147,49 @@ impl PrivateCommit {
         // While this holds the child's end, the read would not see the child go.
         drop(shell);
         let signal = handshake.read(&mut [0]);
-        let paused = Paused { commit: self, child, handshake: Some(handshake) };
-        Ok((signal? == 1).then_some(paused))
+        let file = self.view.git_dir().join("COMMIT_EDITMSG");
+        let mut paused = Paused { commit: self, child, handshake: Some(handshake), message: (file, Vec::new()) };
+        if signal? == 0 {
+            return Ok(None);
+        }
+        paused.message.1 = fs::read(&paused.message.0).context("cannot read the commit message")?;
+        Ok(Some(paused))
+    }
+
+    /// For a git that has stopped in a checkout: whether it and its hooks all ended by themselves, and not by a signal.
+    pub fn ended_in_order(&self) -> Result<bool> {
+        let trace = fs::read(self.directory.path().join("trace")).context("git left no trace")?;
+        let mut events = trace.lines().filter_map(|line| serde_json::from_slice::<Value>(line).ok()).peekable();
+        let outermost = events.peek().map(|first| first["sid"].clone());
+        let own: Vec<_> = events.filter(|event| Some(&event["sid"]) == outermost.as_ref()).collect();
+        let is_killed = |event: &Value| event["event"] == "child_exit" && event["code"].as_i64() > Some(128);
+        Ok(own.iter().any(|event| event["event"] == "exit") && !own.iter().any(is_killed))
+    }
+
+    /// A submodule's settings name its real working tree.
+    fn adapt(&self, shell: &mut Command) -> Result<()> {
+        if self.view.config_text("core.worktree")?.is_some() {
+            let root = shell.get_current_dir().context("the shell has no directory")?.to_owned();
+            shell.env("GIT_WORK_TREE", root);
+        }
+        Ok(())
     }
 }
 
 impl Paused<'_> {
     /// Lets git commit, and then gives the real index these entries. False if git made no commit.
     pub fn finish<'p>(mut self, entries: impl IntoIterator<Item = (&'p RepoPath, Option<&'p Entry>)>) -> Result<bool> {
-        fs::write(self.commit.directory.path().join("entries"), self.commit.view.index_info(entries)?)?;
+        let (directory, entries) = (self.commit.directory.path(), Vec::from_iter(entries));
+        fs::write(
+            directory.join("paths"),
+            nul_terminated(entries.iter().filter_map(|(path, entry)| entry.and(Some(*path)))),
+        )?;
+        fs::write(directory.join("entries"), self.commit.view.index_info(entries)?)?;
+        // During a test, someone may have tried a plain commit.
+        let (file, message) = &self.message;
+        if fs::read(file).ok().as_ref() != Some(message) {
+            fs::write(file, message).context("cannot write the commit message")?;
+        }
         // If git has gone, its exit code says so.
         let _ = self.handshake.as_mut().context("git has no input")?.write_all(b"\n");
         match self.child.wait()?.code() {

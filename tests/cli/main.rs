@@ -2,6 +2,7 @@
 
 mod agent;
 mod check;
+mod checkout;
 mod faults;
 mod history;
 mod install;

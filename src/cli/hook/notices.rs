@@ -56,7 +56,7 @@ fn sentence(kind: &[Notice]) -> String {
             text::printable(root)
         ),
         Notice::SharesCheckout { .. } => format!(
-            "you share this checkout with {who}. When you commit, use `guard commit --mine -m MESSAGE`: it needs no `git add`, and takes only your own lines, even of files that others have edited."
+            "you share this checkout with {who}. When you commit, use `guard commit --mine -m MESSAGE`: it needs no `git add`, and takes only your own lines, even of files that others have edited. To test your work without theirs, use `guard try -- COMMAND`."
         ),
         Notice::SharesFile { .. } => format!(
             "you and {who} both have uncommitted lines in {files}. Leave theirs in place: `guard commit --mine` commits only yours, and with `--line=FILE:NUMBER` also a line of theirs that yours need, such as an import."

@@ -1,21 +1,23 @@
 //! Commands that must pass, and tests that must also fail without the change.
 
-use std::io;
-use std::process::{self, Stdio};
+use std::collections::BTreeSet;
+use std::process;
 use std::sync::LazyLock;
-use std::thread;
 
 use anyhow::Result;
 use regex::Regex;
 
-use super::Work;
 use super::contract::Command;
 use super::places::Places;
-use super::scratch::Scratch;
 use super::verdict::Check;
+use super::{Work, others};
+use crate::checkout::share::{self, Shares};
+use crate::checkout::{Access, Checkout, LeftOut, Trial};
+use crate::git::checkout::{Source, Tree};
 use crate::git::forget_repository;
-use crate::model::Mode;
-use crate::platform::process::{Ending, Group, Interrupts, Tail};
+use crate::model::{Mode, group_by_directory};
+use crate::ownership::Authorship;
+use crate::platform::process::Interrupts;
 
 const OUTPUT_LINES: usize = 20;
 
@@ -41,49 +43,85 @@ pub fn check(work: &Work, interrupts: &Interrupts, progress: &dyn Fn(&str)) -> R
     }
     // What the commands write is not the task's work.
     work.changes()?;
-    interrupts.hold();
-    let checks = commands.iter().map(|command| {
-        let runner = Runner { work, command, interrupts, progress };
-        command.fails_without.as_ref().map_or_else(|| runner.check_in_place(), |places| runner.prove(places))
-    });
-    let checks = checks.collect();
-    interrupts.release();
-    interrupts.check().and(checks)
+    let own = without_others(work)?;
+    if let Some((path, first)) = own.iter().flat_map(|own| &own.blocked).next() {
+        let why = format!("cannot be run alone: {path} builds on {} uncommitted lines", first.possessive(None));
+        return Ok(commands.iter().map(|command| Check::new("command", &command.run).failed(&why)).collect());
+    }
+    let mut runner = Runner { work, interrupts, progress, own: own.map(|own| own.tree), checkout: None };
+    let check = |command: &Command| match &command.fails_without {
+        Some(places) => runner.prove(command, places),
+        None => runner.check(command),
+    };
+    commands.iter().map(check).collect()
+}
+
+/// All uncommitted lines but other agents'. `None` where the working tree holds nothing else.
+fn without_others(work: &Work) -> Result<Option<Shares>> {
+    let Some(author) = work.task.author else { return Ok(None) };
+    let Some(authorship) = Authorship::load(work.repo, None, None)? else { return Ok(None) };
+    let may_be_author = others::may_be(work.repo, author, work.task.base);
+    let names = share::files_by_author(&authorship)?.into_keys();
+    let (own, others): (Vec<_>, Vec<_>) = names.partition(|name| name.is_nobody() || may_be_author(name));
+    if others.is_empty() {
+        return Ok(None);
+    }
+    let mut shares = Shares::of(&authorship, &own, &|_| true)?;
+    let (mut has_own, mut has_others) = (BTreeSet::new(), BTreeSet::new());
+    for (by, files) in authorship
+        .by_author(shares.blocked.keys().chain(&shares.doubtful))?
+        .into_iter()
+        .filter(|(by, _)| !by.agents.is_empty())
+    {
+        if by.agents.iter().any(&may_be_author) { &mut has_own } else { &mut has_others }.extend(files.into_keys());
+    }
+    // A change that may be the author's or another agent's counts, as a lock file does that two builds wrote.
+    shares.tree.files.extend(has_own.difference(&has_others).map(|path| (path.clone(), Source::Disk)));
+    shares.blocked.retain(|path, _| has_own.contains(path) && has_others.contains(path));
+    Ok(Some(shares))
 }
 
 struct Runner<'a> {
     work: &'a Work<'a>,
-    command: &'a Command,
     interrupts: &'a Interrupts,
     progress: &'a dyn Fn(&str),
+    /// What to run the commands on, if that is not the working tree.
+    own: Option<Tree>,
+    /// One for all plain commands, since each may need what an earlier one built.
+    checkout: Option<Checkout<'a>>,
 }
 
-struct Trial {
-    ending: Ending,
-    output: Tail,
+fn blame(trial: &Trial, check: Check, message: impl Into<String>) -> Check {
+    Check { output: trial.output.last_lines(OUTPUT_LINES), ..check.failed(message) }
 }
 
-impl Trial {
-    fn passed(&self) -> bool {
-        self.ending.code() == Some(0)
-    }
-
-    fn blame(&self, check: Check, message: impl Into<String>) -> Check {
-        Check { output: self.output.last_lines(OUTPUT_LINES), ..check.failed(message) }
-    }
+fn lacking(LeftOut { output, data }: &LeftOut) -> String {
+    let paths = group_by_directory(&[&output[..], data].concat(), 5);
+    if paths.is_empty() { String::new() } else { format!("; it lacks the ignored {}", paths.join(", ")) }
 }
 
 impl Runner<'_> {
-    fn check_in_place(&self) -> Result<Check> {
-        let check = Check::new("command", &self.command.run);
-        let mut shell = process::Command::new("/bin/sh");
-        shell.args(["-c", &self.command.run]).current_dir(self.work.repo.root());
-        let trial = self.run(shell, "")?;
-        Ok(if trial.passed() { check } else { trial.blame(check, trial.ending.to_string()) })
+    fn check(&mut self, command: &Command) -> Result<Check> {
+        let check = Check::new("command", &command.run);
+        if let (Some(tree), None) = (&self.own, &self.checkout) {
+            (self.progress)("updating the private checkout");
+            let checkout = self.checkout.insert(Checkout::open(self.work.repo)?);
+            checkout.fill(&checkout.store(tree)?, Access::Separate)?;
+        }
+        (self.progress)(&format!("running `{}`", command.run));
+        let (trial, place) = if let Some(checkout) = &self.checkout {
+            let place = format!(" in a private checkout, without other agents' lines{}", lacking(&checkout.left_out));
+            (checkout.test(&command.run, command.timeout, self.interrupts)?, place)
+        } else {
+            let mut shell = process::Command::new("/bin/sh");
+            forget_repository(&mut shell).args(["-c", &command.run]).current_dir(self.work.repo.root());
+            (Trial::of(shell, command.timeout, self.interrupts)?, String::new())
+        };
+        Ok(if trial.passed() { check } else { blame(&trial, check, format!("{}{place}", trial.ending)) })
     }
 
-    fn prove(&self, places: &Places) -> Result<Check> {
-        let check = Check::new("command", &self.command.run);
+    fn prove(&self, command: &Command, places: &Places) -> Result<Check> {
+        let (repo, check) = (self.work.repo, Check::new("command", &command.run));
         let fix: Vec<_> = self.work.changes()?.iter().filter(|change| places.covers(&change.path)).collect();
         if fix.is_empty() {
             return Ok(check.failed(format!("cannot fail without {places}: nothing there differs from the base")));
@@ -92,48 +130,45 @@ impl Runner<'_> {
         {
             return Ok(check.failed(format!("cannot be run without {}, a repository of its own", nested.path)));
         }
-        (self.progress)("copying the working tree");
-        let scratch = Scratch::new(self.work.repo, self.interrupts)?;
-        scratch.lay_out(&[])?;
-        let with = self.run(scratch.shell(&self.command.run), " in a scratch copy")?;
-        if !with.passed() {
-            return Ok(with.blame(check, format!("{} in a scratch copy, with the change in place", with.ending)));
+        let mut checkout = Checkout::open(repo)?;
+        let fixed = checkout.store(&self.own.clone().map_or_else(|| share::everything(repo), Ok)?)?;
+        let mut unfixed = Tree::of(Some(fixed.clone()));
+        for change in fix {
+            // Git does not hold what a snapshot does.
+            let old = change.old.as_ref().map(|old| anyhow::Ok(Source::Text(old.mode, repo.blob(&old.id)?)));
+            unfixed.files.insert(change.path.clone(), old.transpose()?.unwrap_or(Source::Stored(None)));
         }
-        (self.progress)("copying the working tree");
-        scratch.lay_out(&fix)?;
-        let without = self.run(scratch.shell(&self.command.run), &format!(" without {places}"))?;
-        Ok(match self.flaw(&with, &without) {
-            Some(flaw) => without.blame(check, format!("proves nothing: with {places} at the base, it {flaw}")),
+        let unfixed = checkout.store(&unfixed)?;
+        let mut run = |tree, place: &str| {
+            (self.progress)("updating the private checkout");
+            checkout.fill(tree, Access::Separate)?;
+            (self.progress)(&format!("running `{}` {place}", command.run));
+            anyhow::Ok((checkout.test(&command.run, command.timeout, self.interrupts)?, lacking(&checkout.left_out)))
+        };
+        let (with, lacking) = run(&fixed, "in a private checkout")?;
+        if !with.passed() {
+            let why = format!("{} in a private checkout, with the change in place{lacking}", with.ending);
+            return Ok(blame(&with, check, why));
+        }
+        let (without, _) = run(&unfixed, &format!("without {places}"))?;
+        Ok(match flaw(command, &with, &without) {
+            Some(flaw) => blame(&without, check, format!("proves nothing: with {places} at the base, it {flaw}")),
             None => check,
         })
     }
+}
 
-    /// Why the second trial is no failing test.
-    fn flaw(&self, with: &Trial, without: &Trial) -> Option<String> {
-        let (usual, said) = (with.output.text(), without.output.text());
-        if without.passed() {
-            return Some("still passes".to_owned());
-        } else if without.ending.was_cut_short() {
-            return Some(without.ending.to_string());
-        } else if let Some(expected) = &self.command.fails_with {
-            return (!expected.is_match(said.as_bytes())).then(|| format!("fails without printing `{expected}`"));
-        }
-        let is_unbuilt = CANNOT_BUILD.find_iter(&said).any(|sign| !usual.contains(sign.as_str()));
-        (is_unbuilt || matches!(without.ending.code(), Some(126 | 127)))
-            .then(|| "cannot build or start (if that is the failure to prove, set fails_with)".to_owned())
+/// Why the second trial is no failing test.
+fn flaw(command: &Command, with: &Trial, without: &Trial) -> Option<String> {
+    let (usual, said) = (with.output.text(), without.output.text());
+    if without.passed() {
+        return Some("still passes".to_owned());
+    } else if without.ending.was_cut_short() {
+        return Some(without.ending.to_string());
+    } else if let Some(expected) = &command.fails_with {
+        return (!expected.is_match(said.as_bytes())).then(|| format!("fails without printing `{expected}`"));
     }
-
-    fn run(&self, mut shell: process::Command, place: &str) -> Result<Trial> {
-        (self.progress)(&format!("running `{}`{place}", self.command.run));
-        let (reader, writer) = io::pipe()?;
-        forget_repository(&mut shell).stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-        let group = Group::spawn(shell)?;
-        let (mut pipe, mut output) = (group.output(reader), Tail::default());
-        let ending = thread::scope(|scope| {
-            scope.spawn(|| io::copy(&mut pipe, &mut output));
-            group.wait(self.command.timeout, self.interrupts)
-        })?;
-        self.interrupts.check()?;
-        Ok(Trial { ending, output })
-    }
+    let is_unbuilt = CANNOT_BUILD.find_iter(&said).any(|sign| !usual.contains(sign.as_str()));
+    (is_unbuilt || matches!(without.ending.code(), Some(126 | 127)))
+        .then(|| "cannot build or start (if that is the failure to prove, set fails_with)".to_owned())
 }

@@ -9,7 +9,6 @@ mod others;
 mod places;
 mod report;
 mod scope;
-mod scratch;
 mod search;
 mod verdict;
 

@@ -83,7 +83,7 @@ fn a_plain_commit_that_arrives_meanwhile_is_not_undone() {
         let repo = Sandbox::new();
         repo.hook(
             moment,
-            "test -e ../done && exit; touch ../done; unset GIT_INDEX_FILE; git commit -qm other src/b.rs",
+            "test -e ~/done && exit; touch ~/done; unset GIT_INDEX_FILE; cd ~/repo; git commit -qm other src/b.rs",
         );
         repo.sh("echo x | tee -a src/a.rs src/b.rs && guard commit -m own src/a.rs");
         assert_eq!(repo.sh("git status --short; git log -2 --name-only --format= | xargs"), "src/a.rs src/b.rs");
@@ -115,10 +115,12 @@ fn a_killed_commit_blocks_nobody_and_loses_no_staging() {
     let repo = Sandbox::new();
     repo.hook(
         "pre-commit",
-        "test -e ../started && exit; touch ../started; while test ! -e ../killed; do sleep 0.01; done",
+        "test -e ~/started && exit; touch ~/started; while test ! -e ~/killed; do sleep 0.01; done",
     );
     repo.sh("echo x | tee -a src/a.rs src/b.rs src/c.rs && git add src/b.rs");
-    repo.sh("guard commit -m killed src/a.rs & while test ! -e ../started; do sleep 0.01; done; kill -9 $!; touch ../killed");
+    repo.sh(
+        "guard commit -m killed src/a.rs & while test ! -e ~/started; do sleep 0.01; done; kill -9 $!; touch ~/killed",
+    );
     repo.lands("guard commit -m next src/c.rs");
     assert_eq!(repo.sh("git status --short; find .git -name '*.lock'"), " M src/a.rs\nM  src/b.rs");
 }

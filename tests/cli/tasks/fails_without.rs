@@ -1,4 +1,4 @@
-//! Proving in a scratch copy that a test fails without the fix.
+//! Proving in a private checkout that a test fails without the fix.
 
 use std::fs;
 
@@ -13,7 +13,7 @@ fn fixed() -> Sandbox {
     repo
 }
 
-/// Also asserts that the scratch copy is gone, and that no byte of the repository has changed.
+/// Also asserts that no byte of the repository has changed.
 #[track_caller]
 fn prove(repo: &Sandbox, expected: &str, command: &str, extra: &str) -> Value {
     repo.write("../task.toml", format!("[[command]]\nrun = '''{command} '''\nfails_without = ['src/']\n{extra}"));
@@ -23,7 +23,6 @@ fn prove(repo: &Sandbox, expected: &str, command: &str, extra: &str) -> Value {
     let report = repo.json((expected != "done").into(), &format!("[ ! -f ~/env ] || . ~/env; {verify}"));
     assert_eq!(report["verdict"], expected, "{report:#}");
     assert_eq!(repo.sh(state), before);
-    assert_eq!(repo.sh("ls -A ~/tmp"), "");
     report
 }
 
@@ -41,11 +40,10 @@ fn a_test_must_pass_with_the_fix_and_fail_without() {
 fn every_kind_of_change_is_undone_and_nothing_else() {
     let repo = fixed();
     repo.sh("mkdir src/dir && touch src/dir/kept && git add src/dir && git commit -qm dir
-        rm -r src/b.rs src/c.rs src/dir && chmod +x src/a.rs && mkdir -p src/new/deep src/c.rs empty
+        rm -r src/b.rs src/c.rs src/dir && chmod +x src/a.rs && mkdir -p src/new/deep src/c.rs
         touch src/new/deep/file src/c.rs/file new-test && ln -s ~/repo/docs src/dir");
     let expected = "fails_with = '^kept a.rs b.rs c.rs dir$'";
-    let command =
-        "grep -q fix src/a.rs || { test -f new-test -a -d empty -a ! -x src/a.rs && git diff --quiet HEAD src &&
+    let command = "grep -q fix src/a.rs || { test -f new-test -a ! -x src/a.rs && git diff --quiet HEAD src &&
         echo $(ls src/dir) $(ls src); exit 1; }";
     prove(&repo, "done", command, expected);
 }
@@ -70,8 +68,8 @@ fn a_copy_that_cannot_build_or_finish_is_no_failing_test() {
 #[test]
 fn the_first_trial_leaves_nothing_for_the_second() {
     let repo = fixed();
-    prove(&repo, "incomplete", "mkdir target/once && chmod 500 target", "");
-    prove(&repo, "done", "test -e target/cached || { grep -q fix src/a.rs && touch target/cached; }", "");
+    prove(&repo, "incomplete", "mkdir docs/once && chmod 500 docs", "");
+    prove(&repo, "done", "test -e dist || { grep -q fix src/a.rs && mkdir dist; }", "");
 }
 
 #[test]
@@ -79,7 +77,7 @@ fn a_build_is_stale_for_sources_and_fresh_for_dependencies() {
     let repo = fixed();
     repo.sh("touch -t 200101010000 target/dependency && touch -t 200201010000 target/built && cp src/a.rs target/a");
     let command = "test target/built -nt target/dependency || exit 127
-        if test src/a.rs -nt target/a -a src/b.rs -nt target/a; then cp src/a.rs target/a; fi; grep -q fix target/a";
+        if test src/a.rs -nt target/a; then cp src/a.rs target/a; fi; grep -q fix target/a";
     prove(&repo, "done", command, "");
 }
 

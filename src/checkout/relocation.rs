@@ -1,10 +1,10 @@
-//! Turns the ways that lead from a copy back to the real working tree towards the copy itself.
+//! Turns the ways that lead from a private checkout back to the real working tree towards the checkout itself.
 //!
 //! Left alone, a workspace's symlink, an editable install or a shared build directory would have the test run the
 //! real code, or write there.
 
 use std::borrow::Cow;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 use std::path::{Component, Path, PathBuf};
@@ -14,7 +14,8 @@ use std::{env, fs, io};
 use anyhow::Result;
 use regex::bytes::{Captures, Regex};
 
-use super::directory::is_scratch;
+use super::directory::is_checkout;
+use crate::git::forget_repository;
 use crate::model::RepoPath;
 
 /// Cargo's settings for where it builds, and the variables that override them.
@@ -77,25 +78,36 @@ impl Relocation {
         }
     }
 
-    /// Lets the copy find what lies beside the project, such as a dependency at `../library`.
-    pub fn link_neighbours(&self) -> io::Result<()> {
-        for entry in self.root.parent().and_then(|parent| fs::read_dir(parent).ok()).into_iter().flatten().flatten() {
-            let name = entry.file_name();
-            if entry.path() != self.root && name != ".git" && !is_scratch(&name) {
-                symlink(self.destination(&entry.path()), self.copy.with_file_name(name))?;
-            }
-        }
-        Ok(())
+    /// What lies beside the project, such as a dependency at `../library`, with where a link to it leads.
+    pub fn neighbours(&self) -> impl Iterator<Item = (OsString, PathBuf)> {
+        let entries = self.root.parent().and_then(|parent| fs::read_dir(parent).ok()).into_iter().flatten().flatten();
+        let others =
+            entries.filter(|it| it.path() != self.root && it.file_name() != ".git" && !is_checkout(&it.file_name()));
+        others.map(|entry| (entry.file_name(), self.destination(&entry.path())))
     }
 
-    pub fn shell(&self, line: &str) -> Command {
+    /// Writes the module that turns Python's imports around, into a directory for `PYTHONPATH`.
+    pub fn write_python_module(&self, directory: &Path) -> io::Result<()> {
+        symlink(&self.root, directory.join("real"))?;
+        symlink(&self.copy, directory.join("copy"))?;
+        fs::write(directory.join("sitecustomize.py"), include_str!("sitecustomize.py"))
+    }
+
+    pub fn word(&self, word: impl AsRef<OsStr>) -> OsString {
+        OsStr::from_bytes(&self.text(word.as_ref().as_bytes())).to_owned()
+    }
+
+    /// A shell at the top of the checkout, with no arguments yet.
+    pub fn shell(&self, python_module: &Path) -> Command {
         let mut shell = Command::new("/bin/sh");
-        shell.arg("-c").arg(OsStr::from_bytes(&self.text(line.as_bytes()))).current_dir(&self.copy);
-        for (name, value) in env::vars_os() {
-            shell.env(name, OsStr::from_bytes(&self.text(value.as_bytes())));
+        shell.current_dir(&self.copy).envs(env::vars_os().map(|(name, value)| (name, self.word(value))));
+        forget_repository(&mut shell).env("PWD", &self.copy).env_remove("OLDPWD");
+        let mut python_path = python_module.as_os_str().to_owned();
+        if let Some(rest) = env::var_os("PYTHONPATH").filter(|rest| !rest.is_empty()) {
+            python_path.extend([":".into(), self.word(rest)]);
         }
-        shell.env("PWD", &self.copy).env_remove("OLDPWD");
-        // In a shared directory, cargo would take the build without the change for an up-to-date one of the real tree.
+        shell.env("PYTHONPATH", python_path);
+        // In a shared directory, cargo would take the checkout's build for an up-to-date one of the real tree.
         let settings = self.cargo_settings();
         for (setting, variables) in CARGO_DIRECTORIES {
             let is_set =

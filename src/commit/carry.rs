@@ -1,0 +1,116 @@
+//! Carries a change that was made elsewhere into the real files and the index, beside others' uncommitted lines.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+
+use anyhow::{Context, Result};
+
+use crate::edits::merge;
+use crate::git::Repo;
+use crate::history::drafts::{Content, Draft, Drafts};
+use crate::history::stamp::Stamp;
+use crate::history::{OnDisk, placing};
+use crate::model::{Change, Entry, Mode, RepoPath};
+
+/// Reads a blob as a checkout would write it at a path.
+pub type Reader<'a> = dyn Fn(&RepoPath, &Entry) -> Result<Vec<u8>> + 'a;
+
+#[derive(Default)]
+pub struct Plan {
+    /// The new mode and content of each file, or `None` to delete it.
+    files: BTreeMap<RepoPath, Option<(Mode, Vec<u8>)>>,
+    stamps: BTreeMap<RepoPath, Option<Stamp>>,
+    /// The files that cannot take the change without a change to someone's uncommitted lines.
+    pub in_the_way: Vec<RepoPath>,
+}
+
+pub struct Carried {
+    /// Or deleted.
+    pub written: Vec<RepoPath>,
+    /// Each with why.
+    pub unwritten: Vec<(RepoPath, String)>,
+}
+
+impl Plan {
+    pub fn make(repo: &Repo, changes: &[&Change], read: &Reader) -> Result<Self> {
+        // Taken first, so that a write from now on is noticed.
+        let stamps = changes.iter().map(|change| (change.path.clone(), OnDisk::stamp_at(repo, &change.path)));
+        let mut plan = Self { stamps: stamps.collect(), ..Self::default() };
+        let edited = repo.differing_on_disk(changes.iter().filter_map(|it| Some((&it.path, it.old.as_ref()?))))?;
+        for Change { path, old, new, .. } in changes.iter().copied() {
+            let wanted = new.as_ref().map(|entry| read(path, entry).map(|text| (entry.mode, text))).transpose()?;
+            let is_untouched = if old.is_some() { !edited.contains(path) } else { !repo.is_file_on_disk(path) };
+            if is_untouched {
+                plan.files.insert(path.clone(), wanted);
+                continue;
+            }
+            let found = read_file(repo, path)?;
+            let merged = match (old, &wanted, &found) {
+                _ if wanted == found => continue,
+                (Some(old), Some((mode, text)), Some((found_mode, found)))
+                    if [old.mode, *mode, *found_mode].into_iter().all(Mode::is_file) =>
+                {
+                    let mode = if *mode == old.mode { *found_mode } else { *mode };
+                    merge(&read(path, old)?, text, found)?.map(|text| (mode, text))
+                }
+                _ => None,
+            };
+            match merged {
+                None => plan.in_the_way.push(path.clone()),
+                Some(_) if merged == found => {}
+                Some(_) => drop(plan.files.insert(path.clone(), merged)),
+            }
+        }
+        Ok(plan)
+    }
+
+    pub fn write(self, repo: &Repo) -> Result<Carried> {
+        let (mut order, mut drafts) = (Vec::new(), BTreeMap::new());
+        for (path, wanted) in self.files {
+            order.push((wanted.is_some(), path.clone()));
+            drafts.extend(wanted.map(|(mode, text)| (path, Draft::new(Content::Bytes(text), mode))));
+        }
+        let drafts = Drafts::new(repo, drafts, None)?;
+        // Deletions come first, since a file may be in a directory's way, or the other way round.
+        order.sort();
+        let clashes = self.in_the_way.into_iter().map(|path| (path, "someone has changed the same lines".to_owned()));
+        let (mut written, mut unwritten) = (Vec::new(), clashes.collect::<Vec<_>>());
+        for (is_file, path) in order {
+            let stamp = self.stamps[&path].as_ref().filter(|_| repo.is_file_on_disk(&path));
+            match if is_file { drafts.put(&path, stamp) } else { placing::remove(repo, &path, stamp) } {
+                Ok(()) => written.push(path),
+                Err(error) => unwritten.push((path, format!("{error:#}"))),
+            }
+        }
+        Ok(Carried { written, unwritten })
+    }
+}
+
+fn read_file(repo: &Repo, path: &RepoPath) -> Result<Option<(Mode, Vec<u8>)>> {
+    let Some(found) = repo.look_at(path)?.filter(|_| repo.is_file_on_disk(path)) else { return Ok(None) };
+    let file = repo.on_disk(path);
+    let content = if found.is_symlink() {
+        fs::read_link(file).map(|target| target.into_os_string().into_encoded_bytes())
+    } else {
+        fs::read(file)
+    };
+    Ok(Mode::from_bits(found.mode()).zip(Some(content.with_context(|| format!("cannot read {path}"))?)))
+}
+
+/// What someone has staged, with the change added, so that their commit does not revert it. `None` if they clash.
+#[expect(clippy::option_option, reason = "an index may hold nothing at a path")]
+pub fn into_staged(repo: &Repo, change: &Change, staged: Option<&Entry>) -> Result<Option<Option<Entry>>> {
+    if staged == change.old.as_ref() || staged == change.new.as_ref() {
+        return Ok(Some(change.new.clone()));
+    }
+    let (Some(old), Some(new), Some(staged)) = (&change.old, &change.new, staged) else { return Ok(None) };
+    if ![old, new, staged].iter().all(|entry| entry.mode.is_file()) {
+        return Ok(None);
+    }
+    let Some(text) = merge(&repo.blob(&old.id)?, &repo.blob(&new.id)?, &repo.blob(&staged.id)?)? else {
+        return Ok(None);
+    };
+    let mode = if new.mode == old.mode { staged.mode } else { new.mode };
+    Ok(Some(Some(Entry { mode, id: repo.store_blob(text)? })))
+}
