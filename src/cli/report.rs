@@ -54,6 +54,10 @@ impl Report {
         format!("{} {}", style::bad("guard: error:"), text::printable_lines(describe(error)))
     }
 
+    pub fn refusing(self) -> Self {
+        Self { exit: Exit::Refused, ..self }
+    }
+
     /// Prints the text whatever the format, for output whose form someone else defines.
     pub fn verbatim(self) -> Self {
         Self { fields: None, ..self }
@@ -93,14 +97,20 @@ impl Report {
     }
 
     fn write(self, format: Format) -> io::Result<()> {
-        let Some(fields) = self.fields.filter(|_| format == Format::Json) else {
-            let complaint = anstream::stderr().write_all(self.stderr.as_bytes());
-            anstream::stdout().write_all(self.stdout.as_bytes())?;
-            return io::stdout().write_all(&self.bytes).and(complaint);
-        };
+        if format == Format::Json && self.fields.is_some() {
+            return io::stdout().write_all(self.into_text(format).as_bytes());
+        }
+        let complaint = anstream::stderr().write_all(self.stderr.as_bytes());
+        anstream::stdout().write_all(self.stdout.as_bytes())?;
+        io::stdout().write_all(&self.bytes).and(complaint)
+    }
+
+    /// Both streams, or the line of JSON.
+    pub fn into_text(self, format: Format) -> String {
+        let Some(fields) = self.fields.filter(|_| format == Format::Json) else { return self.stderr + &self.stdout };
         let head = [("version", JSON_VERSION.into()), ("ok", (self.exit == Exit::Passed).into())];
         let object = head.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(fields).collect();
-        io::stdout().write_all(format!("{}\n", Value::Object(object)).as_bytes())
+        format!("{}\n", Value::Object(object))
     }
 }
 

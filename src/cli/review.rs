@@ -1,3 +1,5 @@
+mod running;
+
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
@@ -7,7 +9,7 @@ use super::check::Range;
 use super::{Context, Report, environment, style};
 use crate::git::Repo;
 use crate::hosts::result::{self, RunResult};
-use crate::model::text;
+use crate::model::{Change, text};
 use crate::policy;
 use crate::review::{self, COMMIT_STAGE, Decision, Gate, Name, Question, Recorded, ReviewVerdict, Subject, Vendors};
 
@@ -15,10 +17,9 @@ const VERDICT_LINES: usize = 20;
 
 const EXAMPLES: &str = "\
 Examples:
-  subject=$(guard review subject)
-  guard review record --subject $subject --task login --stage commit \\
-      --reviewer first --verdict pass --model gpt-5
-  guard review check --task login --stage commit --author-model claude-opus-4-1";
+  guard review run --reviewer first -- gemini --output-format json
+  guard review run --reviewer second --requested gpt-5 --by bot -- codex exec --json --model gpt-5 -
+  guard review check --author-model claude-opus-4-1";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -29,6 +30,8 @@ pub struct Args {
 
 #[derive(Subcommand)]
 enum Action {
+    /// Have a command review the change, and record its verdict
+    Run(running::Args),
     /// Print the digest of the staged change, of these files, or of a branch
     Subject(Content),
     /// Record one reviewer's verdict on a subject
@@ -50,10 +53,10 @@ struct Content {
 #[derive(clap::Args)]
 struct Step {
     /// The task that the content belongs to
-    #[arg(long, value_name = "SLUG")]
+    #[arg(long, value_name = "SLUG", default_value = "default")]
     task: Name,
     /// The step under review; commits need `commit`
-    #[arg(long)]
+    #[arg(long, default_value = COMMIT_STAGE)]
     stage: Name,
 }
 
@@ -102,6 +105,7 @@ impl Args {
             Action::Subject(files) => {
                 files.subject(repo).map(|subject| Report::passed().field("subject", &subject).out(subject))
             }
+            Action::Run(args) => args.run(repo, context),
             Action::Record(record) => record.run(repo, context),
             Action::Check(check) => check.run(repo, context),
         }
@@ -110,24 +114,30 @@ impl Args {
 
 impl Content {
     fn subject(&self, repo: &Repo) -> Result<Subject> {
+        Subject::of(&self.changes(repo)?).context("there is no file to review; name at least one")
+    }
+
+    fn changes(&self, repo: &Repo) -> Result<Vec<Change>> {
         if let Some(written) = &self.range {
             let range = Range::resolve(repo, written)?;
-            return Subject::of(&repo.changes_between(&range.base, &range.tip)?)
-                .with_context(|| format!("`{written}` changes nothing, so there is nothing to review"));
+            let changes = repo.changes_between(&range.base, &range.tip)?;
+            ensure!(!changes.is_empty(), "`{written}` changes nothing, so there is nothing to review");
+            return Ok(changes);
         } else if self.paths.is_empty() {
             let staged = repo.staged()?;
             ensure!(
                 staged.unmerged.is_empty(),
                 "the index has unresolved conflicts, so there is no change to review yet; resolve each, and `git add` it"
             );
-            return Subject::of(&staged.changes).context("nothing is staged; stage the change, or name the files");
+            ensure!(!staged.changes.is_empty(), "nothing is staged; stage the change, or name the files");
+            return Ok(staged.changes);
         }
         let paths = repo.path_arguments(&self.paths)?;
         let files = repo.files_against_head(&paths)?;
         for path in &paths {
             ensure!(files.iter().any(|file| path.contains(&file.path)), "{path} matches no file");
         }
-        Subject::of(&files).context("there is no file to review; name at least one")
+        Ok(files)
     }
 }
 
@@ -137,26 +147,32 @@ impl Record {
         if let Some(run) = run.as_ref().filter(|run| !run.answered && self.verdict == Decision::Pass) {
             let cause = run.cause.as_deref().unwrap_or_default();
             let message = format!("the run ended as {} ({cause}), so it cannot pass anything", run.outcome);
-            return Ok(not_recorded(&message).field("outcome", run.outcome));
+            return Ok(not_recorded(Report::passed(), &message).field("outcome", run.outcome));
         }
-        let requested = self.requested.or_else(|| run.as_ref()?.fell_back_from.as_ref()?.parse().ok());
         let verdict = ReviewVerdict {
             subject: self.subject,
             task: self.step.task,
             stage: self.step.stage,
             reviewer: self.reviewer,
             decision: self.verdict,
-            model: self.model.or_else(|| answering_model(run.as_ref()?, requested.as_ref())),
-            requested,
+            model: self.model,
+            requested: self.requested,
             time: context.now,
         };
-        let known = Vendors::new(&policy::in_force(repo)?[0].review.vendor_of)?;
-        let vendor = verdict.model.as_ref().and_then(|model| known.of(model.as_str()));
-        if review::record(repo, &verdict)? == Recorded::FailStands && verdict.decision == Decision::Pass {
-            return Ok(not_recorded(&format!("{} has failed this content, and a fail stands", verdict.reviewer)));
-        }
-        Ok(recorded(&verdict, vendor))
+        record(Report::passed(), repo, verdict, run.as_ref())
     }
+}
+
+/// The reviewer's `run` says which models were asked for and answered, where the verdict does not.
+fn record(report: Report, repo: &Repo, mut verdict: ReviewVerdict, run: Option<&RunResult>) -> Result<Report> {
+    verdict.requested = verdict.requested.or_else(|| run?.fell_back_from.as_ref()?.parse().ok());
+    verdict.model = verdict.model.or_else(|| answering_model(run?, verdict.requested.as_ref()));
+    let known = Vendors::new(&policy::in_force(repo)?[0].review.vendor_of)?;
+    let vendor = verdict.model.as_ref().and_then(|model| known.of(model.as_str()));
+    if review::record(repo, &verdict)? == Recorded::FailStands && verdict.decision == Decision::Pass {
+        return Ok(not_recorded(report, &format!("{} has failed this content, and a fail stands", verdict.reviewer)));
+    }
+    Ok(recorded(report, &verdict, vendor))
 }
 
 /// Codex names a model only when it has put one in the place of the requested one.
@@ -167,13 +183,13 @@ fn answering_model(run: &RunResult, requested: Option<&Name>) -> Option<Name> {
     }
 }
 
-fn not_recorded(reason: &str) -> Report {
+fn not_recorded(report: Report, reason: &str) -> Report {
     let line = format!("{} {}", style::bad("guard: not recorded:"), text::printable(reason));
-    Report::passed_if(false).field("reason", reason).err(line)
+    report.refusing().field("reason", reason).err(line)
 }
 
-fn recorded(verdict: &ReviewVerdict, vendor: Option<&str>) -> Report {
-    let report = Report::passed()
+fn recorded(report: Report, verdict: &ReviewVerdict, vendor: Option<&str>) -> Report {
+    let report = report
         .field("subject", &verdict.subject)
         .field("reviewer", &verdict.reviewer)
         .field("verdict", verdict.decision)
@@ -183,7 +199,9 @@ fn recorded(verdict: &ReviewVerdict, vendor: Option<&str>) -> Report {
         .field("fallback", verdict.is_fallback())
         .out(format!("Recorded a {verdict}."));
     let doubt = match (&verdict.model, vendor) {
-        (None, _) => "the result does not name its model; for Codex give --requested, and otherwise --model",
+        (None, _) => {
+            "the result does not name its model; for Codex give --requested, and otherwise `guard review record --model`"
+        }
         (Some(_), None) => "its model is of no known vendor; correct it, or add it to review.vendor_of",
         (Some(_), Some(_)) => return report,
     };

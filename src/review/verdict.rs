@@ -40,6 +40,17 @@ pub struct ReviewVerdict {
     pub time: Timestamp,
 }
 
+impl Decision {
+    /// The one on the last line of a reviewer's answer, which models often mark up.
+    pub fn ending(answer: &str) -> Option<Self> {
+        match answer.trim_end().lines().last()?.trim().trim_matches(['*', '`', '_']) {
+            "VERDICT=pass" => Some(Self::Pass),
+            "VERDICT=fail" => Some(Self::Fail),
+            _ => None,
+        }
+    }
+}
+
 impl ReviewVerdict {
     /// Whether another model answered than was asked.
     pub fn is_fallback(&self) -> bool {

@@ -9,7 +9,7 @@ grep -q '^+edit' || exit 1
 while [ "$1" != --model ]; do shift; done
 cat "$HOME/$2"
 "#;
-const RUN: &str = "GUARD_MODEL=claude-opus-4-1 TMPDIR=~ bash ~/review.sh login 'Fix the login'";
+const RUN: &str = "GUARD_MODEL=claude-opus-4-1 bash -e ~/review.sh";
 
 fn codex(before: &str, verdict: &str) -> String {
     format!(

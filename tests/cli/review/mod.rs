@@ -5,6 +5,7 @@ mod commits;
 mod holes;
 mod manual;
 mod recording;
+mod running;
 mod subjects;
 
 use serde_json::Value;
