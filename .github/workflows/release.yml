@@ -16,25 +16,28 @@ jobs:
     runs-on: ${{ matrix.runner }}
     env:
       TARGET: ${{ matrix.target }}
-      OLDEST_GLIBC: "2.28"
     steps:
       - uses: actions/checkout@v4
       - run: rustup target add "$TARGET"
-      - if: runner.os == 'macOS'
-        run: cargo build --locked --release --target "$TARGET"
-      - if: runner.os == 'Linux'
-        name: Build with zig, which links against an older C library than the runner's
+      - name: Install maturin, and zig, which links against an older C library than the runner's
         run: |
-          python3 -m venv "$RUNNER_TEMP/zig"
-          export PATH="$RUNNER_TEMP/zig/bin:$PATH"
-          pip install cargo-zigbuild==0.24.1 ziglang==0.15.2
-          cargo zigbuild --locked --release --target "$TARGET.$OLDEST_GLIBC"
-          "target/$TARGET/release/guard" --version
-      - run: tar -czf "guard-$GITHUB_REF_NAME-$TARGET.tar.gz" -C "target/$TARGET/release" guard
+          python3 -m venv "$RUNNER_TEMP/tools"
+          "$RUNNER_TEMP/tools/bin/pip" install maturin==1.17.1 ziglang==0.15.2
+          echo "$RUNNER_TEMP/tools/bin" >> "$GITHUB_PATH"
+      - if: runner.os == 'macOS'
+        run: maturin build --release --target "$TARGET" --out dist
+      - if: runner.os == 'Linux'
+        run: maturin build --release --target "$TARGET" --out dist --zig --compatibility manylinux_2_28
+      - if: matrix.target != 'x86_64-apple-darwin'
+        run: .ci/wheel dist/*.whl
+      - name: Put the wheel's binary into an archive
+        run: |
+          unzip -j dist/*.whl '*/scripts/guard' -d "$RUNNER_TEMP/archive"
+          tar -czf "dist/guard-$GITHUB_REF_NAME-$TARGET.tar.gz" -C "$RUNNER_TEMP/archive" guard
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
-          path: guard-*.tar.gz
+          path: dist/
           if-no-files-found: error
   publish:
     needs: build
@@ -45,8 +48,8 @@ jobs:
       - uses: actions/download-artifact@v4
         with:
           merge-multiple: true
-      - run: sha256sum guard-*.tar.gz > SHA256SUMS
-      - run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes guard-*.tar.gz SHA256SUMS
+      - run: sha256sum ./*.tar.gz ./*.whl > SHA256SUMS
+      - run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes ./*.tar.gz ./*.whl SHA256SUMS
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
