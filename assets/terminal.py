@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Usage: assets/terminal.py GUARD
 
-Redraws terminal.svg. It plays two prompts of an agent through `guard hook` in a temporary repository, then runs a
+Redraws terminal.svg. It plays the prompts of three agents through `guard hook` in a temporary repository, then runs a
 person's commands on a pseudo-terminal and draws what they print.
 """
 
@@ -27,21 +27,17 @@ guard init --host claude --people warn
 git add -A
 git commit -qm 'Start'
 """
+# Each conversation's prompt, its shell lines, and whether it has stopped.
 TURNS = {
-    "add retries to fetch": ["echo 'retry(3)' >> src/fetch.rs", "git commit -qam 'Retry failed requests'"],
-    "use the new client everywhere": [
-        "echo 'client.get(url)' | tee src/login.rs > src/sync.rs",
-        "git commit -qam 'Use the new client'",
-    ],
+    "3f2a91c0": ("add retries to fetch", ["printf 'retry(3)\\nback_off()\\n' >> src/fetch.rs"], False),
+    "8be07d14": ("cache the login token", ["echo 'cache(token)' | tee -a src/login.rs > src/cache.rs"], False),
+    "c45d62ab": ("use the new client in sync", ["echo 'client.get(url)' > src/sync.rs"], True),
 }
 SHOWN = [
-    "echo 'my own edit' >> README.md",
-    "guard history --turns",
+    "guard status",
     "guard undo --turns 1",
-    "git status --short",
 ]
 
-CONVERSATION = "3f2a91c0-1111-4111-8111-111111111111"
 BACKGROUND, FOREGROUND = "#1c2128", "#d1d7e0"
 COLOURS = {31: "#ff7b72", 32: "#7ee787", 33: "#e3b341", 34: "#79c0ff", 35: "#d2a8ff", 36: "#56d4dd"}
 CELL_WIDTH, LINE_HEIGHT, MARGIN = 8.4, 20, 18
@@ -70,11 +66,11 @@ class Repository:
         streams = {"stdout": subprocess.DEVNULL} | streams
         subprocess.run(["bash", "-ec", script], cwd=self.directory, env=environment, check=True, **streams)
 
-    def play_turn(self, prompt, lines):
-        variables = {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": CONVERSATION}
+    def play_turn(self, conversation, prompt, lines, stops):
+        variables = {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": conversation}
 
         def event(name, **fields):
-            payload = {"hook_event_name": name, "session_id": CONVERSATION, "cwd": str(self.directory), **fields}
+            payload = {"hook_event_name": name, "session_id": conversation, "cwd": str(self.directory), **fields}
             self.run("guard hook", variables, input=json.dumps(payload).encode())
 
         event("UserPromptSubmit", prompt=prompt)
@@ -83,7 +79,8 @@ class Repository:
             event("PreToolUse", **call)
             self.run(line, variables)
             event("PostToolUse", **call)
-        event("Stop")
+        if stops:
+            event("Stop")
 
     def on_terminal(self, command):
         """The lines that a command prints, which must fit the terminal's buffer."""
@@ -99,10 +96,18 @@ class Repository:
         return printed.decode().splitlines()
 
 
+def from_cube(number: int) -> str:
+    """A terminal's colours 16 to 231 have six levels each of red, green and blue."""
+    levels = [(number - 16) // place % 6 for place in (36, 6, 1)]
+    return "#" + "".join(f"{level and 55 + 40 * level:02x}" for level in levels)
+
+
 def spans(line):
     colour, weight = FOREGROUND, "normal"
     for position, part in enumerate(STYLE_CODE.split(line)):
-        if position % 2:
+        if position % 2 and part.startswith("38;5;"):
+            colour = from_cube(int(part.removeprefix("38;5;")))
+        elif position % 2:
             for code in (int(code or 0) for code in part.split(";")):
                 colour = FOREGROUND if code == 0 else COLOURS.get(code, colour)
                 weight = {0: "normal", 1: "bold"}.get(code, weight)
@@ -134,8 +139,8 @@ def main():
     with tempfile.TemporaryDirectory() as home:
         repository = Repository(Path(home).resolve(), Path(sys.argv[1]).resolve())
         repository.run(START)
-        for prompt, lines in TURNS.items():
-            repository.play_turn(prompt, lines)
+        for conversation, turn in TURNS.items():
+            repository.play_turn(conversation, *turn)
         screen = []
         for command in SHOWN:
             screen += [f"\x1b[32m$\x1b[0m \x1b[1m{command}\x1b[0m", *repository.on_terminal(command)]

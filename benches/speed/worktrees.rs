@@ -16,7 +16,7 @@ pub fn run() {
         ));
     }
     let each = "for worktree in . ../w*; do git -C $worktree status; done";
-    repository.sh(&format!("sleep 1; {each}; guard init; guard status --all | grep 'w10 and ../w5'"));
+    repository.sh(&format!("sleep 1; {each}; guard init; guard status --all | grep ': w10, w15, w5'"));
     let mut guard = || once(&mut repository.command("guard", &["status", "--all"]), 0);
     let [own, other] = in_turn(9, [&mut guard, &mut || once(&mut repository.command("sh", &["-c", each]), 0)]);
     row("`guard status --all`, 20 worktrees of 10,000 files", own, "`git status` in each", other);

@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow, ensure};
 
 use super::{Context, Report, checking, environment};
 use crate::check::Checked;
-use crate::commit_check::Check;
+use crate::commit_check::{Check, keep_message_apart};
 use crate::git::{Callers, CommitMark, Hook, Repo};
 use crate::ownership::{self, Declaration};
 
@@ -39,6 +39,7 @@ impl Args {
 /// Both hooks refuse. Only the last one, which every commit reaches, warns and logs an override.
 fn check_commit(context: &Context, is_last: bool) -> Result<Report> {
     let repo = Repo::current()?;
+    keep_message_apart(&repo, is_last)?;
     let callers = Callers::of(&repo);
     if repo.is_in_private_commit() {
         return Ok(Report::passed());

@@ -6,6 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::{Context, Format, Report, checking, doctor, environment, style};
 use crate::git::Repo;
+use crate::history::snapshot;
 use crate::hosts::Host;
 use crate::install::{self, Account, Issue, Program, SettingsFile};
 use crate::model::{RepoPath, text};
@@ -73,6 +74,10 @@ impl Args {
                 format!("every commit will be refused: {error:#}"),
                 "correct guard.toml at the line shown",
             ));
+        }
+        if let Err(error) = snapshot::import(&repo, None) {
+            let fix = "remove the cause, and run `guard init` again";
+            diagnosis.warn(Issue::new(format!("an earlier release's snapshots are still in git: {error:#}"), fix));
         }
         let report = tell(Report::passed_if(diagnosis.problems.is_empty()), &account, "Already installed.");
         Ok(with_notes(doctor::tell(report, &diagnosis), &account, next.as_ref()))

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::diagnosis::{Diagnosis, Issue};
 use crate::git::Repo;
-use crate::history::History;
+use crate::history::{History, snapshot};
 use crate::install::account::shown;
 use crate::install::starter;
 use crate::model::{Rule, Severity};
@@ -28,6 +28,11 @@ pub fn advise(repo: &Repo, worktrees: &[Repo], init: &str, diagnosis: &mut Diagn
     if repo.config_text(starter::RETIRED_SETTING)?.is_some() {
         let message = format!("git's setting {} no longer does anything", starter::RETIRED_SETTING);
         diagnosis.warn(Issue::new(message, format!("{init} --people warn")));
+    }
+    if !snapshot::old_refs(repo)?.is_empty() {
+        let message =
+            "an earlier release's snapshots are under refs/guard/, where a mirror or a bundle would take them";
+        diagnosis.warn(Issue::new(message, format!("{init} && git gc --prune=now")));
     }
     advise_on_speed(repo, diagnosis)
 }

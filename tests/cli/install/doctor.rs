@@ -1,6 +1,6 @@
 //! `doctor` against what git really does.
 
-use crate::sandbox::{POLICY, Sandbox};
+use crate::sandbox::{POLICY, Sandbox, project_file};
 
 fn guarded() -> Sandbox {
     let repo = Sandbox::new();
@@ -117,6 +117,17 @@ fn retired_keys_are_named_and_init_removes_them() {
         repo.exits(0, "git config guard.agentsOnly true && guard doctor").says("--people warn").omits("guard.toml");
         repo.exits(0, "guard init > /dev/null && guard doctor").omits("no longer");
     }
+}
+
+#[test]
+fn snapshots_that_are_still_in_git_are_named_and_init_moves_them() {
+    let repo = guarded();
+    repo.sh(&format!(
+        "git fast-import --quiet < '{}'",
+        project_file("fixtures/formats/snapshots-1/commits.txt").display()
+    ));
+    repo.exits(0, "guard doctor").says("under refs/guard/");
+    assert_eq!(repo.sh("guard init > /dev/null && git for-each-ref refs/guard"), "");
 }
 
 #[test]

@@ -12,6 +12,7 @@ mod last_check;
 mod own_work;
 mod people;
 mod state;
+mod status;
 mod unseen;
 mod worktrees;
 

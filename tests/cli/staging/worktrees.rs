@@ -52,6 +52,18 @@ fn it_finds_the_conflicts_that_git_would_and_changes_nothing() {
 }
 
 #[test]
+fn a_merged_branch_conflicts_only_by_its_uncommitted_work() {
+    let repo = Sandbox::new();
+    repo.sh(&format!(
+        "{EDIT}; for name in one two; do git worktree add -q ../$name; (cd ../$name; edit src/a.rs 10 $name; git commit -qam $name); done
+        git merge -q one && git merge -q -X ours two && echo one >> ../one/README.md && echo two >> ../two/src/b.rs"
+    ));
+    assert_eq!(conflicts(&repo), [""; 0]);
+    repo.sh("echo two >> ../two/README.md");
+    assert_eq!(conflicts(&repo), ["one two: README.md"]);
+}
+
+#[test]
 fn it_works_where_only_git_can_read_the_repository() {
     let repo = Sandbox::new();
     repo.sh("rm -rf .git && git init -q --object-format=sha256 && git add . && git commit -qm start");
@@ -69,12 +81,15 @@ fn an_odd_worktree_is_shown_as_such_and_stops_no_other() {
         echo one >> src/a.rs; echo two >> ../locked/src/a.rs");
     let screen = repo.sh("guard status --all | tr -s ' '");
     for line in [
-        "* . main - src/a.rs\n",
-        " ../locked locked - src/a.rs locked\n",
-        " ../missing missing - - missing\n",
-        " ../unborn new - - unborn\n",
-        " ../rebasing rebasing - - rebase under way\n",
-        " ../broken broken - - unreadable: ",
+        " . 1 file\n",
+        " locked 1 file, locked\n",
+        " missing missing\n",
+        " unborn unborn\n",
+        " pages -\n",
+        " rebasing 1 commit to land, rebase under way\n",
+        " broken unreadable\n",
+        "\nbroken: ",
+        "\n src/a.rs: ., locked",
     ] {
         assert!(screen.contains(line), "{line}\n{screen}");
     }
