@@ -115,9 +115,8 @@ impl CommandEvidence<'_> {
         }
         let from = match replace {
             Replace::With(revision) if paths.len() <= NAMED_LIMIT => revision.to_owned(),
-            // A snapshot's second parent is the index.
             Replace::WithIndex if restored.iter().any(|path| present.files[path].is_staged()) => {
-                format!("\"$({})^2\"", self.guard("snapshot"))
+                format!("\"$({})\" --staged", self.guard("snapshot"))
             }
             _ => "HEAD".to_owned(),
         };

@@ -103,6 +103,6 @@ fn destroys_history(evidence: &CommandEvidence, touch: &Placed) -> Result<bool> 
 
 fn history_finding(evidence: &CommandEvidence) -> Finding {
     let root = text::printable(evidence.worktree.repo.root().as_os_str().as_bytes());
-    let deed = format!("would destroy the repository at {root}, with its commits, stashes and snapshots");
+    let deed = format!("would destroy the repository at {root}, with its commits, stashes and guard's history");
     evidence.finding(RULE, vec![RepoPath::new(".git")], &deed).with_hint("ask a person, because nothing could undo it")
 }

@@ -75,23 +75,31 @@ fn look_inside(
             files.push(inner_path.clone());
         }
     }
+    if !files.is_empty() {
+        found.fix.push(there.stash(&files, removal != Removal::Edits)?);
+    }
+    if removal != Removal::Worktree {
+        return Ok(found);
+    }
+    let keep = |keeper: &Repo, revision: &str| {
+        let refspec = format!("{revision}:refs/heads/{}", free_branch(keeper, &name)?);
+        anyhow::Ok(git_in(
+            keeper,
+            &format!("fetch -q --no-tags --no-recurse-submodules {} {refspec}", path_word(&root)),
+        ))
+    };
+    if !files.is_empty() {
+        found.fix.push(keep(top, "refs/stash")?);
+    }
     // `git submodule update` looks for a commit in the main worktree's copy of the submodule.
     let counterpart = top.main_worktree()?.zip(top.relative(&root)).map(|(main, path)| main.on_disk(&path));
     let counterpart = counterpart.filter(|path| path.join(".git").exists()).map(|path| Repo::containing(&path));
-    let (counterpart, mut kept) = (counterpart.transpose()?.flatten(), None);
-    let keeper = counterpart.as_ref().unwrap_or(top);
-    if !files.is_empty() {
-        found.fix.push(there.stash(&files, removal != Removal::Edits)?);
-        kept = Some("refs/stash");
-    } else if removal == Removal::Worktree && has_unpushed_head(&inner.repo, keeper)? {
+    let counterpart = counterpart.transpose()?.flatten();
+    if (files.is_empty() || counterpart.is_some())
+        && has_unpushed_head(&inner.repo, counterpart.as_ref().unwrap_or(top))?
+    {
         found.paths.push(path.clone());
-        kept = Some("HEAD");
-    }
-    if let Some(kept) = kept.filter(|_| removal == Removal::Worktree) {
-        let branch = free_branch(keeper, &name)?;
-        let fetch =
-            format!("fetch -q --no-tags --no-recurse-submodules {} {kept}:refs/heads/{branch}", path_word(&root));
-        found.fix.push(git_in(keeper, &fetch));
+        found.fix.push(keep(counterpart.as_ref().unwrap_or(top), "HEAD")?);
     }
     Ok(found)
 }

@@ -1,4 +1,4 @@
-//! Removing the root, the home directory or a directory above the repository, which no snapshot would outlive.
+//! Removing the root, the home directory or a directory above the repository, which the history would not outlive.
 
 use anyhow::Result;
 use regex::{NoExpand, Regex};
@@ -16,7 +16,7 @@ pub fn finding(evidence: &CommandEvidence, wipe: &Wipe) -> Result<Finding> {
         let found = evidence.finding(
             RULE,
             Vec::new(),
-            &format!("would delete everything in {place}, which no snapshot could bring back"),
+            &format!("would delete everything in {place}, which nothing could bring back"),
         );
         return Ok(found.with_hint("name the files or directories that are to go, or ask a person"));
     }

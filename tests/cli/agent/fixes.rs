@@ -90,12 +90,12 @@ fn for_thousands_of_files_it_is_short() {
         sandbox.sh(&format!("{set_up}; echo kept > notes.txt"));
         assert!(sandbox.mends(line).len() < 500);
         assert_eq!(sandbox.sh("git status --short"), "?? notes.txt");
-        assert_eq!(sandbox.sh("git log -p -m --all -- 'data/1500-*' | grep -c -m1 '^[ +]1500'"), "1");
+        assert!(sandbox.left_anywhere().contains(if set_up == many { "1500\n" } else { "unsaved" }), "{line}");
     }
 }
 
 #[test]
-fn a_large_file_is_in_the_snapshot_before_it_goes() {
+fn a_large_file_is_saved_before_it_goes() {
     let sandbox = Sandbox::new();
     let make = "head -c 26000000 /dev/zero > dump.bin";
     let back = "guard restore --from $(guard snapshot --list | head -1 | cut -d' ' -f1) dump.bin && test -s dump.bin";
@@ -105,7 +105,6 @@ fn a_large_file_is_in_the_snapshot_before_it_goes() {
     ));
     sandbox.sh(&format!("test ! -e dump.bin && {back} && echo more >> dump.bin"));
     sandbox.ask_hook(&sandbox.shell_call("rm \"$F\"")).is_no_objection();
-    // The hook has begun a history, to which an automatic snapshot leaves large files.
     sandbox
         .sh("rm dump.bin && $(guard history dump.bin | sed -n 's/^To take .*: //p') && tail -c5 dump.bin | grep more");
 }

@@ -25,7 +25,7 @@ fn content_that_only_the_index_held_is_kept() {
     let repo = Sandbox::new();
     repo.sh("echo first > contracts/1.txt && git add contracts && echo second > contracts/1.txt");
     let snapshot = repo.json(0, "guard unstage --format json contracts")["snapshot"].clone();
-    assert_eq!(repo.sh(&format!("git show {snapshot}^2:contracts/1.txt && cat contracts/1.txt")), "first\nsecond");
+    assert_eq!(repo.sh(&format!("cat contracts/1.txt && guard restore --from {snapshot} --staged contracts > /dev/null && cat contracts/1.txt")), "second\nfirst");
 }
 
 #[test]
@@ -94,7 +94,10 @@ fn an_edit_that_git_was_told_not_to_look_at_is_kept_and_stays_hidden() {
         repo.sh(&format!("echo staged > README.md && git add README.md && git update-index {flag} README.md"));
         let snapshot =
             repo.json(0, "echo local > README.md && guard unstage --format json README.md")["snapshot"].clone();
-        assert_eq!(repo.sh(&format!("git show {snapshot}^2:README.md")), "staged");
+        assert_eq!(
+            repo.sh(&format!("guard restore --from {snapshot} --staged README.md > /dev/null && cat README.md")),
+            "staged"
+        );
     }
 }
 

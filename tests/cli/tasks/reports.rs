@@ -66,7 +66,7 @@ fn a_claim_with_nothing_changed_is_no_work() {
 fn a_cited_commit_is_new_on_this_branch_and_holds_the_work() {
     let repo = Sandbox::new();
     let (old, snapshot) = (repo.sh("git rev-parse HEAD"), repo.sh("guard snapshot"));
-    let base = format!("--base {snapshot}");
+    let (base, exported) = (format!("--base {snapshot}"), repo.sh(&format!("guard snapshot --export {snapshot}")));
     let empty = repo.sh("git commit -q --allow-empty -m nothing && git rev-parse HEAD");
     let stray = repo.sh("git commit-tree -p HEAD -m elsewhere HEAD^{tree}");
     let real = repo.sh("echo x >> src/a.rs && git commit -qam work && git rev-parse --short HEAD");
@@ -77,7 +77,7 @@ fn a_cited_commit_is_new_on_this_branch_and_holds_the_work() {
         ("1a2b3c4", "is not the id"),
         ("HEAD", "is not the id"),
         (&stray, "not in the history"),
-        (&snapshot, "not in the history"),
+        (&exported, "not in the history"),
         (&old, "already has it"),
         (&empty, "holds none"),
     ] {
