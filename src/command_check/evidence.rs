@@ -4,7 +4,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::action::Action;
-use super::git::{GitCall, Operation};
+use super::git::GitCall;
 use super::worktree::Worktree;
 use crate::arguments::Judged;
 use crate::git::Unfinished;
@@ -90,10 +90,9 @@ impl CommandEvidence<'_> {
         let paths: Vec<_> =
             match (action.operation(), action.guard_if(|it| matches!(it, Judged::Restore(_) | Judged::Commit(_)))) {
                 (_, Some(call)) => call.paths.iter().chain(&call.deletions).collect(),
-                (Some(Operation::Stage { selection, .. } | Operation::Remove { selection, .. }), _) => {
+                (Some(operation), _) if let Some(selection) = operation.selection() => {
                     selection.scopes.iter().collect()
                 }
-                (Some(Operation::Overwrite(overwrite)), _) => overwrite.selection.scopes.iter().collect(),
                 _ => action.touches.iter().map(|touch| &touch.path).collect(),
             };
         let is_policy =

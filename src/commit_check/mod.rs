@@ -13,5 +13,4 @@ pub use remedy::Declare;
 
 /// Ends the message of a refusal that only the override gets past.
 pub const NEEDS_A_PERSON: &str = "needs a person";
-#[allow(unused_imports)]
 pub use under_way::keep_message_apart;

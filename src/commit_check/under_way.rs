@@ -32,7 +32,6 @@ fn is_commit(process: &Process) -> bool {
 }
 
 /// For a commit hook. It fails if another commit is under way. `has_message` says that git has written this one's.
-#[allow(dead_code)]
 pub fn keep_message_apart(repo: &Repo, has_message: bool) -> Result<()> {
     let commits: Vec<_> = Process::ancestors().filter(is_commit).map(|process| process.id).collect();
     let Some(&process) = commits.first() else { return Ok(()) };

@@ -11,7 +11,6 @@ mod sources;
 
 use anyhow::Result;
 
-#[allow(unused_imports)]
 pub use file::{PolicyFile, RETIRED_KEYS, Staging};
 pub use history::HistoryPolicy;
 pub use patterns::{Case, Patterns};
@@ -40,7 +39,6 @@ pub struct Policy {
     pub history: HistoryPolicy,
     pub notices: bool,
     /// What a private checkout links to, in place of copying it.
-    #[allow(dead_code)]
     pub checkout_links: Patterns,
 }
 

@@ -169,10 +169,7 @@ fn changed_by_git(evidence: &CommandEvidence, call: &GitCall, touched: Vec<RepoP
                 Vec::from_iter(std::collections::BTreeSet::from_iter(paths))
             }
         }
-        Operation::Overwrite(overwrite) => overwrite.selection.scopes.clone(),
-        Operation::Clean(clean) => clean.selection.scopes.clone(),
-        Operation::StashPush(push) => push.selection.scopes.clone(),
-        Operation::Remove { selection, .. } | Operation::ResetSubmodules(selection) => selection.scopes.clone(),
+        operation if let Some(selection) = operation.selection() => selection.scopes.clone(),
         Operation::Edit { .. } => or_everything(touched),
         _ if Subcommand::named(&call.command.name).is_none() => return Ok(None),
         Operation::Unforeseeable { .. } | Operation::StashTake { applies: true, .. } => vec![RepoPath::default()],

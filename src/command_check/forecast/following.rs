@@ -33,7 +33,7 @@ impl Forecast {
             Some(Operation::Clean(clean)) => {
                 self.cleaned(repo, clean)?.iter().for_each(|path| self.file(path).disk = None);
             }
-            Some(Operation::Remove { selection, from_disk, .. }) => {
+            Some(Operation::Remove { selection, from_disk, .. }) if selection.is_known => {
                 for touch in &action.touches {
                     self.files.entry(touch.path.clone()).or_insert_with(|| File::clean(true));
                 }

@@ -6,6 +6,7 @@ use bstr::ByteSlice;
 use super::operation::{Clean, Operation, Overwrite, Source};
 use super::reader::Reader;
 use super::refs::{Head, Refs};
+use super::selection::Selection;
 use super::settings::{Setting, Settings};
 use super::unusual::Unusual;
 use crate::git::Repo;
@@ -33,7 +34,8 @@ impl GitCall {
     pub fn new(repo: &Repo, command: GitCommand, launch: Command, settings: &Settings, head: Head) -> Result<Self> {
         let options = command.options();
         let reader = Reader { repo, command: &command, options: &options, launch: &launch, settings, head: &head };
-        let (operation, refs, unusual) = (reader.operation()?, reader.refs()?, reader.unusual()?);
+        let (operation, refs) = (reader.operation()?, reader.refs()?);
+        let unusual = reader.unusual(&operation)?;
         Ok(Self { command, options, launch, operation, refs, unusual, head })
     }
 
@@ -72,15 +74,8 @@ impl GitCall {
 
     /// Whether only running it would tell which files it takes: an argument is unknown, or it asks about each.
     pub fn hides_its_files(&self) -> bool {
-        let selection = match &self.operation {
-            Operation::Overwrite(Overwrite { selection, .. })
-            | Operation::Clean(Clean { selection, .. })
-            | Operation::Remove { selection, .. }
-            | Operation::ResetSubmodules(selection) => selection,
-            Operation::StashPush(push) => &push.selection,
-            _ => return false,
-        };
-        !selection.is_known || self.options.has_any(&["patch", "interactive"])
+        let is_hidden = |selection: &Selection| !selection.is_known || self.options.has_any(&["patch", "interactive"]);
+        self.operation.selection().is_some_and(is_hidden)
     }
 
     /// The paths at and below which it removes files that git ignores.
@@ -106,12 +101,14 @@ impl GitCall {
         };
         let Some(head) = repo.head()? else { return Ok(Vec::new()) };
         Ok(match &self.operation {
-            Operation::Remove { selection, .. } if selection.is_known => {
+            Operation::Remove { selection, .. } if selection.is_known || selection.is_vague() => {
                 let files = repo.files_in(head.as_str(), &selection.scopes)?.into_keys();
                 files.filter(|path| selection.matches(path)).map(|path| placed(path, true)).collect()
             }
             Operation::Overwrite(Overwrite { source: Source::Commit(commit), selection, overlay, .. })
-                if selection.is_known && selection.is_given && repo.unfinished()?.is_none() =>
+                if (selection.is_known || selection.is_vague())
+                    && selection.is_given
+                    && repo.unfinished()?.is_none() =>
             {
                 let is_taken =
                     |change: &Change| selection.matches(&change.path) && !(*overlay && change.removes_path());

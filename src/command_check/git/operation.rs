@@ -45,8 +45,22 @@ pub enum Operation {
     },
     /// With `--force`, which throws away what is inside them.
     ResetSubmodules(Selection),
-
     Other,
+}
+
+impl Operation {
+    /// The paths that its pathspecs select.
+    pub fn selection(&self) -> Option<&Selection> {
+        match self {
+            Self::Overwrite(Overwrite { selection, .. })
+            | Self::Clean(Clean { selection, .. })
+            | Self::StashPush(StashPush { selection, .. })
+            | Self::Remove { selection, .. }
+            | Self::Stage { selection, .. }
+            | Self::ResetSubmodules(selection) => Some(selection),
+            _ => None,
+        }
+    }
 }
 
 #[expect(clippy::struct_excessive_bools, reason = "git's options set each of them independently")]

@@ -33,6 +33,11 @@ impl Selection {
         self.pathspec.matches(path)
     }
 
+    /// Whether it is unknown only for its magic, and so is taken for all that it could select.
+    pub fn is_vague(&self) -> bool {
+        self.pathspec.is_vague()
+    }
+
     pub fn names(&self, path: &RepoPath) -> bool {
         self.pathspec.names(path)
     }

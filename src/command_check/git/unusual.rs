@@ -3,7 +3,9 @@
 
 use anyhow::Result;
 
+use super::operation::Operation;
 use super::reader::Reader;
+use super::selection::Selection;
 use super::settings::is_true;
 use crate::git::argv::{GitCommand, Subcommand, Word};
 use crate::shell::{self, UNKNOWN};
@@ -44,7 +46,7 @@ impl Unusual {
 }
 
 impl Reader<'_> {
-    pub(super) fn unusual(&self) -> Result<Option<Unusual>> {
+    pub(super) fn unusual(&self, operation: &Operation) -> Result<Option<Unusual>> {
         use Reach::{Branches, Files, ForcedPushes, IgnoredFiles, Pushes, Stashes};
         let options = self.options;
         let names_stash = options.operands.iter().any(|word| {
@@ -55,6 +57,10 @@ impl Reader<'_> {
         let discard = "use `git restore` or `git reset`";
         let drop_stash = "use `git stash drop` for each stash that is to go";
         let (reach, plain_form): (&[Reach], _) = match self.command.name.as_str() {
+            // The operation already covers every file.
+            _ if operation.selection().is_some_and(Selection::is_vague) => {
+                (&[], "name each file, with no pathspec magic")
+            }
             "read-tree" if options.has("u") => (&[Files], discard),
             "checkout-index" if options.has("force") && !options.has_any(&["prefix", "temp"]) => (&[Files], discard),
             "update-ref" if names_stash => (&[Stashes], drop_stash),

@@ -119,6 +119,22 @@ fn a_merge_is_not_forgotten_in_passing() {
 }
 
 #[test]
+fn a_commit_keeps_its_message_when_another_begins() {
+    for second in ["GUARD_AGENT=bee git commit -m second src/b.rs", "git commit --no-verify -m second src/b.rs"] {
+        let repo = Sandbox::new();
+        let hook = "#!/bin/sh\nmkdir ~/linting || exit 0\nuntil [ -e ~/go ]; do sleep 0.05; done\n";
+        repo.write(".git/hooks/commit-msg", hook);
+        repo.sh(
+            "chmod +x .git/hooks/commit-msg && guard init && echo x | tee -a src/a.rs >> src/b.rs && git add src/a.rs",
+        );
+        let first = "git commit -qm first & until [ -e ~/linting ] || ! kill -0 $!; do sleep 0.05; done";
+        repo.exits(0, &format!("{first}; {second} || true; touch ~/go; wait")).says("another commit is under way");
+        assert_eq!(repo.sh("git log -1 --format=%s -- src/a.rs"), "first");
+        repo.lands(second);
+    }
+}
+
+#[test]
 fn without_its_history_guard_lets_an_agent_commit_only_through_guard() {
     let repo = Sandbox::guarded("");
     let bot = repo.agent("bot");

@@ -52,6 +52,7 @@ fn an_unknown_argument_stands_for_every_path() {
         "cd $d && git checkout a",
         "x | xargs rm -r",
         "git clean $f",
+        "git rm $f; git checkout .",
     ];
     Sandbox::new().sorts("", "", &[], &lines);
     let near =

@@ -79,6 +79,7 @@ fn one_that_may_replace_a_remotes_branches_is_always_denied() {
 #[test]
 fn pathspec_magic_that_guard_does_not_follow_may_select_anything() {
     let sandbox = Sandbox::new();
+    sandbox.sorts("", "protected-path", &["git rm ':(icase)CONTRACTS/1.txt'"], &[]);
     let lines =
         ["git checkout -- ':(icase)DOCS'", "git restore ':(glob)docs/**'", "git --glob-pathspecs restore '*.md'"];
     sandbox.sorts("", "", &[], &lines);

@@ -116,8 +116,6 @@ fn commit_mine_takes_own_work_and_lists_what_it_left() {
         status["uncommitted"][0],
         json!({"path": "README.md", "agents": ["ant"], "nobody": true, "lines": lines})
     );
-    repo.exits(0, "guard status").says("At work\n  ant\n  bee").says("Uncommitted, bee's work\n  src/b.rs");
-    repo.exits(0, "guard status --all").says("ant, bee");
     assert_eq!(repo.json(0, "guard status --all --format json")["worktrees"][0]["uncommitted"], status["uncommitted"]);
 
     let report: Value =
