@@ -60,5 +60,5 @@ pub fn run() {
         guard(&large, &overwrite)
     };
     let [own, other] = in_turn(15, [&mut saving, &mut { status }]);
-    row("both events, overwriting an edit after a snapshot, 100,000 files", own, "`git status`", other);
+    row("both events, overwriting an edit, 100,000 files", own, "`git status`", other);
 }

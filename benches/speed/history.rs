@@ -27,6 +27,8 @@ pub fn run() {
 pub fn run_strained() {
     long_history();
     busy_database();
+    growing_database();
+    held_history();
     stop();
     large_file();
 }
@@ -52,10 +54,17 @@ fn calls(files: usize) {
         let cost = Cost { time: cost.time.saturating_sub(start_up.time), ..cost };
         row(&format!("{case}, {},000 files, less start-up", files / 1000), cost, "`git status`", status);
     }
+    let mut writing = || {
+        let path = repository.root.join(file(100));
+        let content = std::fs::read_to_string(&path).unwrap() + "more\n";
+        bot.call("Write", &json!({"file_path": path, "content": content}), || std::fs::write(&path, &content).unwrap())
+    };
+    let [writing, editing] = in_turn(21, [&mut writing, &mut || bot.edit(&file(101), "renamed ", "renamed again ")]);
+    row(&format!("a `Write` over an edited file, {},000 files", files / 1000), writing, "an `Edit`", editing);
     row(&format!("start-up, twice, {},000 files", files / 1000), start_up, "`git status`", status);
 }
 
-/// Half of the uncommitted files are edited, and half are new. One changes in each turn, so each stop takes a snapshot.
+/// Half of the uncommitted files are edited, and half are new. One changes in each turn.
 fn stop() {
     let repository = &Repository::checked_out(20_000);
     let bot = repository.agent("bot");
@@ -85,6 +94,33 @@ fn busy_database() {
         calls.join().unwrap()
     });
     row("a call while a server writes a 100 MB database", own, "with no database", other);
+}
+
+/// The database is ignored, and a server that has it open adds a row before each call.
+fn growing_database() {
+    let (busy, quiet) = (Repository::checked_out(1000), Repository::checked_out(1000));
+    busy.sh("echo 'data.db*' >> .gitignore && git add .gitignore && git commit -qm ignore");
+    let server = rusqlite::Connection::open(busy.root.join("data.db")).unwrap();
+    server.execute_batch("PRAGMA journal_mode = WAL; CREATE TABLE t AS SELECT randomblob(100000000) AS x").unwrap();
+    let mut after_growth = || {
+        server.execute_batch("INSERT INTO t VALUES (randomblob(100000))").unwrap();
+        build(&busy, &file(1))
+    };
+    let [own, other] = in_turn(21, [&mut after_growth, &mut || build(&quiet, &file(1))]);
+    row("a call after an ignored 100 MB database has grown", own, "with no database", other);
+}
+
+/// The lock is the one that a long save holds.
+fn held_history() {
+    let (held, free) = (Repository::checked_out(1000), Repository::checked_out(1000));
+    let read = |repository: &Repository| repository.agent("bot").call("Bash", &json!({"command": "ls"}), || ());
+    for repository in [&held, &free] {
+        build(repository, &file(1));
+    }
+    let saver = rusqlite::Connection::open(held.root.join(".git/guard/history/history.db")).unwrap();
+    saver.execute_batch("BEGIN EXCLUSIVE").unwrap();
+    let [own, other] = in_turn(21, [&mut || read(&held), &mut || read(&free)]);
+    row("a line that only reads, while another call saves", own, "while none does", other);
 }
 
 /// Real calls would take an hour to make so many steps, so the first one is copied in the store, ten to a turn.

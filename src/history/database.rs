@@ -66,7 +66,7 @@ pub fn with_bytes<T>(file: &Path, take: impl FnOnce(&[u8]) -> T) -> Option<T> {
 pub fn ensure_closed(file: &Path) -> Result<()> {
     let is_open = || Ok::<_, std::io::Error>(open_files::is_locked(file)? || open_files::is_open(file)?);
     ensure!(
-        !is_open().context("cannot tell whether a program has this database open")?,
+        !is_database(file) || !is_open().context("cannot tell whether a program has this database open")?,
         "another program has this database open; stop that, and try again"
     );
     Ok(())

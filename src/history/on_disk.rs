@@ -27,9 +27,9 @@ impl OnDisk {
         };
         let target = found.is_symlink().then(outside).flatten();
         let (real, real_found) = target.as_deref().map_or((&file, &found), |(real, found)| (real, found));
-        let log = database::log_of(real, real_found);
-        let others = target.iter().map(|target| &target.1).chain(&log);
-        let stamp = others.map(Stamp::from).fold(Stamp::from(&found), Stamp::and);
+        let log = database::log_of(real, real_found).as_ref().map(Stamp::by_last_write);
+        let others = target.iter().map(|target| Stamp::from(&target.1)).chain(log);
+        let stamp = others.fold(Stamp::from(&found), Stamp::and);
         Some(Self { found, target, stamp })
     }
 

@@ -18,6 +18,8 @@ use super::{OnDisk, database};
 use crate::git::Repo;
 use crate::model::{Mode, RepoPath};
 
+const CHANGED: &str = "someone changed it meanwhile";
+
 /// Whether git would refuse the path, because on some system it leads out of the working tree or into `.git`.
 pub fn is_reserved(path: &RepoPath) -> bool {
     path.as_bytes().split(|byte| b"/\\".contains(byte)).any(|name| {
@@ -135,10 +137,8 @@ pub fn are_alike(one: &Path, other: &Path) -> bool {
 
 /// Deletes a file that is still as it was `saved`, and the directories that this leaves empty.
 pub fn remove(repo: &Repo, path: &RepoPath, saved: Option<&Stamp>) -> Result<()> {
-    ensure!(
-        repo.is_file_on_disk(path) && OnDisk::stamp_at(repo, path).as_ref() == saved,
-        "someone changed it meanwhile"
-    );
+    ensure!(repo.is_file_on_disk(path), CHANGED);
+    ensure_replaceable(repo, path, saved)?;
     let file = repo.on_disk(path);
     replacing(&file, false, || fs::remove_file(&file).context("cannot delete it"))?;
     let here = std::env::current_dir().unwrap_or_default();
@@ -148,12 +148,15 @@ pub fn remove(repo: &Repo, path: &RepoPath, saved: Option<&Stamp>) -> Result<()>
     Ok(())
 }
 
+fn ensure_replaceable(repo: &Repo, path: &RepoPath, saved: Option<&Stamp>) -> Result<()> {
+    database::ensure_closed(&repo.on_disk(path))?;
+    ensure!(OnDisk::stamp_at(repo, path).as_ref() == saved, CHANGED);
+    Ok(())
+}
+
 /// Replaces or deletes a file, and with a database also what SQLite keeps beside it.
 fn replacing(file: &Path, by_database: bool, replace: impl FnOnce() -> Result<()>) -> Result<()> {
     let is_database = !file.is_symlink() && database::is_database(file);
-    if is_database {
-        database::ensure_closed(file)?;
-    }
     replace()?;
     if is_database || by_database { database::remove_side_files(file) } else { Ok(()) }
 }
@@ -179,7 +182,7 @@ pub fn put(
     if target.symlink_metadata().is_ok_and(|found| found.is_dir()) {
         fs::remove_dir(&target)?;
     } else {
-        ensure!(OnDisk::stamp_at(repo, path).as_ref() == saved, "someone changed it meanwhile");
+        ensure_replaceable(repo, path, saved)?;
     }
     if let Some(link) = link.map(RepoPath::as_path) {
         if let (true, Ok(real)) = (target.read_link().is_ok_and(|now| now == link), soft_canonicalize(&target)) {

@@ -20,9 +20,18 @@ impl Stamp {
         path.symlink_metadata().ok().as_ref().map(Self::from)
     }
 
+    /// For a file whose inode changes when it is only read, as SQLite's log does for root.
+    pub fn by_last_write(found: &Metadata) -> Self {
+        Self { changed: (found.mtime(), found.mtime_nsec()), ..Self::from(found) }
+    }
+
     /// Stands for this file and another together.
     pub fn and(self, other: Self) -> Self {
-        Self { inode: self.inode ^ other.inode, size: self.size + other.size, changed: self.changed.max(other.changed) }
+        Self { size: self.size + other.size, changed: self.changed.max(other.changed), ..self }
+    }
+
+    pub fn is_same_file(self, other: Self) -> bool {
+        self.inode == other.inode
     }
 
     /// Whether the inode surely last changed before `time`. File systems keep a coarse clock, some in whole seconds,

@@ -40,7 +40,7 @@ pub struct Difference {
     pub is_followed: bool,
     /// What HEAD held, before any commit of this very change.
     pub head: Option<Version>,
-    /// Whether the file is older than the last scan, though its name may be new.
+    /// Whether the file is older than the last scan, which did not find it under this name.
     pub is_older_file: bool,
 }
 
@@ -307,10 +307,14 @@ impl Scan<'_> {
         if now.is_passing && before.arrival == Arrival::Found {
             before.arrival = Arrival::Unchanged;
         }
+        let is_in_place =
+            recorded.as_ref().and_then(|it| it.stamp).zip(now.stamp).is_some_and(|(was, is)| was.is_same_file(is));
         let was_left = recorded.map_or(before.arrival == Arrival::Unchanged, |recorded| recorded.head != head);
         self.found.left_by_head.extend((was_left && self.moved.earlier.is_some()).then(|| path.clone()));
-        let is_older_file =
-            on_disk.zip(self.last).is_some_and(|(on_disk, last)| stamp::was_born_before(&on_disk.found, last.started));
+        let is_older_file = !is_in_place
+            && on_disk
+                .zip(self.last)
+                .is_some_and(|(on_disk, last)| stamp::was_born_before(&on_disk.found, last.started));
         let head = before_commit.filter(|_| is_clean || !now.is_uncommitted()).unwrap_or(head);
         self.found.differences.push(Difference { path, before, now, is_followed, head, is_older_file });
         Ok(())

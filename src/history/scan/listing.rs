@@ -39,6 +39,8 @@ pub struct Listed {
 pub struct AtStake {
     /// Their files are saved even if git ignores them.
     destroyed: BTreeSet<RepoPath>,
+    /// The same, for those that are files.
+    edited: BTreeSet<RepoPath>,
     /// Their files are saved even if git calls them unchanged, where it converts them.
     written: BTreeSet<RepoPath>,
     /// These files are watched even in a crowded ignored directory.
@@ -49,14 +51,19 @@ impl AtStake {
     pub fn of<'a>(plans: impl IntoIterator<Item = &'a Planned>) -> Self {
         let mut at_stake = Self::default();
         for plan in plans {
-            // A redirection into a log is routine, and its deletion or a file tool's edit is not.
-            let is_logged_to = |path: &RepoPath| {
-                let writes = plan.writes.get(path).filter(|_| coverage::is_log(path));
-                writes.is_some_and(|writes| writes.iter().all(|write| *write == Write::Content))
-            };
-            at_stake.destroyed.extend(plan.destroys.iter().filter(|path| !is_logged_to(path)).cloned());
+            let mut destroyed = plan.destroys.clone();
             at_stake.named.extend(plan.arguments.iter().chain(&plan.scripted).cloned());
             at_stake.written.extend(plan.writes.keys().cloned());
+            let fills = |write: &Write| matches!(write, Write::Content | Write::Overwrite);
+            for (path, writes) in plan.writes.iter().filter(|(_, writes)| writes.iter().any(fills)) {
+                // A redirection into a log is routine, and its deletion or a file tool's edit is not.
+                if coverage::is_log(path) && writes.iter().all(fills) {
+                    destroyed.remove(path);
+                } else {
+                    at_stake.edited.insert(path.clone());
+                }
+            }
+            at_stake.destroyed.append(&mut destroyed);
         }
         at_stake
     }
@@ -64,6 +71,7 @@ impl AtStake {
     pub fn add(&mut self, other: Self, files: &[RepoPath]) {
         self.destroyed.extend(other.destroyed.into_iter().chain(files.iter().cloned()));
         self.written.extend(other.written.into_iter().chain(files.iter().cloned()));
+        self.edited.extend(other.edited);
         self.named.extend(other.named);
     }
 
@@ -125,6 +133,7 @@ impl Scanner<'_> {
         let Status { head, uncommitted, .. } = status;
 
         let mut destroyed = at_stake.destroyed.clone();
+        destroyed.extend(at_stake.edited.iter().filter(|path| self.history.repo.is_file_on_disk(path)).cloned());
         destroyed.extend(self.hidden_by_uncommitted_rules(&uncommitted, &ignored)?);
         let sorted = self.history.coverage.sort(ignored.iter().cloned(), &destroyed, self.history.deadline);
         let mut view = View { unseen: sorted.unseen, rules, ..View::default() };

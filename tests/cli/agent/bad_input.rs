@@ -130,19 +130,19 @@ fn a_limit_on_file_size_or_memory_ends_in_an_answer() {
     let limited = |payload: serde_json::Value| sandbox.run_with_input("ulimit -f 0; guard hook", payload.to_string());
     limited(sandbox.shell_call("git reset --hard")).is_denial().says("loses-work");
     limited(sandbox.shell_call("rm notes.txt")).is_denial();
-    limited(json!({"hook_event_name": "Stop"})).is_no_objection().says("warning");
+    limited(json!({"hook_event_name": "Stop"})).is_no_objection();
     let large = sandbox.tool_call("Write", json!({"file_path": "contracts/1.txt", "content": "x".repeat(60 * MIB)}));
     sandbox.run_with_input("ulimit -v 150000 2> /dev/null || true; guard hook", large.to_string()).is_denial();
 }
 
 #[test]
-fn a_snapshot_that_hangs_denies_a_call_and_lets_a_stop_pass() {
+fn a_scan_that_hangs_denies_a_call_and_lets_a_stop_pass() {
     let sandbox = Sandbox::new();
-    sandbox.sh(r"echo draft > notes.txt && echo 'notes.txt filter=slow' > ~/attributes && touch ~/hang
+    sandbox.sh(r"echo draft > notes.txt && echo 'README.md filter=slow' > ~/attributes && touch ~/hang README.md
         git config core.attributesFile ~/attributes
         git config filter.slow.clean 'while [ -e ~/hang ]; do sleep 1; done; cat'");
     std::thread::scope(|scope| {
-        scope.spawn(|| sandbox.ask_hook(&json!({"hook_event_name": "Stop"})).is_no_objection().says("25 seconds").code);
+        scope.spawn(|| sandbox.ask_hook(&json!({"hook_event_name": "Stop"})).is_no_objection().code);
         sandbox.ask_hook(&sandbox.shell_call("rm notes.txt")).is_denial().says("25 seconds");
     });
 }

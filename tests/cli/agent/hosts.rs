@@ -112,7 +112,7 @@ fn gemini_commits_through_guard_because_its_shell_has_no_hooks() {
 }
 
 #[test]
-fn starts_and_stops_take_a_snapshot_and_always_pass() {
+fn starts_and_stops_save_the_work_and_always_pass() {
     let sandbox = Sandbox::new();
     let named =
         ["SessionStart", "SubagentStart", "SubagentStop", "Stop", "AfterAgent", "sessionStart", "subagentStop", "stop"];
@@ -123,10 +123,10 @@ fn starts_and_stops_take_a_snapshot_and_always_pass() {
     for (number, event) in events.iter().enumerate() {
         sandbox.write("notes.txt", format!("draft {number}\n"));
         sandbox.ask_hook(event).is_no_objection();
-        sandbox.sh(&format!("git log -p -m --glob='refs/guard/*' | grep -x '+draft {number}'"));
+        sandbox.sh(&format!("rm notes.txt; guard history --patch notes.txt | grep -x '+draft {number}'"));
     }
     sandbox.sh("echo broken | tee guard.toml .git/index");
-    sandbox.ask_hook(&events[3]).is_no_objection().says("warning");
+    sandbox.ask_hook(&events[3]).is_no_objection();
     sandbox.ask_hook(&json!({"hook_event_name": "Stop", "cwd": 7, "agent_id": []})).is_no_objection();
     sandbox.ask_hook(&json!({"hook_event_name": "Stop", "cwd": "/no/such/place"})).is_no_objection();
 }

@@ -1,62 +1,56 @@
-//! The snapshots that the hook takes.
-
-use serde_json::json;
+//! What the hook saves before a call destroys it.
 
 use super::DIRTY;
 use crate::sandbox::Sandbox;
 
-fn snapshots(sandbox: &Sandbox) -> usize {
-    sandbox.json(0, "guard snapshot --list --format json")["snapshots"].as_array().unwrap().len()
-}
-
 #[test]
-fn none_is_taken_where_no_work_is_destroyed() {
-    let sandbox = Sandbox::new();
-    sandbox.sh(&format!("{DIRTY} && mkdir target && echo x > target/log"));
-    for line in [
-        "ls",
-        "rm src/c.rs",
-        "echo x > new",
-        "echo x >> notes.txt",
-        "x > target/log",
-        "rm -r target",
-        "mv notes.txt n",
-        "git reset",
-    ] {
-        sandbox.ask_hook(&sandbox.shell_call(line)).is_no_objection();
-        assert_eq!(snapshots(&sandbox), 0, "{line}");
-    }
-}
-
-#[test]
-fn one_is_taken_where_guard_cannot_be_sure() {
-    let twice = "echo again >> src/b.rs";
-    for (more, line) in [
-        ("", "echo 'x"),
-        ("", "x | sh"),
-        ("", "git reset $mode"),
-        ("", "git merge --abort"),
-        ("", "git commit -m x src/a.rs; git checkout src/a.rs"),
-        (twice, "git reset"),
-    ] {
-        let sandbox = Sandbox::new();
-        sandbox.sh(&format!("{DIRTY}; {more}"));
-        sandbox.ask_hook(&sandbox.shell_call(line)).is_no_objection();
-        assert_eq!(snapshots(&sandbox), 1, "{line}");
-    }
-}
-
-#[test]
-fn a_whole_file_write_can_be_undone_and_an_edit_needs_no_snapshot() {
+fn the_history_has_what_a_call_destroyed_and_no_snapshot_is_taken() {
     let sandbox = Sandbox::new();
     sandbox.sh(DIRTY);
-    sandbox
-        .ask_hook(&sandbox.tool_call("Edit", json!({"file_path": "notes.txt", "old_string": "a", "new_string": "b"})))
-        .is_no_objection();
-    assert_eq!(snapshots(&sandbox), 0);
-    sandbox.ask_hook(&sandbox.tool_call("Write", json!({"file_path": "notes.txt", "content": ""}))).is_no_objection();
-    sandbox.sh(": > notes.txt && guard restore --from $(guard snapshot --list | cut -d' ' -f1) notes.txt");
-    assert_eq!(sandbox.read("notes.txt"), "draft\n");
+    let bot = sandbox.agent("bot");
+    bot.write("notes.txt", "");
+    bot.stop();
+    sandbox.sh("guard undo --by bot");
+    assert_eq!(sandbox.sh("cat notes.txt; guard snapshot --list; git for-each-ref refs/guard"), "draft");
+}
+
+#[test]
+fn what_was_only_staged_comes_back_from_the_step_that_dropped_it() {
+    for script in
+        ["git reset -q", "git add src/a.rs", "git reset -q --hard", "git rm -qf src/a.rs", "git commit -qam all"]
+    {
+        let sandbox = Sandbox::new();
+        sandbox.sh("echo staged > src/a.rs; git add src/a.rs; echo later > src/a.rs");
+        sandbox.agent("bot").program(script);
+        let steps =
+            sandbox.json(0, "git gc -q --prune=now; guard history --by bot --format json src/a.rs")["steps"].clone();
+        assert_eq!(steps[0]["unstaged"][0], "src/a.rs", "{script}");
+        sandbox.sh(&format!("guard restore --from {} --staged; grep -x staged src/a.rs", steps[0]["id"]));
+    }
+}
+
+#[test]
+fn staging_a_file_again_is_a_step_only_if_no_other_step_has_what_it_replaced() {
+    let sandbox = Sandbox::new();
+    let bot = sandbox.agent("bot");
+    for line in [1, 2] {
+        bot.change("src/a.rs", line);
+        bot.bash("git add src/a.rs");
+    }
+    sandbox.exits(0, "guard history").omits("git add");
+    bot.bash("echo staged > src/b.rs; git add src/b.rs; echo later > src/b.rs");
+    bot.bash("git add src/b.rs");
+    let offered = sandbox.exits(0, "guard history src/b.rs");
+    offered.says("dropped what was staged of src/b.rs");
+    sandbox.sh(&format!("{}\ngrep -x staged src/b.rs", offered.stdout.rsplit(": ").next().unwrap()));
+}
+
+#[test]
+fn with_the_history_switched_off_nothing_is_saved_and_nothing_is_denied_for_that() {
+    let sandbox = Sandbox::with_policy("[history]\nenabled = false\n");
+    sandbox.sh("dd if=/dev/null of=huge bs=1048576 seek=8192 && echo draft > notes.txt");
+    sandbox.agent("bot").bash("rm huge notes.txt");
+    sandbox.sh("test ! -e .git/guard/history");
 }
 
 #[test]
@@ -66,7 +60,7 @@ fn what_cannot_be_saved_is_not_destroyed() {
     sandbox.ask_hook(&sandbox.shell_call("rm huge")).is_denial().says("too large").says("    huge");
     sandbox.ask_hook(&sandbox.shell_call("rm notes.txt")).is_no_objection();
     sandbox.sh("echo more >> notes.txt && rm -r .git/guard && touch .git/guard");
-    sandbox.ask_hook(&sandbox.shell_call("rm notes.txt")).is_denial().says("cannot take a snapshot");
+    sandbox.ask_hook(&sandbox.shell_call("rm notes.txt")).is_denial().says("the history cannot be written");
 }
 
 #[test]
@@ -96,10 +90,9 @@ fn a_clone_that_holds_nothing_new_may_go_with_its_directory() {
 }
 
 #[test]
-fn denials_and_snapshots_are_logged() {
+fn denials_are_logged() {
     let sandbox = Sandbox::new();
     sandbox.sh(DIRTY);
     sandbox.ask_hook(&sandbox.shell_call("git reset --hard")).is_denial();
-    sandbox.ask_hook(&sandbox.shell_call("rm notes.txt")).is_no_objection();
-    sandbox.exits(0, "guard log").says("loses-work: `git reset --hard`").says("before a command or an edit");
+    sandbox.exits(0, "guard log").says("loses-work: `git reset --hard`");
 }

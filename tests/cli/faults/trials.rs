@@ -31,7 +31,7 @@ pub const TRIALS: [Trial; 6] = [
         before: "echo $N > notes",
         command: "guard snapshot",
         meanwhile: "grep -x $N notes; guard snapshot --list",
-        finally: "test $(git show $(guard snapshot):notes) = $N",
+        finally: "test $(git show $(guard snapshot --export $(guard snapshot)):notes) = $N",
     },
     Trial {
         before: "for file in contracts/*; do echo $N > $file; done",
@@ -39,10 +39,12 @@ pub const TRIALS: [Trial; 6] = [
         meanwhile: r#"test $(ls -A contracts | wc -l) = 23
             for file in $(git --no-optional-locks status -s contracts | cut -c 4-); do test "$(cat $file)" = $N; done
             if [ $(cat contracts/* | grep -cx $N) != 23 ]; then
-                git grep -q -w $N $(git for-each-ref --format='%(objectname)' refs/guard) -- contracts
+                latest=$(guard snapshot --list | grep 'before restoring' | head -n 4 | cut -c -10)
+                git grep -q -w $N $(for id in $latest; do guard snapshot --export $id; done) -- contracts
             fi"#,
         finally: r#"test -z "$(git --no-optional-locks status -s contracts)"
-            saved=$(git grep -lw $N $(git for-each-ref --format='%(objectname)' refs/guard) -- contracts)
+            commits=$(for id in $(guard snapshot --list | grep 'before restoring' | head -n 4 | cut -c -10); do guard snapshot --export $id; done)
+            saved=$(git grep -lw $N $commits -- contracts)
             test $(cut -d : -f 2 <<< "$saved" | sort -u | wc -l) = 23"#,
     },
     Trial {

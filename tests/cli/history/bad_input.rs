@@ -66,7 +66,8 @@ fn damage_is_told_once_fails_doctor_loosens_nothing_and_can_be_repaired() {
     bot.denied("loses-work", "git checkout src/a.rs");
     repo.exits(1, "guard doctor").says("guard history --repair");
     repo.exits(2, "guard history").says("--repair");
-    repo.sh("guard restore --from HEAD src/a.rs; guard history --repair; guard doctor; ls .git/guard/history.damaged-*/history.db");
+    repo.exits(2, "guard restore --from HEAD src/a.rs").says("--repair");
+    repo.sh("guard history --repair; guard restore --from HEAD src/a.rs; guard doctor; ls .git/guard/history.damaged-*/history.db");
     bot.change("src/b.rs", 1);
     assert_eq!(repo.story(""), ["bot: M src/b.rs"]);
     repo.exits(0, "guard history --repair").says("sound");
@@ -96,7 +97,7 @@ fn a_newer_format_is_left_alone() {
     let store = repo.dir.join(".git/guard/history/history.db");
     let mut bytes = std::fs::read(crate::sandbox::project_file("fixtures/formats/history-1/history.db")).unwrap();
     // The last byte of SQLite's `user_version`.
-    bytes[63] = 3;
+    bytes[63] = 99;
     repo.write(".git/guard/history/history.db", &bytes);
     assert!(repo.agent("bot").change("src/a.rs", 1).contains("newer guard"));
     repo.exits(2, "guard history --repair").says("upgrade guard");

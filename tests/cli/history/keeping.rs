@@ -16,8 +16,10 @@ fn precious_ignored_files_are_kept_privately_and_outside_git() {
     repo.sh("for file in .env src/app.db run.log results/.env data/big data/fixtures/1 data/keys/1; do echo secret $file > $file; done");
     let secret = repo.sh("git hash-object .env");
     repo.agent("bot").program("git clean -qfdx");
-    assert_eq!(repo.story("--by bot"), ["bot: D .env, D data/fixtures/1, D data/keys/1, D src/app.db"]);
-    repo.exits(1, &format!("guard undo --by bot; grep secret .env; git cat-file -e {secret}"));
+    let undo = repo.json(1, "guard undo --by bot --format json");
+    assert_eq!(undo["undone"], serde_json::json!([".env", "data/fixtures/1", "data/keys/1", "src/app.db"]));
+    assert_eq!([0, 1].map(|at| &undo["skipped"][at]["path"]), ["data/big", "results/.env"]);
+    repo.exits(1, &format!("git cat-file -e {secret}"));
     assert_eq!(repo.sh("find .git/guard/history ! -perm 600 ! -perm 700"), "");
 }
 

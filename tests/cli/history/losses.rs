@@ -117,7 +117,6 @@ fn a_commands_secret_is_in_no_commit_and_in_no_file_that_others_can_read() {
     bot.bash("TOKEN=s3cret rm notes");
     bot.denied("loses-work", "TOKEN=s3cret git clean -fd");
     bot.stop();
-    assert_ne!(repo.sh("git for-each-ref refs/guard"), "");
     repo.exits(1, "git cat-file --batch-all-objects --batch | grep -a s3cret");
     assert_eq!(repo.sh("find .git -type f -perm -o=r -exec grep -l s3cret {} + || true"), "");
 }

@@ -1,31 +1,20 @@
-//! Listing, repeats, pruning and the stored format.
+//! Listing, repeats and pruning.
 
-use serde_json::Value;
+use super::{SMALL_HISTORY, list};
+use crate::sandbox::Sandbox;
 
-use crate::sandbox::{Sandbox, project_file};
-
-fn list(sandbox: &Sandbox) -> Vec<Value> {
-    sandbox.json(0, "guard snapshot --list --format json")["snapshots"].as_array().unwrap().clone()
-}
-
-/// Adds snapshots of the empty tree as another guard would have, one a second from `start`.
-fn plant(sandbox: &Sandbox, count: i64, start: jiff::Timestamp, version: u32) {
-    plant_of_kind(sandbox, count, start, version, None);
-}
-
-fn plant_of_kind(sandbox: &Sandbox, count: i64, start: jiff::Timestamp, version: u32, kind: Option<&str>) {
-    let commit = |number: i64| {
-        let time = start + jiff::SignedDuration::from_secs(number);
-        let mut first = serde_json::json!({"reason": format!("old {number}"), "time": time, "worktree": "/"});
-        first.as_object_mut().unwrap().extend(kind.map(|kind| ("kind".to_owned(), kind.into())));
-        let label = serde_json::json!({"version": version, "state": time, "first": first});
-        let header = format!("reset refs/x\ncommit refs/x\nmark :{number}\ncommitter guard <guard@localhost> 0 +0000");
-        format!("{header}\ndata <<END\nguard snapshot: old\n\n{label}\nEND\n\nget-mark :{number}\n")
-    };
-    let import = "git fast-import --quiet | sed 's,.*,create refs/guard/snapshots/& &,' > ~/refs
-        git update-ref --stdin < ~/refs; git update-ref -d refs/x";
-    let outcome = sandbox.run_with_input(import, (1..=count).map(commit).collect::<String>());
-    assert_eq!(outcome.code, Some(0), "{outcome:?}");
+/// Adds snapshots of a clean tree, one a second from so many hours ago.
+fn plant(sandbox: &Sandbox, count: u32, hours: i64, kind: &str) {
+    sandbox.sh("guard snapshot");
+    let start = (jiff::Timestamp::now() - jiff::SignedDuration::from_hours(hours)).as_microsecond();
+    let store = rusqlite::Connection::open(sandbox.dir.join(".git/guard/history/history.db")).unwrap();
+    let copies = format!(
+        "WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {count})
+        INSERT INTO snapshots SELECT printf('%040d', n), json_quote('{kind}'), {start} + n * 1000000,
+            json_set(record, '$.reason', 'old ' || n, '$.kind', '{kind}'), manifest FROM numbers, snapshots;
+        UPDATE contents SET pins = pins + {count} - 1; DELETE FROM snapshots WHERE record ->> 'reason' = 'on request'"
+    );
+    store.execute_batch(&copies).unwrap();
 }
 
 #[test]
@@ -50,7 +39,7 @@ fn concurrent_snapshots_of_one_state_agree() {
 #[test]
 fn the_latest_500_are_kept() {
     let sandbox = Sandbox::new();
-    plant(&sandbox, 499, jiff::Timestamp::now() - jiff::SignedDuration::from_hours(29 * 24), 1);
+    plant(&sandbox, 499, 29 * 24, "asked");
     for oldest in ["old 1", "old 2"] {
         sandbox.sh("echo x >> new; guard snapshot");
         let listed = list(&sandbox);
@@ -61,66 +50,43 @@ fn the_latest_500_are_kept() {
 #[test]
 fn after_30_days_only_the_latest_20_are_kept() {
     let sandbox = Sandbox::new();
-    plant(&sandbox, 25, jiff::Timestamp::now() - jiff::SignedDuration::from_hours(30 * 24 + 1), 1);
+    plant(&sandbox, 25, 30 * 24 + 1, "asked");
     sandbox.sh("guard snapshot");
     let listed = list(&sandbox);
     assert_eq!((listed.len(), listed[19]["reason"].as_str()), (20, Some("old 7")));
 }
 
 #[test]
-fn damage_to_the_record_of_repeats_loses_no_snapshot() {
+fn those_of_runs_push_out_none_that_was_asked_for() {
     let sandbox = Sandbox::new();
-    let id = sandbox.sh("guard snapshot");
-    sandbox.write(".git/guard/snapshots.json", "{\"version\":1,\"da");
-    assert_eq!(list(&sandbox)[0]["id"], id);
-    assert_eq!(sandbox.sh("guard snapshot"), id);
+    plant(&sandbox, 25, 31 * 24, "asked");
+    sandbox.sh("guard run -- sh -c 'echo x | tee new'");
+    assert_eq!(list(&sandbox).len(), 27);
 }
 
 #[test]
-fn a_newer_format_is_an_error_and_is_left_alone() {
-    let sandbox = Sandbox::new();
-    plant(&sandbox, 1, jiff::Timestamp::UNIX_EPOCH, 2);
-    let refs = sandbox.sh("git for-each-ref refs/guard");
-    for command in ["snapshot", "snapshot --list", &format!("restore --from {}", &refs[..40])] {
-        sandbox.exits(2, &format!("guard {command}")).says("newer guard");
+fn it_is_not_dropped_to_make_room_and_pushes_out_no_step() {
+    let sandbox = Sandbox::with_policy(SMALL_HISTORY);
+    let bot = sandbox.agent("bot");
+    let take =
+        |name: &str| sandbox.sh(&format!("head -c 900000 /dev/urandom | tee ~/{name} > data; guard snapshot; rm data"));
+    let ids = ["one", "two", "three"].map(|name| (name, take(name)));
+    bot.change("src/a.rs", 1);
+    bot.change("src/a.rs", 2);
+    sandbox.sh("guard undo --by bot; git diff --quiet");
+    for _ in 0..4 {
+        bot.program("head -c 900000 /dev/urandom > data");
     }
-    assert_eq!(sandbox.sh("git for-each-ref refs/guard"), refs);
+    sandbox.exits(0, "guard history src/a.rs").says("No such step");
+    for (name, id) in ids {
+        sandbox.sh(&format!("guard restore --from {id} data; cmp data ~/{name}"));
+    }
 }
 
 #[test]
-fn format_1_still_opens() {
+fn the_start_of_an_id_will_do_unless_it_is_a_branch_too() {
     let sandbox = Sandbox::new();
-    let sample = project_file("fixtures/formats/snapshots-1");
-    sandbox.sh(&format!("cd '{}'; git -C ~/repo fast-import --quiet < commits.txt", sample.display()));
-    sandbox.write(".git/guard/snapshots.json", std::fs::read(sample.join("snapshots.json")).unwrap());
-    let listed = list(&sandbox);
-    assert_eq!((&listed[0]["reason"], &listed[0]["agent"]), (&"again".into(), &"ann".into()));
-    sandbox.exits(1, &format!("guard restore --from {}", listed[0]["id"])).says("nested: the snapshot left it out");
-    assert_eq!(sandbox.read("notes.txt"), "draft\r\n");
-    assert_eq!(sandbox.sh("find notes.txt -perm 600"), "notes.txt");
-}
-
-#[test]
-fn routine_snapshots_push_out_none_that_matters_more() {
-    let sandbox = Sandbox::new();
-    let stop = r#"guard hook <<< '{"hook_event_name": "Stop"}'"#;
-    let asked = sandbox.sh(&format!("echo plan > plan.txt; guard snapshot; {stop} > /dev/null"));
-    sandbox.sh(&format!("echo draft > notes.txt; {stop}"));
-    let only_copy = list(&sandbox)[0]["id"].clone();
-    sandbox.sh(&format!("rm notes.txt; echo 1 >> src/a.rs; {stop}"));
-    let routine = list(&sandbox)[0]["id"].clone();
-    plant_of_kind(&sandbox, 500, jiff::Timestamp::now(), 1, Some("routine"));
-    sandbox.sh(&format!("echo 2 >> src/a.rs; {stop}"));
-    let is_kept = |id: &Value| list(&sandbox).iter().any(|snapshot| snapshot["id"] == *id);
-    assert_eq!([asked.into(), only_copy, routine].each_ref().map(is_kept), [true, true, false]);
-}
-
-#[test]
-fn a_damaged_snapshot_stops_no_other() {
-    let sandbox = Sandbox::new();
-    let first = sandbox.sh("echo first > notes.txt; guard snapshot");
-    let second = sandbox.sh("echo second > notes.txt; guard snapshot");
-    sandbox.sh(&format!("rm -f .git/objects/{}/{}; echo third > notes.txt; guard snapshot", &first[..2], &first[2..]));
-    sandbox.exits(0, "guard snapshot --list").says(&second[..10]).says(&format!("-d refs/guard/snapshots/{first}"));
-    assert_eq!(sandbox.sh(&format!("guard restore --from {second} notes.txt > /dev/null; cat notes.txt")), "second");
+    let id = sandbox.sh("echo draft > notes; guard snapshot; rm notes");
+    sandbox.sh(&format!("guard restore --from {0}; test -e notes; git branch {0}", &id[..5]));
+    sandbox.exits(2, &format!("guard restore --from {}", &id[..5])).says("give more of the id");
 }

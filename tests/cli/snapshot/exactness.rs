@@ -143,14 +143,9 @@ fn unusual_permissions_and_encodings_come_back() {
 }
 
 #[test]
-fn a_file_that_git_began_to_convert_since_the_last_snapshot_is_exact_too() {
+fn a_converted_file_that_git_calls_unchanged_is_exact_too() {
     let sandbox = Sandbox::new();
-    sandbox.sh(
-        "echo '* text=auto' > .gitattributes; mkdir old; printf 'old\\r\\n' > old/file; git add .; git commit -qm text",
-    );
-    // Until git trusts their times, every file is asked about.
-    sandbox.sh("sleep 3; git update-index -q --refresh --force-write-index; guard snapshot");
-    sandbox.sh("git mv old moved; printf 'new\\r\\n' > new; git add new; git commit -qm more");
-    let exact = sandbox.sh("git ls-tree -r --name-only $(guard snapshot)^3");
-    assert_eq!(exact, "details.json\nexact/moved/file\nexact/new");
+    sandbox.sh(r"echo '* text=auto' > .gitattributes; printf 'old\r\n' > file; git add .; git commit -qm text");
+    sandbox.sh("id=$(guard snapshot); rm file; git checkout -q file; guard restore --from $id");
+    assert_eq!(sandbox.read("file"), "old\r\n");
 }

@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod exactness;
+mod importing;
 mod restoring;
 mod taking;
 
@@ -15,4 +16,13 @@ const IS_BACK: &str = "grep -qx unsaved src/a.rs; grep -qx staged src/b.rs; grep
 #[track_caller]
 fn round_trip(sandbox: &Sandbox) {
     sandbox.sh(&format!("{DIRTY}; id=$(guard snapshot); {WIPE}; guard restore --from $id; {IS_BACK}; git fsck"));
+}
+
+/// Makes files of more than 1 MiB too large to save.
+const SMALL_HISTORY: &str = "[history]\nmax_size = \"2 MiB\"\n";
+/// Takes a snapshot, and stands for the commit that is made of it.
+const EXPORTED: &str = "$(guard snapshot --export $(guard snapshot))";
+
+fn list(sandbox: &Sandbox) -> Vec<serde_json::Value> {
+    sandbox.json(0, "guard snapshot --list --format json")["snapshots"].as_array().unwrap().clone()
 }

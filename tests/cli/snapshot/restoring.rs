@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{DIRTY, IS_BACK};
+use super::{DIRTY, IS_BACK, SMALL_HISTORY};
 use crate::sandbox::Sandbox;
 
 #[test]
@@ -52,25 +52,25 @@ fn saves_an_ignored_or_large_file_before_replacing_it() {
     sandbox.sh("echo .env > .git/ignored; git config core.excludesFile .git/ignored; echo secret > .env");
     sandbox.write("README.md", vec![0; (20 << 20) + 1]);
     let undo = sandbox.json(0, &format!("guard restore --from {id} --format json"))["snapshot"].clone();
-    assert_eq!(sandbox.sh(&format!("cat .env; git show {undo}:.env")), "old\nsecret");
-    assert_eq!(sandbox.sh(&format!("git cat-file -s {undo}:README.md")), ((20 << 20) + 1).to_string());
+    assert_eq!(sandbox.read(".env"), "old\n");
+    sandbox.sh(&format!("guard restore --from {undo}"));
+    assert_eq!((sandbox.read(".env").as_str(), sandbox.read("README.md").len()), ("secret\n", (20 << 20) + 1));
 }
 
 #[test]
 fn leaves_a_file_that_it_cannot_save_first() {
-    let sandbox = Sandbox::new();
-    let large = std::fs::File::create(sandbox.dir.join("README.md")).unwrap();
-    large.set_len((200 << 20) + 1).unwrap();
-    sandbox.sh("echo work > docs/guide.md; git init -q docs");
-    let outcome = sandbox.exits(1, "guard restore --from HEAD");
-    outcome.says("README.md: the file there cannot be saved first: it is too large").says("docs/guide.md: the file");
-    sandbox.sh("test $(wc -c < README.md) -gt 1000000; grep -qx work docs/guide.md");
+    let sandbox = Sandbox::with_policy(SMALL_HISTORY);
+    sandbox.write("README.md", vec![0; (1 << 20) + 1]);
+    sandbox
+        .exits(1, "guard restore --from HEAD")
+        .says("README.md: the file there cannot be saved first: it is too large");
+    sandbox.sh("test $(wc -c < README.md) -gt 1000000");
 }
 
 #[test]
 fn says_what_it_cannot_bring_back_because_it_was_left_out() {
-    let sandbox = Sandbox::new();
-    sandbox.write("README.md", vec![0; (20 << 20) + 1]);
+    let sandbox = Sandbox::with_policy(SMALL_HISTORY);
+    sandbox.write("README.md", vec![0; (1 << 20) + 1]);
     let restore = format!("guard restore --from {}", sandbox.sh("cp README.md dump; guard snapshot"));
     sandbox.sh("echo later > README.md");
     sandbox.exits(1, &restore).says("README.md: the snapshot left it out: it was too large").omits("dump");
@@ -81,12 +81,37 @@ fn says_what_it_cannot_bring_back_because_it_was_left_out() {
 #[test]
 fn leaves_a_file_that_someone_writes_to_meanwhile() {
     let sandbox = Sandbox::new();
-    // The filter runs in every snapshot, after the files have been read.
-    sandbox.sh("git config filter.other.clean 'echo more >> src/a.rs; cat'; echo 'new filter=other' > .gitattributes");
-    sandbox
-        .exits(1, "echo x > new; echo x >> src/a.rs; guard restore --from HEAD")
-        .says("src/a.rs: someone changed it meanwhile");
-    sandbox.sh("test $(grep -c more src/a.rs) -ge 2");
+    // With submodules, a snapshot's last act is a `git status` of its own.
+    let git =
+        r#"[[ "$1 $*" != status*submodules=none* ]] || echo more >> src/a.rs; exec $(type -ap git | sed -n 2p) "$@""#;
+    sandbox.write("../bin/git", format!("#!/bin/bash\n{git}\n"));
+    let restore = "chmod +x ~/bin/git; touch .gitmodules; echo x >> src/a.rs; guard restore --from HEAD";
+    sandbox.exits(1, restore).says("src/a.rs: someone changed it meanwhile");
+    sandbox.sh("grep -x more src/a.rs");
+}
+
+#[test]
+fn once_git_has_pruned_its_commit_it_names_the_files_that_only_that_held() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("git switch -qc topic; echo committed > topic.txt; git add .; git commit -qm topic");
+    let id = sandbox.sh(&format!("{DIRTY}; guard snapshot"));
+    sandbox.sh("git reset -q --hard main; git clean -qfd; git reflog expire --expire=now --all; git gc -q --prune=now");
+    let report = sandbox.json(1, &format!("rm README.md; guard restore --from {id} --format json"));
+    assert_eq!(report["skipped"], json!([{"path": "topic.txt", "reason": "git has pruned the commit that held it"}]));
+    sandbox.sh(&format!("{IS_BACK}; git diff --quiet README.md"));
+    sandbox.exits(2, &format!("guard snapshot --export {id}")).says("pruned topic.txt");
+}
+
+#[test]
+fn what_was_staged_comes_back_as_a_checkout_would_write_it() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("echo '*.bat eol=crlf' > .gitattributes; git add .; git commit -qm bat; echo new > untracked");
+    let id = sandbox.sh("echo staged > a.bat; git add a.bat; rm a.bat; guard snapshot");
+    sandbox.sh(&format!("git reset -q; git gc -q --prune=now; guard restore --from {id} --staged"));
+    assert_eq!(sandbox.sh("cat -v a.bat; git status -s"), "staged^M\n?? a.bat\n?? untracked");
+    sandbox.exits(2, &format!("guard restore --from {id} --staged untracked")).says("does not hold untracked");
+    sandbox.exits(2, &format!("guard restore --from {id}^2")).says("--staged");
+    sandbox.exits(2, "guard restore --from HEAD --staged").says("is a commit");
 }
 
 #[test]

@@ -2,27 +2,29 @@
 
 use serde_json::json;
 
-use super::{DIRTY, IS_BACK, round_trip};
+use super::{DIRTY, EXPORTED, IS_BACK, SMALL_HISTORY, round_trip};
 use crate::sandbox::Sandbox;
 
 #[test]
-fn its_tree_is_what_git_add_would_make() {
+fn its_export_is_what_git_add_would_make() {
     let sandbox = Sandbox::new();
     sandbox.sh(&format!("{DIRTY}; rm README.md; chmod +x src/c.rs; mkdir target; echo x > target/out"));
     sandbox.sh("rm -r docs migrations/1.sql; ln -s src docs; mkdir migrations/1.sql; echo x > migrations/1.sql/x");
-    let tree = sandbox.sh("git rev-parse $(guard snapshot)^{tree}");
+    sandbox.sh(r"printf '*.bat text\n*.up filter=up\n' > .gitattributes; printf 'a\r\n' > a.bat; echo x > a.up");
+    sandbox.sh("echo 'tr a-z A-Z' > up.sh; git config filter.up.clean 'sh ./up.sh'");
+    let tree = sandbox.sh(&format!("git rev-parse {EXPORTED}^{{tree}}"));
     assert_eq!(tree, sandbox.sh("git add -A; git write-tree"));
 }
 
 #[test]
-fn touches_no_file_index_stash_or_hook() {
+fn touches_no_file_index_ref_object_or_hook() {
     let sandbox = Sandbox::new();
     sandbox.sh(&format!("{DIRTY}; git update-index --split-index; touch src/c.rs"));
     for hook in ["post-index-change", "reference-transaction", "post-checkout"] {
         sandbox.write(&format!(".git/hooks/{hook}"), "#!/bin/sh\ntouch ~/fired\n");
     }
     sandbox.sh("chmod +x .git/hooks/*");
-    let state = "find . -type f ! -path '*/objects/*' ! -path '*/guard/*' -exec cksum {} + | sort";
+    let state = "find . -type f ! -path '*/guard/*' -exec cksum {} + | sort";
     let before = sandbox.sh(state);
     sandbox.sh("id=$(guard snapshot); guard restore --from HEAD; guard restore --from $id; test ! -e ~/fired");
     assert_eq!(sandbox.sh(state), before);
@@ -33,29 +35,28 @@ fn touches_no_file_index_stash_or_hook() {
 fn keeps_content_that_only_the_index_has() {
     let sandbox = Sandbox::new();
     let id = sandbox.sh("echo staged > src/a.rs; git add src/a.rs; echo later > src/a.rs; guard snapshot");
-    sandbox.sh(&format!("git reset -q --hard; git gc -q --prune=now; guard restore --from {id}^2 src/a.rs"));
+    sandbox.sh(&format!("git reset -q --hard; git gc -q --prune=now; guard restore --from {id} --staged src/a.rs"));
     assert_eq!(sandbox.read("src/a.rs"), "staged\n");
 }
 
 #[test]
-fn keeps_every_side_of_a_conflict_and_intent_to_add() {
+fn in_a_conflict_it_holds_the_disk_and_our_side_as_staged() {
     let sandbox = Sandbox::new();
     sandbox.sh("git switch -qc side; echo theirs > src/a.rs; echo kept > src/b.rs; git commit -qam side");
     sandbox.sh("git switch -q main; echo ours > src/a.rs; git rm -q src/b.rs; git commit -qam main");
     sandbox.exits(1, "git merge side");
     let id = sandbox.sh("echo resolved > src/a.rs; echo new > new; git add -N new; guard snapshot");
-    let show = |path: &str| sandbox.sh(&format!("git show {id}{path}"));
-    assert_eq!([":src/a.rs", ":src/b.rs", ":new", "^2:src/a.rs"].map(show), ["resolved", "kept", "new", "ours"]);
-    assert_eq!(show("^3:conflicts/3/src/a.rs"), "theirs");
-    assert!(show("^3:details.json").contains(r#""intent_to_add":["new"]"#));
     assert_eq!(sandbox.sh("git ls-files -u | wc -l").trim(), "5");
+    sandbox.sh(&format!("git reset -q --hard; guard restore --from {id}"));
+    assert_eq!(sandbox.sh("cat src/a.rs src/b.rs new"), "resolved\nkept\nnew");
+    sandbox.sh(&format!("guard restore --from {id} --staged src/a.rs; grep -x ours src/a.rs"));
 }
 
 #[test]
 fn sees_edits_that_git_was_told_not_to_look_at() {
     let sandbox = Sandbox::new();
     sandbox.sh("git update-index --assume-unchanged src/a.rs; git update-index --skip-worktree src/b.rs");
-    let id = sandbox.sh("echo one > src/a.rs; echo two > src/b.rs; guard snapshot");
+    let id = sandbox.sh("echo one > src/a.rs; echo two > src/b.rs; guard snapshot --export $(guard snapshot)");
     assert_eq!(sandbox.sh(&format!("git show {id}:src/a.rs {id}:src/b.rs")), "one\ntwo");
 }
 
@@ -63,19 +64,20 @@ fn sees_edits_that_git_was_told_not_to_look_at() {
 fn sees_an_edit_made_in_the_instant_that_the_index_was_written() {
     let sandbox = Sandbox::new();
     sandbox.sh("git config core.trustctime false; echo one > f; touch -t 202001010000 f; git add f");
-    let id = sandbox.sh("echo two > f; touch -t 202001010000 f .git/index; guard snapshot");
+    let id = sandbox.sh("echo two > f; touch -t 202001010000 f .git/index; guard snapshot --export $(guard snapshot)");
     assert_eq!(sandbox.sh(&format!("git show {id}:f")), "two");
 }
 
 #[test]
 fn says_which_files_are_too_large() {
-    let sandbox = Sandbox::new();
-    sandbox.write("fits", vec![0; 20 << 20]);
-    sandbox.write("large", vec![0; (20 << 20) + 1]);
-    sandbox.exits(0, "guard snapshot").says("too large:\n    large\n").omits("fits");
+    let sandbox = Sandbox::with_policy(SMALL_HISTORY);
+    sandbox.write("fits", vec![0; 1 << 20]);
+    sandbox.write("large", vec![0; (1 << 20) + 1]);
+    sandbox.exits(0, "guard snapshot").says("max_size:\n    large\n").omits("fits");
     let report = sandbox.json(0, "guard snapshot --format json");
     assert_eq!(report["left_out"], json!([{"path": "large", "reason": "too-large"}]));
-    assert_eq!(sandbox.sh(&format!("git diff --name-only HEAD {}", report["snapshot"])), "fits");
+    assert_eq!(sandbox.sh(&format!("git diff --name-only HEAD {EXPORTED}")), "fits");
+    sandbox.exits(1, "guard snapshot fits large").says("large");
 }
 
 #[test]
@@ -87,7 +89,7 @@ fn says_that_nested_repositories_and_edited_submodules_are_left_out() {
     let report = sandbox.json(0, "guard snapshot --format json");
     let left_out = ["sub", "unborn"].map(|path| json!({"path": path, "reason": "repository"}));
     assert_eq!(report["left_out"], json!(left_out));
-    assert_eq!(sandbox.sh(&format!("git rev-parse {}:sub", report["snapshot"])), sandbox.sh("git -C sub rev-parse @"));
+    assert_eq!(sandbox.sh(&format!("git rev-parse {EXPORTED}:sub")), sandbox.sh("git -C sub rev-parse @"));
     round_trip(&sandbox);
 }
 
@@ -98,14 +100,17 @@ fn odd_files_do_not_stop_it() {
     sandbox.sh("git config filter.broken.clean false; git config filter.broken.required true");
     let outcome = sandbox.exits(0, "guard snapshot");
     outcome.says("git cannot store:\n    git~1");
-    assert_eq!(sandbox.sh(&format!("git show {}:x.bad", outcome.stdout.trim())), "saved");
+    let id = outcome.stdout.trim();
+    assert_eq!(sandbox.sh(&format!("rm x.bad; guard restore --from {id} x.bad > /dev/null; cat x.bad")), "saved");
+    // Without its filter, the commit could hold a secret in plain text.
+    sandbox.exits(2, &format!("guard snapshot --export {id}")).says("filter");
 }
 
 #[test]
 fn files_that_come_and_go_do_not_stop_it() {
     let sandbox = Sandbox::new();
     let churn = "while [ ! -e ~/stop ]; do touch t{1..40}; rm t{1..40}; done & trap 'touch ~/stop; wait' EXIT";
-    sandbox.sh(&format!("{churn}; for n in {{1..8}}; do echo $n > n; test $(git show $(guard snapshot):n) = $n; done"));
+    sandbox.sh(&format!("{churn}; for n in {{1..8}}; do echo $n > n; test $(git show {EXPORTED}:n) = $n; done"));
 }
 
 #[test]
@@ -140,21 +145,21 @@ fn a_sparse_checkout_stays_sparse() {
         let sandbox = Sandbox::new();
         sandbox.sh(&format!("git sparse-checkout set {index} src"));
         round_trip(&sandbox);
-        let id = sandbox.sh("test ! -e contracts; mkdir docs; echo outside > docs/guide.md; guard snapshot");
+        let id = sandbox.sh(
+            "test ! -e contracts; mkdir docs; echo outside > docs/guide.md; guard snapshot --export $(guard snapshot)",
+        );
         let changed = sandbox.sh(&format!("git diff --name-only HEAD {id}"));
         assert_eq!(changed, "docs/guide.md\nnotes.txt\nsrc/a.rs\nsrc/b.rs");
     }
 }
 
 #[test]
-fn outlives_its_worktree_and_is_not_pushed() {
+fn outlives_its_worktree() {
     let sandbox = Sandbox::new();
     let id = sandbox.sh(&format!("git worktree add -q ../side; cd ../side; {DIRTY}; guard snapshot"));
     sandbox.sh("git worktree remove --force ../side; git reflog expire --expire=now --all; git gc -q --prune=now");
     sandbox.exits(0, "guard snapshot --list").says(&id[..10]).says("/side");
     sandbox.sh(&format!("guard restore --from {id}; {IS_BACK}"));
-    sandbox.sh("git init -q --bare ~/remote; git push -q --all ~/remote; git push -q --tags ~/remote");
-    sandbox.exits(1, &format!("git -C ~/remote cat-file -e {id}"));
 }
 
 #[test]
@@ -165,22 +170,42 @@ fn needs_a_working_tree_and_a_sound_index() {
 }
 
 #[test]
-fn holds_a_file_that_is_named_or_fails() {
-    let sandbox = Sandbox::new();
-    sandbox.write("large", vec![0; (20 << 20) + 1]);
-    sandbox.sh("git cat-file -e $(guard snapshot large):large; dd if=/dev/null of=huge bs=1048576 seek=8192");
-    sandbox.exits(1, "guard snapshot large huge").says("too large:\n    huge");
+fn holds_an_ignored_or_skipped_file_only_if_it_is_named() {
+    let sandbox = Sandbox::with_policy("[history]\nskip = [\"dump\"]\n");
+    sandbox.sh(r"printf '.env\ndata/\n' >> .gitignore; git commit -qam ignore; mkdir target data");
+    sandbox.agent("bot").program("echo x | tee .env dump target/out data/a");
+    let changed = |names: &str| {
+        sandbox.sh(&format!("git diff --name-only HEAD $(guard snapshot --export $(guard snapshot {names}))"))
+    };
+    assert_eq!(changed(""), "");
+    assert_eq!(changed(".env dump target/out data"), ".env\ndata/a\ndump\ntarget/out");
+    sandbox.exits(0, "guard snapshot").says("history.skip").says("    dump");
 }
 
 #[test]
-fn reads_a_file_again_only_if_it_changed_or_git_pruned_it() {
-    let sandbox = Sandbox::new();
-    sandbox.sh("echo '*.txt filter=count' > .gitattributes; git config filter.count.clean 'echo %f >> ~/read; cat'");
-    sandbox.sh("echo one > notes.txt; sleep 0.1; guard snapshot");
-    let reads = |script: &str| sandbox.sh(&format!(": > ~/read; {script} > /dev/null; grep -c notes ~/read || :"));
-    assert_eq!(reads("echo x >> src/a.rs; guard snapshot"), "0");
-    // Git may read a file twice within the second in which it was written.
-    assert_ne!(reads("echo two > notes.txt; sleep 0.1; guard snapshot"), "0");
-    sandbox.sh("git for-each-ref --format='delete %(refname)' refs/guard | git update-ref --stdin; git prune");
-    assert_eq!(sandbox.sh("git show $(guard snapshot):notes.txt"), "two");
+fn it_begins_no_history_and_works_where_that_is_switched_off() {
+    for policy in ["", "[history]\nenabled = false\n"] {
+        let sandbox = Sandbox::with_policy(policy);
+        sandbox.sh("echo .env >> .gitignore; git commit -qam ignore; echo KEY=k3y-51d0c7 > .env");
+        round_trip(&sandbox);
+        sandbox.exits(0, "guard history").says("no history yet");
+        sandbox.exits(1, "grep -r k3y-51d0c7 .git");
+    }
+}
+
+#[test]
+fn a_day_of_runs_checks_and_restores_adds_nothing_to_git() {
+    let sandbox = Sandbox::with_policy("[review]\npaths = [\"docs/\"]\n");
+    sandbox.write("../task.toml", "must_change = [\"src/a.rs\"]\n");
+    let (in_git, bot) = ("git for-each-ref; git cat-file --batch-all-objects --batch-check", sandbox.agent("bot"));
+    let before = sandbox.sh(in_git);
+    bot.prompt("one");
+    bot.write("notes.txt", "draft\n");
+    bot.bash("rm notes.txt; echo x > src/b.rs; echo plan > plan.txt; guard diff --mine; guard status --all");
+    bot.stop();
+    sandbox
+        .sh("base=$(guard snapshot); guard run --task ../task.toml -- sh -c 'echo x | tee -a src/a.rs docs/guide.md'
+        guard verify ../task.toml --base $base; guard restore --from $base; guard undo --by bot; guard diff");
+    assert_eq!(sandbox.sh(in_git), before);
+    assert_eq!(sandbox.sh("ls .git/guard/scratch"), "");
 }

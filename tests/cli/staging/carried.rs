@@ -141,7 +141,7 @@ fn a_hard_reset_that_the_hooks_did_not_see_vouches_for_no_protected_path() {
 
 #[test]
 fn a_stash_or_a_snapshot_is_no_commit_that_was_checked() {
-    for save in ["guard snapshot", "git stash create"] {
+    for save in ["guard snapshot --export $(guard snapshot)", "git stash create"] {
         for bring_back in ["git cherry-pick -m 1", "git merge --no-ff", "git merge --squash"] {
             let repo = Sandbox::guarded("");
             let work = repo.sh(&format!("rm -r contracts && {save} && git reset -q --hard"));

@@ -59,7 +59,10 @@ fn a_retry_answers_for_the_first_try_and_every_run_is_logged() {
     let retry = format!("guard run --task ../task.toml --base {} --format json", first["snapshot"]);
     let last = repo.json(0, &format!("{retry} -- sh -c 'git checkout -q README.md; echo done'"));
     assert_eq!((&last["agent"], &last["base"]), (&first["agent"], &first["snapshot"]));
-    assert_eq!(repo.sh(&format!("git diff --name-only HEAD {}", last["end_snapshot"])), "src/a.rs");
+    assert_eq!(
+        repo.sh(&format!("git diff --name-only HEAD $(guard snapshot --export {})", last["end_snapshot"])),
+        "src/a.rs"
+    );
 
     let log = repo.json(0, "guard log --format json");
     let runs: Vec<_> = log["events"].as_array().unwrap().iter().filter(|event| event["kind"] == "run").collect();
