@@ -7,6 +7,7 @@ use bstr::ByteSlice;
 use serde::Serialize;
 
 use super::{Context, Report, checking, commit, pager, steps, style};
+use crate::checkout::share;
 use crate::commit::mine::{self, Mine};
 use crate::git::{Repo, Sides, changed_lines};
 use crate::history::{Authors, Choice, StepOrTurn, placing};
@@ -64,7 +65,7 @@ impl Args {
             .context("no history is kept here, so guard knows no authors; `git diff HEAD` shows all changes")?;
         let named =
             self.by.as_ref().filter(|it| !it.is_nobody()).map(|it| authorship.history.agent_called(it)).transpose()?;
-        let committed = mine::uncommitted(&repo, &places)?;
+        let committed = share::uncommitted(&repo, &places)?;
         if let Some(agent) = caller.or(named.as_ref()) {
             return self.of_agent(&authorship, agent, &committed, context);
         }

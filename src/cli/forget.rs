@@ -5,6 +5,7 @@ use anyhow::{Context as _, Result};
 
 use super::{Report, steps, style};
 use crate::arguments::Forget;
+use crate::checkout;
 use crate::git::Repo;
 use crate::history::forgetting::{self, Forgotten};
 use crate::history::{History, snapshot};
@@ -26,6 +27,7 @@ pub fn run(args: &Forget) -> Result<Report> {
     };
     if !args.dry_run {
         erase(scratch_directories(&repo)?)?;
+        checkout::remove_all(&repo)?;
     }
     // Only an earlier release's snapshot was ever a commit.
     let is_in_git = snapshots.iter().any(|id| repo.blob_size(id).is_ok());

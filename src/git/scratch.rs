@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
@@ -70,22 +70,11 @@ impl<'a> ScratchIndex<'a> {
         self.update(&["--add", "--remove", "--replace", "--info-only", "--stdin"], nul_terminated(paths))
     }
 
-    #[allow(dead_code)]
-    pub(super) fn assume_unchanged<'p>(&self, paths: impl IntoIterator<Item = &'p RepoPath>) -> Result<()> {
-        self.update(&["--assume-unchanged", "--stdin"], nul_terminated(paths))
-    }
-
     fn update(&self, options: &[&str], input: Vec<u8>) -> Result<()> {
         if !input.is_empty() {
             self.git(["update-index", "-z"]).args(options).input(input).output()?;
         }
         Ok(())
-    }
-
-    /// Writes every entry below `directory`, converted as a checkout would.
-    #[allow(dead_code)]
-    pub fn check_out(&self, directory: &Path) -> Result<()> {
-        self.git(["checkout-index", "--all", "--prefix"]).arg(directory.join("")).output().map(drop)
     }
 }
 

@@ -1,8 +1,9 @@
 //! Which paths the history records. It has every tracked and untracked file, and some of the ignored ones.
 
 use std::cell::{LazyCell, OnceCell};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs;
+use std::sync::LazyLock;
 use std::time::Instant;
 
 use anyhow::Result;
@@ -266,21 +267,36 @@ fn name_of(path: &RepoPath) -> RepoPath {
     RepoPath::new(path.as_bytes().rsplit_str("/").next().unwrap_or_default())
 }
 
+/// Names of files and directories, and endings of names.
+struct Names {
+    whole: HashSet<&'static [u8]>,
+    endings: Vec<&'static [u8]>,
+}
+
+impl Names {
+    fn of(whole: &'static str, endings: &'static str) -> Self {
+        Self {
+            whole: whole.split(' ').map(str::as_bytes).collect(),
+            endings: endings.split(' ').map(str::as_bytes).collect(),
+        }
+    }
+
+    fn has_one_in(&self, path: &RepoPath) -> bool {
+        let mut names = path.as_bytes().split(|byte| *byte == b'/');
+        names.any(|name| self.whole.contains(name) || self.endings.iter().any(|ending| name.ends_with(ending)))
+    }
+}
+
 /// For an ignored path.
 pub fn is_cache(path: &RepoPath) -> bool {
-    path.as_bytes().split_str("/").any(|name| {
-        CACHE_NAMES.split(' ').any(|cache| cache.as_bytes() == name)
-            || CACHE_ENDINGS.split(' ').any(|ending| name.ends_with(ending.as_bytes()))
-    })
+    static CACHES: LazyLock<Names> = LazyLock::new(|| Names::of(CACHE_NAMES, CACHE_ENDINGS));
+    CACHES.has_one_in(path)
 }
 
 /// For an ignored path.
 pub fn is_log(path: &RepoPath) -> bool {
-    path.as_bytes().split_str("/").any(|name| {
-        LOG_NAMES.split(' ').any(|log| log.as_bytes() == name)
-            || LOG_ENDINGS.split(' ').any(|ending| name.ends_with(ending.as_bytes()))
-            || name.contains_str(".log.")
-    })
+    static LOGS: LazyLock<Names> = LazyLock::new(|| Names::of(LOG_NAMES, LOG_ENDINGS));
+    LOGS.has_one_in(path) || path.as_bytes().contains_str(".log.")
 }
 
 /// A database, or the log that SQLite keeps beside one.

@@ -37,8 +37,10 @@ pub fn is_in_nested_repository(repo: &Repo, path: &RepoPath) -> bool {
 pub fn misspelt<'a>(repo: &Repo, paths: impl IntoIterator<Item = &'a RepoPath>) -> Result<HashSet<RepoPath>> {
     let mut alike = HashMap::<String, Vec<_>>::new();
     for path in paths {
-        let spellings =
-            alike.entry(path.as_bytes().to_str_lossy().nfc().flat_map(char::to_lowercase).collect()).or_default();
+        let name = path.as_bytes().to_str_lossy();
+        let folded =
+            if name.is_ascii() { name.to_ascii_lowercase() } else { name.nfc().flat_map(char::to_lowercase).collect() };
+        let spellings = alike.entry(folded).or_default();
         spellings.extend((!spellings.contains(&path)).then_some(path));
     }
     let mut misspelt = HashSet::new();

@@ -12,7 +12,7 @@ fn a_file_that_is_written_as_it_is_read_is_not_recorded_cut_off() {
         |old, new| serde_json::json!({"file_path": repo.dir.join("README.md"), "old_string": old, "new_string": new});
     let (build, ants) = (bee.begin_line("make"), ant.begin("Edit", &edit("README.md 2\n", "README.md 2\nants\n")));
     // Git is asked for a file's attributes after its size has been taken.
-    let write = r#"[[ $* != *check-attr* ]] || ! mkdir ~/once 2> /dev/null || sed -i '/md 2$/a ants' README.md"#;
+    let write = r"[[ $* != *check-attr* ]] || ! mkdir ~/once 2> /dev/null || sed -i '/md 2$/a ants' README.md";
     repo.write("../bin/git", format!("#!/bin/bash\n{write}\nexec $(type -ap git | sed -n 2p) \"$@\"\n"));
     repo.sh("chmod +x ~/bin/git");
     cat.begin("Edit", &edit("README.md 5", "cats"));
