@@ -1,6 +1,8 @@
 //! What it costs to follow the authors of lines, and to tell agents about each other.
 
-use crate::measure::{Cost, in_turn, row};
+use serde_json::json;
+
+use crate::measure::{Cost, in_turn, once, row};
 use crate::repository::{Repository, file};
 
 const AGENTS: u32 = 20;
@@ -14,6 +16,40 @@ enum Notices {
 pub fn run() {
     many_edits();
     notices();
+    grows("a `sed` over a colleague's new file", "lines", 1000, sed_over_a_new_file);
+    grows("`guard status`", "shared files", 200, status_of_shared_files);
+    grows("`guard commit --mine`", "interleaved lines", 2000, commit_of_interleaved_lines);
+}
+
+/// Times a case at one size and at ten times that.
+fn grows(case: &str, unit: &str, size: usize, play: fn(usize) -> Cost) {
+    let [large, small] = in_turn(3, [&mut || play(10 * size), &mut || play(size)]);
+    row(&format!("{case}, {} {unit}", 10 * size), large, &format!("{size} {unit}"), small);
+}
+
+fn run_line(repository: &Repository, agent: &str, line: &str) -> Cost {
+    repository.agent(agent).call("Bash", &json!({"command": line}), || drop(repository.sh(line)))
+}
+
+fn sed_over_a_new_file(lines: usize) -> Cost {
+    let repository = Repository::checked_out(10);
+    run_line(&repository, "ant", &format!("seq -f '%g,user,active' {lines} > users.csv"));
+    run_line(&repository, "bee", "sed -i s/active/on/ users.csv")
+}
+
+fn status_of_shared_files(files: usize) -> Cost {
+    let repository = Repository::checked_out(files);
+    run_line(&repository, "ant", "sed -i s/value_3/ant/ package*/*/*");
+    run_line(&repository, "bee", "sed -i s/value_9/bee/ package*/*/*");
+    once(&mut repository.command("guard", &["status"]), 0)
+}
+
+fn commit_of_interleaved_lines(lines: usize) -> Cost {
+    let repository = Repository::checked_out(10);
+    repository.sh(&format!("seq {lines} > numbers && git add numbers && git commit -qm numbers"));
+    run_line(&repository, "ant", "sed -i '1~2s/$/ ant/' numbers");
+    run_line(&repository, "bee", "sed -i '2~2s/$/ bee/' numbers");
+    once(&mut repository.command("guard", &["commit", "--agent", "bee", "--mine", "-m", "even"]), 0)
 }
 
 /// Makes this many edits of a long file, and returns what makes the next. Two agents take turns, each time at a new line.

@@ -9,6 +9,7 @@ mod journal;
 mod observe;
 mod people;
 mod relation;
+mod renames;
 mod share;
 mod unnamed;
 mod work;

@@ -1,13 +1,13 @@
 //! An agent's share of each uncommitted file: HEAD's version with that agent's changes alone.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use bstr::ByteSlice;
 use jiff::Timestamp;
 
 use super::Declaration;
 use super::claims::Claims;
+use super::renames::hold_back_old_names;
 use super::work::Authorship;
 use crate::git::Repo;
 use crate::history::{Authors, Work};
@@ -80,6 +80,7 @@ impl Authorship<'_> {
         let calls = self.calls()?;
         let (owners, mut shares, mut renamed) =
             (self.history.attributor().authors(&calls)?, BTreeMap::new(), Vec::new());
+        self.history.learn_conversions(owners.iter().filter(|(_, owner)| owner.are_several()).map(|(path, _)| path))?;
         for path in paths {
             let numbers: Vec<_> =
                 taker.borrowed.iter().filter(|(file, _)| *file == path).map(|(_, number)| *number).collect();
@@ -113,33 +114,8 @@ impl Authorship<'_> {
             }
         }
         shares.extend(renamed);
-        self.hold_back_old_names(&mut shares)?;
+        hold_back_old_names(&self.history, &mut shares)?;
         Ok(shares)
-    }
-
-    /// A deletion waits for a new file that has most of its lines, or a rename would be committed as a deletion.
-    fn hold_back_old_names(&self, shares: &mut BTreeMap<RepoPath, Share>) -> Result<()> {
-        let repo = self.history.repo;
-        let is_deletion =
-            |(path, share): &(&RepoPath, &Share)| matches!(share, Share::Whole) && !repo.is_file_on_disk(path);
-        let deletions: Vec<_> = shares.iter().filter(is_deletion).map(|(path, _)| path.clone()).collect();
-        let Some(head) = repo.head()?.filter(|_| !deletions.is_empty()) else { return Ok(()) };
-        let in_head = self.history.versions_at(Some(&head), shares.keys())?;
-        let (mut waiting, mut blockers) = (HashSet::new(), Authors::default());
-        for (path, share) in shares.iter().filter(|(path, _)| !in_head.contains_key(*path)) {
-            let Share::Blocked(by) = share else { continue };
-            let Some((_, text)) = self.history.as_git_would_store(path, None)? else { continue };
-            waiting.extend(text.lines().map(<[u8]>::to_vec));
-            blockers = blockers.and(by);
-        }
-        for path in deletions.into_iter().filter(|_| !waiting.is_empty()) {
-            let Some(entry) = in_head.get(&path).filter(|entry| entry.mode.is_file()) else { continue };
-            let text = repo.blob(&entry.id)?;
-            if 2 * text.lines().filter(|line| waiting.contains(*line)).count() > text.lines().count() {
-                shares.insert(path, Share::Blocked(blockers.clone()));
-            }
-        }
-        Ok(())
     }
 
     /// Whose the lines are that a share borrows.
@@ -158,9 +134,10 @@ impl Authorship<'_> {
     /// Every author's part of these files, whether or not it could be committed alone. The agents' come first.
     pub fn by_author<'p>(
         &self,
-        paths: impl Iterator<Item = &'p RepoPath>,
+        paths: impl Iterator<Item = &'p RepoPath> + Clone,
     ) -> Result<Vec<(Authors, BTreeMap<RepoPath, Share>)>> {
         let (calls, mut all) = (self.calls()?, BTreeMap::<_, (Authors, BTreeMap<_, _>)>::new());
+        self.history.learn_conversions(paths.clone())?;
         for path in paths {
             let work =
                 self.history.attributor().work_in(path, &calls)?.unwrap_or_else(|| Work::whole(Authors::nobody()));

@@ -79,12 +79,13 @@ impl Owners {
     fn read(history: &History, calls: &Calls, status: &Status, asked: &Asked) -> Result<Self> {
         let mut authors = history.attributor().authors(calls)?;
         let is_few = authors.values().filter(|it| !it.agents.is_empty()).count() <= MOST_COUNTED;
+        let is_counted = |it: &Authors| asked.is_json() || it.are_several() || is_few && !it.agents.is_empty();
+        history.learn_conversions(authors.iter().filter(|(_, it)| is_counted(it)).map(|(path, _)| path))?;
         let mut owners = Self::default();
         for path in paths(status) {
-            let Authors { agents, nobody, .. } = authors.remove(path).unwrap_or_else(Authors::nobody);
-            let is_shared = agents.len() + usize::from(nobody) > 1;
-            let is_counted = asked.is_json() || is_shared || is_few && !agents.is_empty();
-            let work = if is_counted { history.attributor().work_in(path, calls)? } else { None };
+            let of_file = authors.remove(path).unwrap_or_else(Authors::nobody);
+            let work = if is_counted(&of_file) { history.attributor().work_in(path, calls)? } else { None };
+            let Authors { agents, nobody, .. } = of_file;
             let lines = work.as_ref().map(counts).unwrap_or_default();
             owners.uncommitted.push(Owned { path: path.clone(), agents, nobody, lines });
         }

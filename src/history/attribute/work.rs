@@ -101,8 +101,7 @@ impl Attributor<'_> {
         let Some([committed, text]) = self.history.texts(versions)?.filter(|_| now.is_some() || head.is_none()) else {
             return Ok(work);
         };
-        let is_mixed = authors.possible_agents().len() + usize::from(authors.nobody) > 1
-            || authors.is_named && authors.is_probable;
+        let is_mixed = authors.are_several() || authors.is_named && authors.is_probable;
         let replayed = is_mixed.then(|| self.replayed(versions, authors)).transpose()?.flatten();
         work.lines = Some(replayed.map_or_else(|| Lines::all_by(&committed, &text, authors), Ok)?);
         if now.zip(head).is_some_and(|(now, head)| now.mode != head.mode) {

@@ -218,6 +218,10 @@ impl Authors {
         self.agents.iter().chain(open).collect()
     }
 
+    pub fn are_several(&self) -> bool {
+        self.possible_agents().len() + usize::from(self.nobody) > 1
+    }
+
     /// Whether both are the same agents, however sure that is.
     pub fn are_same(&self, other: &Self) -> bool {
         self.nobody == other.nobody && self.possible_agents() == other.possible_agents()

@@ -89,7 +89,12 @@ proptest! {
         let skipped = report["skipped"].as_array().unwrap();
         prop_assert_eq!(outcome.code, Some((!skipped.is_empty()).into()));
         for (file, lines) in &files {
-            let has_company = lines.iter().any(|line| line.added_by.max(line.removed_by) > Some(0));
+            // Only a line of someone else's that is one of ant's, or stands beside one, can be in the way.
+            let is_by = |line: &Line, who: fn(usize) -> bool| line.added_by.iter().chain(&line.removed_by).any(|it| who(*it));
+            let meets = |pair: &[Line]| {
+                pair.iter().any(|line| is_by(line, |who| who == 0)) && pair.iter().any(|line| is_by(line, |who| who > 0))
+            };
+            let has_company = meets(&lines[..lines.len().min(1)]) || lines.windows(2).any(meets);
             if skipped.iter().any(|skip| skip["path"] == *file) {
                 prop_assert!(has_company, "{} conflicts with nobody", file);
                 prop_assert_eq!(on_disk(file), text(lines, None));
