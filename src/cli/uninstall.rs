@@ -3,7 +3,7 @@ use anyhow::Result;
 use super::{Context, Report, init};
 use crate::git::Repo;
 use crate::hosts::Host;
-use crate::install;
+use crate::{checkout, install};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,7 +22,9 @@ impl Args {
                 None,
             ));
         }
-        let account = install::uninstall(&Repo::current()?)?;
+        let repo = Repo::current()?;
+        let account = install::uninstall(&repo)?;
+        checkout::remove_all(&repo)?;
         let mut report = init::tell(Report::passed(), &account, "Guard has no hooks here.");
         if !account.done.is_empty() {
             report = report.out(

@@ -12,7 +12,6 @@ mod hosts;
 mod managers;
 mod opting_in;
 mod placement;
-#[allow(dead_code)]
 pub mod project_hooks;
 mod record;
 mod removal;

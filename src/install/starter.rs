@@ -44,10 +44,13 @@ pub fn remove_retired_keys(repo: &Repo, account: &mut Account) -> Result<()> {
     }
     let file = repo.root().join(FILE_NAME);
     // The diagnosis that follows `init` reports a policy that cannot be read.
-    let Some(mut policy) = input::read_text(&file).ok().and_then(|text| text.parse().ok()) else { return Ok(()) };
+    let Ok(before) = input::read_text(&file) else { return Ok(()) };
+    let Ok(mut policy) = before.parse() else { return Ok(()) };
     let removed: Vec<_> = RETIRED_KEYS.into_iter().filter(|key| remove_key(&mut policy, key)).collect();
     if !removed.is_empty() {
-        let saved = written::save(repo, &file, policy.to_string().as_bytes(), account)?;
+        let line_end = if before.contains("\r\n") { "\r\n" } else { "\n" };
+        let after = policy.to_string().replace("\r\n", "\n").replace('\n', line_end);
+        let saved = written::save(repo, &file, after.as_bytes(), account)?;
         account.did(format!("removed from {FILE_NAME} what no longer does anything: {}", removed.join(", ")));
         account.to_commit.extend(saved);
     }

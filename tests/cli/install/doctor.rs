@@ -103,6 +103,7 @@ fn retired_keys_are_named_and_init_removes_them() {
     for (before, after) in [
         (format!("{kept}[history]\n# Why.\nroutine_snapshots = false\n"), format!("{kept}[history]\n")),
         (format!("staging.agents_only = true\n{kept}"), kept.clone()),
+        (format!("staging.agents_only = true\n{kept}").replace('\n', "\r\n"), kept.replace('\n', "\r\n")),
         (
             format!("staging = {{ agents_only = true, strict = true }}\n{kept}"),
             format!("staging = {{ strict = true }}\n{kept}"),
