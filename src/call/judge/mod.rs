@@ -172,6 +172,7 @@ impl Judge<'_> {
                     self.removed_links.clear();
                 }
                 self.plan.add_copies(&command, &touches);
+                let name = if command.has_unusual_search() { "find" } else { name };
                 self.files(&touches, &format!("`{}`", text::printable(name)), command.certain)
             }
         }

@@ -111,7 +111,9 @@ fn forced_push(evidence: &CommandEvidence, call: &GitCall, push: &Push) -> Resul
             }
             _ => continue,
         };
-        let deed = format!("would replace {} on {}, {risk}", short_name(&update.destination), push.remote);
+        let branch = Some(short_name(&update.destination)).filter(|name| *name != UNKNOWN).unwrap_or("any branch");
+        let remote = if push.remote == UNKNOWN { "the remote" } else { &push.remote };
+        let deed = format!("would replace {branch} on {remote}, {risk}");
         let found = evidence.finding(RULE, Vec::new(), &deed.replace(UNKNOWN, "…"));
         return Ok(Some(match safe_push(evidence, call, push) {
             _ if update.destination.starts_with("refs/tags/") => {
