@@ -40,6 +40,7 @@ pub fn prepare(context: &Context, repo: &Repo, policies: Option<Vec<Policy>>, de
         exhaustive: false,
         options: String::new(),
         in_own_hook: false,
+        gates_range: false,
         now: context.now,
         with: Vec::new(),
         shares: HashMap::new(),

@@ -18,6 +18,7 @@ use crate::ownership::{AtWork, Authorship, Declaration, Journal, Owners, People,
 use crate::policy::Policy;
 
 /// Who asks for a check, and under which policies.
+#[expect(clippy::struct_excessive_bools, reason = "each is a choice of its own")]
 pub struct Check {
     /// The strictest result wins.
     pub policies: Vec<Policy>,
@@ -40,6 +41,8 @@ pub struct Check {
     pub options: String,
     /// Whether one of guard's hooks is asking, which shows that they are installed.
     pub in_own_hook: bool,
+    /// Whether the review gate applies to a range too, as it does for a landing.
+    pub gates_range: bool,
     pub now: Timestamp,
     /// Other agents whose lines the commit may take.
     pub with: Vec<AgentName>,

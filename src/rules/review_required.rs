@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::commit_check::CommitEvidence;
+use crate::commit_check::{self, CommitEvidence};
 use crate::model::Finding;
 use crate::review::{self, COMMIT_STAGE, Question, Subject};
 
@@ -13,7 +13,7 @@ const VERDICTS_SHOWN: usize = 5;
 fn commit(evidence: &CommitEvidence) -> Result<Vec<Finding>> {
     let (check, policy) = (evidence.check, &evidence.policy.review);
     let touched: Vec<_> = evidence.own_changes().filter(|change| policy.paths.matches(&change.path)).collect();
-    if touched.is_empty() || evidence.is_range() {
+    if touched.is_empty() || evidence.is_range() && !check.gates_range {
         return Ok(Vec::new());
     }
     let Some(subject) = Subject::of(evidence.changes) else { return Ok(Vec::new()) };
@@ -37,6 +37,9 @@ fn commit(evidence: &CommitEvidence) -> Result<Vec<Finding>> {
     let verdicts = gate.verdicts.iter().take(VERDICTS_SHOWN).map(ToString::to_string);
     let reasons: Vec<_> = gate.missing.iter().cloned().chain(verdicts).collect();
     let finding = Finding::of(RULE, touched, |files| format!("{files} must pass review: {}", reasons.join("; ")));
-    let hint = format!("have it reviewed at the stage `{COMMIT_STAGE}`; its subject is {subject}");
+    let mut hint = format!("have it reviewed at the stage `{COMMIT_STAGE}`; its subject is {subject}");
+    if let (commit_check::Subject::Range { tip, .. }, Some(base)) = (evidence.subject, evidence.base) {
+        hint = format!("{hint}; `guard review run --range {}..{}` starts a reviewer", base.short(), tip.short());
+    }
     Ok(Vec::from_iter(finding.map(|finding| finding.with_hint(hint))))
 }
