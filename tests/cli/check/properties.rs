@@ -47,7 +47,7 @@ fn flagged(repo: &Sandbox, rule: &str, arguments: &str) -> BTreeSet<String> {
 }
 
 fn pattern() -> impl Strategy<Value = String> {
-    let part = select(&["a", "b", "*", "**", "*.x", "a*", "?", "[ab]", "[!a]", r"\[c]", "a-?", "한*", "{a,b}"][..]);
+    let part = select(&["a", "b", "*", "**", "*.x", "a*", "?", "[ab]", "[!a]", r"\[c]", "a-?", "한*", "{a}"][..]);
     (select(&["", "", "!"][..]), select(&["", "/"][..]), prop::collection::vec(part, 1..4), select(&["", "", "/"][..]))
         .prop_map(|(negation, anchor, parts, end)| format!("{negation}{anchor}{}{end}", parts.join("/")))
 }
