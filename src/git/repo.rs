@@ -3,6 +3,8 @@
 use std::cell::{OnceCell, RefCell};
 use std::env;
 use std::ffi::OsStr;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -14,6 +16,7 @@ use super::batch::Batch;
 use super::replay::ScratchObjects;
 use super::settings::Settings;
 use crate::model::text;
+use crate::platform::store;
 
 pub struct Repo {
     root: PathBuf,
@@ -202,10 +205,12 @@ impl Repo {
         self.git_dir.join("guard")
     }
 
-    /// A private, temporary directory under the git directory, from where a file can be renamed into the working tree.
+    /// A private, temporary directory. It is under the git directory, from where a file can be renamed into the working
+    /// tree, unless that cannot be written, as in a sandbox.
     pub fn workspace(&self) -> Result<tempfile::TempDir> {
-        let directory = crate::platform::store::scratch_directory(&self.worktree_state_dir().join("scratch"))?;
-        std::fs::set_permissions(&directory, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+        let own = store::scratch_directory(&self.worktree_state_dir().join("scratch"));
+        let directory = own.or_else(|error| tempfile::TempDir::with_prefix("guard-").or(Err(error)))?;
+        fs::set_permissions(&directory, Permissions::from_mode(0o700))?;
         Ok(directory)
     }
 

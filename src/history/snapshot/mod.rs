@@ -109,7 +109,14 @@ impl Source {
     /// What `SNAPSHOT|REV` names.
     pub fn named(repo: &Repo, name: &str) -> Result<Self> {
         let may_be_id = name.len() >= SHORTEST_ID && name.bytes().all(|digit| digit.is_ascii_hexdigit());
-        let history = may_be_id.then(|| open_existing(repo)).transpose()?.flatten();
+        let history = match may_be_id.then(|| open_existing(repo)).transpose() {
+            Ok(history) => history.flatten(),
+            // A commit needs no history, unless it is an old snapshot.
+            Err(error) => match repo.find_commit(name)? {
+                Some(commit) if repo.own_commit(&commit)?.is_none() => return Ok(Self::commit_named(commit)),
+                _ => return Err(error),
+            },
+        };
         let mut found = history.as_ref().map(|history| history.store.snapshots(name)).transpose()?.unwrap_or_default();
         let (Some(history), Some((id, snapshot))) = (history, found.pop()) else {
             if name.ends_with("^2") && repo.find_commit(name)?.is_none() {

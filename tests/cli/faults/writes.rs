@@ -71,6 +71,17 @@ fn a_read_only_git_directory_stops_what_writes_and_nothing_else() {
 }
 
 #[test]
+fn a_task_is_verified_in_a_read_only_git_directory_and_from_a_commit_with_a_damaged_history() {
+    let sandbox = Sandbox::new();
+    sandbox.write("../task.toml", "must_change = [\"notes\"]\n");
+    let verify = "echo draft > notes; base=$(guard snapshot); echo more >> notes; chmod -R a-w .git
+        guard verify ../task.toml --base $base; chmod -R u+w .git; echo junk junk > .git/guard/history/history.db
+        guard verify ../task.toml --base $(git rev-parse HEAD)";
+    let (code, said) = as_ordinary_user(&sandbox, &format!("set -e; {verify}"));
+    assert_eq!(code, Some(0), "{said}");
+}
+
+#[test]
 fn files_that_cannot_be_read_or_replaced_are_named_and_the_rest_is_done() {
     let sandbox = Sandbox::new();
     sandbox.sh("echo edit | tee README.md src/a.rs docs/guide.md; chmod 0 README.md; chmod a-w docs");

@@ -52,3 +52,21 @@ fn format_2_opens_whole() {
     assert_eq!(repo.read("plan.txt"), "one\ntwo\nthree\nperson\n");
     repo.exits(0, "guard history --repair").says("sound");
 }
+
+#[test]
+fn format_3_opens_whole() {
+    let files = r"export GIT_{AUTHOR,COMMITTER}_DATE='2026-01-01T00:00:00Z'
+        printf 'one\ntwo\nthree\n' > plan.txt; echo .env > .gitignore; git add .; git commit -qm start
+        printf 'ant\ntwo\nbee\n' > plan.txt";
+    let repo = with_sample(3, files);
+    assert_eq!(repo.story("")[..4], ["bee: D notes", "bee: A notes", "bee: D .env, M plan.txt", "ant: M plan.txt"]);
+    assert_eq!(["ant", "bee"].map(|it| repo.added(&format!("guard diff --by {it}"))), ["ant", "bee"]);
+    repo.exits(0, "guard history --turns; guard snapshot --list")
+        .says("begin the plan")
+        .says("before the reset, by ant");
+    let snapshot = repo.sh("guard snapshot --list | cut -c -10");
+    repo.sh(&format!("guard restore --from {} --staged; grep -x staged notes", repo.latest("")));
+    repo.sh(&format!("guard restore --from {snapshot}; grep -x later notes"));
+    repo.sh("guard undo k3; grep -x KEY=sample .env");
+    repo.exits(0, "guard history --repair").says("sound");
+}
