@@ -252,6 +252,12 @@ fn a_registration_from_the_second_release_is_warned_of_and_upgraded() {
 }
 
 #[test]
+fn a_registration_from_the_third_release_is_warned_of_and_upgraded() {
+    let complaints = ["lacks Interrupt, so", "lacks str_replace_editor, so", "not judged in a subdirectory"];
+    is_warned_of_and_upgraded("hosts-3", &complaints);
+}
+
+#[test]
 fn doctor_says_what_a_persons_own_matcher_leaves_out_and_init_keeps_it() {
     let repo = Sandbox::new();
     repo.sh("guard init --host codex");
