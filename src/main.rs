@@ -13,6 +13,7 @@ mod git;
 mod history;
 mod hosts;
 mod install;
+mod land;
 mod log;
 mod model;
 mod ownership;

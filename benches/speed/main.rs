@@ -10,6 +10,7 @@ mod check;
 mod checkout;
 mod history;
 mod hooks;
+mod landing;
 mod measure;
 mod monitor;
 mod repository;
@@ -30,6 +31,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("snapshot", snapshot::run),
     ("tasks", tasks::run),
     ("checkout", checkout::run),
+    ("landing", landing::run),
     ("review", review::run),
     ("worktrees", worktrees::run),
 ];

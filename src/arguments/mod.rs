@@ -125,9 +125,7 @@ fn people_names() -> impl TypedValueParser<Value = People> {
 #[derive(Subcommand)]
 pub enum Judged {
     Commit(Commit),
-    #[allow(dead_code)]
     Try(Try),
-    #[allow(dead_code)]
     Land(Land),
     Expect(Expect),
     Restore(Restore),

@@ -32,9 +32,9 @@ impl Directory {
     pub fn take(repo: &Repo) -> Result<Self> {
         remove_unused(repo);
         let parent = env::temp_dir().canonicalize().context("cannot find the temporary directory")?;
-        let key = xxhash_rust::xxh3::xxh3_64_with_seed(repo.root().as_os_str().as_bytes(), user().into());
+        let key = digest(&[repo.root().as_os_str().as_bytes(), &user().to_le_bytes()].concat());
         for number in 1..=MOST_AT_ONCE {
-            let path = parent.join(format!("{PREFIX}{key:016x}-{number}"));
+            let path = parent.join(format!("{PREFIX}{key}-{number}"));
             match DirBuilder::new().mode(0o700).create(&path) {
                 Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error.into()),
                 _ => {}
@@ -44,8 +44,7 @@ impl Directory {
             remove_tree(&path.join(WORKTREE))?;
             symlink(repo.root().join(".git"), path.join(WORKTREE))?;
             // A sandbox may keep the git directory read-only. The checkout is then found only by way of `TMPDIR`.
-            let listed =
-                list_of(repo).join(format!("{:016x}", xxhash_rust::xxh3::xxh3_64(path.as_os_str().as_bytes())));
+            let listed = list_of(repo).join(digest(path.as_os_str().as_bytes()));
             let _ = access::make_directory(&list_of(repo)).and_then(|()| symlink(&path, listed));
             return Ok(Self { path, _lock: lock });
         }
@@ -71,6 +70,10 @@ impl Directory {
 
 pub fn is_checkout(name: &OsStr) -> bool {
     name.as_bytes().starts_with(PREFIX.as_bytes())
+}
+
+fn digest(bytes: &[u8]) -> String {
+    blake3::hash(bytes).to_hex()[..16].to_owned()
 }
 
 fn user() -> u32 {
@@ -130,7 +133,6 @@ pub fn remove_unused(repo: &Repo) {
 }
 
 /// Removes the checkouts of all of the repository's worktrees.
-#[allow(dead_code)]
 pub fn remove_all(repo: &Repo) -> Result<()> {
     let is_ours = |directory: &PathBuf| {
         directory.join(WORKTREE).read_link().is_ok_and(|git| {

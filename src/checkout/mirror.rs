@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs::{self, DirEntry, File, Metadata};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::directory::remove_tree;
 use super::ignored::Purpose;
@@ -76,9 +76,10 @@ pub fn insert(items: &mut Items, path: &Path, item: Item, case: Case) {
 
 /// Changes with any write to a file. No program can set the time of the last change.
 fn fingerprint(file: &Metadata, seed: u64) -> u64 {
-    let times = [file.ctime(), file.ctime_nsec(), file.mtime(), file.mtime_nsec()].map(i64::to_le_bytes);
-    let shape = [file.ino(), file.len(), file.mode().into()].map(u64::to_le_bytes);
-    xxh3_64_with_seed(shape.as_flattened(), xxh3_64_with_seed(times.as_flattened(), seed))
+    let mut hasher = DefaultHasher::new();
+    (seed, file.ino(), file.len(), file.mode()).hash(&mut hasher);
+    [file.ctime(), file.ctime_nsec(), file.mtime(), file.mtime_nsec()].hash(&mut hasher);
+    hasher.finish()
 }
 
 pub struct Mirror<'a> {

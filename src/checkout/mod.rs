@@ -24,7 +24,6 @@ use std::thread;
 use anyhow::{Context, Result, ensure};
 use jiff::SignedDuration;
 
-#[allow(unused_imports)]
 pub use directory::{remove_all, remove_unused};
 
 use crate::git::Repo;
@@ -49,7 +48,6 @@ pub enum Access<'a> {
     /// A separate one, with the same history.
     Separate,
     /// The same, with this commit as its HEAD.
-    #[allow(dead_code)]
     SeparateAt(&'a ObjectId),
 }
 

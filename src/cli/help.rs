@@ -6,7 +6,7 @@ use std::fmt::Write;
 const TOOLS: [(&str, &[&str]); 4] = [
     ("The commit check", &["check", "init", "commit", "try", "status", "expect", "unstage", "doctor", "uninstall"]),
     ("The history, with undo", &["undo", "history", "diff", "blame", "restore", "snapshot", "forget"]),
-    ("The kit for orchestrators", &["run", "verify", "review", "claim", "release", "judge", "hook", "log"]),
+    ("The kit for orchestrators", &["run", "verify", "land", "review", "claim", "release", "judge", "hook", "log"]),
     ("Other commands", &["generate", "help"]),
 ];
 

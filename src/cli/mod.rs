@@ -21,6 +21,7 @@ mod history;
 mod hook;
 mod init;
 mod judge;
+mod land;
 mod log;
 mod offer;
 mod pager;
@@ -83,6 +84,8 @@ enum Command {
     Commit(arguments::Commit),
     /// Run a command on one agent's work alone, in a private checkout
     Try(arguments::Try),
+    /// Merge branches into this one, each only if the check, the hooks and a test pass on the result
+    Land(arguments::Land),
     /// Reserve files or directories against other agents
     Claim(claim::Args),
     /// End this agent's claims
@@ -137,6 +140,7 @@ impl Cli {
             Command::Expect(args) => expect::run(&args, context),
             Command::Commit(args) => commit::run(&args, context),
             Command::Try(args) => trying::run(&args, context),
+            Command::Land(args) => land::run(&args, context),
             Command::Claim(args) => args.run(context),
             Command::Release(args) => args.run(context),
             Command::GitHook(args) => Ok(args.run(context)),

@@ -9,6 +9,7 @@
 //! All of a worktree's commits share one message file, so the child holds guard's turn until its git has ended. The
 //! lock is the shell's standard output, which git and its hooks do not get, and the handshake runs over its input.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{IsTerminal, Read, Write};
 use std::os::fd::OwnedFd;
@@ -122,7 +123,7 @@ impl PrivateCommit {
     ///
     /// `in_checkout` is a shell there, with no arguments yet.
     pub fn start(&self, message: &str, turn: &Lock, in_checkout: Option<Command>) -> Result<Option<Paused<'_>>> {
-        fs::write(self.directory.path().join("message"), format!("{message}\n"))?;
+        fs::write(self.message_file(), format!("{message}\n"))?;
         let (ours, theirs) = UnixStream::pair()?;
         let mut handshake = File::from(OwnedFd::from(ours));
         let options = if in_checkout.is_some() { IN_CHECKOUT.join(" ") } else { String::new() };
@@ -164,6 +165,18 @@ impl PrivateCommit {
         let own: Vec<_> = events.filter(|event| Some(&event["sid"]) == outermost.as_ref()).collect();
         let is_killed = |event: &Value| event["event"] == "child_exit" && event["code"].as_i64() > Some(128);
         Ok(own.iter().any(|event| event["event"] == "exit") && !own.iter().any(is_killed))
+    }
+
+    pub fn message_file(&self) -> PathBuf {
+        self.directory.path().join("message")
+    }
+
+    /// Makes a shell in a checkout, which has no arguments yet, run one hook on this index.
+    pub fn hook(&self, mut shell: Command, name: &str, arguments: &[&OsStr]) -> Result<Command> {
+        self.adapt(shell.env("GIT_INDEX_FILE", self.view.index_file()).env("GIT_EDITOR", ":"))?;
+        shell.args(["-c", r#"exec git "$@""#, "guard"]).args(IN_CHECKOUT);
+        shell.args(["hook", "run", "--ignore-missing", name, "--"]).args(arguments);
+        Ok(shell)
     }
 
     /// A submodule's settings name its real working tree.

@@ -6,6 +6,7 @@ mod checkout;
 mod faults;
 mod history;
 mod install;
+mod landing;
 mod manual;
 
 mod player;

@@ -86,3 +86,10 @@ fn a_task_is_judged_without_other_agents_lines_and_with_a_persons() {
     bee.edit("lib.sh", "echo 2", "echo two");
     repo.exits(1, "guard verify ../task.toml --agent bee").says("lib.sh builds on ant's uncommitted lines");
 }
+
+#[test]
+fn the_manuals_example_is_real() {
+    let repo = app();
+    half_done(&repo);
+    crate::manual::replay(&repo, "docs/checkout.md");
+}
