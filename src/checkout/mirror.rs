@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs::{self, DirEntry, File, Metadata};
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
@@ -15,6 +14,7 @@ use super::directory::remove_tree;
 use super::ignored::Purpose;
 use super::relocation::Relocation;
 use crate::history::stamp::Stamp;
+use crate::model::digest;
 use crate::policy::Case;
 
 /// The files in which tools record where a project lies are small.
@@ -76,10 +76,13 @@ pub fn insert(items: &mut Items, path: &Path, item: Item, case: Case) {
 
 /// Changes with any write to a file. No program can set the time of the last change.
 fn fingerprint(file: &Metadata, seed: u64) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    (seed, file.ino(), file.len(), file.mode()).hash(&mut hasher);
-    [file.ctime(), file.ctime_nsec(), file.mtime(), file.mtime_nsec()].hash(&mut hasher);
-    hasher.finish()
+    digest((
+        seed,
+        [file.ctime(), file.ctime_nsec(), file.mtime(), file.mtime_nsec()],
+        file.ino(),
+        file.len(),
+        file.mode(),
+    ))
 }
 
 pub struct Mirror<'a> {

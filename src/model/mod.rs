@@ -2,6 +2,7 @@
 
 mod agent;
 mod change;
+mod digest;
 mod finding;
 mod path;
 mod rule;
@@ -11,6 +12,7 @@ pub mod writers;
 
 pub use agent::AgentName;
 pub use change::{Change, ChangeKind, Entry, Mode, ObjectId};
+pub use digest::digest;
 pub use finding::Finding;
 pub use path::{FEW, RepoPath, cover, group_by_directory};
 pub use rule::{Rule, Severity};

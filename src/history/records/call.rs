@@ -1,7 +1,6 @@
 //! One tool call, and how well its plan explains a change to a file.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use bstr::ByteSlice;
 use jiff::Timestamp;
@@ -9,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::authors::Basis;
 use crate::edits::PUNCTUATION;
-use crate::model::{AgentName, RepoPath};
+use crate::model::{AgentName, RepoPath, digest};
 
 /// Every subset of a file's open edits is tried, so only this many count.
 const EDITS_COMBINED: usize = 12;
@@ -189,11 +188,6 @@ impl Words {
         let plain = |text: &[u8]| Self::of(&text.replace("\u{feff}", "")).0;
         Self(plain(after).wrapping_sub(plain(before)))
     }
-}
-
-/// Only open calls hold these, so they need not be the same in every release.
-fn digest(word: &[u8]) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::new().hash_one(word)
 }
 
 /// Short digests of a text's words, which give none of it away. A line end that code spells as `\n` parts words too.

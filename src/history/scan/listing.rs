@@ -17,7 +17,7 @@ use crate::history::on_disk::OnDisk;
 use crate::history::placing::{self, is_reserved};
 use crate::history::records::{LastScan, Planned, Recorded, Unsaved, Version, View, Write};
 use crate::history::stamp::Stamp;
-use crate::model::{Entry, ObjectId, RepoPath};
+use crate::model::{Entry, ObjectId, RepoPath, digest};
 
 /// Above this many files, an untracked directory with a cache's name is one that someone forgot to ignore.
 const CROWDED_CACHE: usize = 2000;
@@ -333,7 +333,7 @@ impl Scanner<'_> {
     /// A digest of each file of ignore rules outside the working tree. One that cannot be read holds none for git either.
     fn outer_rules(&self) -> Result<Vec<u64>> {
         let texts = self.history.repo.outer_ignore_files()?.map(|file| fs::read(file).unwrap_or_default());
-        Ok(texts.iter().map(|text| xxhash_rust::xxh3::xxh3_64(text)).collect())
+        Ok(texts.iter().map(digest).collect())
     }
 
     /// Where the copy of the index belongs, as the index is now. Older copies are cleared away.
