@@ -113,6 +113,17 @@ pub fn keep_place(repo: &Repo, program: impl FnOnce() -> Result<Program>) -> Res
     Ok(())
 }
 
+/// Whether `core.hooksPath` has since been pointed at a directory without guard's hooks, as husky's install does.
+pub fn is_displaced(repo: &Repo) -> Result<bool> {
+    let is_set = repo.config_text(hooks::directory::HOOKS_PATH)?.is_some();
+    if !is_set || !files::exists(record::file(repo).path()) {
+        return Ok(false);
+    }
+    let (directory, _) = hooks::directory::HooksDirectory::in_use(repo)?;
+    Ok(directory.is_dir()
+        && !hooks::slot::Slot::find(&directory, crate::git::Hook::PrepareCommitMsg.name())?.is_guards())
+}
+
 pub fn uninstall(repo: &Repo) -> Result<Account> {
     let _lock = lock(repo)?;
     let mut account = Account::default();

@@ -18,6 +18,7 @@ use crate::command_check::git::{GitCall, Setting, is_true};
 use crate::git::Hook;
 use crate::git::argv::Commits;
 use crate::history::Chosen;
+use crate::install;
 use crate::model::{Finding, text};
 use crate::ownership::People;
 use crate::shell;
@@ -61,6 +62,12 @@ fn command(evidence: &CommandEvidence) -> Result<Vec<Finding>> {
         (Some(deed), _) => vec![finding(deed, Vec::new())],
         _ if !removed.is_empty() => vec![finding("removes or disables guard's hooks or state", removed)],
         (_, Some(call)) if caller.disables_git_hooks => without_hooks::check(evidence, call)?.into_iter().collect(),
+        (_, Some(call))
+            if call.command.commits() == Commits::Checked && install::is_displaced(&evidence.worktree.repo)? =>
+        {
+            let deed = "would go unchecked, because `core.hooksPath` no longer leads to guard's hooks";
+            vec![evidence.finding(RULE, Vec::new(), deed).with_fix(evidence.guard("init"))]
+        }
         _ => Vec::new(),
     })
 }
