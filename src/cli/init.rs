@@ -48,10 +48,12 @@ impl Args {
         if is_first && is_person && can_ask(context) {
             for host in mem::take(&mut found) {
                 hosts.extend(
-                    agrees(&format!("Connect {}, so that guard sees its commands?", host.title))?.then_some(host),
+                    agrees(&format!("Connect {}, so that guard sees its commands? [Y/n]", host.title), true)?
+                        .then_some(host),
                 );
             }
-            if mem::take(&mut asks_people) && agrees("Go on using `git commit -a` and `git add -A` yourself?")? {
+            let question = "Go on using `git commit -a` and `git add -A` yourself? A script then may too. [y/N]";
+            if mem::take(&mut asks_people) && agrees(question, false)? {
                 people = Some(People::Warn);
             }
         }
@@ -88,15 +90,16 @@ fn can_ask(context: &Context) -> bool {
     context.format == Format::Text && io::stdin().is_terminal() && io::stdout().is_terminal()
 }
 
-/// Enter alone is a yes, and the end of the input a no.
-fn agrees(question: &str) -> Result<bool> {
+/// The end of the input is a no.
+fn agrees(question: &str, by_default: bool) -> Result<bool> {
     loop {
-        write!(io::stdout(), "{question} [Y/n] ")?;
+        write!(io::stdout(), "{question} ")?;
         io::stdout().flush()?;
         let mut answer = String::new();
         let has_ended = io::stdin().read_line(&mut answer)? == 0;
         match answer.trim().to_lowercase().as_str() {
-            "" | "y" | "yes" => return Ok(!has_ended),
+            "" => return Ok(by_default && !has_ended),
+            "y" | "yes" => return Ok(true),
             "n" | "no" => return Ok(false),
             _ => {}
         }
