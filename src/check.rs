@@ -139,22 +139,23 @@ impl Check {
         if let Subject::Range { approvals, .. } = subject {
             findings = findings.into_iter().flat_map(|finding| approvals.apply(finding)).collect();
         }
+        // These warnings are read once the commit is there, when nothing is left to unstage.
+        let will_land = self.in_own_hook && !findings.iter().any(Finding::refuses);
         if let Some(policy) = self.policies.first().filter(|_| findings.iter().any(|finding| finding.fix.is_empty())) {
             let evidence = evidence(policy);
             let remedy = Remedy::new(&evidence)?;
-            let will_land = self.in_own_hook && self.people == People::Warn && !findings.iter().any(Finding::refuses);
             for finding in findings.iter_mut().filter(|finding| finding.fix.is_empty()) {
-                match will_land.then(|| remedy::after_commit(&evidence, &finding.paths)).flatten() {
-                    Some(fix) => (finding.fix, finding.hint) = (fix, None),
-                    None => finding.fix = remedy.fix(finding),
+                if !will_land {
+                    finding.fix = remedy.fix(finding);
+                } else if self.people == People::Warn
+                    && let Some(fix) = remedy::after_commit(&evidence, &finding.paths)
+                {
+                    (finding.fix, finding.hint) = (fix, None);
                 }
             }
         }
-        // These warnings are read once the commit is there.
-        if self.in_own_hook && !findings.iter().any(Finding::refuses) {
-            for finding in &mut findings {
-                finding.message = finding.message.replacen(" would ", " will ", 1);
-            }
+        for finding in findings.iter_mut().filter(|_| will_land) {
+            finding.message = finding.message.replacen(" would ", " will ", 1);
         }
         findings.sort_by_key(|finding| (!finding.refuses(), finding.rule));
         Ok(findings)

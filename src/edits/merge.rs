@@ -9,7 +9,6 @@ use crate::git::{Hunk, hunks};
 
 /// Both sides' edits, as two agents in one file would have left them. Unlike in git's merge, edits may touch, and
 /// two that add at the same place are both kept, ours first. `None` where both have changed the same lines.
-#[allow(dead_code)]
 pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8]) -> Result<Option<Vec<u8>>> {
     if [base, ours, theirs].iter().any(|text| text.contains(&0)) {
         return Ok(None);

@@ -24,7 +24,6 @@ use bstr::ByteSlice;
 
 pub use change::{Change, Edited, Manner};
 pub use layout::PUNCTUATION;
-#[allow(unused_imports)]
 pub use merge::{is_on_the_way, merge, would_conflict};
 pub use replay::{TakenBack, replay, take_back};
 pub use runs::Run;

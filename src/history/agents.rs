@@ -75,7 +75,6 @@ impl History<'_> {
     }
 
     /// What the agent, or the one that started it, was last asked.
-    #[allow(dead_code)]
     pub fn latest_prompt(&self, agent: &AgentName) -> Result<Option<String>> {
         Ok(self.store.latest_prompt(&agent.root())?.filter(|_| self.viewer.may_read(&agent.root())))
     }

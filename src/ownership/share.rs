@@ -125,7 +125,7 @@ impl Authorship<'_> {
             let lines = self.history.attributor().work_in(path, &calls)?.and_then(|work| work.lines);
             let lender = lines.and_then(|mut lines| lines.borrow_line(*number, &Authors::nobody()));
             all = all.and(&lender.with_context(|| {
-                format!("line {number} of {path} is no uncommitted line; `guard diff` shows those")
+                format!("line {number} of {path} is no uncommitted line. If it has just been committed, try again without it; else `guard diff` shows those that are")
             })?);
         }
         Ok(all)

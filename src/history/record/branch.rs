@@ -16,7 +16,6 @@ const STEPS_SEARCHED: usize = 100;
 impl Recorder<'_> {
     /// Records `work`, which moves the branch to `to` and writes `paths`, as a step of its own or as more of the step
     /// that it `continues`. The work is done even if it cannot be recorded.
-    #[allow(dead_code)]
     pub fn as_landing<T>(
         &self,
         actor: &Actor,
@@ -41,7 +40,6 @@ impl Recorder<'_> {
     }
 
     /// An undo of the landing brings the branch back.
-    #[allow(dead_code)]
     pub fn note_removed_branch(&self, landing: StepId, name: &str, tip: &ObjectId) -> Result<()> {
         let store = &self.history.store;
         store.write(|| store.edit_branch_move(landing, |moved| moved.removed.push((name.to_owned(), tip.clone()))))

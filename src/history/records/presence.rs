@@ -21,7 +21,6 @@ pub struct Present {
     pub agent: AgentName,
     pub worktree: WorktreeId,
     /// When it made its last call, or stopped.
-    #[allow(dead_code)]
     pub seen: Timestamp,
     pub has_changed_files: bool,
     /// Otherwise it has stopped, and its conversation goes on.

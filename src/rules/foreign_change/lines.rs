@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::command_check::fixes::{git_in, message_word};
+use crate::command_check::fixes::message_word;
 use crate::commit_check::CommitEvidence;
 use crate::history::{Authors, Portion};
 use crate::model::{AgentName, Finding, RepoPath, Rule, Severity, text};
@@ -54,10 +54,7 @@ pub fn commit(evidence: &CommitEvidence, rule: Rule) -> Vec<Finding> {
                 tally.what()
             )
         });
-        let found = found.map(|it| {
-            it.with_fix(git_in(evidence.repo, "show --stat"))
-                .with_hint("next time, `guard commit --mine` takes only your own lines")
-        });
+        let found = found.map(|it| it.with_hint("next time, `guard commit --mine` takes only your own lines"));
         findings.extend(found.map(|found| Finding { severity: Severity::Warn, ..found }));
     }
     findings
