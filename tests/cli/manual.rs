@@ -69,14 +69,15 @@ fn the_readme_commits_one_of_two_agents_lines() {
 #[test]
 fn the_readme_is_enough_to_commit_as_usual_and_take_a_prompt_back() {
     let repo = Sandbox::new();
-    repo.sh(&block("README.md#One agent", "sh"));
+    repo.sh("guard init --host claude --people warn");
     repo.lands("git add -A && git commit -m 'Set up guard'");
     repo.lands("echo mine >> src/b.rs && git commit -am mine");
     let agent = repo.unnamed_agent();
     agent.event("UserPromptSubmit", &json!({"prompt": "use the new client"}));
     agent.bash("echo client >> src/a.rs && git commit -qam client");
     agent.stop();
-    repo.sh("echo later >> README.md; guard undo --turns 1");
+    repo.exits(0, &format!("echo later >> README.md; {}", block("README.md#Going back", "sh").replace(":42", ":101")))
+        .says("use the new client");
     assert_eq!(repo.sh("git log -1 --format=%s; git status --short"), "mine\n M README.md");
 }
 
