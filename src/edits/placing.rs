@@ -89,7 +89,7 @@ impl<A: Author> Lines<A> {
     pub(super) fn place(&mut self, pieces: &[Piece], edits: &[EditId], (disk, new): (&Disk, &[&[u8]])) {
         // A new file is its first author's.
         let creation = self.all.iter().map(|line| line.added).min().flatten();
-        let ends: Vec<_> = pieces.iter().map(|piece| self.end_of(&piece.hunk.old, disk)).collect();
+        let ends: Vec<_> = pieces.iter().map(|piece| self.end_of(&piece.hunk, (disk, new))).collect();
         for (piece, &edit) in pieces.iter().zip(edits).filter(|(piece, _)| !matches!(piece.role, Role::Layout(_))) {
             self.note_what_it_changes(edit, &piece.hunk, (disk, new));
             self.edits[edit].needs.extend(creation);
@@ -119,8 +119,9 @@ impl<A: Author> Lines<A> {
         }
     }
 
-    /// Where in the list the lines go that replace these.
-    fn end_of(&self, old: &Range<usize>, disk: &Disk) -> usize {
+    /// Where in the list a hunk's new lines go.
+    fn end_of(&self, hunk: &Hunk, (disk, new): (&Disk, &[&[u8]])) -> usize {
+        let old = &hunk.old;
         if !old.is_empty() {
             return disk.positions[old.end - 1] + 1;
         }
@@ -128,7 +129,9 @@ impl<A: Author> Lines<A> {
         let removed = disk.around(old);
         let follows_blank = removed.start > 0 && indentation(&self.all[removed.start - 1].text).is_none();
         let is_replaced = self.all.get(removed.end).is_some_and(|next| next.added.is_some());
-        if follows_blank && !is_replaced { removed.end } else { removed.start }
+        // What is appended to a file stays last, unless its indent ties it to the line above.
+        let is_appended = removed.end == self.all.len() && indentation(new[hunk.new.start]) == Some(0);
+        if follows_blank && !is_replaced || is_appended { removed.end } else { removed.start }
     }
 
     /// An edit needs those whose lines it removes, whose removals it spans, and whose removed lines it writes again.

@@ -42,6 +42,12 @@ fn edits_that_touch_or_add_at_the_same_place_are_separate() {
 }
 
 #[test]
+fn what_is_appended_follows_a_removed_ending_unless_it_is_indented() {
+    assert_eq!(shares("a|b|", &[("ant", "a|"), ("bee", "a|y|")]), ["a|", "a|b|y|"]);
+    assert_eq!(shares("f:| a|g|", &[("ant", "f:| a|"), ("bee", "f:| a| y|")]), ["f:| a|", "f:| a| y|g|"]);
+}
+
+#[test]
 fn blocks_that_end_alike_are_kept_whole() {
     let both = shares("top|", &[("ant", "top|f {|x|}||"), ("bee", "top|f {|x|}||g {|x|}||")]);
     assert_eq!(both, ["top|f {|x|}||", "top|g {|x|}||"]);
