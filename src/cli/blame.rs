@@ -6,9 +6,9 @@ use bstr::ByteSlice;
 use serde::Serialize;
 
 use super::offer::offered;
-use super::{Context, Report, pager, steps, style, turns};
+use super::{Context, Report, context, pager, steps, style, turns};
 use crate::git::Repo;
-use crate::history::{History, Origin, StepId, Turn, TurnId};
+use crate::history::{History, Origin, StepId, Turn, TurnId, Viewer};
 use crate::model::{AgentName, ObjectId, RepoPath, text};
 
 const EXAMPLES: &str = "\
@@ -43,7 +43,8 @@ impl Args {
         let path = repo.path_arguments(&[file])?.remove(0);
         ensure!(repo.is_file_on_disk(&path), "{path} is no file here; `guard history PATH` lists what became of one");
         ensure!(!repo.on_disk(&path).is_symlink(), "{path} is a symlink; name the file that it leads to");
-        ensure!(context.agent.is_none() || !repo.is_ignored(&path)?, "{path} is ignored, so an agent is not shown it");
+        let is_person = matches!(context::viewer(), Viewer::Person);
+        ensure!(is_person || !repo.is_ignored(&path)?, "{path} is ignored, so an agent is not shown it");
         let bytes = std::fs::read(repo.on_disk(&path)).with_context(|| format!("cannot read {path}"))?;
         ensure!(!bytes.contains(&0), "{path} is no text; `guard history PATH` lists the steps that changed it");
 

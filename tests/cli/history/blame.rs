@@ -65,4 +65,5 @@ fn an_agent_sees_no_colleagues_prompt_and_all_text_stays_text() {
     ] {
         repo.exits(2, &bee.shell(&format!("guard blame {place}"))).says(said);
     }
+    repo.exits(2, "GEMINI_CLI=1 guard blame target/key").says("ignored");
 }
