@@ -10,18 +10,20 @@ const TOOLS: [(&str, &[&str]); 4] = [
     ("Other commands", &["generate", "help"]),
 ];
 
-const FIRST: [(&str, &str); 4] = [
-    ("guard init --host claude", "Check every commit here, and record what Claude Code does"),
-    ("guard init --people warn", "Go on using `git commit -a` yourself"),
-    ("guard history", "See what each agent did"),
+const FIRST: [(&str, &str); 5] = [
+    ("guard init", "Check every commit here, and connect your agents"),
+    ("guard status", "See what each agent was asked, and has changed"),
+    ("guard commit --by AGENT", "Commit one agent's lines; with --test, only if they pass alone"),
+    ("guard blame FILE:LINE", "Trace a line to its agent and its prompt"),
     ("guard undo", "Find out how to take the latest turn back"),
 ];
 
 pub const EXAMPLES: &str = "\
 Examples:
   guard init --host claude,codex         Set up for two agent hosts
+  guard try --by ant -- npm test         Test the work of the agent ant alone
   guard undo --turns 2                   Go back to before your last two prompts
-  guard undo --by ant                    Take back what the agent ant did, and keep the rest
+  guard undo --by ant                    Take back what ant did, and keep the rest
   guard check --expect-delete old/       Judge what is staged, where deleting old/ is meant
   guard check --range origin/main..HEAD  Judge a branch, in CI or before merging it
   guard commit -m 'Fix it' src/a.rs      Commit only this file, whatever others have staged
