@@ -130,8 +130,11 @@ impl<'a> Filling<'a> {
         let status = repo.status(&[], true)?;
         let mut hook_places = HashSet::from([RepoPath::new(".husky")]);
         if self.is_for_hooks {
-            let named =
-                repo.settings()?.into_iter().filter(|(key, _)| HOOK_DIRECTORIES.iter().any(|it| it.as_bytes() == key));
+            let named = repo
+                .settings()?
+                .clone()
+                .into_iter()
+                .filter(|(key, _)| HOOK_DIRECTORIES.iter().any(|it| it.as_bytes() == key));
             hook_places
                 .extend(named.filter_map(|(_, path)| RepoPath::default().join(&path)).filter(|it| !it.is_root()));
         }

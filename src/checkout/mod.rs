@@ -26,8 +26,8 @@ use jiff::SignedDuration;
 
 pub use directory::{remove_all, remove_unused};
 
-use crate::git::Repo;
-use crate::git::checkout::{SecondTree, Tree};
+use crate::git::checkout::SecondTree;
+use crate::git::{Repo, Tree};
 use crate::model::{Change, ObjectId, RepoPath};
 use crate::platform::process::{Ending, Group, Interrupts, Tail};
 use directory::{Directory, remove_tree};
@@ -111,7 +111,7 @@ impl<'a> Checkout<'a> {
                 remove_tree(&kept)?;
             }
             let objects = directory.empty("objects")?;
-            SecondTree::borrow_objects(repo, &objects)?;
+            repo.lend_objects(&objects)?;
             let relocation = Relocation::new(repo.root(), root.clone())?;
             relocation.write_python_module(&directory.empty(PYTHON_MODULE)?)?;
             let git = SecondTree { repo, root, index: kept.join("index"), objects: Some(objects) };
@@ -129,7 +129,7 @@ impl<'a> Checkout<'a> {
 
     /// Reads the real files that a tree needs, so that later edits to them change nothing.
     pub fn store(&self, tree: &Tree) -> Result<ObjectId> {
-        self.git.store(tree, &self.directory.empty("workspace")?).with_context(failure)
+        self.git.repo.store_tree(tree, self.git.objects.as_deref()).with_context(failure)
     }
 
     /// Makes it hold a tree or a commit.

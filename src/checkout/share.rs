@@ -5,8 +5,7 @@ use std::os::unix::fs::MetadataExt;
 
 use anyhow::{Context, Result};
 
-use crate::git::Repo;
-use crate::git::checkout::{Source, Tree};
+use crate::git::{Repo, Source, Tree};
 use crate::history::Authors;
 use crate::model::{AgentName, Entry, Mode, RepoPath};
 use crate::ownership::{Authorship, Part, Share, Taker};

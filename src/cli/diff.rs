@@ -10,7 +10,7 @@ use super::{Context, Report, checking, commit, pager, steps, style};
 use crate::checkout::share;
 use crate::commit::mine::{self, Mine};
 use crate::git::{Repo, Sides, changed_lines};
-use crate::history::{Authors, Choice, StepOrTurn, placing};
+use crate::history::{Authors, Choice, StepOrTurn};
 use crate::model::{AgentName, Entry, RepoPath, text};
 use crate::ownership::{self, Authorship, Share, Taker};
 use crate::task::verify::Contract;
@@ -132,7 +132,7 @@ impl Args {
                 shown.push(Count::table(&counted));
                 counts.extend(counted);
             } else {
-                let part = repo.patch(files, placing::workspace(repo)?.path())?;
+                let part = repo.patch(files)?;
                 shown.push(steps::coloured(&part));
                 patch.extend(part);
             }

@@ -53,8 +53,9 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Result<Report> {
         let repo = Repo::current()?;
+        let order = self.order(context);
         let (finished, base, verification) =
-            self.order(context).carry_out(&repo, &Terminal { args: &self, format: context.format })?;
+            order.carry_out(&repo, &Terminal { order: &order, echoes: context.format != Format::Json })?;
         Ok(self.report(&repo, &finished, &base, verification.as_ref(), context))
     }
 
@@ -144,9 +145,10 @@ impl Args {
     }
 }
 
-struct Terminal<'a> {
-    args: &'a Args,
-    format: Format,
+pub struct Terminal<'a> {
+    pub order: &'a Order<'a>,
+    /// Whether the command's output is passed on.
+    pub echoes: bool,
 }
 
 impl Audience for Terminal<'_> {
@@ -156,8 +158,8 @@ impl Audience for Terminal<'_> {
 
     fn while_running(&self, run: impl FnOnce([Echo; 2]) -> Result<Run>) -> Result<Run> {
         let spinner = verify::spinner();
-        if self.format == Format::Json {
-            verify::show_step(&spinner, &format!("running {}", self.args.command[0].display()));
+        if !self.echoes {
+            verify::show_step(&spinner, &format!("running {}", self.order.command[0].display()));
             return run([Box::new(io::sink()), Box::new(io::sink())]);
         }
         // `Stdout` would hold back an unfinished line.
@@ -169,7 +171,7 @@ impl Audience for Terminal<'_> {
     }
 
     fn own_files(&self) -> Vec<Metadata> {
-        verify::own_files(&self.args.log)
+        verify::own_files(self.order.log)
     }
 }
 

@@ -1,7 +1,7 @@
 use std::fs::{File, Metadata};
 use std::io;
 use std::os::fd::AsFd;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -75,10 +75,10 @@ impl Args {
 }
 
 /// These files, and those that guard's own output is redirected to.
-pub fn own_files<'a>(files: impl IntoIterator<Item = &'a PathBuf>) -> Vec<Metadata> {
+pub fn own_files(files: impl IntoIterator<Item: AsRef<Path>>) -> Vec<Metadata> {
     let streams = [io::stdout().as_fd().try_clone_to_owned(), io::stderr().as_fd().try_clone_to_owned()];
     let streams = streams.into_iter().flatten().map(|stream| File::from(stream).metadata());
-    files.into_iter().map(|path| path.metadata()).chain(streams).flatten().collect()
+    files.into_iter().map(|path| path.as_ref().metadata()).chain(streams).flatten().collect()
 }
 
 /// Draws only on a terminal, and leaves no trace.

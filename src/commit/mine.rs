@@ -6,8 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::{Request, StagedShare};
-use crate::checkout::share::mode_of;
-pub use crate::checkout::share::uncommitted;
+use crate::checkout::share::{mode_of, uncommitted};
 use crate::git::{Repo, Sides};
 use crate::history::{Authors, Version, Versions};
 use crate::model::{Change, Entry, ObjectId, RepoPath};

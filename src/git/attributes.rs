@@ -66,6 +66,21 @@ impl Repo {
         Ok(values.chunks_exact(ASKED.len()).map(conversion).collect())
     }
 
+    /// The paths for which the project's attributes rule out git's own merge of lines, each with what they say.
+    pub(super) fn merge_drivers<'p>(
+        &self,
+        paths: impl IntoIterator<Item = &'p RepoPath>,
+    ) -> Result<Vec<(RepoPath, Vec<u8>)>> {
+        let input = nul_terminated(paths);
+        if input.is_empty() {
+            return Ok(Vec::new());
+        }
+        let listing = self.git(["check-attr", "-z", "--stdin", "merge"]).input(input).output()?;
+        let fields: Vec<_> = listing.split_str("\0").collect();
+        let special = fields.chunks_exact(3).filter(|answer| !matches!(answer[2], b"unspecified" | b"set" | b"text"));
+        Ok(special.map(|answer| (RepoPath::new(answer[0]), answer[2].to_vec())).collect())
+    }
+
     /// The commit's `.gitattributes` in the directories above these paths.
     fn attribute_files(&self, commit: &ObjectId, paths: &[&RepoPath]) -> Result<BTreeMap<RepoPath, Entry>> {
         let directories: BTreeSet<_> = paths.iter().flat_map(|path| path.directories()).chain([&b""[..]]).collect();

@@ -11,8 +11,7 @@ use bstr::ByteSlice;
 
 use super::conflicts::{Sides, parse_sides};
 use super::replay::ScratchObjects;
-use super::scratch::nul_terminated;
-use super::{Repo, ScratchIndex, forget_repository};
+use super::{Repo, forget_repository};
 use crate::model::{Entry, ObjectId, RepoPath};
 
 /// Its output goes to a ref transaction. Git refuses to replace a file that it does not know to be unchanged.
@@ -55,35 +54,8 @@ impl Repo {
             }
         }
         ensure!(is_clean || !conflicts.is_empty(), "git found a conflict, and did not say where");
-        for path in self.merged_specially(conflicts.keys())? {
-            conflicts.insert(path, None);
-        }
+        conflicts.extend(self.merge_drivers(conflicts.keys())?.into_iter().map(|(path, _)| (path, None)));
         Ok(Merge { tree, conflicts })
-    }
-
-    /// Those for which the project's attributes rule out git's own merge of lines.
-    fn merged_specially<'p>(&self, paths: impl Iterator<Item = &'p RepoPath>) -> Result<Vec<RepoPath>> {
-        let input = nul_terminated(paths);
-        if input.is_empty() {
-            return Ok(Vec::new());
-        }
-        let listing = self.git(["check-attr", "-z", "--stdin", "merge"]).input(input).output()?;
-        let fields: Vec<_> = listing.split_str("\0").collect();
-        let special = fields.chunks_exact(3).filter(|answer| !matches!(answer[2], b"unspecified" | b"set" | b"text"));
-        Ok(special.map(|answer| RepoPath::new(answer[0])).collect())
-    }
-
-    /// A commit's or a tree's files with some of them replaced. `index` is a free path.
-    pub fn tree_with<'p>(
-        &self,
-        base: &ObjectId,
-        entries: impl IntoIterator<Item = (&'p RepoPath, Option<&'p Entry>)>,
-        index: &Path,
-    ) -> Result<ObjectId> {
-        let index = ScratchIndex::empty(self, index.to_owned());
-        index.git(["read-tree", base.as_str()]).output()?;
-        index.set(entries)?;
-        ObjectId::parse(index.git(["write-tree", "--missing-ok"]).line()?)
     }
 
     /// A commit on no branch, by the user and signed if theirs are.

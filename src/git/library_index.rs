@@ -37,8 +37,7 @@ impl Repo {
         }
         let (directory, objects) = (tempfile::tempdir()?, ScratchObjects::new(self)?);
         let index = ScratchIndex::copy(self, directory.path().join("index"))?;
-        let tree = ObjectId::parse(objects.serve(index.git(["write-tree", "--missing-ok"])).line()?)?;
-        Ok(!objects.holds(&tree))
+        Ok(!objects.holds(&index.storing_in(Some(objects.path())).tree()?))
     }
 
     /// `None` for a large index, and for one that git2 cannot read, such as a split or sparse one.

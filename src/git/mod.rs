@@ -3,6 +3,7 @@
 pub mod argv;
 mod attributes;
 mod batch;
+mod building;
 mod callers;
 pub mod checkout;
 mod command;
@@ -40,6 +41,7 @@ mod working_tree;
 mod worktrees;
 
 pub use attributes::Conversion;
+pub use building::{Source, Tree};
 pub use callers::Callers;
 pub use command::{Git, forget_repository};
 pub use commit_mark::CommitMark;

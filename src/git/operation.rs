@@ -7,10 +7,10 @@ use std::{fmt, fs};
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
-use super::Repo;
+use super::{HeadMove, Repo};
 use crate::model::ObjectId;
 
-const RESETS_FOLLOWED: &str = "--max-count=10";
+const RESETS_FOLLOWED: usize = 10;
 
 /// An operation that git has stopped in the middle of.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
@@ -124,12 +124,8 @@ impl Repo {
         if self.reference("ORIG_HEAD")?.is_none() {
             return Ok(Vec::new());
         }
-        let git = self.git(["log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", RESETS_FOLLOWED]);
-        let reflog = git.args(["HEAD", "--"]).output()?;
-        let entries: Vec<_> = reflog.lines().filter_map(|line| line.split_once_str(" ")).collect();
-        let resets = entries.windows(2).take_while(|pair| pair[0].1.starts_with(b"reset: "));
-        let moves = resets.filter(|pair| pair[0].0 != pair[1].0);
-        moves.map(|pair| Ok((ObjectId::parse(pair[1].0)?, ObjectId::parse(pair[0].0)?))).collect()
+        let resets = self.head_moves_since(None)?.into_iter().take_while(HeadMove::is_git_reset).take(RESETS_FOLLOWED);
+        Ok(resets.filter(|reset| reset.from != reset.to).map(|reset| (reset.from, reset.to)).collect())
     }
 
     /// Whether a file was last written before the last reset. `None` where that cannot be told, as with reftable.

@@ -106,8 +106,7 @@ impl PrivateCommit {
     }
 
     pub fn tree(&self) -> Result<ObjectId> {
-        // A partial clone would otherwise fetch every blob that it lacks.
-        ObjectId::parse(self.index().git(["write-tree", "--missing-ok"]).line()?)
+        self.index().tree()
     }
 
     fn index(&self) -> ScratchIndex<'_> {

@@ -1,5 +1,7 @@
 //! Branches, tags and stashes, and which commits only they hold.
 
+use std::ffi::OsStr;
+
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
@@ -68,8 +70,20 @@ impl Repo {
 
     /// Branches, tags and remote branches, by their full names.
     pub fn lasting_refs(&self) -> Result<Vec<(String, ObjectId)>> {
+        self.refs(["refs/heads", "refs/tags", "refs/remotes"])
+    }
+
+    /// The local and remote branches that have any of these commits, with their tips.
+    pub fn refs_containing(&self, commits: &[&ObjectId]) -> Result<Vec<(String, ObjectId)>> {
+        let filters = commits.iter().map(|id| format!("--contains={id}"));
+        let filters = filters.chain(["refs/heads", "refs/remotes"].map(str::to_owned));
+        if commits.is_empty() { Ok(Vec::new()) } else { self.refs(filters) }
+    }
+
+    /// What `git for-each-ref` lists for these arguments, whether or not the objects can be read.
+    pub fn refs(&self, filters: impl IntoIterator<Item: AsRef<OsStr>>) -> Result<Vec<(String, ObjectId)>> {
         let format = "--format=%(if)%(symref)%(then)%(else)%(objectname) %(refname)%(end)";
-        let listing = self.git(["for-each-ref", format, "refs/heads", "refs/tags", "refs/remotes"]).output()?;
+        let listing = self.git(["for-each-ref", format]).args(filters).output()?;
         let refs = listing.lines().filter_map(|line| line.split_once_str(" "));
         refs.map(|(id, name)| Ok((name.to_str_lossy().into_owned(), ObjectId::parse(id)?))).collect()
     }
@@ -102,7 +116,8 @@ impl Repo {
         }
         let search = [revisions(kept, [tip]).as_bytes(), b"--\n", &bstr::join("\n", listed), b"\n"].concat();
         let git = self.git(["rev-list", "--no-merges", "--full-history", SEARCHED_COMMITS, "--stdin"]);
-        let driven = self.with_merge_drivers(paths())?;
+        let drivers = self.merge_drivers(paths())?.into_iter().filter(|(_, driver)| driver != b"union");
+        let driven: Vec<_> = drivers.map(|(path, _)| path).collect();
         let mut candidates = Vec::new();
         for line in git.input(search).output()?.lines() {
             let commit = ObjectId::parse(line)?;
@@ -126,22 +141,6 @@ impl Repo {
             }
         }
         Ok(false)
-    }
-
-    fn with_merge_drivers<'a>(&self, paths: impl Iterator<Item = &'a RepoPath>) -> Result<Vec<RepoPath>> {
-        let input = bstr::concat(paths.flat_map(|path| [path.as_bytes(), b"\0"]));
-        let listing = self.git(["check-attr", "-z", "--stdin", "merge"]).input(input).output()?;
-        let fields: Vec<_> = listing.split_str("\0").collect();
-        let driven =
-            fields.chunks_exact(3).filter(|fields| !matches!(fields[2], b"unspecified" | b"set" | b"text" | b"union"));
-        Ok(driven.map(|fields| RepoPath::new(fields[0])).collect())
-    }
-
-    /// Every key and its value, with the one that wins last. A key alone means true.
-    pub fn settings(&self) -> Result<Vec<(Vec<u8>, Vec<u8>)>> {
-        let listing = self.git(["config", "-z", "--list"]).output()?;
-        let pairs = listing.split_str("\0").map(|entry| entry.split_once_str("\n").unwrap_or((entry, b"true")));
-        Ok(pairs.map(|(key, value)| (key.to_vec(), value.to_vec())).collect())
     }
 
     /// The files and directories at the root of a commit.

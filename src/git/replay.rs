@@ -25,10 +25,7 @@ impl ScratchObjects {
     }
 
     pub fn within(repo: &Repo, scratch: TempDir) -> Result<Self> {
-        fs::create_dir(scratch.path().join("info"))?;
-        let objects = repo.common_dir().join("objects");
-        fs::write(scratch.path().join("info/alternates"), objects.as_os_str().as_encoded_bytes())?;
-        Ok(Self(scratch))
+        repo.lend_objects(scratch.path()).map(|()| Self(scratch))
     }
 
     pub fn path(&self) -> &Path {
@@ -48,6 +45,15 @@ impl ScratchObjects {
     /// A merge moves a file that is in a directory's way to `path~side`.
     pub fn original_path(path: &[u8], sides: [&ObjectId; 2]) -> RepoPath {
         RepoPath::new(sides.iter().find_map(|side| path.strip_suffix(format!("~{side}").as_bytes())).unwrap_or(path))
+    }
+}
+
+impl Repo {
+    /// Makes an empty directory into one that holds objects beside the repository's.
+    pub fn lend_objects(&self, directory: &Path) -> Result<()> {
+        fs::create_dir(directory.join("info"))?;
+        let objects = self.common_dir().join("objects");
+        Ok(fs::write(directory.join("info/alternates"), objects.as_os_str().as_encoded_bytes())?)
     }
 }
 

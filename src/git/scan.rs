@@ -30,8 +30,12 @@ impl HeadMove {
         self.action.starts_with(b"commit") && !self.action.starts_with(b"commit (merge)")
     }
 
+    pub(super) fn is_git_reset(&self) -> bool {
+        self.action.starts_with(b"reset")
+    }
+
     pub fn is_reset(&self) -> bool {
-        self.action.starts_with(b"reset") || self.action.starts_with(UNDO.as_bytes())
+        self.is_git_reset() || self.action.starts_with(UNDO.as_bytes())
     }
 
     pub fn is_checkout(&self) -> bool {
@@ -104,20 +108,6 @@ impl Repo {
         self.git_without_hooks(["update-ref", "--create-reflog", "-m", UNDO, branch, tip.as_str(), ""])
             .output()
             .map(drop)
-    }
-
-    /// The local and remote branches that have any of these commits, with their tips.
-    pub fn refs_containing(&self, commits: &[&ObjectId]) -> Result<Vec<(String, ObjectId)>> {
-        if commits.is_empty() {
-            return Ok(Vec::new());
-        }
-        let git = self.git(["for-each-ref", "--format=%(if)%(symref)%(then)%(else)%(objectname) %(refname)%(end)"]);
-        let listing = git
-            .args(commits.iter().map(|id| format!("--contains={id}")))
-            .args(["refs/heads", "refs/remotes"])
-            .output()?;
-        let refs = listing.lines().filter_map(|line| line.split_once_str(" "));
-        refs.map(|(id, name)| Ok((name.to_str_lossy().into_owned(), ObjectId::parse(id)?))).collect()
     }
 
     /// False where git has pruned it.

@@ -3,13 +3,13 @@
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, ErrorKind};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::{Git, Repo};
-use crate::model::{Entry, Mode, RepoPath};
+use crate::model::{Entry, Mode, ObjectId, RepoPath};
 
 /// Keeps git from writing beside the scratch file, and from refusing content that it could record.
 const SETTINGS: [&str; 5] = [
@@ -23,6 +23,7 @@ const SETTINGS: [&str; 5] = [
 pub struct ScratchIndex<'a> {
     pub(super) repo: &'a Repo,
     file: PathBuf,
+    objects: Option<&'a Path>,
 }
 
 /// One line of an index. Stages 1 to 3 are the sides of a conflict.
@@ -36,7 +37,12 @@ pub struct IndexEntry {
 
 impl<'a> ScratchIndex<'a> {
     pub fn empty(repo: &'a Repo, file: PathBuf) -> Self {
-        Self { repo, file }
+        Self { repo, file, objects: None }
+    }
+
+    /// Has new objects go to this directory, in place of the repository's.
+    pub(super) fn storing_in(self, objects: Option<&'a Path>) -> Self {
+        Self { objects, ..self }
     }
 
     /// A copy of the repository's index, whose record of which files are unchanged saves reading them.
@@ -52,12 +58,13 @@ impl<'a> ScratchIndex<'a> {
             copy.set_modified(original.metadata()?.modified()?)
         };
         copy().with_context(|| format!("cannot copy the index to {}", file.display()))?;
-        Ok(Self { repo, file })
+        Ok(Self::empty(repo, file))
     }
 
     pub(super) fn git<A: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = A>) -> Git {
         let settings = SETTINGS.into_iter().flat_map(|setting| ["-c", setting]);
-        self.repo.git_without_hooks(settings).args(args).env("GIT_INDEX_FILE", &self.file)
+        let git = self.repo.git_without_hooks(settings).args(args).env("GIT_INDEX_FILE", &self.file);
+        self.objects.iter().fold(git, |git, objects| git.env("GIT_OBJECT_DIRECTORY", objects))
     }
 
     /// Puts in these entries, in place of whatever is in their way, and takes out the paths with none.
@@ -65,9 +72,19 @@ impl<'a> ScratchIndex<'a> {
         self.update(&["--index-info"], self.repo.index_info(entries)?)
     }
 
-    /// Stages these files from the working tree as `git add` would, but stores no content.
+    /// Stages these files from the working tree as `git add` would.
+    pub(super) fn add<'p>(&self, paths: impl IntoIterator<Item = &'p RepoPath>) -> Result<()> {
+        self.update(&["--add", "--remove", "--replace", "--stdin"], nul_terminated(paths))
+    }
+
+    /// The same, but it stores no content.
     pub(super) fn hash<'p>(&self, paths: impl IntoIterator<Item = &'p RepoPath>) -> Result<()> {
         self.update(&["--add", "--remove", "--replace", "--info-only", "--stdin"], nul_terminated(paths))
+    }
+
+    pub(super) fn tree(&self) -> Result<ObjectId> {
+        // A partial clone would otherwise fetch every blob that it lacks.
+        ObjectId::parse(self.git(["write-tree", "--missing-ok"]).line()?)
     }
 
     fn update(&self, options: &[&str], input: Vec<u8>) -> Result<()> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use bstr::ByteSlice;
 use jiff::Timestamp;
 
@@ -99,16 +99,6 @@ impl Repo {
         let object = self.object(id)?;
         let (header, message) = object.split_once_str("\n\n").unwrap_or((&object, b""));
         Ok(header.contains_str(format!("\ncommitter {IDENTITY} ")).then(|| message.to_vec()))
-    }
-
-    /// The refs below `prefix` and what they point at, whether or not those objects can be read.
-    pub fn refs_below(&self, prefix: &str) -> Result<Vec<(String, ObjectId)>> {
-        let listing = self.git(["for-each-ref", "--format=%(objectname) %(refname)", prefix]).output()?;
-        let read = |line: &[u8]| {
-            let (id, name) = line.split_once_str(" ").context("git listed an unknown kind of ref")?;
-            Ok((name.to_str_lossy().into_owned(), ObjectId::parse(id)?))
-        };
-        listing.lines().map(read).collect()
     }
 
     pub fn delete_refs(&self, names: &[String]) -> Result<()> {

@@ -99,10 +99,6 @@ pub fn open(path: &Path, found: &Metadata) -> io::Result<Box<dyn Read>> {
     Ok(Box::new(File::from(rustix::fs::open(path, flags, rustix::fs::Mode::empty())?)))
 }
 
-pub fn workspace(repo: &Repo) -> Result<tempfile::TempDir> {
-    repo.workspace()
-}
-
 /// Why no file can be put at `path` without deleting something or leaving the working tree.
 pub fn obstacle(repo: &Repo, path: &RepoPath) -> Option<String> {
     if is_reserved(path) {

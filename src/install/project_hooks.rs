@@ -36,7 +36,7 @@ fn scripts(worktree: &Repo, hooks: &[&str]) -> Result<Vec<Vec<u8>>> {
     for hook in hooks {
         scripts.extend(script_behind(worktree, &directory.join(hook))?);
     }
-    for (key, event) in &settings {
+    for (key, event) in settings.iter() {
         let Some(name) = key.strip_prefix(b"hook.").and_then(|rest| rest.strip_suffix(b".event")) else { continue };
         if !name.starts_with(b"guard-") && hooks.iter().any(|hook| hook.as_bytes() == event) {
             let command = [b"hook.", name, b".command"].concat();

@@ -8,8 +8,7 @@ use jiff::SignedDuration;
 use super::{Branch, Held, How, Landing};
 use crate::checkout::{Access, Trial};
 use crate::edits;
-use crate::git::{PrivateCommit, Repo};
-use crate::history::placing;
+use crate::git::{PrivateCommit, Repo, Source, Tree};
 use crate::install::project_hooks;
 use crate::model::{Entry, ObjectId, RepoPath};
 
@@ -54,8 +53,8 @@ impl Merged {
         }
         let mut tree = merge.tree;
         if !resolved.is_empty() {
-            let entries = resolved.iter().map(|(path, entry)| (path, Some(entry)));
-            tree = repo.tree_with(&tree, entries, &placing::workspace(repo)?.path().join("index"))?;
+            let files = resolved.iter().map(|(path, entry)| (path.clone(), Source::Stored(Some(entry.clone()))));
+            tree = repo.store_tree(&Tree::of(Some(tree)).with(files), None)?;
             message += "\nKept the edits of both sides in:\n";
             message.extend(resolved.iter().map(|(path, _)| format!("  {path}\n")));
         }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{Branch, Held, How, Landed, Landing};
 use crate::commit::carry::{self, Plan};
-use crate::git::{Conversion, Repo};
+use crate::git::{Conversion, Repo, Source, Tree};
 use crate::history::{History, placing};
 use crate::model::{Change, Entry, Mode, ObjectId, RepoPath};
 use crate::{commit, ownership};
@@ -80,8 +80,8 @@ fn move_with_files(
     let mut start = from.clone();
     if !shared.changes.is_empty() {
         // Git leaves alone the files that are the same in both trees.
-        let landed = shared.changes.iter().map(|change| (&change.path, change.new.as_ref()));
-        start = repo.tree_with(from, landed, &placing::workspace(repo)?.path().join("index"))?;
+        let landed = shared.changes.iter().map(|change| (change.path.clone(), Source::Stored(change.new.clone())));
+        start = repo.store_tree(&Tree::of(Some(start)).with(landed), None)?;
         // These go first, since if guard is killed they only hold the branch's lines a little early.
         if !shared.on_disk.write(repo)?.unwritten.is_empty() {
             return Ok(Moved::TooLate);

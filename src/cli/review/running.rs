@@ -2,23 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::fs::{self, Metadata};
-use std::io;
+use std::fs;
 
 use anyhow::{Context as _, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Content, Step, not_recorded, record};
-use crate::cli::{Context, Report, checking, commit, pager, steps, verify};
+use crate::checkout::share;
+use crate::cli::run::Terminal;
+use crate::cli::{Context, Report, checking, commit, steps};
 use crate::commit::mine::{self, Mine};
 use crate::git::{BlobHasher, Repo, Sides};
-use crate::history::placing;
 use crate::model::{AgentName, Change, Entry, Mode, RepoPath, text, time};
 use crate::ownership::{self, Authorship, Taker};
-use crate::platform::process::Interrupts;
 use crate::review::{Decision, Name, ReviewVerdict, Subject};
-use crate::task::run::{Audience, Echo, Order, Run};
-use crate::task::verify::{Task, Verification};
+use crate::task::run::{Order, Run};
 
 /// It follows the patch, and does not end in a verdict, so a command that repeats its input passes nothing.
 const QUESTION: &str = "
@@ -54,13 +52,13 @@ type Files = BTreeMap<RepoPath, Sides>;
 impl Args {
     pub fn run(self, repo: &Repo, context: &Context) -> Result<Report> {
         let (changes, files) = match &self.by {
-            Some(agent) => share(repo, agent, context)?,
+            Some(agent) => share_of(repo, agent, context)?,
             None => with_texts(repo, self.content.changes(repo)?)?,
         };
         let subject = Subject::of(&changes).context("there is nothing to review")?;
-        let workspace = placing::workspace(repo)?;
+        let workspace = repo.workspace()?;
         let input = workspace.path().join("question");
-        fs::write(&input, [&repo.patch(&files, workspace.path())?, QUESTION.as_bytes()].concat())?;
+        fs::write(&input, [&repo.patch(&files)?, QUESTION.as_bytes()].concat())?;
         let agent = self.reviewer.as_str().parse().map_err(anyhow::Error::msg)?;
         let order = Order {
             command: &self.command,
@@ -72,7 +70,8 @@ impl Args {
             stdin: Some(&input),
             started: context.now,
         };
-        let Run { result, stdout, .. } = order.carry_out(repo, &Quiet)?.0.run;
+        // Only the reviewer's answer is printed, and not its host's events.
+        let Run { result, stdout, .. } = order.carry_out(repo, &Terminal { order: &order, echoes: false })?.0.run;
         let answer = Report::passed().out(text::printable_lines(result.message.replace('\t', "    ")));
         let answer = answer.field("answer", &result.message).field("outcome", result.outcome);
         let answer = answer.field("output", stdout.to_string_lossy());
@@ -117,10 +116,10 @@ fn text_of(repo: &Repo, path: &RepoPath, entry: &Entry) -> Result<Vec<u8>> {
     Ok(if is_link { fs::read_link(on_disk)?.into_os_string().into_encoded_bytes() } else { fs::read(on_disk)? })
 }
 
-fn share(repo: &Repo, name: &AgentName, context: &Context) -> Result<(Vec<Change>, Files)> {
+fn share_of(repo: &Repo, name: &AgentName, context: &Context) -> Result<(Vec<Change>, Files)> {
     let authorship = Authorship::load(repo, checking::stager(context).in_shell(), None)?.context(steps::NO_HISTORY)?;
     let agent = &authorship.history.agent_called(name)?;
-    let committed = mine::uncommitted(repo, &[])?;
+    let committed = share::uncommitted(repo, &[])?;
     let taker = Taker { agent, with: &[], borrowed: &[], is_meant: &ownership::reserved_by(repo, agent, context.now)? };
     let shares = authorship.shares(&taker, committed.keys().cloned())?;
     let mut blocked = Mine::left_of(&shares);
@@ -131,34 +130,9 @@ fn share(repo: &Repo, name: &AgentName, context: &Context) -> Result<(Vec<Change
         anstream::adapter::strip_str(&commit::left(&blocked))
     );
     let (files, like) = (mine::sides(&authorship, shares, &committed)?, repo.empty_tree()?);
-    let entry = |(mode, text): &(Mode, Vec<u8>)| {
-        let mut hasher = BlobHasher::new(&like, text.len() as u64);
-        hasher.update(text);
-        Entry { mode: *mode, id: hasher.finish() }
-    };
+    let entry = |(mode, text): &(Mode, Vec<u8>)| Entry { mode: *mode, id: BlobHasher::id_of(&like, text) };
     let change = |(path, [_, new]): (&RepoPath, &Sides)| {
         Change::new(path.clone(), committed.get(path).cloned().flatten(), new.as_ref().map(entry))
     };
     Ok((files.iter().map(change).filter(|change| change.old != change.new).collect(), files))
-}
-
-/// Only the reviewer's answer is printed, and not its host's events.
-struct Quiet;
-
-impl Audience for Quiet {
-    fn progress(&self) -> Box<dyn Fn(usize, usize)> {
-        pager::progress()
-    }
-
-    fn while_running(&self, run: impl FnOnce([Echo; 2]) -> Result<Run>) -> Result<Run> {
-        run([Box::new(io::sink()), Box::new(io::sink())])
-    }
-
-    fn verify(&self, repo: &Repo, task: &Task, interrupts: &Interrupts) -> Result<Verification> {
-        verify::verify_with_progress(repo, task, interrupts)
-    }
-
-    fn own_files(&self) -> Vec<Metadata> {
-        verify::own_files(&None)
-    }
 }

@@ -56,7 +56,7 @@ impl<'a> Settings<'a> {
     /// Every value of any of these keys, with the one that wins last.
     pub fn all(&self, keys: &[&str]) -> Result<Vec<Word>> {
         if self.stored.get().is_none() {
-            let stored = self.repo.settings()?.into_iter().map(|(key, value)| Setting { key, value }).collect();
+            let stored = self.repo.settings()?.iter().cloned().map(|(key, value)| Setting { key, value }).collect();
             self.stored.get_or_init(|| stored);
         }
         let settings = self.stored.get().into_iter().flatten().chain(&self.from_line);

@@ -47,7 +47,7 @@ struct LeftOut {
 }
 
 pub fn old_refs(repo: &Repo) -> Result<Vec<(String, ObjectId)>> {
-    repo.refs_below(REFS)
+    repo.refs([REFS])
 }
 
 /// A ref goes only once the history has its snapshot, so this can be stopped anywhere, as it is at the deadline. One

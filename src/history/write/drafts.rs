@@ -77,7 +77,7 @@ pub struct Drafts<'a> {
 impl<'a> Drafts<'a> {
     /// Has git check out its own files at once, under the attributes of `commit`.
     pub fn new(repo: &'a Repo, files: BTreeMap<RepoPath, Draft<'a>>, commit: Option<&ObjectId>) -> Result<Self> {
-        let (workspace, mut entries, mut failures) = (placing::workspace(repo)?, BTreeMap::new(), HashMap::new());
+        let (workspace, mut entries, mut failures) = (repo.workspace()?, BTreeMap::new(), HashMap::new());
         for (path, Draft { content, mode, .. }) in &files {
             let Content::CheckedOut(id) = content else { continue };
             if *mode == Mode::Gitlink || repo.has_object(id)? {

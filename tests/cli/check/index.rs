@@ -57,6 +57,18 @@ fn an_ordinary_check_starts_no_git() {
 }
 
 #[test]
+fn the_checks_own_settings_count_where_only_git_can_find_them() {
+    let repo = Sandbox::guarded("");
+    repo.sh("echo x >> src/a.rs && git add -A && git config -f ~/work guard.people warn");
+    repo.exits(1, "guard check");
+    repo.exits(0, "GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=guard.people GIT_CONFIG_VALUE_0=warn guard check");
+    repo.sh(
+        "git remote add origin ../work && git config --global 'includeIf.hasconfig:remote.*.url:../work.path' ~/work",
+    );
+    repo.exits(0, "guard check");
+}
+
+#[test]
 fn a_stale_copy_is_found_where_git2_cannot_read_trees() {
     let repo = Sandbox::new();
     repo.sh("rm -rf .git && git init -q --object-format=sha256 && git add . && git commit -qm start");
