@@ -222,20 +222,24 @@ fn powershell_is_not_read_as_bash_but_is_saved_first() {
     sandbox.sh(DIRTY);
     let line = "if (Test-Path notes.txt) { Remove-Item notes.txt }; echo 'it''s' `\"";
     sandbox.ask_hook(&sandbox.tool_call("PowerShell", json!({"command": line}))).is_no_objection();
-    sandbox.sh("git log -p -m --glob='refs/guard/*' | grep -x +draft");
+    sandbox.sh("rm notes.txt && guard history --patch notes.txt | grep -x +draft");
 }
 
 #[test]
 fn the_last_event_is_saved_even_if_the_host_ends_the_hook() {
     let sandbox = Sandbox::new();
     sandbox.write("../end.json", recorded(&sandbox, "codex/SessionEnd-api-error").to_string());
-    sandbox.sh(r#"echo draft > notes.txt && echo 'notes.txt filter=slow' > ~/attributes
+    // Git has to filter a file that was only touched, so the scan waits there.
+    sandbox.sh(
+        r#"echo draft > notes.txt && touch -t 200001010000 README.md && echo 'README.md filter=slow' > ~/attributes
         git config core.attributesFile ~/attributes
         git config filter.slow.clean 'touch ~/saving; until [ -e ~/killed ]; do sleep 0.1; done; cat'
         soon() { for _ in $(seq 600); do eval "$1" && return; sleep 0.1; done; false; }
         set -m; guard hook < ../end.json > /dev/null 2>&1 &
         soon 'test -e ~/saving'; kill -s KILL -- -$!; touch ~/killed
-        soon "git log -p -m --glob='refs/guard/*' | grep -qx +draft""#);
+        soon 'grep -q notes.txt .git/guard/history/history.db'
+        rm notes.txt && guard history --patch notes.txt | grep -x +draft"#,
+    );
 }
 
 #[test]

@@ -95,7 +95,11 @@ proptest! {
         repo.findings(0, "");
         prop_assert!(files_before.is_subset(&on_disk()));
         prop_assert!(copies().is_subset(&copies_before));
-        let kept = repo.sh("git rev-list --objects --all; git ls-files -s; export GIT_INDEX_FILE=../all; git add -A; git ls-files -s");
+        let kept = repo.sh("for id in $(guard snapshot --list | cut -d' ' -f1); do (
+                cp -a . ../$id; cd ../$id; find . -mindepth 1 -maxdepth 1 ! -name .git -exec rm -r {} +
+                guard restore --from $id --staged; git add -A; git ls-files -s
+            ) done
+            git rev-list --objects --all; git ls-files -s; export GIT_INDEX_FILE=../all; git add -A; git ls-files -s");
         prop_assert!(staged_before.iter().all(|blob| kept.contains(blob)));
     }
 }

@@ -50,5 +50,5 @@ fn the_help_is_arranged_by_tool_however_it_is_asked_for() {
             .says("The kit for orchestrators:");
         help.says("guard init --host claude").says("guard undo").says("--format").omits("git-hook");
     }
-    sandbox.exits(0, "guard review --help").says("Commands:\n  subject").omits("The commit check");
+    sandbox.exits(0, "guard review --help").says("Commands:\n  run").omits("The commit check");
 }

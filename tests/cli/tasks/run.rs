@@ -203,7 +203,7 @@ fn the_snapshot_holds_what_the_agent_destroys() {
     let repo = Sandbox::new();
     repo.write("notes.txt", "mine");
     let report = ends(&repo, "ok", "", "rm notes.txt; echo Done.");
-    assert_eq!(repo.sh(&format!("git show {}:notes.txt", report["snapshot"])), "mine");
+    assert_eq!(repo.sh(&format!("guard restore --from {} > /dev/null; cat notes.txt", report["snapshot"])), "mine");
 }
 
 #[test]
