@@ -67,6 +67,13 @@ impl History<'_> {
         })
     }
 
+    /// A file as the last scan found it. `None` where it is not followed by line.
+    pub fn recorded_text(&self, path: &RepoPath) -> Result<Option<Vec<u8>>> {
+        let Some(file) = self.store.file(self.worktree, path)?.filter(|file| !file.is_passing) else { return Ok(None) };
+        let texts = self.texts(Versions { path, now: file.version.as_ref(), head: file.head.as_ref() })?;
+        Ok(texts.map(|[_, text]| text))
+    }
+
     /// A file on disk. One that git would filter comes as it is.
     pub fn as_git_would_store(&self, path: &RepoPath, head: Option<&Entry>) -> Result<Option<(Mode, Vec<u8>)>> {
         let Some(file) = self.repo.look_at(path)?.filter(|file| !file.is_dir()) else { return Ok(None) };

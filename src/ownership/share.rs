@@ -1,13 +1,13 @@
 //! An agent's share of each uncommitted file: HEAD's version with that agent's changes alone.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 
 use super::Declaration;
 use super::claims::Claims;
-use super::renames::hold_back_old_names;
+use super::renames::keep_renames_whole;
 use super::work::Authorship;
 use crate::git::Repo;
 use crate::history::{Authors, Work};
@@ -78,8 +78,9 @@ impl Authorship<'_> {
         paths: impl IntoIterator<Item = RepoPath>,
     ) -> Result<BTreeMap<RepoPath, Share>> {
         let calls = self.calls()?;
-        let (owners, mut shares, mut renamed) =
-            (self.history.attributor().authors(&calls)?, BTreeMap::new(), Vec::new());
+        let (mut owners, paths) = (self.history.attributor().authors(&calls)?, BTreeSet::from_iter(paths));
+        owners.retain(|path, _| paths.contains(path));
+        let (mut shares, mut renamed) = (BTreeMap::new(), Vec::new());
         self.history.learn_conversions(owners.iter().filter(|(_, owner)| owner.are_several()).map(|(path, _)| path))?;
         for path in paths {
             let numbers: Vec<_> =
@@ -114,7 +115,8 @@ impl Authorship<'_> {
             }
         }
         shares.extend(renamed);
-        hold_back_old_names(&self.history, &mut shares)?;
+        let may_take = |authors: &Authors| AgentName::cover(taker.with, authors, |_| false);
+        keep_renames_whole(&self.history, &owners, may_take, &mut shares)?;
         Ok(shares)
     }
 

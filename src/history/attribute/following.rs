@@ -89,7 +89,12 @@ impl<'a> Follower<'a> {
                 ..Followed::default()
             });
         }
-        let by = if cause.is_return { Authors::nobody() } else { cause.authors.clone() };
+        // An autostash merges what a pull brings into a file that someone has renamed.
+        let is_pulled = now.head.is_none()
+            && !cause.basis.is_written()
+            && cause.plans.iter().any(|plan| plan.moves_head)
+            && before.authors.go_beyond(&cause.authors);
+        let by = if cause.is_return || is_pulled { Authors::nobody() } else { cause.authors.clone() };
         let mut followed = if now.is_uncommitted() && now.version.is_some() {
             self.through_edit(difference, cause, &by, states)?
         } else {

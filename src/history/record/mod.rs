@@ -239,21 +239,29 @@ impl<'a> Recorder<'a> {
         let (open, is_command) = (self.open_here()?, matches!(moment, Moment::Command(..)));
         let earlier_branch = last.as_ref().and_then(|last| last.branch.as_ref());
         let branch = earlier_branch.filter(|_| is_command).cloned().map_or_else(|| self.history.branch(), Ok)?;
-        let mut listing = match (extent, &last) {
-            (Extent::Moved(files, head), _) => Scanner::of(self.history).list_some(Some(head.clone()), files)?,
+        let scanner = Scanner::of(self.history);
+        let some = match (extent, &last) {
+            (Extent::Moved(files, head), _) => Some(scanner.list_some(Some(head.clone()), files)?),
             (Extent::Files(files), Some(last))
                 if is_command || self.history.repo.head()? == last.head && earlier_branch == Some(&branch) =>
             {
-                Scanner::of(self.history).list_some(last.head.clone(), files)?
+                let some = scanner.list_some(last.head.clone(), files)?;
+                // Only a whole scan can find the other half of a rename.
+                Some(some).filter(|some| !matches!(moment, Moment::Between) || !scanner.has_come_or_gone(some, &view))
             }
-            (Extent::All(paths) | Extent::Files(paths), _) => {
-                at_stake.add(AtStake::of(open.iter().map(|open| &open.call.plan)), paths);
-                Scanner::of(self.history).list_all(last.as_ref(), &view, &at_stake, &branch)?
-            }
+            _ => None,
         };
+        let (Extent::All(paths) | Extent::Files(paths) | Extent::Moved(paths, _)) = extent;
+        let mut listing = some.map_or_else(
+            || {
+                at_stake.add(AtStake::of(open.iter().map(|open| &open.call.plan)), paths);
+                scanner.list_all(last.as_ref(), &view, &at_stake, &branch)
+            },
+            Ok,
+        )?;
         self.history.store.write(|| {
             let (found, settled) = (
-                Scanner::of(self.history).scan(&mut listing, last.as_ref(), &view, &open)?,
+                scanner.scan(&mut listing, last.as_ref(), &view, &open)?,
                 self.history.store.last_step_before(Timestamp::MAX)?,
             );
             let from = last.as_ref().map_or(&listing.head, |last| &last.head).clone();

@@ -322,6 +322,16 @@ impl Scanner<'_> {
         Ok(Listing { head, paths, recorded, ..Listing::default() })
     }
 
+    /// Whether one of the listed files has appeared or vanished since the last scan that could see it.
+    pub fn has_come_or_gone(&self, listing: &Listing, view: &View) -> bool {
+        listing.paths.iter().filter(|(path, listed)| listed.kept.is_none() && !view.hides(path)).any(
+            |(path, listed)| {
+                let was_there = listing.recorded.get(path).map_or(listed.head.is_some(), |file| file.version.is_some());
+                was_there != self.history.repo.is_file_on_disk(path)
+            },
+        )
+    }
+
     /// Whether no file has been added, removed or renamed since `time`, and no `.gitignore` has changed.
     fn has_no_new_names(&self, view: &View, time: Timestamp) -> bool {
         let is_old = |path: PathBuf| Stamp::of(&path).is_none_or(|stamp| stamp.predates(time));

@@ -53,6 +53,43 @@ fn a_rename_is_never_committed_as_a_deletion() {
 }
 
 #[test]
+fn a_rename_is_never_committed_as_a_copy() {
+    let repo = Sandbox::guarded("");
+    let [ant, bee] = ["ant", "bee"].map(|name| repo.agent(name));
+    bee.bash("mv src/a.rs src/d.rs");
+    ant.bash("mv src/d.rs src/e.rs");
+    repo.sh("guard commit --by bee -m rename && mv src/e.rs src/d.rs");
+    repo.exits(1, "guard commit --by bee -m again").says("--with nobody");
+    repo.sh("guard commit --by bee --with nobody -m again");
+    assert_eq!(repo.sh("git status --short"), "");
+}
+
+#[test]
+fn lines_keep_their_author_when_a_file_tool_is_the_first_to_see_a_rename() {
+    let repo = Sandbox::guarded("");
+    repo.agent("ant").change("src/a.rs", 10);
+    repo.sh("mv src/a.rs src/d.rs");
+    repo.agent("bee").edit("src/d.rs", "a.rs 80", "bee");
+    repo.sh("guard commit --by ant -m ten");
+    assert_eq!(repo.sh("git show --numstat --format="), "1\t1\tsrc/a.rs");
+}
+
+#[test]
+fn a_renamed_file_is_not_committed_without_what_a_colleagues_pull_brought() {
+    let repo = Sandbox::guarded("");
+    repo.sh(
+        "git switch -qc up && sed -i 's/ 10$/ upstream/' src/a.rs && git commit -qm up src/a.rs && git switch -q -",
+    );
+    repo.agent("bee").bash("git mv src/a.rs src/d.rs");
+    let cat = repo.agent("cat");
+    let call = cat.begin_line("git merge --autostash up");
+    repo.sh("git merge -q --autostash up");
+    cat.end(&call);
+    repo.exits(1, "guard commit --by bee -m rename").says("--with nobody");
+    repo.sh("guard commit --by bee --with nobody -m rename && git grep -q upstream HEAD -- src/d.rs");
+}
+
+#[test]
 fn two_edits_at_once_are_told_apart_in_commits_and_undos() {
     let repo = Sandbox::guarded("");
     let agents = ["ant", "bee"].map(|name| repo.agent(name));
