@@ -37,7 +37,9 @@ impl Undoer<'_> {
                         && are_same(version.as_ref(), current[path].version.as_ref())
             };
             let was_so_before = changes.last().is_some_and(|(_, oldest)| is_staged(&oldest.record.before));
-            let undone = changes.iter().find(|(_, change)| is_staged(&change.record.after));
+            // `git mv` stages a new file as the index had it, which may be no version that was ever on disk there.
+            let creation = changes.last().filter(|(_, oldest)| oldest.record.before.is_none());
+            let undone = changes.iter().find(|(_, change)| is_staged(&change.record.after)).or(creation);
             let earlier = changes.iter().rev().find_map(|(_, change)| change.record.restaged.as_ref());
             let to = match (earlier, undone.filter(|_| staged.contains_key(path) && !was_so_before)) {
                 (Some(Restaged { from, to }), _) if to.as_ref() == entry => from.as_ref(),

@@ -90,6 +90,19 @@ fn a_renamed_file_is_not_committed_without_what_a_colleagues_pull_brought() {
 }
 
 #[test]
+fn undoing_a_turn_unstages_its_rename_of_a_file_with_unstaged_lines() {
+    let repo = Sandbox::guarded("");
+    repo.agent("ant").change("src/a.rs", 10);
+    let bee = repo.agent("bee");
+    bee.prompt("rename it");
+    bee.bash("git mv src/a.rs src/d.rs");
+    let renamed = repo.sh("git status --short");
+    let undo = repo.json(0, "guard undo --turns 1 --by bee --format json");
+    assert_eq!(repo.sh("git status --short"), " M src/a.rs");
+    assert_eq!(repo.sh(&format!("guard undo {} > /dev/null; git status --short", undo["step"])), renamed);
+}
+
+#[test]
 fn two_edits_at_once_are_told_apart_in_commits_and_undos() {
     let repo = Sandbox::guarded("");
     let agents = ["ant", "bee"].map(|name| repo.agent(name));
