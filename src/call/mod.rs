@@ -31,11 +31,6 @@ const PATIENCE: SignedDuration = SignedDuration::from_secs(16);
 /// How long a host may take to start the hook after a tool has finished.
 const HOOK_DELAY: Duration = Duration::from_millis(600);
 
-/// The deadline for a line that only reads. It outlasts another call's last write to the history, and no long save.
-fn at_once() -> Instant {
-    Instant::now() + Duration::from_millis(50)
-}
-
 /// The repositories in which guard acts.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scope {
@@ -228,7 +223,8 @@ impl Occasion<'_> {
 
     /// Whether the call is known never to have been opened, without waiting for the history.
     fn has_nothing_to_end(&self, repo: &Repo, call: &ToolCall) -> bool {
-        let awaited = || History::recorded(repo, Some(at_once()))?.map(|it| it.awaited(&self.key(call))).transpose();
+        let awaited =
+            || History::recorded(repo, Some(Instant::now()))?.map(|it| it.awaited(&self.key(call))).transpose();
         match awaited() {
             Ok(calls) => calls.is_some_and(|calls| calls.is_empty()),
             Err(error) => {

@@ -2,6 +2,7 @@
 //! rules.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Instant;
 
 use anyhow::Result;
 
@@ -68,8 +69,8 @@ impl Occasion<'_> {
     fn note_reading(&self, repo: &Repo) -> Result<Scanned> {
         let note = || {
             // No policy is read, unless that has to say whether to begin a history.
-            let recorded = History::recorded(repo, Some(super::at_once()))?;
-            let history = recorded.map_or_else(|| History::begin(repo, Some(super::at_once())), |it| Ok(Some(it)))?;
+            let recorded = History::recorded(repo, Some(Instant::now()))?;
+            let history = recorded.map_or_else(|| History::begin(repo, Some(Instant::now())), |it| Ok(Some(it)))?;
             history.map_or(Ok(()), |it| it.recorder().note_reading(&self.agent, self.caller.now))
         };
         match note() {
