@@ -101,9 +101,12 @@ fn growing_database() {
     let (busy, quiet) = (Repository::checked_out(1000), Repository::checked_out(1000));
     busy.sh("echo 'data.db*' >> .gitignore && git add .gitignore && git commit -qm ignore");
     let server = rusqlite::Connection::open(busy.root.join("data.db")).unwrap();
-    server.execute_batch("PRAGMA journal_mode = WAL; CREATE TABLE t AS SELECT randomblob(100000000) AS x").unwrap();
+    server.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF; CREATE TABLE t (x)").unwrap();
+    // One large row would raise this process's size, from which every later child's is counted.
+    let grow = || server.execute_batch("INSERT INTO t VALUES (randomblob(100000))").unwrap();
+    (0..1000).for_each(|_| grow());
     let mut after_growth = || {
-        server.execute_batch("INSERT INTO t VALUES (randomblob(100000))").unwrap();
+        grow();
         build(&busy, &file(1))
     };
     let [own, other] = in_turn(21, [&mut after_growth, &mut || build(&quiet, &file(1))]);
