@@ -232,7 +232,7 @@ fn every_page_is_listed_and_every_link_leads_somewhere() {
             let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
             let target = if file.is_empty() { project_file(path) } else { project_file(path).with_file_name(file) };
             let has_heading = || {
-                let text = fs::read_to_string(&target).unwrap().to_lowercase().replace(['`', '\'', ',', '?'], "");
+                let text = fs::read_to_string(&target).unwrap().to_lowercase().replace(['`', '\'', ','], "");
                 text.lines().any(|line| {
                     line.starts_with('#') && line.trim_start_matches(['#', ' ']).replace(' ', "-") == anchor
                 })

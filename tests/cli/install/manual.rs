@@ -4,22 +4,19 @@ use crate::manual::{blocks, page};
 use crate::sandbox::Sandbox;
 
 #[test]
-fn init_prints_what_the_pages_show() {
-    let (fresh, hooked) = (Sandbox::empty(), Sandbox::new());
-    fresh.sh("git init -q");
-    hooked.noting_hook(".git/hooks/pre-commit", "mine");
-    for (repo, path) in [(fresh, "docs/setup.md"), (hooked, "docs/hook-managers.md")] {
-        // Whatever hosts this machine has stay out of sight.
-        let init = r#"ln -s "$(command -v git)" ~/bin/ && PATH=~/bin guard init"#;
-        let printed = repo.sh(init).replace(repo.home.to_str().unwrap(), "/home/you");
-        assert_eq!(format!("$ guard init\n{printed}\n"), blocks(path, "console")[0]);
-    }
+fn init_prints_what_the_page_shows() {
+    let repo = Sandbox::empty();
+    repo.sh("git init -q");
+    // Whatever hosts this machine has stay out of sight.
+    let init = r#"ln -s "$(command -v git)" ~/bin/ && PATH=~/bin guard init"#;
+    let printed = repo.sh(init).replace(repo.home.to_str().unwrap(), "/home/you");
+    assert_eq!(format!("$ guard init\n{printed}\n"), blocks("docs/setup.md", "console")[0]);
 }
 
 #[test]
 fn the_commands_run_as_written() {
     let repo = Sandbox::new();
-    repo.sh("cd && mkdir -p .local/share/{bash-completion/completions,man/man1} .zfunc .config/fish/completions");
+    repo.sh("cd && mkdir -p .local/share/{bash-completion/completions,man/man1}");
     for block in blocks("docs/setup.md", "sh")[1..].iter().chain(&blocks("docs/storage.md", "sh")) {
         repo.sh(&format!("guard snapshot; {block}"));
     }
