@@ -44,7 +44,14 @@ pub fn run(args: &Land, context: &Context) -> Result<Report> {
     let (mut rows, mut failure) = (Vec::new(), None);
     for branch in &branches {
         match landing.land(branch) {
-            Ok(outcome) => rows.push(Row { branch, outcome, removal: None }),
+            Ok(mut outcome) => {
+                if let Err(Held::Findings(all)) = &mut outcome {
+                    for finding in all {
+                        fit_to_branch(finding, &repo, branch);
+                    }
+                }
+                rows.push(Row { branch, outcome, removal: None });
+            }
             Err(error) => {
                 failure = Some(error.context(format!("cannot land {}", branch.name)));
                 break;
@@ -99,6 +106,14 @@ fn judge(context: &Context, repo: &Repo, range: &Range) -> Result<Vec<Finding>> 
         ..checking::prepare(context, repo, Some(policies), declared)?
     };
     Ok(check.range(repo, range.base, range.tip, &Approvals::default())?.findings)
+}
+
+/// A range's fix runs only where the branch is checked out, and its hints name options that a landing lacks.
+fn fit_to_branch(finding: &mut Finding, repo: &Repo, branch: &Branch) {
+    let there = branch.worktree.as_ref().filter(|_| finding.fix.contains(branch.tip.short()));
+    let fix = there.map(|worktree| finding.fix.replacen(&repo.guard_command(), &worktree.guard_command(), 1));
+    finding.fix = fix.unwrap_or_default();
+    finding.hint.take_if(|hint| hint.starts_with("add --"));
 }
 
 impl Held {
@@ -191,7 +206,10 @@ impl Setting<'_> {
             Held::TargetFails(_) => format!("Make `{test}` pass on {} first.", self.target),
             Held::Uncommitted(..) => "Land it once the work there is finished and committed.".to_owned(),
             Held::InTheWay(..) => "Commit that work first.".to_owned(),
-            Held::Findings(_) | Held::Busy(_) => String::new(),
+            Held::Findings(_) => {
+                format!("{there}, mend what follows, and commit. Only a person may merge it as it is, with git.")
+            }
+            Held::Busy(_) => String::new(),
         }
     }
 

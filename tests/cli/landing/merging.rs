@@ -132,3 +132,17 @@ fn what_cannot_be_landed_at_all_is_an_error_that_changes_nothing() {
         assert_eq!(repo.sh("git rev-parse main"), before);
     }
 }
+
+#[test]
+fn the_fix_for_a_refused_branch_runs_in_its_worktree() {
+    let repo = Sandbox::guarded("");
+    repo.sh(
+        "mkdir old && (cd old && touch $(seq 21)) && git add old && git -c core.hooksPath=/dev/null commit -qm old",
+    );
+    repo.branch("tidy", "git rm -qr old && echo more >> src/a.rs");
+    let finding = &repo.land(1, "tidy")["branches"][0]["findings"][0];
+    assert!(finding["hint"].is_null(), "{finding}");
+    repo.sh(finding["fix"].as_str().unwrap());
+    repo.sh("git -C ../tidy -c core.hooksPath=/dev/null commit -qm 'Keep the old files'");
+    assert_eq!(repo.outcomes("tidy"), "tidy landed");
+}
