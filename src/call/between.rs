@@ -40,8 +40,9 @@ impl Occasion<'_> {
     ) -> Result<()> {
         let (agent, now) = (&self.agent, self.caller.now);
         let is_in_conversation = |other: &AgentName| other.lineage().any(|one| one.is_same_agent(agent));
-        if matches!(event, Event::Interrupt) {
-            // No event will follow for the calls that were cut short, and what they did until then is theirs.
+        if matches!(event, Event::Interrupt | Event::End) {
+            // No event will follow for the calls that were cut short, and what they did until then is theirs. Without a
+            // terminal, Claude Code tells of an interrupt only by ending the conversation.
             let is_cut_short = |call: &Call| {
                 is_in_conversation(&call.agent) && matches!(call.kind, CallKind::Program | CallKind::Files)
             };

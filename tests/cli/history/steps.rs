@@ -105,7 +105,7 @@ fn overlapping_lines_share_a_change_unless_one_writes_the_file() {
 
 #[test]
 fn a_call_that_is_denied_or_never_ends_owns_and_shares_nothing() {
-    for ending in ["Stop", "StopFailure", "UserPromptSubmit", "SessionEnd"] {
+    for ending in ["Stop", "StopFailure", "UserPromptSubmit"] {
         let repo = Sandbox::new();
         let [ant, bee] = ["ant", "bee"].map(|name| repo.agent(name));
         ant.denied("protected-path", "rm -r contracts");

@@ -327,14 +327,16 @@ fn an_undo_leaves_nobody_elses_commit_without_a_branch() {
 
 #[test]
 fn an_interrupt_ends_the_running_call_and_its_turn() {
-    let repo = Sandbox::guarded("");
-    let bot = repo.agent("bot");
-    turn(&bot, "good work", "echo good >> src/c.rs");
-    bot.prompt("bad work");
-    bot.begin_line("sed -i s/src/wreck/ src/b.rs && npm test");
-    repo.sh("sed -i s/src/wreck/ src/b.rs");
-    bot.event("Interrupt", &Value::Null);
-    assert_eq!(repo.sh("guard undo --turns 1 > /dev/null && git status -s"), " M src/c.rs");
+    for event in ["Interrupt", "SessionEnd"] {
+        let repo = Sandbox::guarded("");
+        let bot = repo.agent("bot");
+        turn(&bot, "good work", "echo good >> src/c.rs");
+        bot.prompt("bad work");
+        bot.begin_line("sed -i s/src/wreck/ src/b.rs && npm test");
+        repo.sh("sed -i s/src/wreck/ src/b.rs");
+        bot.event(event, &Value::Null);
+        assert_eq!(repo.sh("guard undo --turns 1 > /dev/null && git status -s"), " M src/c.rs");
+    }
 }
 
 #[test]
