@@ -117,7 +117,9 @@ impl Report {
 fn describe(error: &anyhow::Error) -> String {
     let message = format!("{error:#}");
     // Git's errors arrive as text. On macOS a sandbox answers "not permitted".
-    let is_barred = ["Read-only file system", "Operation not permitted"].iter().any(|cause| message.contains(cause));
+    let is_barred = ["Read-only file system", "Operation not permitted", "readonly database"]
+        .iter()
+        .any(|cause| message.contains(cause));
     match environment::host_shell().filter(|_| is_barred) {
         Some(shell) => format!(
             "{message}\nThe agent's sandbox seems to keep the git directory read-only, and guard must write there. {}",
