@@ -4,11 +4,12 @@ An editable install in an environment outside the repository names the real tree
 hook. Python runs this module after it has read those.
 """
 
+from __future__ import annotations
+
 import importlib.machinery
 import importlib.util
 import os
 import sys
-from typing import List, Optional
 
 HERE = os.path.dirname(os.path.abspath(__file__))
 REAL, COPY = (os.readlink(os.path.join(HERE, name)) for name in ("real", "copy"))
@@ -31,8 +32,8 @@ class Finder:
 
     @classmethod
     def find_spec(
-        cls, name: str, path: Optional[List[str]] = None, target: object = None
-    ) -> Optional[importlib.machinery.ModuleSpec]:
+        cls, name: str, path: list[str] | None = None, target: object = None
+    ) -> importlib.machinery.ModuleSpec | None:
         later = [finder for finder in sys.meta_path[sys.meta_path.index(cls) + 1 :] if hasattr(finder, "find_spec")]
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in later)), None)
         if spec is None or not spec.has_location or moved(spec.origin) == spec.origin:
