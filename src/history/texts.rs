@@ -67,11 +67,10 @@ impl History<'_> {
         })
     }
 
-    /// A file as the last scan found it. `None` where it is not followed by line.
+    /// The bytes of a file as the last scan found it. `None` for one that is gone, ignored or too large.
     pub fn recorded_text(&self, path: &RepoPath) -> Result<Option<Vec<u8>>> {
-        let Some(file) = self.store.file(self.worktree, path)?.filter(|file| !file.is_passing) else { return Ok(None) };
-        let texts = self.texts(Versions { path, now: file.version.as_ref(), head: file.head.as_ref() })?;
-        Ok(texts.map(|[_, text]| text))
+        let version = self.store.file(self.worktree, path)?.filter(|file| !file.is_passing).and_then(|it| it.version);
+        version.map_or(Ok(None), |version| self.text(path, &version))
     }
 
     /// A file on disk. One that git would filter comes as it is.

@@ -6,28 +6,28 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::Share;
-use crate::history::{Authors, History, Versions};
+use crate::history::{Authors, History};
 use crate::model::RepoPath;
 
-/// The lines of some files, all together.
-#[derive(Default)]
-struct Pool(HashSet<Vec<u8>>);
+type Texts<'a> = Vec<(&'a RepoPath, Vec<u8>)>;
 
-impl Pool {
-    fn add(&mut self, text: &[u8]) {
-        self.0.extend(text.lines().map(<[u8]>::to_vec));
+/// The lines of some files, all together.
+struct Pool<'a>(HashSet<&'a [u8]>);
+
+impl<'a> Pool<'a> {
+    fn of(files: &'a Texts, is_wanted: impl Fn(&RepoPath) -> bool) -> Self {
+        Self(files.iter().filter(|(path, _)| is_wanted(path)).flat_map(|(_, text)| text.lines()).collect())
     }
 
-    /// Whether it has most of the text's lines, and more of them than its rival.
-    fn explains(&self, text: &[u8], rival: &Self) -> bool {
-        let count = |pool: &Self| text.lines().filter(|line| pool.0.contains(*line)).count();
-        2 * count(self) > text.lines().count() && count(self) > count(rival)
+    /// Whether it has more than so many quarters of the text's different lines, and more of them than its rival.
+    fn explains(&self, text: &[u8], quarters: usize, rival: &Self) -> bool {
+        let lines: HashSet<_> = text.lines().collect();
+        let count = |pool: &Self| lines.iter().filter(|line| pool.0.contains(**line)).count();
+        4 * count(self) > quarters * lines.len() && count(self) > count(rival)
     }
 }
 
-/// A deletion waits for a new file that has its lines and is blocked. A new file waits for someone else's deletion of
-/// the file whose lines it has, unless the share `may_take` that too. `owners` has the uncommitted files that were
-/// asked about.
+/// `owners` has the uncommitted files that were asked about. `may_take` says whose deletion can join the share.
 pub fn keep_renames_whole(
     history: &History,
     owners: &BTreeMap<RepoPath, Authors>,
@@ -42,40 +42,52 @@ pub fn keep_renames_whole(
     }
     let in_head = history.versions_at(repo.head()?.as_ref(), owners.keys())?;
     history.learn_conversions(owners.keys())?;
-    let text = |path: &RepoPath| anyhow::Ok(history.recorded_text(path)?.unwrap_or_default());
-    let ([mut going, mut waiting, mut others], mut blockers) = (<[Pool; 3]>::default(), Authors::default());
+    let (mut old, mut new) = (Texts::new(), Texts::new());
+    for (path, version) in missing.into_iter().filter_map(|path| Some((path, in_head.get(path)?))) {
+        old.extend(history.text(path, version)?.map(|text| (path, text)));
+    }
     for path in owners.keys().filter(|path| !in_head.contains_key(*path)) {
-        match shares.get(path) {
-            Some(Share::Blocked(by)) => {
-                waiting.add(&text(path)?);
-                blockers = blockers.and(by);
-            }
-            Some(Share::Whole | Share::Part(_)) => going.add(&text(path)?),
-            Some(Share::Doubtful) | None => others.add(&text(path)?),
-        }
+        new.extend(history.recorded_text(path)?.map(|text| (path, text)));
     }
-    let (mut left_behind, mut deleters) = (Pool::default(), Authors::default());
-    for path in missing {
-        let texts = history.texts(Versions { path, now: None, head: in_head.get(path) })?;
-        let Some([old, _]) = texts else { continue };
-        match shares.get(path) {
-            Some(Share::Whole) if waiting.explains(&old, &going) => {
-                shares.insert(path.clone(), Share::Blocked(blockers.clone()));
-            }
-            None if going.explains(&old, &others) && may_take(&owners[path]) => {
-                shares.insert(path.clone(), Share::Whole);
-            }
-            None if going.explains(&old, &others) => {
-                left_behind.add(&old);
-                deleters = deleters.and(&owners[path]);
-            }
-            _ => {}
-        }
-    }
-    for (path, share) in shares.iter_mut().filter(|(path, _)| !deleters.is_empty() && !in_head.contains_key(*path)) {
-        if matches!(share, Share::Whole | Share::Part(_)) && left_behind.explains(&text(path)?, &Pool::default()) {
-            *share = Share::Blocked(deleters.clone());
-        }
-    }
+    hold_new_names([&old, &new], owners, may_take, shares);
+    hold_old_names([&old, &new], shares);
     Ok(())
+}
+
+fn is_going(shares: &BTreeMap<RepoPath, Share>, path: &RepoPath) -> bool {
+    matches!(shares.get(path), Some(Share::Whole | Share::Part(_)))
+}
+
+/// A new file waits for someone else's deletion of the file that it nearly is. Files of one project have many lines
+/// in common, and a copy does less harm than a deletion, so this asks for more.
+fn hold_new_names(
+    [old, new]: [&Texts; 2],
+    owners: &BTreeMap<RepoPath, Authors>,
+    may_take: impl Fn(&Authors) -> bool,
+    shares: &mut BTreeMap<RepoPath, Share>,
+) {
+    let [going, staying] = [true, false].map(|goes| Pool::of(new, |path| is_going(shares, path) == goes));
+    let renamed = old.iter().filter(|(path, text)| !shares.contains_key(*path) && going.explains(text, 3, &staying));
+    let (taken, left): (HashSet<_>, HashSet<_>) = renamed.map(|(path, _)| *path).partition(|it| may_take(&owners[*it]));
+    shares.extend(taken.into_iter().map(|path| (path.clone(), Share::Whole)));
+    let deleters: Authors = left.iter().map(|path| &owners[*path]).collect();
+    let (left, own) = (Pool::of(old, |path| left.contains(path)), Pool::of(old, |path| shares.contains_key(path)));
+    for (path, text) in new {
+        if is_going(shares, path) && left.explains(text, 2, &own) {
+            shares.insert((*path).clone(), Share::Blocked(deleters.clone()));
+        }
+    }
+}
+
+/// A deletion waits for a new file that is blocked, if that has most of its lines.
+fn hold_old_names([old, new]: [&Texts; 2], shares: &mut BTreeMap<RepoPath, Share>) {
+    let blockers_of = |path: &RepoPath| if let Share::Blocked(by) = shares.get(path)? { Some(by) } else { None };
+    let blockers: Authors = new.iter().filter_map(|(path, _)| blockers_of(path)).collect();
+    let waiting = Pool::of(new, |path| blockers_of(path).is_some());
+    let going = Pool::of(new, |path| is_going(shares, path));
+    for (path, text) in old {
+        if matches!(shares.get(*path), Some(Share::Whole)) && waiting.explains(text, 2, &going) {
+            shares.insert((*path).clone(), Share::Blocked(blockers.clone()));
+        }
+    }
 }

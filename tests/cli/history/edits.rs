@@ -65,6 +65,19 @@ fn a_rename_is_never_committed_as_a_copy() {
 }
 
 #[test]
+fn a_colleagues_deletion_of_a_similar_file_holds_up_no_rename() {
+    let repo = Sandbox::guarded("");
+    for name in ["one", "two"] {
+        repo.write(name, format!("{FUNCTIONS}{FUNCTIONS}// {name}\n"));
+    }
+    repo.sh("git add one two; git commit -qm similar");
+    repo.agent("ant").bash("rm one");
+    repo.agent("bee").bash("mv two three");
+    repo.sh("guard commit --by bee -m rename");
+    assert_eq!(repo.sh("git status --short"), " D one");
+}
+
+#[test]
 fn lines_keep_their_author_when_a_file_tool_is_the_first_to_see_a_rename() {
     let repo = Sandbox::guarded("");
     repo.agent("ant").change("src/a.rs", 10);
