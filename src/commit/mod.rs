@@ -124,12 +124,15 @@ fn attempt(repo: &Repo, turn: &Lock, head: Option<&ObjectId>, order: &Order, asi
 
     let has_hooks = project_hooks::exist(repo, &project_hooks::OF_COMMIT)?;
     let in_checkout = has_hooks.then(|| aside.set_up(&private)).transpose()?;
-    let Some(paused) = private.start(order.message, turn, in_checkout)? else {
+    let Some(mut paused) = private.start(order.message, turn, in_checkout)? else {
         if has_hooks && private.ended_in_order()? {
             aside.carry_back(head, &[])?;
         }
         return Ok(Outcome::StoppedByGit);
     };
+    if has_hooks && project_hooks::exist(repo, &["prepare-commit-msg"])? {
+        paused.take_edited_message()?;
+    }
     let (fixed, by_hooks) = if has_hooks {
         (private.view.staged_against(head)?, aside.staged_by_hooks(&private)?)
     } else {

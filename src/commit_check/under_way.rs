@@ -1,7 +1,10 @@
 //! One commit at a time in a worktree. Git passes every commit's message through the same file, so a second commit
 //! would replace the message of the first. One of the two would fail in any case, on finding that HEAD has moved.
+//!
+//! A `guard commit` gives way to a plain commit, since it can try again and keeps a copy of its message.
 
-use std::fs;
+use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
@@ -12,7 +15,9 @@ use crate::model::ObjectId;
 use crate::platform::process::Process;
 use crate::platform::store::{StateFile, Stored};
 
-/// The latest `git commit` to have reached guard's hooks.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// The latest plain `git commit` to have reached guard's hooks.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 struct UnderWay {
     process: u32,
@@ -36,15 +41,16 @@ pub fn keep_message_apart(repo: &Repo, has_message: bool) -> Result<()> {
     let commits: Vec<_> = Process::ancestors().filter(is_commit).map(|process| process.id).collect();
     let Some(&process) = commits.first() else { return Ok(()) };
     let (file, head) = (repo.git_dir().join("COMMIT_EDITMSG"), repo.head()?);
+    let message = fs::read_to_string(&file).ok().filter(|_| has_message);
+    let is_running = |id| Process::with_id(id).is_some_and(|process| is_commit(&process));
     let mut other = None;
     // State that cannot be written is no reason to stop a commit.
     let _ = StateFile::at(repo.worktree_state_dir().join("commit-under-way.json")).update_or_reset(
         |latest: &mut UnderWay| {
-            let is_running = || Process::with_id(latest.process).is_some_and(|process| is_commit(&process));
-            if latest.head == head && !commits.contains(&latest.process) && is_running() {
+            if latest.head == head && !commits.contains(&latest.process) && is_running(latest.process) {
                 other = Some(latest.clone());
-            } else {
-                *latest = UnderWay { process, head, message: fs::read_to_string(&file).ok().filter(|_| has_message) };
+            } else if !repo.is_in_private_commit() {
+                *latest = UnderWay { process, head, message: message.clone() };
             }
             Ok(())
         },
@@ -53,6 +59,13 @@ pub fn keep_message_apart(repo: &Repo, has_message: bool) -> Result<()> {
     // A commit that skipped the first hook has already written over it.
     if let Some(message) = other.message.filter(|_| has_message) {
         fs::write(&file, message)?;
+    }
+    let started = Instant::now();
+    while repo.is_in_private_commit() && started.elapsed() < PATIENCE {
+        if !is_running(other.process) {
+            return Ok(message.map_or(Ok(()), |own| fs::write(&file, own))?);
+        }
+        thread::sleep(Duration::from_millis(10));
     }
     bail!("another commit is under way in this worktree, as process {}; commit again once it has ended", other.process)
 }

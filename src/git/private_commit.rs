@@ -62,7 +62,7 @@ pub struct Paused<'a> {
     child: Child,
     /// One end of a socket pair, used as a file because agents' sandboxes forbid the calls that are for sockets.
     handshake: Option<File>,
-    /// The file that holds the message, and what it held when git stopped.
+    /// The file through which all commits pass their messages, and this one's.
     message: (PathBuf, Vec<u8>),
 }
 
@@ -152,7 +152,7 @@ impl PrivateCommit {
         if signal? == 0 {
             return Ok(None);
         }
-        paused.message.1 = fs::read(&paused.message.0).context("cannot read the commit message")?;
+        paused.message.1 = fs::read(self.message_file())?;
         Ok(Some(paused))
     }
 
@@ -189,6 +189,12 @@ impl PrivateCommit {
 }
 
 impl Paused<'_> {
+    /// Takes the message as a hook has left it.
+    pub fn take_edited_message(&mut self) -> Result<()> {
+        self.message.1 = fs::read(&self.message.0).context("cannot read the commit message")?;
+        Ok(())
+    }
+
     /// Lets git commit, and then gives the real index these entries. False if git made no commit.
     pub fn finish<'p>(mut self, entries: impl IntoIterator<Item = (&'p RepoPath, Option<&'p Entry>)>) -> Result<bool> {
         let (directory, entries) = (self.commit.directory.path(), Vec::from_iter(entries));
@@ -197,7 +203,7 @@ impl Paused<'_> {
             nul_terminated(entries.iter().filter_map(|(path, entry)| entry.and(Some(*path)))),
         )?;
         fs::write(directory.join("entries"), self.commit.view.index_info(entries)?)?;
-        // During a test, someone may have tried a plain commit.
+        // Someone may have begun a plain commit meanwhile.
         let (file, message) = &self.message;
         if fs::read(file).ok().as_ref() != Some(message) {
             fs::write(file, message).context("cannot write the commit message")?;

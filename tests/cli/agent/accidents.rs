@@ -135,6 +135,16 @@ fn a_commit_keeps_its_message_when_another_begins() {
 }
 
 #[test]
+fn a_guard_commit_gives_way_to_a_persons_and_each_keeps_its_message() {
+    let repo = Sandbox::guarded("");
+    repo.sh("echo x | tee -a src/a.rs >> src/b.rs
+        guard commit -m agent src/a.rs --test \"touch ~/testing; until [ -e ~/go ]; do sleep 0.05; done\" &
+        until [ -e ~/testing ] || ! kill -0 $!; do sleep 0.05; done
+        git commit -qm person src/b.rs || true; touch ~/go; wait $!");
+    assert_eq!(repo.sh("git log -2 --format=%s --name-only"), "agent\n\nsrc/a.rs\nperson\n\nsrc/b.rs");
+}
+
+#[test]
 fn without_its_history_guard_lets_an_agent_commit_only_through_guard() {
     let repo = Sandbox::guarded("");
     let bot = repo.agent("bot");
