@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::io;
 use std::path::Path;
 use std::thread;
 use std::time::Duration;
@@ -51,6 +52,7 @@ impl<'a> Filling<'a> {
         if root.join(".mypy_cache").exists() {
             await_later_second_than(&record);
         }
+        await_next_tick(&record.with_file_name("clock"))?;
         self.add_repository(self.top, &RepoPath::default(), tree)?;
 
         // Without the record, everything is copied again.
@@ -130,13 +132,10 @@ impl<'a> Filling<'a> {
         let status = repo.status(&[], true)?;
         let mut hook_places = HashSet::from([RepoPath::new(".husky")]);
         if self.is_for_hooks {
-            let named = repo
-                .settings()?
-                .clone()
-                .into_iter()
-                .filter(|(key, _)| HOOK_DIRECTORIES.iter().any(|it| it.as_bytes() == key));
-            hook_places
-                .extend(named.filter_map(|(_, path)| RepoPath::default().join(&path)).filter(|it| !it.is_root()));
+            let settings = repo.settings()?;
+            let named = settings.iter().filter(|(key, _)| HOOK_DIRECTORIES.iter().any(|it| it.as_bytes() == *key));
+            let places = named.filter_map(|(_, path)| RepoPath::default().join(path));
+            hook_places.extend(places.filter(|it| !it.is_root()));
         }
         let is_for_a_hook = |path: &RepoPath| {
             self.is_for_hooks && (path.is_within(&hook_places) || path.as_bytes().contains_str("lefthook"))
@@ -149,6 +148,17 @@ impl<'a> Filling<'a> {
         }
         Ok(paths)
     }
+}
+
+/// Make and cargo rebuild only for a source that is newer than the last build, and the file system's clock is coarse.
+/// `clock` is a file to read it by.
+fn await_next_tick(clock: &Path) -> io::Result<()> {
+    let now = || fs::write(clock, "\n").and_then(|()| clock.metadata()?.modified());
+    let start = now()?;
+    while now()? == start {
+        thread::sleep(Duration::from_millis(1));
+    }
+    Ok(())
 }
 
 /// Mypy knows a source by its size and the second in which it was written.

@@ -78,7 +78,10 @@ fn a_build_is_stale_for_sources_and_fresh_for_dependencies() {
     repo.sh("touch -t 200101010000 target/dependency && touch -t 200201010000 target/built && cp src/a.rs target/a");
     let command = "test target/built -nt target/dependency || exit 127
         if test src/a.rs -nt target/a; then cp src/a.rs target/a; fi; grep -q fix target/a";
-    prove(&repo, "done", command, "");
+    // Only some trials end within the tick of the file system's clock in which the next one's sources are written.
+    for _ in 0..10 {
+        prove(&repo, "done", command, "");
+    }
 }
 
 #[test]
