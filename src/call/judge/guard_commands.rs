@@ -1,4 +1,4 @@
-//! Guard's own subcommands, and the commands that they run in a private checkout.
+//! Guard's own subcommands, and the commands that they run.
 
 use std::path::PathBuf;
 
@@ -9,12 +9,12 @@ use crate::arguments::{GuardLine, Judged, Land};
 use crate::command_check::action::{Action, GuardCall, Kind};
 use crate::model::{RepoPath, text};
 use crate::platform::paths;
-use crate::shell::{Command, Directory, Instruction};
+use crate::shell::{Command, Directory, Instruction, Options};
 use crate::tool_call::programs;
 
 impl Judge<'_> {
     pub(super) fn guard(&mut self, command: &Command) -> Result<()> {
-        let Some(line) = GuardLine::read(&command.arguments()) else { return Ok(()) };
+        let Some(line) = GuardLine::read(&command.arguments()) else { return self.in_place(command) };
         let none = Vec::new();
         let (named, deleted) = match &line.subcommand {
             Judged::Commit(commit) => (&commit.files, &commit.delete),
@@ -46,6 +46,19 @@ impl Judge<'_> {
         let call = GuardCall { paths, deletions: deleted.iter().filter_map(place).collect(), line, directory };
         let action = Action { kind: Kind::Guard(Box::new(call)), touches: Vec::new(), label, plain_form: None };
         self.act(index, action, command.certain)
+    }
+
+    /// The command of `guard run` or `guard review run`. Their other options have no bearing on it, and may be unknown.
+    fn in_place(&mut self, launch: &Command) -> Result<()> {
+        let words = launch.arguments();
+        let Some(dashes) = words.iter().position(|word| word == b"--") else { return Ok(()) };
+        let options = Options::parse(&words[..dashes], "C agent format");
+        if options.operands.iter().find(|word| *word != b"review").is_none_or(|word| word != b"run") {
+            return Ok(());
+        }
+        let directory = launch.directory.enter(options.value("C").unwrap_or(b"."));
+        let script = text::shell_words(&words[dashes + 1..]);
+        self.steps(launch.hands_over(script.as_bytes(), &[], directory, &self.caller.shell)?)
     }
 
     /// The script runs outside the worktree, which it reaches only by absolute paths and through linked ones.

@@ -50,6 +50,24 @@ fn a_command_in_a_private_checkout_reaches_only_linked_and_absolute_paths() {
 }
 
 #[test]
+fn the_command_of_a_run_or_a_review_is_judged_where_it_runs() {
+    let repo = Sandbox::new();
+    repo.sh(DIRTY);
+    let caught = [
+        "guard run -- git reset --hard",
+        "guard run --timeout $limit --task $task -- sh -c 'git checkout .'",
+        "cd ~ && guard run --agent other -C repo -- rm -r src",
+        "guard review run --reviewer one src -- git stash",
+    ];
+    let allowed = [
+        "guard run --task task.toml -- claude -p 'Never run git reset --hard'",
+        "guard review run --reviewer one -- gemini",
+        "guard review check --author-model gpt-5 -- rm src",
+    ];
+    repo.sorts("--agent bot", "loses-work", &caught, &allowed);
+}
+
+#[test]
 fn an_agent_may_land_wherever_it_may_merge() {
     let mut repo = Sandbox::with_policy("[branches]\nprotect = ['main']\n[agents]\nverifiers = ['qa']\n");
     repo.sh("git worktree add -q ../wt");
