@@ -25,6 +25,7 @@ impl Judge<'_> {
         self.plan.add_arguments(&launch, &self.spelling);
         if !command.reads_only() {
             self.plan.enter(&launch.directory.path);
+            self.put_back_links(|_| true);
         }
         let is_on = |name: &str| launch.environment.get(name).is_some_and(|value| is_true(value));
         command.pathspec_mode = command.pathspec_mode.with_variables(is_on);

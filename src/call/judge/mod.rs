@@ -168,14 +168,21 @@ impl Judge<'_> {
             _ if self.refuses_wipe(&command)? => Ok(()),
             name => {
                 let touches = programs::touches(&command)?;
-                if name == "ln" {
-                    self.removed_links.clear();
-                }
                 self.plan.add_copies(&command, &touches);
-                let name = if command.has_unusual_search() { "find" } else { name };
-                self.files(&touches, &format!("`{}`", text::printable(name)), command.certain)
+                let label = if command.has_unusual_search() { "find" } else { name };
+                self.files(&touches, &format!("`{}`", text::printable(label)), command.certain)?;
+                if matches!(name, "cp" | "ln" | "mv" | "rsync") {
+                    let filled = || touches.iter().filter(|touch| !touch.effect.removes());
+                    self.put_back_links(|link| filled().any(|touch| touch.target.path().starts_with(link)));
+                }
+                Ok(())
             }
         }
+    }
+
+    /// For a command that may make removed symlinks again. Each is taken to lead where it did.
+    fn put_back_links(&mut self, may_be_back: impl Fn(&Path) -> bool) {
+        self.removed_links.retain(|link| !may_be_back(link) || self.made.contains(&paths::real_parent(link)));
     }
 
     /// The check for the worktree around a path, which need not exist.

@@ -475,3 +475,22 @@ fn the_hook_and_the_check_agree_on_a_protected_submodule() {
     repo.sorts("", "protected-path", &["git rm vendor/lib", "rm -rf vendor/lib"], &["git -C vendor/lib log"]);
     repo.exits(1, "git rm -q vendor/lib && guard check").says("error[protected-path]");
 }
+
+#[test]
+fn a_link_that_the_line_removes_leads_nowhere_until_it_is_made_again() {
+    let repo = Sandbox::new();
+    repo.sh("ln -s contracts link && ln -s contracts twin && ln -s contracts/1.txt one && git add . && git commit -qm links");
+    let caught = [
+        "rm link && ln -s contracts link && rm link/1.txt",
+        "rm link && cp -P twin link && rm link/1.txt",
+        "rm link && mv twin link && rm link/1.txt",
+        "rm link && git checkout link && rm link/1.txt",
+    ];
+    let allowed = [
+        "rm link && mkdir link && cp README.md link/ && echo own > link/1.txt",
+        "rm one && cp README.md copy && git status && echo own > one",
+        "rm one && cp README.md one",
+        "rm one && python3 render.py > one",
+    ];
+    repo.sorts("--agent bot", "protected-path", &caught, &allowed);
+}
