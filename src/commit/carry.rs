@@ -1,10 +1,8 @@
 //! Carries a change that was made elsewhere into the real files and the index, beside others' uncommitted lines.
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::os::unix::fs::MetadataExt;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::edits::merge;
 use crate::git::Repo;
@@ -45,7 +43,7 @@ impl Plan {
                 plan.files.insert(path.clone(), wanted);
                 continue;
             }
-            let found = read_file(repo, path)?;
+            let found = repo.read_file(path)?;
             let merged = match (old, &wanted, &found) {
                 _ if wanted == found => continue,
                 (Some(old), Some((mode, text)), Some((found_mode, found)))
@@ -85,17 +83,6 @@ impl Plan {
         }
         Ok(Carried { written, unwritten })
     }
-}
-
-fn read_file(repo: &Repo, path: &RepoPath) -> Result<Option<(Mode, Vec<u8>)>> {
-    let Some(found) = repo.look_at(path)?.filter(|_| repo.is_file_on_disk(path)) else { return Ok(None) };
-    let file = repo.on_disk(path);
-    let content = if found.is_symlink() {
-        fs::read_link(file).map(|target| target.into_os_string().into_encoded_bytes())
-    } else {
-        fs::read(file)
-    };
-    Ok(Mode::from_bits(found.mode()).zip(Some(content.with_context(|| format!("cannot read {path}"))?)))
 }
 
 /// What someone has staged, with the change added, so that their commit does not revert it. `None` if they clash.

@@ -108,12 +108,14 @@ fn with_texts(repo: &Repo, changes: Vec<Change>) -> Result<(Vec<Change>, Files)>
 
 /// Git does not hold a file that is only on disk.
 fn text_of(repo: &Repo, path: &RepoPath, entry: &Entry) -> Result<Vec<u8>> {
-    let (stored, on_disk) = (repo.blob(&entry.id), repo.on_disk(path));
-    if stored.is_ok() || repo.hash_on_disk([path])?.get(path) != Some(&entry.id) {
-        return stored.with_context(|| format!("cannot read {path}; if it has just changed, try again"));
+    if let Ok(stored) = repo.blob(&entry.id) {
+        return Ok(stored);
     }
-    let is_link = entry.mode == Mode::Symlink;
-    Ok(if is_link { fs::read_link(on_disk)?.into_os_string().into_encoded_bytes() } else { fs::read(on_disk)? })
+    let text = repo.read_file(path)?.map(|(_, text)| text);
+    let is_same = |text: &Vec<u8>| BlobHasher::id_of(&entry.id, text) == entry.id;
+    let is_same_once_converted = repo.hash_on_disk([path])?.get(path) == Some(&entry.id);
+    let text = text.filter(|text| is_same_once_converted || is_same(text));
+    text.with_context(|| format!("cannot read {path}; if it has just changed, try again"))
 }
 
 fn share_of(repo: &Repo, name: &AgentName, context: &Context) -> Result<(Vec<Change>, Files)> {

@@ -48,8 +48,10 @@ fn a_change_during_the_review_is_not_passed() {
 #[test]
 fn no_reviewer_gets_an_empty_patch() {
     let repo = staged(ONE_PASS);
-    repo.sh("git commit -qm edit && echo new > src/new.rs");
-    for (options, line) in [("--range HEAD~..HEAD", "+edit"), ("src", "+new"), ("README.md", "+README.md 1")] {
+    repo.sh("git commit -qm edit && echo new > src/new.rs && ln -s src/a.rs link");
+    for (options, line) in
+        [("--range HEAD~..HEAD", "+edit"), ("src", "+new"), ("README.md", "+README.md 1"), ("link", "+src/a.rs")]
+    {
         repo.sh(&format!(
             "{} && grep -qx '{line}' ~/asked && {OPEN} {options}",
             run(&repo, options, "VERDICT=pass", "")
