@@ -19,7 +19,8 @@ echo "$(basename "$0") $# $* $near $(cat) $(head -n 1 "$(dirname "$0")/../../REA
     repo.sh(&run_all);
     let expected = repo.ran();
     assert!(expected.starts_with("pre-commit 2 1 0 neighbour input README.md 1 prepare"), "{expected}");
-    repo.sh(&format!("guard init && guard init && {run_all}"));
+    repo.exits(0, &format!("guard init && guard init && {run_all}"))
+        .says("- kept the pre-commit hook as .git/hooks.before-guard/pre-commit, which runs after guard\n");
     assert_eq!(repo.ran(), expected);
     repo.assert_guarded();
     repo.sh("guard uninstall");
