@@ -1,6 +1,7 @@
 //! The arguments of the subcommands that run a command in a private checkout.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use clap::Args;
 
@@ -47,6 +48,12 @@ pub struct Land {
     /// A shell command that must pass on each merge; with it, edits that only touch are both kept
     #[arg(long, value_name = "COMMAND")]
     pub test: Option<String>,
+    /// A file or directory that the branches are meant to change, as for `guard check`
+    #[arg(long, value_name = "PATH")]
+    pub expect: Vec<PathBuf>,
+    /// A file or directory that they are meant to delete
+    #[arg(long, value_name = "PATH")]
+    pub expect_delete: Vec<PathBuf>,
     /// Remove the worktree and the branch of whatever has landed
     #[arg(long)]
     pub remove: bool,

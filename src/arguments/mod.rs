@@ -97,7 +97,7 @@ pub struct ForPeople {
 }
 
 // What a check judges, and against what. `guard unstage --rule` repeats it. A doc comment would become the help.
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct CheckScope {
     /// A file or directory that is meant to change; anything else is then unexpected
     #[arg(long, value_name = "PATH")]

@@ -1,16 +1,14 @@
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::{Context, Report, checking, findings, steps, style, trying, verify};
-use crate::arguments::Land;
+use super::{Context, Report, findings, steps, style, trying, verify};
+use crate::arguments::{CheckScope, Land};
 use crate::checkout::Trial;
 use crate::commit_check::{Approvals, Check};
 use crate::git::Repo;
 use crate::history::short_name;
 use crate::land::{self, Branch, Held, How, Landed, Landing, Order, Range, Removed};
 use crate::model::{Finding, RepoPath, text};
-use crate::ownership::Declaration;
-use crate::policy;
 
 const OUTPUT_LINES: usize = 20;
 const LINE_WIDTH: usize = 300;
@@ -36,7 +34,7 @@ pub fn run(args: &Land, context: &Context) -> Result<Report> {
         test: args.test.as_deref(),
         is_dry_run: args.dry_run,
         actor: steps::actor(context),
-        judge: &|range| judge(context, &repo, range),
+        judge: &|range| judge(args, context, &repo, range),
         progress: &|step| verify::show_step(&spinner, step),
     };
     let mut landing = Landing::begin(&repo, &order)?;
@@ -95,25 +93,18 @@ pub fn run(args: &Land, context: &Context) -> Result<Report> {
 }
 
 /// As `guard check --range` does.
-fn judge(context: &Context, repo: &Repo, range: &Range) -> Result<Vec<Finding>> {
-    let (policies, declared) = (
-        vec![policy::at_commit(repo, range.target)?],
-        Declaration::new(context.agent.as_ref(), Vec::new(), Vec::new())?,
-    );
-    let check = Check {
-        from_repository: true,
-        gates_range: range.needs_review,
-        ..checking::prepare(context, repo, Some(policies), declared)?
-    };
+fn judge(args: &Land, context: &Context, repo: &Repo, range: &Range) -> Result<Vec<Finding>> {
+    let scope =
+        CheckScope { expect: args.expect.clone(), expect_delete: args.expect_delete.clone(), ..Default::default() };
+    let check = Check { gates_range: range.needs_review, ..scope.prepare(context, repo, Some(range.target))? };
     Ok(check.range(repo, range.base, range.tip, &Approvals::default())?.findings)
 }
 
-/// A range's fix runs only where the branch is checked out, and its hints name options that a landing lacks.
+/// A range's fix runs only where the branch is checked out.
 fn fit_to_branch(finding: &mut Finding, repo: &Repo, branch: &Branch) {
     let there = branch.worktree.as_ref().filter(|_| finding.fix.contains(branch.tip.short()));
     let fix = there.map(|worktree| finding.fix.replacen(&repo.guard_command(), &worktree.guard_command(), 1));
     finding.fix = fix.unwrap_or_default();
-    finding.hint.take_if(|hint| hint.starts_with("add --"));
 }
 
 impl Held {
@@ -207,7 +198,9 @@ impl Setting<'_> {
             Held::Uncommitted(..) => "Land it once the work there is finished and committed.".to_owned(),
             Held::InTheWay(..) => "Commit that work first.".to_owned(),
             Held::Findings(_) => {
-                format!("{there}, mend what follows, and commit. Only a person may merge it as it is, with git.")
+                format!(
+                    "{there}, mend what follows, and commit. If it is meant, see below, or have a person merge it with git."
+                )
             }
             Held::Busy(_) => String::new(),
         }

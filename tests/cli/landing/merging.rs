@@ -133,15 +133,28 @@ fn what_cannot_be_landed_at_all_is_an_error_that_changes_nothing() {
     }
 }
 
-#[test]
-fn the_fix_for_a_refused_branch_runs_in_its_worktree() {
+/// The branch `tidy` deletes more files than may go undeclared.
+fn with_large_deletion() -> Sandbox {
     let repo = Sandbox::guarded("");
     repo.sh(
         "mkdir old && (cd old && touch $(seq 21)) && git add old && git -c core.hooksPath=/dev/null commit -qm old",
     );
     repo.branch("tidy", "git rm -qr old && echo more >> src/a.rs");
+    repo
+}
+
+#[test]
+fn a_large_deletion_lands_once_it_is_declared_as_the_hint_says() {
+    let repo = with_large_deletion();
+    assert_eq!(repo.land(1, "tidy")["branches"][0]["findings"][0]["hint"], "add --expect-delete old");
+    assert_eq!(repo.outcomes("tidy --expect-delete docs"), "tidy findings");
+    assert_eq!(repo.outcomes("tidy --expect-delete old"), "tidy landed");
+}
+
+#[test]
+fn the_fix_for_a_refused_branch_runs_in_its_worktree() {
+    let repo = with_large_deletion();
     let finding = &repo.land(1, "tidy")["branches"][0]["findings"][0];
-    assert!(finding["hint"].is_null(), "{finding}");
     repo.sh(finding["fix"].as_str().unwrap());
     repo.sh("git -C ../tidy -c core.hooksPath=/dev/null commit -qm 'Keep the old files'");
     assert_eq!(repo.outcomes("tidy"), "tidy landed");
