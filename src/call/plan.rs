@@ -209,11 +209,7 @@ impl Plan {
     /// The part that the history of one worktree keeps with the call.
     pub fn within(&self, repo: &Repo) -> Result<Planned> {
         let (mut writes, mut destroys) = (BTreeMap::<_, Vec<_>>::new(), self.destroyed_in(repo));
-        let is_in_view = |path: &RepoPath| {
-            let is_tracked =
-                || anyhow::Ok(repo.head()?.map(|head| repo.entry_at(&head, path)).transpose()?.flatten().is_some());
-            anyhow::Ok(!repo.is_ignored(path)? || is_tracked()?)
-        };
+        let is_in_view = |path: &RepoPath| anyhow::Ok(!repo.is_ignored(path)? || repo.entry_in_head(path)?.is_some());
         for (path, writing) in &self.writes {
             let Some(path) = inside(repo, path) else { continue };
             let write = match writing {

@@ -58,7 +58,7 @@ impl Occasion<'_> {
         let Some(history) = History::begin(repo, Some(self.deadline()))? else { return Ok(Scanned::default()) };
         let mut planned = plan.within(repo)?;
         let others = reached.iter().filter(|other| other.common_dir() != repo.common_dir());
-        planned.elsewhere = others.map(|other| text::git_quoted(other.root().as_os_str().as_encoded_bytes())).collect();
+        planned.elsewhere = others.map(|other| text::quoted_path(other.root())).collect();
         let kind = if matches!(call.request, Request::Files(_)) { CallKind::Files } else { CallKind::Program };
         let (command, started) = (plan::title(&call.request, self.home), self.caller.now);
         let call = Call { key: self.key(call), agent: self.agent.clone(), command, kind, plan: planned, started };

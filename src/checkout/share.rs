@@ -106,11 +106,7 @@ pub fn nobody() -> AgentName {
 /// Each uncommitted path at or below the places, with what HEAD holds there.
 pub fn uncommitted(repo: &Repo, places: &[RepoPath]) -> Result<BTreeMap<RepoPath, Option<Entry>>> {
     let mut all = BTreeMap::<_, Option<Entry>>::new();
-    for file in repo
-        .uncommitted(&[])?
-        .into_iter()
-        .filter(|it| places.is_empty() || places.iter().any(|place| place.contains(&it.path)))
-    {
+    for file in repo.uncommitted(&[])?.into_iter().filter(|it| it.path.is_selected_by(places)) {
         // A path that is in HEAD and untracked comes twice.
         let head = all.entry(file.path).or_default();
         *head = head.take().or(file.head.filter(|_| !file.is_repository));

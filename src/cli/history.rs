@@ -92,8 +92,7 @@ impl Args {
         };
         let has_more = found.len() > limit;
         found.truncate(limit);
-        let is_wanted =
-            |change: &StepChange| paths.is_empty() || paths.iter().any(|place| place.contains(&change.path));
+        let is_wanted = |change: &StepChange| change.path.is_selected_by(&paths);
         if context.format == Format::Json {
             let listed = found.iter().map(|step| steps::as_json(&history, step, &step.changes(), self.patch));
             return Ok(report.field("steps", listed.collect::<Vec<_>>()).field("more", has_more));

@@ -31,7 +31,7 @@ impl Args {
         }
         let agent = context.named_agent()?;
         let paths = repo.path_arguments(&self.paths)?;
-        let is_chosen = |claim: &Claim| paths.is_empty() || paths.iter().any(|path| path.contains(&claim.path));
+        let is_chosen = |claim: &Claim| claim.path.is_selected_by(&paths);
         let released = claims::release(&repo, agent, context.now, is_chosen)?;
         let mut report = Report::passed().out(format!("Released {}.", count(released.len(), "claim")));
         let remaining = Claims::load(&repo, context.now)?;

@@ -33,7 +33,7 @@ fn file(repo: &Repo) -> StateFile<BTreeMap<String, Note>> {
 }
 
 fn key(root: &Path) -> String {
-    text::git_quoted(root.as_os_str().as_encoded_bytes())
+    text::quoted_path(root)
 }
 
 /// Notes that an agent is about to make worktrees with these roots.

@@ -88,8 +88,7 @@ impl<'a> Aside<'a> {
         let is_only_staged = |it: &&Change| it.edit().is_some() && Change::find(&on_disk, &it.path).is_none();
         let mut changes: Vec<_> = on_disk.iter().chain(staged.iter().filter(is_only_staged)).collect();
         // A hook that is cut short while it has work set aside leaves files as they are in HEAD.
-        let paths = changes.iter().map(|change| &change.path);
-        let in_head = head.map(|head| repo.entries_at(head, paths)).transpose()?.unwrap_or_default();
+        let in_head = repo.entries_at(head, changes.iter().map(|change| &change.path))?;
         changes.retain(|change| {
             let is_submodule = change.old.iter().chain(&change.new).any(|entry| entry.mode == Mode::Gitlink);
             change.new.as_ref() != in_head.get(&change.path) && !is_submodule

@@ -29,7 +29,7 @@ impl Mine {
     pub fn find(authorship: &Authorship, taker: &Taker, is_given: impl Fn(&RepoPath) -> bool) -> Result<Self> {
         let repo = authorship.history.repo;
         let uncommitted = uncommitted(repo, &[])?;
-        let staged = repo.staged_without_renames(repo.head()?.as_ref())?;
+        let staged = repo.staged_changes()?;
         let shares = authorship.shares(taker, uncommitted.keys().filter(|it| !is_given(it)).cloned())?;
         let journal = Journal::load(repo, &staged, Timestamp::now())?;
         let mut mine = Self { left: Self::left_of(&shares), ..Self::default() };

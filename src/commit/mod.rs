@@ -181,7 +181,7 @@ fn index_entries(
     committed: &[Change],
     by_hooks: &[Change],
 ) -> Result<BTreeMap<RepoPath, Option<Entry>>> {
-    let in_head = head.map(|head| repo.entries_at(head, named)).transpose()?.unwrap_or_default();
+    let in_head = repo.entries_at(head, named)?;
     let mut entries: BTreeMap<_, _> = named.iter().map(|path| (path.clone(), in_head.get(path).cloned())).collect();
     let is_requested = |path: &RepoPath| request.shares.contains_key(path) || entries.contains_key(path);
     let mut others = if by_hooks.is_empty() { Vec::new() } else { repo.staged_without_renames(head)? };
@@ -218,7 +218,7 @@ pub fn obstacle(repo: &Repo) -> Result<Option<String>> {
 
 fn paths_to_stage(view: &Repo, head: Option<&ObjectId>, request: &Request) -> Result<Vec<RepoPath>> {
     let named = request.files.iter().chain(&request.deletions);
-    let committed = head.map(|head| view.entries_at(head, named)).transpose()?.unwrap_or_default();
+    let committed = view.entries_at(head, named)?;
     for file in &request.files {
         let on_disk = view.on_disk(file).symlink_metadata().ok();
         let is_submodule = view.on_disk(file).join(".git").exists();

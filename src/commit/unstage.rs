@@ -48,8 +48,7 @@ pub fn unstage(repo: &Repo, request: &Request, description: &Description) -> Res
     let stamps: Vec<_> = changes.iter().map(|change| OnDisk::stamp_at(repo, &change.path)).collect();
     let edited =
         repo.differing_on_disk(changes.iter().filter_map(|change| Some((&change.path, change.new.as_ref()?))))?;
-    let committed = head.as_ref().map(|head| repo.entries_at(head, changes.iter().map(|change| &change.path)));
-    let committed = committed.transpose()?.unwrap_or_default();
+    let committed = repo.entries_at(head.as_ref(), changes.iter().map(|change| &change.path))?;
     let is_committed = |change: &Change| committed.get(&change.path) == change.new.as_ref();
 
     let is_only_in_index = |change: &Change| edited.contains(&change.path) && !is_committed(change);

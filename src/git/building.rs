@@ -58,7 +58,7 @@ impl Repo {
                 Source::Text(mode, content) => {
                     let draft = workspace.path().join(texts.len().to_string());
                     fs::write(&draft, content)?;
-                    drafts += &(text::git_quoted(draft.as_os_str().as_encoded_bytes()) + "\n");
+                    drafts += &(text::quoted_path(&draft) + "\n");
                     texts.push((path, *mode));
                 }
             }

@@ -35,6 +35,11 @@ impl Repo {
         self.read_index(base, Renames::Paired)
     }
 
+    /// Against HEAD, without renames.
+    pub fn staged_changes(&self) -> Result<Vec<Change>> {
+        self.staged_without_renames(self.head()?.as_ref())
+    }
+
     pub fn staged_without_renames(&self, base: Option<&ObjectId>) -> Result<Vec<Change>> {
         Ok(self.staged_and_unmerged(base)?.changes)
     }

@@ -96,7 +96,7 @@ impl Repo {
     /// The commit of each line of a file on disk that has one, by the line's number from 1.
     pub fn commits_of_lines(&self, path: &RepoPath) -> Result<HashMap<usize, ObjectId>> {
         let mut commits = HashMap::new();
-        if self.head()?.map(|head| self.entry_at(&head, path)).transpose()?.flatten().is_none() {
+        if self.entry_in_head(path)?.is_none() {
             return Ok(commits);
         }
         let blame = self.git(["blame", "--porcelain", "--no-textconv", "--"]).args([path.as_path()]).output()?;

@@ -220,7 +220,7 @@ impl Repo {
         let mut git = git.env("GIT_DIR", &self.git_dir).env("GIT_INDEX_FILE", &self.index);
         if let Some(private) = self.kept.private_objects.get() {
             // Without quotes, a colon would part two paths.
-            let path = text::git_quoted(private.path().as_os_str().as_encoded_bytes());
+            let path = text::quoted_path(private.path());
             let quoted = if path.starts_with('"') { path } else { format!("\"{path}\"") };
             git = git.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", quoted);
         }

@@ -122,12 +122,17 @@ impl Repo {
         Ok(self.entries_at(commit, [path])?.remove(path))
     }
 
-    /// The files and directories that a commit holds at those of `paths` that it has.
-    pub fn entries_at<'a>(
+    pub fn entry_in_head(&self, path: &RepoPath) -> Result<Option<Entry>> {
+        Ok(self.entries_at(self.head()?.as_ref(), [path])?.remove(path))
+    }
+
+    /// The files and directories that a commit holds at those of `paths` that it has. No commit holds none.
+    pub fn entries_at<'a, 'c>(
         &self,
-        commit: &ObjectId,
+        commit: impl Into<Option<&'c ObjectId>>,
         paths: impl IntoIterator<Item = &'a RepoPath>,
     ) -> Result<HashMap<&'a RepoPath, Entry>> {
+        let Some(commit) = commit.into() else { return Ok(HashMap::new()) };
         let found = PathQuery::new(paths).advance(self, &self.commit(commit)?.tree)?;
         Ok(found.into_iter().filter_map(|(path, entry)| Some((path, entry?))).collect())
     }

@@ -131,7 +131,7 @@ impl<'a> Notices<'a> {
             let (paths, root): (Vec<_>, _) =
                 (own.map(|(path, _)| path).collect(), self.history.store.root_of(worktree)?);
             if !paths.is_empty() && Repo::containing(&root)?.is_some() {
-                let root = text::git_quoted(root.as_os_str().as_encoded_bytes());
+                let root = text::quoted_path(&root);
                 self.history
                     .store
                     .write(|| self.leave(&parent, &Notice::Left { subagent: subagent.clone(), root, paths }))?;

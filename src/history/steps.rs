@@ -50,8 +50,7 @@ impl History<'_> {
     /// The latest first, for as long as `visit` asks for more.
     pub fn visit_steps(&self, query: &Query, mut visit: impl FnMut(Step) -> bool) -> Result<()> {
         let calls = self.calls(None)?;
-        let is_wanted =
-            |path: &RepoPath| query.paths.is_empty() || query.paths.iter().any(|place| place.contains(path));
+        let is_wanted = |path: &RepoPath| path.is_selected_by(query.paths);
         // A step can be added to for as long as its call runs, so one that is too old may hide a later one.
         let mut too_old = 0;
         let mut before = i64::MAX;

@@ -46,7 +46,7 @@ pub struct Setting(pub PathBuf);
 
 impl From<Setting> for String {
     fn from(setting: Setting) -> Self {
-        text::git_quoted(setting.0.as_os_str().as_encoded_bytes())
+        text::quoted_path(&setting.0)
     }
 }
 

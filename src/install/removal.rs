@@ -90,7 +90,7 @@ fn dirs<'a>(worktrees: &'a [Repo], record: &Record) -> Result<Vec<HooksDirectory
 fn may_edit(repo: &Repo, worktree: &Repo, file: &Path) -> Result<bool> {
     let is_elsewhere = worktree.root() != repo.root() && file.is_file();
     let Some(path) = worktree.relative(file).filter(|_| is_elsewhere) else { return Ok(true) };
-    let Some(entry) = worktree.head()?.map_or(Ok(None), |head| worktree.entry_at(&head, &path))? else {
+    let Some(entry) = worktree.entry_in_head(&path)? else {
         return Ok(true);
     };
     Ok(Some(worktree.blob(&entry.id)?) != files::read(file)?)

@@ -71,7 +71,7 @@ pub fn is_under_policy(repo: &Repo) -> Result<bool> {
 
 fn has_policy(repo: &Repo) -> Result<bool> {
     let path = RepoPath::new(FILE_NAME);
-    Ok(repo.exists_on_disk(&path) || repo.head()?.map_or(Ok(None), |head| repo.entry_at(&head, &path))?.is_some())
+    Ok(repo.exists_on_disk(&path) || repo.entry_in_head(&path)?.is_some())
 }
 
 #[cfg(test)]

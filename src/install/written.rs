@@ -36,7 +36,7 @@ impl Written {
 
     /// The files that differ from HEAD by what `init` did, and no more.
     pub fn intact(&self, repo: &Repo) -> Result<HashSet<RepoPath>> {
-        let committed = repo.head()?.map(|head| repo.entries_at(&head, self.0.keys())).transpose()?.unwrap_or_default();
+        let committed = repo.entries_at(repo.head()?.as_ref(), self.0.keys())?;
         let is_pending = |path: &&RepoPath| committed.get(path).map(|entry| &entry.id) == self.0[*path].before.as_ref();
         let on_disk = repo.hash_on_disk(self.0.keys().filter(is_pending))?;
         Ok(on_disk.into_iter().filter(|(path, id)| *id == self.0[*path].after).map(|(path, _)| path.clone()).collect())
@@ -58,7 +58,7 @@ pub(super) fn save(repo: &Repo, file: &Path, text: &[u8], account: &mut Account)
     let before = hash()?;
     files::save(file, text)?;
     if let Some(after) = hash()? {
-        let committed = repo.head()?.map(|head| repo.entry_at(&head, &path)).transpose()?.flatten();
+        let committed = repo.entry_in_head(&path)?;
         record::file(repo).update_or_reset(|record| {
             record.written.add(path.clone(), Edit { before, after }, committed.as_ref().map(|entry| &entry.id));
             Ok(())

@@ -57,6 +57,11 @@ impl RepoPath {
         self.containers().any(|container| places.contains(container))
     }
 
+    /// Whether a command that was given these places means this path. With none, it means every path.
+    pub fn is_selected_by(&self, places: &[Self]) -> bool {
+        places.is_empty() || places.iter().any(|place| place.contains(self))
+    }
+
     pub fn parent(&self) -> Self {
         Self::new(self.directories().last().unwrap_or_default())
     }

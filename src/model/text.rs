@@ -85,6 +85,10 @@ pub fn git_quoted(bytes: &[u8]) -> String {
     format!("\"{inner}\"")
 }
 
+pub fn quoted_path(path: &Path) -> String {
+    git_quoted(path.as_os_str().as_encoded_bytes())
+}
+
 /// The inverse of [`git_quoted`]. `None` for broken quoting.
 pub fn git_unquoted(text: &[u8]) -> Option<Vec<u8>> {
     let Some(inner) = text.strip_prefix(b"\"") else { return Some(text.to_vec()) };

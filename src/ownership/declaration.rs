@@ -83,7 +83,7 @@ impl Declaration {
 
     /// For a commit that git is about to make from the index.
     pub(super) fn spend_with(repo: &Repo, agent: Option<&AgentName>, commit: &CommitMark) -> Result<()> {
-        let changes = LazyCell::new(|| repo.staged_without_renames(repo.head()?.as_ref()));
+        let changes = LazyCell::new(|| repo.staged_changes());
         edit(repo, |all| {
             let spent = all.iter_mut().filter(|one| one.is_spent_by(agent, &changes));
             spent.for_each(|one| one.spent_by = Some(commit.clone()));

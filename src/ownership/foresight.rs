@@ -74,7 +74,7 @@ pub fn agent_stopped(repo: &Repo, by: &Stager, now: Timestamp) -> Result<()> {
 /// Catches up with the index first.
 pub(super) fn update(repo: &Repo, now: Timestamp, edit: impl Fn(&mut Journal, &[Change])) -> Result<()> {
     Journal::update(repo, |journal| {
-        let changes = repo.staged_without_renames(repo.head()?.as_ref())?;
+        let changes = repo.staged_changes()?;
         journal.keep_only(&changes);
         journal.settle_for_good(repo, &changes, now)?;
         edit(journal, &changes);

@@ -49,7 +49,7 @@ pub fn unstaged(repo: &Repo, now: Timestamp) -> Result<()> {
 
 /// Tells the journal that the hooks have just been installed, and saw nothing of what is staged.
 pub fn hooks_arrived(repo: &Repo, now: Timestamp) -> Result<()> {
-    if repo.is_bare() || repo.staged_without_renames(repo.head()?.as_ref())?.is_empty() {
+    if repo.is_bare() || repo.staged_changes()?.is_empty() {
         return Ok(());
     }
     foresight::update(repo, now, |journal, changes| journal.record_unseen(changes, "guard init"))
@@ -72,7 +72,7 @@ pub fn await_naming(repo: &Repo, paths: &HashSet<&RepoPath>, now: Timestamp) -> 
     if repo.has_temporary_index() || repo.unfinished()?.is_some() {
         return Ok(());
     }
-    let changes = repo.staged_without_renames(repo.head()?.as_ref())?;
+    let changes = repo.staged_changes()?;
     let journal = Journal::load(repo, &changes, now)?;
     let is_unnamed = |change: &Change| journal.staging_of(change).is_none_or(|record| record.method != Method::Named);
     let files =

@@ -38,9 +38,7 @@ pub fn index_changed(repo: &Repo, callers: &Callers, by: &Stager, now: Timestamp
     let _ = Declaration::forget_spent(repo);
     // A sandbox can hide the git process.
     let Some(writer) = callers.nearest() else {
-        return Journal::update(repo, |journal| {
-            journal.settle_for_good(repo, &repo.staged_without_renames(repo.head()?.as_ref())?, now)
-        });
+        return Journal::update(repo, |journal| journal.settle_for_good(repo, &repo.staged_changes()?, now));
     };
     let is_patch = patches_index(writer);
     // `add -p` does its writing through `apply --cached`.
@@ -105,10 +103,8 @@ pub fn preview_commit(journal: &mut Journal, repo: &Repo, callers: &Callers, by:
         && let Some(staging) = Staging::of(&commit, repo, &directory)
     {
         // `commit -p` starts from the real index, and nobody picked what is there already.
-        let real = matches!(staging, Staging::Interactive(_)).then(|| {
-            let real = repo.with_index(repo.git_dir().join("index"))?;
-            real.staged_without_renames(repo.head()?.as_ref())
-        });
+        let real = matches!(staging, Staging::Interactive(_))
+            .then(|| repo.with_index(repo.git_dir().join("index"))?.staged_changes());
         let is_own = |change: &&Change| match &real {
             Some(real) => {
                 real.as_ref().is_ok_and(|real| Change::find(real, &change.path).is_none_or(|it| it.new != change.new))

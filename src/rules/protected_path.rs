@@ -129,10 +129,7 @@ fn changes(
 ) -> Result<BTreeMap<RepoPath, ChangeKind>> {
     let is_protected =
         |path: &RepoPath, is_directory| protections.iter().any(|entry| entry.paths.matches_as(path, is_directory));
-    let entries = head
-        .map(|head| repo.entries_at(head, touches.iter().map(|touch| &touch.path)))
-        .transpose()?
-        .unwrap_or_default();
+    let entries = repo.entries_at(head, touches.iter().map(|touch| &touch.path))?;
     let mut changes = BTreeMap::new();
     let mut emptied = Vec::new();
     for Placed { path, exact, effect, .. } in touches {

@@ -130,7 +130,7 @@ impl Row {
     fn of(asked: &Asked, worktree: &Worktree, label: String, base: Option<&ObjectId>) -> Self {
         let root = worktree.root.as_path();
         let mut row = Self {
-            path: text::git_quoted(root.as_os_str().as_encoded_bytes()),
+            path: text::quoted_path(root),
             branch: worktree.branch.clone(),
             locked: worktree.is_locked,
             missing: !root.join(".git").exists() && label != ".",

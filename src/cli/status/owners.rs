@@ -117,7 +117,7 @@ impl Owners {
                 || self.uncommitted.iter().flat_map(|file| &file.lines).filter(|it| it.agent.as_ref() == Some(&name));
             self.agents.push(Agent {
                 at_work,
-                worktree: text::git_quoted(history.repo.root().as_os_str().as_encoded_bytes()),
+                worktree: text::quoted_path(history.repo.root()),
                 prompt: history.latest_prompt(&name)?.filter(|_| asked.viewer.may_read(&name.root())),
                 files: self.uncommitted.iter().filter(|file| file.agents.contains(&name)).count(),
                 added: counts().map(|count| count.added).sum(),

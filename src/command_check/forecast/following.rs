@@ -161,8 +161,7 @@ impl Forecast {
         if self.files.contains_key(path) || path.is_root() || RepoPath::new(".git").contains(path) {
             return Ok(());
         }
-        let head = repo.head()?;
-        match head.as_ref().map(|head| repo.entry_at(head, path)).transpose()?.flatten() {
+        match repo.entry_in_head(path)? {
             Some(Entry { mode: Mode::Directory, .. }) => {
                 for inner in repo.files_in("HEAD", std::slice::from_ref(path))?.into_keys() {
                     self.files.entry(inner).or_insert_with(|| File::clean(true));

@@ -103,8 +103,7 @@ impl Reader<'_> {
         {
             return Ok(false);
         }
-        let tracked = self.repo.head()?.zip(self.prefix().join(word));
-        let is_tracked = tracked.map(|(head, path)| self.repo.entry_at(&head, &path)).transpose()?.flatten().is_some();
+        let is_tracked = self.prefix().join(word).map_or(Ok(None), |path| self.repo.entry_in_head(&path))?.is_some();
         Ok(self.revision_and_paths()?.0.is_some() || !self.may_be_path(word) && !is_tracked)
     }
 

@@ -299,8 +299,7 @@ impl Scanner<'_> {
 
     /// Just these files, without `git status`.
     pub fn list_some(&self, head: Option<ObjectId>, files: &[RepoPath]) -> Result<Listing> {
-        let committed =
-            head.as_ref().map(|head| self.history.repo.entries_at(head, files)).transpose()?.unwrap_or_default();
+        let committed = self.history.repo.entries_at(head.as_ref(), files)?;
         let mut paths = BTreeMap::new();
         for path in files.iter().filter(|path| {
             !self.history.skips(path)

@@ -28,7 +28,7 @@ impl Undoer<'_> {
             }
         }
         by_path.retain(|path, changes: &mut Vec<StepChange>| {
-            let is_wanted = places.is_empty() || places.iter().any(|place| place.contains(path));
+            let is_wanted = path.is_selected_by(places);
             is_wanted && !are_same(changes[changes.len() - 1].record.before.as_ref(), changes[0].record.after.as_ref())
         });
         Ok(by_path)

@@ -48,7 +48,7 @@ impl Undoer<'_> {
         moves: &[&'c Chosen],
         places: &[RepoPath],
     ) -> Result<Taken<'c>> {
-        let is_wanted = |path: &RepoPath| places.is_empty() || places.iter().any(|place| place.contains(path));
+        let is_wanted = |path: &RepoPath| path.is_selected_by(places);
         let ids: HashSet<_> = chosen.iter().flat_map(|it| &it.step.parts).map(|part| part.id).collect();
         let mut by_path = BTreeMap::<_, Vec<_>>::new();
         for one in chosen {

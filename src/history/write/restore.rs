@@ -37,7 +37,7 @@ impl Writer<'_> {
             );
             versions.extend(found.into_iter().map(|(path, version)| (path, Some(version))));
         }
-        let is_wanted = |part: &&StepChange| places.is_empty() || places.iter().any(|place| place.contains(&part.path));
+        let is_wanted = |part: &&StepChange| part.path.is_selected_by(places);
         versions
             .extend(changes.iter().rev().filter(is_wanted).map(|part| (part.path.clone(), part.record.before.clone())));
 

@@ -68,7 +68,7 @@ pub fn command(evidence: &CommandEvidence, call: &GitCall, rule: Rule) -> Result
     if !takes_index || !Journal::knows_subagents(repo)? || repo.unfinished()?.is_some() {
         return Ok(None);
     }
-    let changes = repo.staged_without_renames(repo.head()?.as_ref())?;
+    let changes = repo.staged_changes()?;
     let journal = Journal::load(repo, &changes, caller.now)?;
     let other_subagent = |change| {
         let record = journal.staging_of(change)?;

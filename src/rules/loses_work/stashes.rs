@@ -115,7 +115,7 @@ fn only_in(repo: &Repo, stash: &StashEntry) -> Result<Vec<(RepoPath, ObjectId)>>
     let files = stash.files(repo)?;
     let paths = || files.iter().map(|(path, _)| path);
     let on_disk = repo.hash_on_disk(paths())?;
-    let in_head = repo.head()?.map(|head| repo.entries_at(&head, paths())).transpose()?.unwrap_or_default();
+    let in_head = repo.entries_at(repo.head()?.as_ref(), paths())?;
     let lost = files.iter().filter_map(|(path, file)| {
         let Some(Content::Work { stored: Some(entry), .. }) = &file.disk else { return None };
         (on_disk.get(path) != Some(&entry.id) && in_head.get(path) != Some(entry))

@@ -133,7 +133,7 @@ pub fn remove_worktree(evidence: &CommandEvidence, call: &GitCall, is_forced: bo
 }
 
 fn submodules_of(repo: &Repo) -> Result<Vec<RepoPath>> {
-    let list = repo.head()?.map(|head| repo.entry_at(&head, &RepoPath::new(".gitmodules"))).transpose()?.flatten();
+    let list = repo.entry_in_head(&RepoPath::new(".gitmodules"))?;
     list.map_or(Ok(Vec::new()), |list| repo.submodule_paths(&list.id))
 }
 
