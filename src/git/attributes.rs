@@ -101,19 +101,18 @@ impl Repo {
             return Ok(failures);
         }
         let attributes = commit.map(|commit| self.attribute_files(commit, &paths)).transpose()?.unwrap_or_default();
-        let index = ScratchIndex::empty(self, workspace.join("checkout"));
+        let mut index = ScratchIndex::empty(self, workspace.join("checkout"));
         index.set(
             attributes.iter().chain(entries.iter().map(|(path, entry)| (*path, entry))).map(|(a, b)| (a, Some(b))),
         )?;
         // Git prefers the attributes on disk to the index's, so where those differ it is shown an empty directory.
-        let elsewhere = (!self.differing_on_disk(&attributes)?.is_empty()).then(|| workspace.join("empty"));
-        elsewhere.iter().try_for_each(fs::create_dir_all)?;
+        let empty = workspace.join("empty");
+        if !self.differing_on_disk(&attributes)?.is_empty() {
+            fs::create_dir_all(&empty)?;
+            index = index.of_files_in(&empty);
+        }
         let git = |settings: &[String], subcommand: &str| {
-            let git = index.git(settings.iter().flat_map(|setting| ["-c", setting]));
-            elsewhere
-                .iter()
-                .fold(git, |git, empty| git.arg("-C").arg(empty).env("GIT_WORK_TREE", empty))
-                .arg(subcommand)
+            index.git(settings.iter().flat_map(|setting| ["-c", setting])).arg(subcommand)
         };
         let write = |settings: &[String], paths: &[&RepoPath]| {
             let git = git(settings, "checkout-index").args(["-z", "--stdin", "--prefix"]).arg(workspace.join("files/"));

@@ -1,7 +1,6 @@
 //! What git does for a private checkout. The repository's settings and filters apply there, but the checkout has an
 //! index and objects of its own, so trying something writes nothing to the repository.
 
-use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -10,19 +9,9 @@ use anyhow::Result;
 
 use super::command::Running;
 use super::diff::{parse_paths, tree_changes};
-use super::scratch::{IndexEntry, nul_terminated};
+use super::scratch::IndexEntry;
 use super::{Git, Repo, ScratchIndex};
 use crate::model::{Change, Entry, ObjectId, RepoPath};
-
-/// Git must notice every change to the checkout, and hooks may read its index with any library.
-const SETTINGS: [&str; 6] = [
-    "core.fsmonitor=false",
-    "core.untrackedCache=false",
-    "core.checkStat=default",
-    "core.trustctime=true",
-    "index.skipHash=false",
-    "checkout.workers=0",
-];
 
 /// A second working tree of a repository, which git does not know of.
 pub struct SecondTree<'a> {
@@ -34,44 +23,41 @@ pub struct SecondTree<'a> {
 }
 
 impl SecondTree<'_> {
-    fn git<A: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = A>) -> Git {
-        let settings = SETTINGS.into_iter().flat_map(|setting| ["-c", setting]);
-        let index = ScratchIndex::empty(self.repo, self.index.clone()).storing_in(self.objects.as_deref());
-        index.git(settings).arg("-C").arg(&self.root).args(args).env("GIT_WORK_TREE", &self.root)
+    fn index(&self) -> ScratchIndex<'_> {
+        ScratchIndex::empty(self.repo, self.index.clone()).storing_in(self.objects.as_deref()).of_files_in(&self.root)
     }
 
     /// Starts to write each file that differs from the tree, whether by the index or on disk.
     pub fn start_reset(&self, tree: &ObjectId) -> Result<Running> {
-        self.git(["read-tree", "--reset", "-u", "--no-recurse-submodules", tree.as_str()]).start()
+        self.index().git(["read-tree", "--reset", "-u", "--no-recurse-submodules", tree.as_str()]).start()
     }
 
     /// The files and submodules that git has put there. In a sparse checkout that is not all.
     pub fn files(&self) -> Result<Vec<(RepoPath, Entry)>> {
-        let listing = self.git(["ls-files", "-z", "-v", "--stage"]).output()?;
+        let listing = self.index().git(["ls-files", "-z", "-v", "--stage"]).output()?;
         let entries = IndexEntry::parse_all(&listing, |record| record.starts_with(b"H"))?;
         Ok(entries.into_iter().map(|line| (line.path, line.entry)).collect())
     }
 
     /// The tracked files there that may have changed, and the untracked ones that are not ignored.
     pub fn changed_and_new(&self) -> Result<[Vec<RepoPath>; 2]> {
-        let changed = self.git(["ls-files", "-z", "--modified"]).start()?;
-        let mut new = parse_paths(&self.git(["ls-files", "-z", "--others", "--exclude-standard"]).output()?);
+        let changed = self.index().git(["ls-files", "-z", "--modified"]).start()?;
+        let mut new = parse_paths(&self.index().git(["ls-files", "-z", "--others", "--exclude-standard"]).output()?);
         new.retain(|path| !path.as_bytes().ends_with(b"/"));
         Ok([parse_paths(&changed.output()?), new])
     }
 
     /// Stages these files there. Returns the new tree, and how it differs from `earlier`.
     pub fn stage(&self, paths: &[RepoPath], earlier: &ObjectId) -> Result<(ObjectId, Vec<Change>)> {
-        let add = self.git(["update-index", "-z", "--add", "--remove", "--replace", "--stdin"]);
-        add.input(nul_terminated(paths)).output()?;
-        let now = ObjectId::parse(self.git(["write-tree", "--missing-ok"]).line()?)?;
-        let changes = tree_changes(self.git(["diff-tree"]), earlier, &now)?;
+        self.index().add(paths)?;
+        let now = self.index().tree()?;
+        let changes = tree_changes(self.index().git(["diff-tree"]), earlier, &now)?;
         Ok((now, changes))
     }
 
     /// A blob as a checkout would write it at this path.
     pub fn content(&self, path: &RepoPath, entry: &Entry) -> Result<Vec<u8>> {
-        let git = self.git(["cat-file"]);
+        let git = self.index().git(["cat-file"]);
         let git =
             if entry.mode.is_file() { git.args(["--filters", "--path"]).arg(path.as_path()) } else { git.arg("blob") };
         git.arg(entry.id.as_str()).output()

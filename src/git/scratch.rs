@@ -20,10 +20,21 @@ const SETTINGS: [&str; 5] = [
     "core.ignoreStat=false",
 ];
 
+/// Git must notice every change to another working tree, and hooks there may read its index with any library.
+const ELSEWHERE: [&str; 6] = [
+    "core.fsmonitor=false",
+    "core.untrackedCache=false",
+    "core.checkStat=default",
+    "core.trustctime=true",
+    "index.skipHash=false",
+    "checkout.workers=0",
+];
+
 pub struct ScratchIndex<'a> {
     pub(super) repo: &'a Repo,
     file: PathBuf,
     objects: Option<&'a Path>,
+    working_tree: Option<&'a Path>,
 }
 
 /// One line of an index. Stages 1 to 3 are the sides of a conflict.
@@ -37,12 +48,17 @@ pub struct IndexEntry {
 
 impl<'a> ScratchIndex<'a> {
     pub fn empty(repo: &'a Repo, file: PathBuf) -> Self {
-        Self { repo, file, objects: None }
+        Self { repo, file, objects: None, working_tree: None }
     }
 
     /// Has new objects go to this directory, in place of the repository's.
     pub(super) fn storing_in(self, objects: Option<&'a Path>) -> Self {
         Self { objects, ..self }
+    }
+
+    /// Has its files be those in this directory, in place of the repository's.
+    pub(super) fn of_files_in(self, directory: &'a Path) -> Self {
+        Self { working_tree: Some(directory), ..self }
     }
 
     /// A copy of the repository's index, whose record of which files are unchanged saves reading them.
@@ -63,7 +79,12 @@ impl<'a> ScratchIndex<'a> {
 
     pub(super) fn git<A: AsRef<OsStr>>(&self, args: impl IntoIterator<Item = A>) -> Git {
         let settings = SETTINGS.into_iter().flat_map(|setting| ["-c", setting]);
-        let git = self.repo.git_without_hooks(settings).args(args).env("GIT_INDEX_FILE", &self.file);
+        let mut git = self.repo.git_without_hooks(settings);
+        if let Some(directory) = self.working_tree {
+            git = git.args(ELSEWHERE.into_iter().flat_map(|setting| ["-c", setting]));
+            git = git.arg("-C").arg(directory).env("GIT_WORK_TREE", directory);
+        }
+        let git = git.args(args).env("GIT_INDEX_FILE", &self.file);
         self.objects.iter().fold(git, |git, objects| git.env("GIT_OBJECT_DIRECTORY", objects))
     }
 

@@ -9,7 +9,6 @@ use bstr::ByteSlice;
 use jiff::Timestamp;
 
 use super::replay::ScratchObjects;
-use super::scratch::nul_terminated;
 use super::{Conversion, Git, Repo, ScratchIndex};
 use crate::model::{Entry, Mode, ObjectId, RepoPath};
 
@@ -41,7 +40,7 @@ impl Repo {
     }
 
     pub fn store_blob_in(&self, objects: Objects, content: Vec<u8>) -> Result<ObjectId> {
-        ObjectId::parse(self.writing(objects, self.git(["hash-object", "-w", "--stdin"]))?.input(content).line()?)
+        ObjectId::parse(self.hash_object(objects)?.arg("--stdin").input(content).line()?)
     }
 
     pub fn store_commit(&self, objects: Objects, commit: NewCommit) -> Result<ObjectId> {
@@ -51,47 +50,52 @@ impl Repo {
         for (path, conversion) in paths.iter().zip(self.conversions(&paths)?) {
             if matches!(conversion, Conversion::Other { filter: Some(_) }) && files[*path].is_file() {
                 // A filter may be a script of the project's, so it has to run at the real root.
-                let git = self.writing(objects, self.git(["hash-object", "-w", "--path"]))?.arg(path.as_path());
+                let git = self.hash_object(objects)?.arg("--path").arg(path.as_path());
                 let id = ObjectId::parse(git.arg(directory.join(path.as_path())).line()?)?;
                 entries.insert((*path).clone(), Some(Entry { mode: files[*path], id }));
             } else {
                 plain.push(*path);
             }
         }
-        let index = ScratchIndex::empty(self, workspace.path().join("index"));
+        let index = ScratchIndex::empty(self, workspace.path().join("index")).storing_in(self.directory_of(objects)?);
         if let Some(parent) = parent {
             index.git(["read-tree", "--no-sparse-checkout", parent.as_str()]).output()?;
         }
         index.set(entries.iter().map(|(path, entry)| (path, entry.as_ref())))?;
         fs::create_dir_all(directory)?;
-        let add = index.git(["-c", "core.fsmonitor=false", "-C"]).arg(directory).env("GIT_WORK_TREE", directory);
-        let add = add.args(["update-index", "-z", "--add", "--replace", "--stdin"]).input(nul_terminated(plain));
-        self.writing(objects, add)?.output()?;
-        // A partial clone would otherwise fetch every blob that it lacks.
-        let tree = ObjectId::parse(self.writing(objects, index.git(["write-tree", "--missing-ok"]))?.line()?)?;
+        let index = index.of_files_in(directory);
+        index.add(plain)?;
+        let tree = index.tree()?;
 
         let parent = parent.map(|parent| format!("parent {parent}\n")).unwrap_or_default();
         let signature = format!("{IDENTITY} {} +0000", time.as_second());
         let object = format!("tree {tree}\n{parent}author {signature}\ncommitter {signature}\n\n{message}\n");
-        let git = self.writing(objects, self.git(["hash-object", "-w", "-t", "commit", "--stdin"]))?;
+        let git = self.hash_object(objects)?.args(["-t", "commit", "--stdin"]);
         ObjectId::parse(git.input(object).line()?)
     }
 
-    fn writing(&self, objects: Objects, git: Git) -> Result<Git> {
-        let private = match (objects, self.kept.private_objects.get()) {
-            (Objects::Repository, _) => return Ok(git),
-            (Objects::Private, Some(private)) => private,
-            (Objects::Private, None) => {
-                let private = ScratchObjects::within(self, self.workspace()?)?;
-                if let Some((library, path)) = self.library.as_ref().zip(private.path().to_str()) {
-                    library.odb()?.add_disk_alternate(path)?;
-                }
-                // One that is running does not know of them.
-                self.kept.cat_file.take();
-                self.kept.private_objects.get_or_init(|| private)
-            }
-        };
-        Ok(private.serve(git))
+    fn hash_object(&self, objects: Objects) -> Result<Git> {
+        let git = self.git(["hash-object", "-w"]);
+        Ok(self
+            .directory_of(objects)?
+            .into_iter()
+            .fold(git, |git, directory| git.env("GIT_OBJECT_DIRECTORY", directory)))
+    }
+
+    /// `None` for the repository's own.
+    fn directory_of(&self, objects: Objects) -> Result<Option<&Path>> {
+        if let Objects::Repository = objects {
+            return Ok(None);
+        } else if let Some(private) = self.kept.private_objects.get() {
+            return Ok(Some(private.path()));
+        }
+        let private = ScratchObjects::within(self, self.workspace()?)?;
+        if let Some((library, path)) = self.library.as_ref().zip(private.path().to_str()) {
+            library.odb()?.add_disk_alternate(path)?;
+        }
+        // One that is running does not know of them.
+        self.kept.cat_file.take();
+        Ok(Some(self.kept.private_objects.get_or_init(|| private).path()))
     }
 
     /// The message of a commit that guard made. `None` for any other.
