@@ -142,15 +142,15 @@ impl Check {
         // These warnings are read once the commit is there, when nothing is left to unstage.
         let will_land = self.in_own_hook && !findings.iter().any(Finding::refuses);
         if let Some(policy) = self.policies.first().filter(|_| findings.iter().any(|finding| finding.fix.is_empty())) {
-            let evidence = evidence(policy);
-            let remedy = Remedy::new(&evidence)?;
-            for finding in findings.iter_mut().filter(|finding| finding.fix.is_empty()) {
-                if !will_land {
-                    finding.fix = remedy.fix(finding);
-                } else if self.people == People::Warn
-                    && let Some(fix) = remedy::after_commit(&evidence, &finding.paths)
-                {
-                    (finding.fix, finding.hint) = (fix, None);
+            let (evidence, unfixed) = (evidence(policy), findings.iter_mut().filter(|finding| finding.fix.is_empty()));
+            if !will_land {
+                let remedy = Remedy::new(&evidence)?;
+                unfixed.for_each(|finding| finding.fix = remedy.fix(finding));
+            } else if self.people == People::Warn {
+                for finding in unfixed {
+                    if let Some(fix) = remedy::after_commit(&evidence, &finding.paths) {
+                        (finding.fix, finding.hint) = (fix, None);
+                    }
                 }
             }
         }

@@ -48,11 +48,10 @@ impl Args {
         if is_first && is_person && can_ask(context) {
             for host in mem::take(&mut found) {
                 hosts.extend(
-                    agrees(&format!("Connect {}, so that guard sees its commands? [Y/n]", host.title), true)?
-                        .then_some(host),
+                    agrees(&format!("Connect {}, so that guard sees its commands?", host.title), true)?.then_some(host),
                 );
             }
-            let question = "Go on using `git commit -a` and `git add -A` yourself? A script then may too. [y/N]";
+            let question = "Go on using `git commit -a` and `git add -A` yourself? A script then may too.";
             if mem::take(&mut asks_people) && agrees(question, false)? {
                 people = Some(People::Warn);
             }
@@ -93,7 +92,7 @@ fn can_ask(context: &Context) -> bool {
 /// The end of the input is a no.
 fn agrees(question: &str, by_default: bool) -> Result<bool> {
     loop {
-        write!(io::stdout(), "{question} ")?;
+        write!(io::stdout(), "{question} {} ", if by_default { "[Y/n]" } else { "[y/N]" })?;
         io::stdout().flush()?;
         let mut answer = String::new();
         let has_ended = io::stdin().read_line(&mut answer)? == 0;

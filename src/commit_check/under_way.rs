@@ -41,7 +41,7 @@ pub fn keep_message_apart(repo: &Repo, has_message: bool) -> Result<()> {
     let commits: Vec<_> = Process::ancestors().filter(is_commit).map(|process| process.id).collect();
     let Some(&process) = commits.first() else { return Ok(()) };
     let (file, head) = (repo.git_dir().join("COMMIT_EDITMSG"), repo.head()?);
-    let message = fs::read_to_string(&file).ok().filter(|_| has_message);
+    let message = has_message.then(|| fs::read_to_string(&file).ok()).flatten();
     let is_running = |id| Process::with_id(id).is_some_and(|process| is_commit(&process));
     let mut other = None;
     // State that cannot be written is no reason to stop a commit.

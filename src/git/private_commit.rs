@@ -122,7 +122,8 @@ impl PrivateCommit {
     ///
     /// `in_checkout` is a shell there, with no arguments yet.
     pub fn start(&self, message: &str, turn: &Lock, in_checkout: Option<Command>) -> Result<Option<Paused<'_>>> {
-        fs::write(self.message_file(), format!("{message}\n"))?;
+        let message = format!("{message}\n").into_bytes();
+        fs::write(self.message_file(), &message)?;
         let (ours, theirs) = UnixStream::pair()?;
         let mut handshake = File::from(OwnedFd::from(ours));
         let options = if in_checkout.is_some() { IN_CHECKOUT.join(" ") } else { String::new() };
@@ -148,12 +149,8 @@ impl PrivateCommit {
         drop(shell);
         let signal = handshake.read(&mut [0]);
         let file = self.view.git_dir().join("COMMIT_EDITMSG");
-        let mut paused = Paused { commit: self, child, handshake: Some(handshake), message: (file, Vec::new()) };
-        if signal? == 0 {
-            return Ok(None);
-        }
-        paused.message.1 = fs::read(self.message_file())?;
-        Ok(Some(paused))
+        let paused = Paused { commit: self, child, handshake: Some(handshake), message: (file, message) };
+        Ok((signal? > 0).then_some(paused))
     }
 
     /// For a git that has stopped in a checkout: whether it and its hooks all ended by themselves, and not by a signal.

@@ -31,7 +31,7 @@ impl HeadMove {
     }
 
     pub(super) fn is_git_reset(&self) -> bool {
-        self.action.starts_with(b"reset")
+        self.action.starts_with(b"reset: ")
     }
 
     pub fn is_reset(&self) -> bool {

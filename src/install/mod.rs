@@ -115,8 +115,7 @@ pub fn keep_place(repo: &Repo, program: impl FnOnce() -> Result<Program>) -> Res
 
 /// Whether `core.hooksPath` has since been pointed at a directory without guard's hooks, as husky's install does.
 pub fn is_displaced(repo: &Repo) -> Result<bool> {
-    let is_set = repo.config_text(hooks::directory::HOOKS_PATH)?.is_some();
-    if !is_set || !files::exists(record::file(repo).path()) {
+    if !files::exists(record::file(repo).path()) || repo.config_text(hooks::directory::HOOKS_PATH)?.is_none() {
         return Ok(false);
     }
     let (directory, _) = hooks::directory::HooksDirectory::in_use(repo)?;

@@ -1,7 +1,5 @@
 //! The settings that a git command would run under.
 
-use std::cell::OnceCell;
-
 use anyhow::Result;
 use bstr::ByteSlice;
 
@@ -44,24 +42,22 @@ pub fn is_true(value: &[u8]) -> bool {
 
 pub struct Settings<'a> {
     repo: &'a Repo,
-    stored: OnceCell<Vec<Setting>>,
+
     from_line: Vec<Setting>,
 }
 
 impl<'a> Settings<'a> {
     pub fn new(repo: &'a Repo, from_line: Vec<Setting>) -> Self {
-        Self { repo, stored: OnceCell::new(), from_line }
+        Self { repo, from_line }
     }
 
     /// Every value of any of these keys, with the one that wins last.
     pub fn all(&self, keys: &[&str]) -> Result<Vec<Word>> {
-        if self.stored.get().is_none() {
-            let stored = self.repo.settings()?.iter().cloned().map(|(key, value)| Setting { key, value }).collect();
-            self.stored.get_or_init(|| stored);
-        }
-        let settings = self.stored.get().into_iter().flatten().chain(&self.from_line);
-        let wanted = settings.filter(|one| keys.iter().any(|key| one.key.eq_ignore_ascii_case(key.as_bytes())));
-        Ok(wanted.map(|setting| setting.value.clone()).collect())
+        let stored = self.repo.settings()?;
+        let stored = stored.iter().map(|(key, value)| (key, value));
+        let settings = stored.chain(self.from_line.iter().map(|Setting { key, value }| (key, value)));
+        let wanted = settings.filter(|(name, _)| keys.iter().any(|key| name.eq_ignore_ascii_case(key.as_bytes())));
+        Ok(wanted.map(|(_, value)| value.clone()).collect())
     }
 
     /// What git would read in place of a subcommand's name.

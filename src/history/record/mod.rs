@@ -252,13 +252,12 @@ impl<'a> Recorder<'a> {
             _ => None,
         };
         let (Extent::All(paths) | Extent::Files(paths) | Extent::Moved(paths, _)) = extent;
-        let mut listing = some.map_or_else(
-            || {
-                at_stake.add(AtStake::of(open.iter().map(|open| &open.call.plan)), paths);
-                scanner.list_all(last.as_ref(), &view, &at_stake, &branch)
-            },
-            Ok,
-        )?;
+        let mut listing = if let Some(listing) = some {
+            listing
+        } else {
+            at_stake.add(AtStake::of(open.iter().map(|open| &open.call.plan)), paths);
+            scanner.list_all(last.as_ref(), &view, &at_stake, &branch)?
+        };
         self.history.store.write(|| {
             let (found, settled) = (
                 scanner.scan(&mut listing, last.as_ref(), &view, &open)?,
