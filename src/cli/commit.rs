@@ -12,7 +12,7 @@ use crate::commit::mine::Mine;
 use crate::commit::{self, Aftermath, Order, Outcome, Request};
 use crate::commit_check::Check;
 use crate::git::{Callers, CommitMark, Repo, Source, Staged, Tree};
-use crate::history::Authors;
+use crate::history::{Authors, Skip};
 use crate::model::{AgentName, Change, Finding, ObjectId, RepoPath, group_by_directory, text};
 use crate::ownership::{self, Authorship, Declaration, Taker};
 use crate::task::verify::Contract;
@@ -209,9 +209,8 @@ impl Wish<'_> {
     /// For a hook or a test that has failed: the uncommitted lines that it did not see, and how to get them in.
     fn what_was_left_out(&self) -> Result<String> {
         let request = self.given.clone().and(self.mine.borrow().request.clone());
-        let mut tree = Tree::default();
-        tree.files.extend(request.paths().map(|path| (path.clone(), Source::Disk)));
-        tree.files.extend(request.shares.into_iter().map(|(path, it)| (path, Source::Stored(Some(it.committed)))));
+        let whole = Tree::default().with(request.paths().map(|path| (path.clone(), Source::Disk)));
+        let tree = whole.with(request.shares.into_iter().map(|(path, it)| (path, Source::Stored(Some(it.committed)))));
         let taken: Vec<_> = self.owner.into_iter().cloned().collect();
         let mut others = if let Some(authorship) = self.authorship()? {
             trying::left_out_lines(&authorship, &taken, &tree)?
@@ -257,11 +256,11 @@ fn with_hooks_changes(mut report: Report, aftermath: &Aftermath, is_committed: b
             report.err(format!("A hook changed these files, on disk too, so the same command may pass now:\n{files}"))
         };
     }
-    for (path, why) in unwritten {
+    for Skip { path, reason, .. } in unwritten {
         report = report.err(format!(
             "{} a hook's change to {path} is not on disk: {}",
             style::doubtful("guard: warning:"),
-            text::printable(why)
+            text::printable(reason)
         ));
     }
     for error in warnings {
@@ -270,7 +269,7 @@ fn with_hooks_changes(mut report: Report, aftermath: &Aftermath, is_committed: b
     }
     report
         .field("changed_by_hooks", rewritten)
-        .field("not_carried_back", unwritten.iter().map(|(path, _)| path).collect::<Vec<_>>())
+        .field("not_carried_back", unwritten.iter().map(|skip| &skip.path).collect::<Vec<_>>())
 }
 
 fn stopped(reason: &str, why: &str) -> Report {

@@ -6,9 +6,10 @@ use anyhow::Result;
 
 use crate::edits::merge;
 use crate::git::Repo;
+use crate::history::OnDisk;
 use crate::history::drafts::{Content, Draft, Drafts};
 use crate::history::stamp::Stamp;
-use crate::history::{OnDisk, placing};
+use crate::history::{Skip, Written};
 use crate::model::{Change, Entry, Mode, RepoPath};
 
 /// Reads a blob as a checkout would write it at a path.
@@ -23,17 +24,11 @@ pub struct Plan {
     pub in_the_way: Vec<RepoPath>,
 }
 
-pub struct Carried {
-    /// Or deleted.
-    pub written: Vec<RepoPath>,
-    /// Each with why.
-    pub unwritten: Vec<(RepoPath, String)>,
-}
-
 impl Plan {
     pub fn make(repo: &Repo, changes: &[&Change], read: &Reader) -> Result<Self> {
         // Taken first, so that a write from now on is noticed.
-        let stamps = changes.iter().map(|change| (change.path.clone(), OnDisk::stamp_at(repo, &change.path)));
+        let stamp = |path| OnDisk::stamp_at(repo, path).filter(|_| repo.is_file_on_disk(path));
+        let stamps = changes.iter().map(|change| (change.path.clone(), stamp(&change.path)));
         let mut plan = Self { stamps: stamps.collect(), ..Self::default() };
         let edited = repo.differing_on_disk(changes.iter().filter_map(|it| Some((&it.path, it.old.as_ref()?))))?;
         for Change { path, old, new, .. } in changes.iter().copied() {
@@ -63,25 +58,15 @@ impl Plan {
         Ok(plan)
     }
 
-    pub fn write(self, repo: &Repo) -> Result<Carried> {
-        let (mut order, mut drafts) = (Vec::new(), BTreeMap::new());
-        for (path, wanted) in self.files {
-            order.push((wanted.is_some(), path.clone()));
-            drafts.extend(wanted.map(|(mode, text)| (path, Draft::new(Content::Bytes(text), mode))));
-        }
-        let drafts = Drafts::new(repo, drafts, None)?;
-        // Deletions come first, since a file may be in a directory's way, or the other way round.
-        order.sort();
-        let clashes = self.in_the_way.into_iter().map(|path| (path, "someone has changed the same lines".to_owned()));
-        let (mut written, mut unwritten) = (Vec::new(), clashes.collect::<Vec<_>>());
-        for (is_file, path) in order {
-            let stamp = self.stamps[&path].as_ref().filter(|_| repo.is_file_on_disk(&path));
-            match if is_file { drafts.put(&path, stamp) } else { placing::remove(repo, &path, stamp) } {
-                Ok(()) => written.push(path),
-                Err(error) => unwritten.push((path, format!("{error:#}"))),
-            }
-        }
-        Ok(Carried { written, unwritten })
+    pub fn write(mut self, repo: &Repo) -> Result<Written> {
+        self.stamps.retain(|path, _| self.files.contains_key(path));
+        let draft =
+            |(path, wanted): (_, Option<_>)| wanted.map(|(mode, text)| (path, Draft::new(Content::Bytes(text), mode)));
+        let drafts = Drafts::new(repo, self.files.into_iter().filter_map(draft).collect(), None)?;
+        let mut written = drafts.place(self.stamps, |_| ());
+        let clash = |path| Skip::failure(path, "someone has changed the same lines".to_owned());
+        written.skipped.extend(self.in_the_way.iter().map(clash));
+        Ok(written)
     }
 }
 

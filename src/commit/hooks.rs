@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::carry::Plan;
 use crate::checkout::{Access, Checkout, LeftOut};
 use crate::git::{PrivateCommit, Repo};
-use crate::history::{Actor, History};
+use crate::history::{Actor, History, Skip};
 use crate::model::{Change, Mode, ObjectId, RepoPath};
 use crate::platform::process::{Ending, Interrupts};
 
@@ -19,8 +19,8 @@ pub struct Aftermath {
     pub left_out: Option<LeftOut>,
     /// The real files that have got a hook's change.
     pub rewritten: Vec<RepoPath>,
-    /// Those that have not, each with why.
-    pub unwritten: Vec<(RepoPath, String)>,
+    /// Those that have not.
+    pub unwritten: Vec<Skip>,
     pub warnings: Vec<anyhow::Error>,
 }
 
@@ -98,11 +98,11 @@ impl<'a> Aside<'a> {
         }
         let write = || Plan::make(repo, &changes, &|path, entry| checkout.git.content(path, entry))?.write(repo);
         let (carried, recorded) = match History::current(repo, None) {
-            Ok(Some(history)) => history.recorder().as_step(self.committer, write, |carried| &carried.written)?,
+            Ok(Some(history)) => history.recorder().as_step(self.committer, write, |carried| &carried.paths)?,
             other => (write()?, other.map(|_| None)),
         };
-        self.aftermath.rewritten.extend(carried.written);
-        self.aftermath.unwritten.extend(carried.unwritten);
+        self.aftermath.rewritten.extend(carried.paths);
+        self.aftermath.unwritten.extend(carried.skipped);
         self.aftermath.warnings.extend(recorded.context("the hook's change is not in the history").err());
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! From paths as people give them to paths as git stores them.
 
-use std::fs::{self, Metadata};
+use std::fs::Metadata;
 use std::io::ErrorKind::{InvalidFilename, InvalidInput, NotADirectory, NotFound};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::Repo;
 use crate::model::{Mode, RepoPath};
+use crate::platform::files;
 
 impl Repo {
     pub fn on_disk(&self, path: &RepoPath) -> PathBuf {
@@ -27,13 +28,10 @@ impl Repo {
     /// A file's mode and bytes, or a symlink's and its target. `None` for anything else.
     pub fn read_file(&self, path: &RepoPath) -> Result<Option<(Mode, Vec<u8>)>> {
         let Some(found) = self.look_at(path)?.filter(|_| self.is_file_on_disk(path)) else { return Ok(None) };
-        let file = self.on_disk(path);
-        let content = if found.is_symlink() {
-            fs::read_link(file).map(|target| target.into_os_string().into_encoded_bytes())
-        } else {
-            fs::read(file)
-        };
-        Ok(Mode::from_bits(found.mode()).zip(Some(content.with_context(|| format!("cannot read {path}"))?)))
+        let mut content = Vec::new();
+        let read = files::open(&self.on_disk(path), &found).and_then(|mut file| file.read_to_end(&mut content));
+        read.with_context(|| format!("cannot read {path}"))?;
+        Ok(Mode::from_bits(found.mode()).map(|mode| (mode, content)))
     }
 
     /// Whether anything may be there: a dangling symlink counts, and so does a place that cannot be looked at.

@@ -1,14 +1,13 @@
 //! Moves a finished file into the working tree in one step, following no symlink and replacing only what was saved.
 
 use std::collections::{HashMap, HashSet};
-use std::fs::{self, DirBuilder, File, Metadata};
-use std::io::{self, BufReader, ErrorKind, Read};
+use std::fs::{self, DirBuilder};
+use std::io::ErrorKind;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
-use rustix::fs::OFlags;
 use soft_canonicalize::soft_canonicalize;
 use unicode_normalization::UnicodeNormalization;
 
@@ -17,6 +16,7 @@ use super::stamp::Stamp;
 use super::{OnDisk, database};
 use crate::git::Repo;
 use crate::model::{Mode, RepoPath};
+use crate::platform::files::are_alike;
 
 const CHANGED: &str = "someone changed it meanwhile";
 
@@ -89,16 +89,6 @@ impl<'a> Directories<'a> {
     }
 }
 
-/// What git stores for a file or symlink.
-pub fn open(path: &Path, found: &Metadata) -> io::Result<Box<dyn Read>> {
-    if found.is_symlink() {
-        return Ok(Box::new(io::Cursor::new(fs::read_link(path)?.into_os_string().into_encoded_bytes())));
-    }
-    // A FIFO or a link may have taken the file's place since it was looked at.
-    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-    Ok(Box::new(File::from(rustix::fs::open(path, flags, rustix::fs::Mode::empty())?)))
-}
-
 /// Why no file can be put at `path` without deleting something or leaving the working tree.
 pub fn obstacle(repo: &Repo, path: &RepoPath) -> Option<String> {
     if is_reserved(path) {
@@ -121,16 +111,6 @@ pub fn permissions_in_place_of(target: &Path, mode: Mode) -> Option<u32> {
         (false, Mode::Executable) => bits | 0o100 | (bits & 0o044) >> 2,
         (false, _) => bits & !0o111,
     })
-}
-
-/// Whether both have the same type, permissions and content.
-pub fn are_alike(one: &Path, other: &Path) -> bool {
-    let read = |path: &Path| {
-        let found = path.symlink_metadata().ok()?;
-        let content = BufReader::new(open(path, &found).ok()?);
-        Some(((found.mode(), found.len()), content.bytes().map_while(Result::ok)))
-    };
-    read(one).zip(read(other)).is_some_and(|((shape, one), (other_shape, other))| shape == other_shape && one.eq(other))
 }
 
 /// Deletes a file that is still as it was `saved`, and the directories that this leaves empty.

@@ -1,10 +1,8 @@
 //! Reading versions of files, from the store or from git.
 
 use std::collections::HashMap;
-use std::fs;
-use std::os::unix::fs::MetadataExt;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::opening::History;
@@ -74,15 +72,11 @@ impl History<'_> {
 
     /// A file on disk. One that git would filter comes as it is.
     pub fn as_git_would_store(&self, path: &RepoPath, head: Option<&Entry>) -> Result<Option<(Mode, Vec<u8>)>> {
-        let Some(file) = self.repo.look_at(path)?.filter(|file| !file.is_dir()) else { return Ok(None) };
-        let (on_disk, head) = (self.repo.on_disk(path), head.and_then(Version::committed));
+        let Some((mode, on_disk)) = self.repo.read_file(path)? else { return Ok(None) };
+        let head = head.and_then(Version::committed);
         let recorded = self.store.file(self.worktree, path)?.and_then(|file| file.version);
         let texts = recorded.as_ref().map(|now| self.texts(Versions { path, now: Some(now), head: head.as_ref() }));
-        let content = match texts.transpose()?.flatten() {
-            Some([_, text]) => text,
-            None if file.is_symlink() => fs::read_link(on_disk)?.into_os_string().into_encoded_bytes(),
-            None => fs::read(on_disk).with_context(|| format!("cannot read {path}"))?,
-        };
-        Ok(recorded.map(|version| version.mode).or(Mode::from_bits(file.mode())).map(|mode| (mode, content)))
+        let content = texts.transpose()?.flatten().map_or(on_disk, |[_, text]| text);
+        Ok(Some((recorded.map_or(mode, |version| version.mode), content)))
     }
 }

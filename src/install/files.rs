@@ -55,16 +55,6 @@ pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     name.into()
 }
 
-/// Whether two paths hold the same link, or the same bytes with the same mode. What cannot be read is like nothing.
-pub fn are_alike(one: &Path, other: &Path) -> bool {
-    let essence = |path: &Path| {
-        let mode = path.symlink_metadata().ok()?.permissions();
-        let content = if path.is_symlink() { Vec::new() } else { fs::read(path).ok()? };
-        Some((mode, fs::read_link(path).ok(), content))
-    };
-    essence(one).is_some_and(|one| Some(one) == essence(other))
-}
-
 /// Replaces whatever is at `path`. Says whether that changed anything.
 pub fn write_script(path: &Path, text: &[u8]) -> Result<bool> {
     if is_executable(path) && read(path)?.as_deref() == Some(text) {

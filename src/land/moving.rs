@@ -83,7 +83,7 @@ fn move_with_files(
         let landed = shared.changes.iter().map(|change| (change.path.clone(), Source::Stored(change.new.clone())));
         start = repo.store_tree(&Tree::of(Some(start)).with(landed), None)?;
         // These go first, since if guard is killed they only hold the branch's lines a little early.
-        if !shared.on_disk.write(repo)?.unwritten.is_empty() {
+        if !shared.on_disk.write(repo)?.skipped.is_empty() {
             return Ok(Moved::TooLate);
         }
         repo.set_index_entries(shared.staged.iter().map(|change| (&change.path, change.new.as_ref())))?;

@@ -1,6 +1,7 @@
 //! What guard needs of the operating system, and all that differs between Linux and macOS.
 
 pub mod access;
+pub mod files;
 pub mod input;
 pub mod open_files;
 pub mod paths;

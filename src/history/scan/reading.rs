@@ -14,11 +14,12 @@ use crate::history::coverage::Kept;
 use crate::history::database;
 use crate::history::on_disk::OnDisk;
 use crate::history::opening::History;
-use crate::history::placing::{self, Directories};
+use crate::history::placing::Directories;
 use crate::history::records::{Place, Recorded, Unsaved, Version};
 use crate::history::stamp::Stamp;
 use crate::history::store::Saver;
 use crate::model::{Mode, ObjectId, RepoPath};
+use crate::platform::files;
 
 /// For one file's rows.
 const TIME_TO_RECORD: Duration = Duration::from_micros(100);
@@ -151,7 +152,7 @@ impl<'a> Reader<'a> {
         let saved = match self.obstacle(found.len(), replaced.map_or(0, |(_, size)| size))? {
             Some(why) => Err(why),
             None if is_copy => self.copy_database(source)?,
-            None => match placing::open(source, found) {
+            None => match files::open(source, found) {
                 Ok(source) => self.saver.save(source, found.len(), needless)?.map(|id| (id, found.len())),
                 Err(_) => Err(Unsaved::Unreadable),
             },

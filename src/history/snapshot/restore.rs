@@ -77,19 +77,16 @@ fn write(history: &History, side: Side, places: &[RepoPath], description: Option
         }
     }
 
-    let mut paths: Vec<_> = stamps.keys().cloned().collect();
+    let paths: Vec<_> = stamps.keys().cloned().collect();
     let before = description.map(|description| take_in(history, Kind::BeforeLoss, description, &paths)).transpose()?;
-    if let Some(before) = &before {
-        paths.retain(|path| {
-            let failure = match before.left_out.get(path) {
-                Some(why) => Some(format!("the file there cannot be saved first: it is {}", why.describe())),
-                None => drafts.put(path, stamps[path].as_ref()).err().map(|error| format!("{error:#}")),
-            };
-            failure.map(|why| skipped.push(Skip::failure(path, why))).is_none()
-        });
+    for (path, why) in before.iter().flat_map(|before| &before.left_out) {
+        let why = format!("the file there cannot be saved first: it is {}", why.describe());
+        skipped.extend(stamps.remove(path).map(|_| Skip::failure(path, why)));
     }
-    skipped.sort_by(|one, other| one.path.cmp(&other.path));
-    let written = Written { paths, skipped, step: None };
+    let mut written =
+        if before.is_some() { drafts.place(stamps, |_| ()) } else { Written { paths, ..Written::default() } };
+    written.skipped.extend(skipped);
+    written.skipped.sort_by(|one, other| one.path.cmp(&other.path));
     Ok(Restored { written, snapshot: before.map(|taken| taken.id), unrecorded: None })
 }
 

@@ -11,12 +11,14 @@ use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 use tempfile::TempDir;
 
+use super::{Skip, Written};
 use crate::git::Repo;
 use crate::history::placing;
 use crate::history::records::{Place, PrivateDirectories, Version};
 use crate::history::stamp::Stamp;
 use crate::history::store::Store;
 use crate::model::{Entry, Mode, ObjectId, RepoPath};
+use crate::platform::files::are_alike;
 
 pub enum Content<'a> {
     Bytes(Vec<u8>),
@@ -92,13 +94,36 @@ impl<'a> Drafts<'a> {
 
     /// Whether the file on disk is already what it is to be.
     pub fn is_in_place(&self, path: &RepoPath) -> Result<bool> {
-        Ok(placing::are_alike(&self.make(path)?, &self.repo.on_disk(path)))
+        Ok(are_alike(&self.make(path)?, &self.repo.on_disk(path)))
     }
 
     /// `saved` is the file that was there when it was saved.
     pub fn put(&self, path: &RepoPath, saved: Option<&Stamp>) -> Result<()> {
         let Draft { directories, link, .. } = &self.files[path];
         placing::put(self.repo, &self.make(path)?, path, saved, directories, link.as_ref())
+    }
+
+    /// Puts in place the drafts of these paths and deletes the others, each only if it still has its stamp. `progress`
+    /// is told how many are done.
+    pub fn place(&self, saved: BTreeMap<RepoPath, Option<Stamp>>, progress: impl Fn(usize)) -> Written {
+        // Deletions come first, since a file may be in a directory's way, or the other way round.
+        let (files, deletions): (Vec<_>, Vec<_>) =
+            saved.into_iter().partition(|(path, _)| self.files.contains_key(path));
+        let mut written = Written::default();
+        for (done, (path, stamp)) in deletions.into_iter().chain(files).enumerate() {
+            progress(done);
+            let placed = if self.files.contains_key(&path) {
+                self.put(&path, stamp.as_ref())
+            } else {
+                placing::remove(self.repo, &path, stamp.as_ref())
+            };
+            match placed {
+                Ok(()) => written.paths.push(path),
+                Err(error) => written.skipped.push(Skip::failure(&path, format!("{error:#}"))),
+            }
+        }
+        written.paths.sort();
+        written
     }
 
     /// Makes them all, and returns the directory below which they lie.

@@ -123,26 +123,14 @@ impl<'a> Writer<'a> {
         wanted: BTreeMap<RepoPath, Wanted>,
         current: &BTreeMap<RepoPath, Current>,
     ) -> Result<Written> {
-        let (mut files, mut order) = (BTreeMap::new(), Vec::new());
+        let (mut files, mut stamps) = (BTreeMap::new(), BTreeMap::new());
         for (path, wanted) in wanted {
-            order.push((!matches!(wanted, Wanted::Nothing), path.clone()));
+            let Current { version, stamp } = &current[&path];
+            stamps.insert(path.clone(), stamp.filter(|_| version.is_some()));
             files.extend(self.draft(wanted).map(|draft| (path, draft)));
         }
         let drafts = Drafts::new(self.history.repo, files, self.history.repo.head()?.as_ref())?;
-        // Deletions come first, since a file may be in a directory's way, or the other way round.
-        order.sort();
-        let mut written = Written::default();
-        for (done, (is_file, path)) in order.into_iter().enumerate() {
-            (self.history.progress)(done, current.len());
-            let Current { version, stamp } = &current[&path];
-            let stamp = stamp.as_ref().filter(|_| version.is_some());
-            match if is_file { drafts.put(&path, stamp) } else { placing::remove(self.history.repo, &path, stamp) } {
-                Ok(()) => written.paths.push(path),
-                Err(error) => written.skipped.push(Skip::failure(&path, format!("{error:#}"))),
-            }
-        }
-        written.paths.sort();
-        Ok(written)
+        Ok(drafts.place(stamps, |done| (self.history.progress)(done, current.len())))
     }
 
     /// Makes files that have just been placed as they were before, since they should have been skipped.

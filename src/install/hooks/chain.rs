@@ -13,6 +13,7 @@ use crate::git::{Hook, Repo};
 use crate::install::account::{Account, shown};
 use crate::install::files::{self, directory_of};
 use crate::install::script::{self, Condition, Next, Script};
+use crate::platform::files::are_alike;
 
 const SUFFIX: &str = ".before-guard";
 
@@ -72,7 +73,7 @@ pub fn clear_siblings(repo: &Repo, directory: &Path, account: &mut Account) -> R
         files::remove(&sibling.join(files::DRAFT))?;
         for kept in files::entries(&sibling)? {
             let home = directory.join(kept.file_name().unwrap_or_default());
-            if is_neighbour_link(directory, &kept) || files::are_alike(&kept, &home) {
+            if is_neighbour_link(directory, &kept) || are_alike(&kept, &home) {
                 files::remove(&kept)?;
             } else if !files::exists(&home) {
                 restore(repo, &kept, &home, account)?;
@@ -90,8 +91,7 @@ pub fn clear_siblings(repo: &Repo, directory: &Path, account: &mut Account) -> R
 /// Copies rather than moves, so that the slot is never empty. An earlier copy of another hook stays where it is.
 fn keep(path: &Path) -> Result<PathBuf> {
     let (directory, name) = (directory_of(path), path.file_name().unwrap_or_default());
-    let is_free =
-        |kept: &Path| !files::exists(kept) || is_neighbour_link(directory, kept) || files::are_alike(kept, path);
+    let is_free = |kept: &Path| !files::exists(kept) || is_neighbour_link(directory, kept) || are_alike(kept, path);
     let kept = first_of(&files::with_suffix(directory, SUFFIX), |sibling| is_free(&sibling.join(name))).join(name);
     files::copy(path, &kept)?;
     Ok(kept)
@@ -100,7 +100,7 @@ fn keep(path: &Path) -> Result<PathBuf> {
 pub fn save_edits(repo: &Repo, path: &Path, script: &Script, account: &mut Account) -> Result<()> {
     if script.condition != Condition::Intact {
         let saved = repo.shared_state_dir().join("edited").join(path.file_name().unwrap_or_default());
-        let saved = first_of(&saved, |saved| !files::exists(saved) || files::are_alike(saved, path));
+        let saved = first_of(&saved, |saved| !files::exists(saved) || are_alike(saved, path));
         files::copy(path, &saved)?;
         account.note(format!("{} had been edited; that version is in {}", shown(repo, path), shown(repo, &saved)));
     }
