@@ -48,7 +48,7 @@ pub struct Land {
     /// A shell command that must pass on each merge; with it, edits that only touch are both kept
     #[arg(long, value_name = "COMMAND")]
     pub test: Option<String>,
-    /// A file or directory that the branches are meant to change, as for `guard check`
+    /// A file or directory that the branches are meant to change, though the check doubts it
     #[arg(long, value_name = "PATH")]
     pub expect: Vec<PathBuf>,
     /// A file or directory that they are meant to delete

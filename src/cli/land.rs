@@ -96,7 +96,13 @@ pub fn run(args: &Land, context: &Context) -> Result<Report> {
 fn judge(args: &Land, context: &Context, repo: &Repo, range: &Range) -> Result<Vec<Finding>> {
     let scope =
         CheckScope { expect: args.expect.clone(), expect_delete: args.expect_delete.clone(), ..Default::default() };
-    let check = Check { gates_range: range.needs_review, ..scope.prepare(context, repo, Some(range.target))? };
+    // What is declared for one branch must not hold another back.
+    let check = Check {
+        named: repo.paths_between(range.base, range.tip)?.into_iter().collect(),
+        exhaustive: false,
+        gates_range: range.needs_review,
+        ..scope.prepare(context, repo, Some(range.target))?
+    };
     Ok(check.range(repo, range.base, range.tip, &Approvals::default())?.findings)
 }
 
@@ -199,7 +205,7 @@ impl Setting<'_> {
             Held::InTheWay(..) => "Commit that work first.".to_owned(),
             Held::Findings(_) => {
                 format!(
-                    "{there}, mend what follows, and commit. If it is meant, see below, or have a person merge it with git."
+                    "{there}, mend what follows, and commit. Only a person may merge what cannot be declared, with git."
                 )
             }
             Held::Busy(_) => String::new(),

@@ -148,7 +148,8 @@ fn a_large_deletion_lands_once_it_is_declared_as_the_hint_says() {
     let repo = with_large_deletion();
     assert_eq!(repo.land(1, "tidy")["branches"][0]["findings"][0]["hint"], "add --expect-delete old");
     assert_eq!(repo.outcomes("tidy --expect-delete docs"), "tidy findings");
-    assert_eq!(repo.outcomes("tidy --expect-delete old"), "tidy landed");
+    repo.branch("small", "git rm -q src/b.rs");
+    assert_eq!(repo.outcomes("tidy small --expect-delete old --expect README.md"), "tidy landed, small landed");
 }
 
 #[test]
