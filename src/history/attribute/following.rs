@@ -122,8 +122,10 @@ impl<'a> Follower<'a> {
             Attributor::of(self.history).remember(current(difference), &followed.work)?;
         }
         let is_moved = |(source, ..): SourceFile| !was_here || source.path() != path;
-        followed.came_back = before.head == now.head
-            && followed.work.authors.go_beyond(&before.authors.clone().and(&cause.authors))
+        let accounted_for = before.authors.clone().settled(states)?.and(&cause.authors);
+        followed.came_back = (followed.came_back || was_here || cause.is_return)
+            && before.head == now.head
+            && followed.work.authors.go_beyond(&accounted_for)
             && (cause.is_return || !self.source_of(difference, cause)?.is_some_and(is_moved));
         Ok(followed)
     }
@@ -183,7 +185,9 @@ impl<'a> Follower<'a> {
         let (was, authors) = taken_back.map_or((earlier(difference), before.authors.clone()), |it| (on_new_head, it));
         let authors = if are_same(was.now, was.head) { Authors::default() } else { authors.settled(states)? };
         let source = self.source_of(difference, cause)?;
-        let mut known = self.known_runs(difference, cause)?;
+        let (mut known, copied) = (self.lost_runs(difference, cause)?, self.copied_runs(difference, cause)?);
+        known.extend(copied.iter().cloned());
+        known.retain(|run| cause.is_return || !cause.basis.is_written() || !run.authors.are_same(&cause.authors));
 
         let has_one_author = (authors.is_empty() || authors == *by) && are_same(was.head, is.head);
         if has_one_author && source.is_none() && known.is_empty() && !cause.is_return {
@@ -223,6 +227,8 @@ impl<'a> Follower<'a> {
         };
         let Edited { gone, arrived, overwritten } = lines.change(&Change { text: &text, by, manner, known: &known })?;
         self.arrived.extend(arrived.iter().map(Run::key));
+        let copied: HashSet<_> = copied.iter().map(Run::key).collect();
+        let came_back = arrived.iter().any(|run| !copied.contains(&run.key()));
         let is_committer = |by: &Authors| !by.go_beyond(&self.committer);
         let committed = (!are_same(was.head, is.head)).then(|| lines.rebase(&head, &is_committer, &Authors::nobody()));
         let committed = committed.transpose()?.iter().flatten().collect();
@@ -240,7 +246,7 @@ impl<'a> Follower<'a> {
         }
         // A formatter may have replaced every line that the agent wrote there.
         work.authors.is_named |= (whole.is_named || by.is_named) && !whole.and(by).go_beyond(&work.authors);
-        Ok(Followed { work, committed, gone, lost: overwritten.iter().collect(), came_back: false })
+        Ok(Followed { work, committed, gone, lost: overwritten.iter().collect(), came_back })
     }
 
     /// The file with uncommitted work that this one is a copy of: its version and HEAD's, and whose that work is.
@@ -281,8 +287,8 @@ impl<'a> Follower<'a> {
         Ok(found.filter(|(.., authors)| !authors.is_empty()))
     }
 
-    /// The lines that keep their authors if they turn up in this file.
-    fn known_runs(&self, difference: &Difference, cause: &Cause) -> Result<Vec<Run>> {
+    /// The lines that have left a file, and keep their authors if they turn up in this one.
+    fn lost_runs(&self, difference: &Difference, cause: &Cause) -> Result<Vec<Run>> {
         let (history, path) = (self.history, &difference.path);
         if difference.before.arrival != Arrival::Written {
             return Ok(Vec::new());
@@ -293,18 +299,28 @@ impl<'a> Follower<'a> {
         let losses =
             history.store.losses(history.worktree, may_return.then_some(path), agent_of(cause), LOSSES_SEARCHED)?;
         let adrift = self.adrift.iter().rev().take(RUNS_KEPT).filter(|run| !self.has_turned_up(run));
-        let mut known: Vec<_> = adrift.cloned().chain(losses).collect();
-        // As in `cat notes.txt >> README.md`.
-        let read = cause.plans.iter().flat_map(|plan| &plan.arguments).filter(|_| cause.basis == Basis::Command);
+        Ok(adrift.cloned().chain(losses).collect())
+    }
+
+    /// The lines of the files that a command is given, as in `cat notes.txt >> README.md`. They keep their authors too.
+    fn copied_runs(&self, difference: &Difference, cause: &Cause) -> Result<Vec<Run>> {
+        let (history, mut runs) = (self.history, Vec::new());
+        if difference.before.arrival != Arrival::Written || cause.basis != Basis::Command {
+            return Ok(runs);
+        }
+        let read = cause.plans.iter().flat_map(|plan| &plan.arguments);
         for source in read.filter(|source| !self.differences.contains_key(source)).take(LOSSES_SEARCHED as usize) {
             let Some(file) = history.store.file(history.worktree, source)? else { continue };
             if file.authors.go_beyond(&cause.authors) {
                 let versions = Versions { path: source, now: file.version.as_ref(), head: file.head.as_ref() };
-                known.extend(Attributor::of(history).work(versions, &file.authors)?.lines.iter().flat_map(Lines::runs));
+                // An earlier scan may have seen the same call write these lines there.
+                let is_written = cause.plans.iter().any(|plan| plan.writes.contains_key(source));
+                let is_copied = |run: &Run| !is_written || cause.authors.go_beyond(&run.authors);
+                let work = Attributor::of(history).work(versions, &file.authors)?;
+                runs.extend(work.lines.iter().flat_map(Lines::runs).filter(is_copied));
             }
         }
-        known.retain(|run| cause.is_return || !cause.basis.is_written() || !run.authors.are_same(&cause.authors));
-        Ok(known)
+        Ok(runs)
     }
 }
 

@@ -230,3 +230,25 @@ fn a_share_is_not_taken_for_a_colleagues_work_that_looks_the_same() {
         assert_eq!(repo.sh("git status -s"), "", "{by_ant}");
     }
 }
+
+#[test]
+fn a_call_that_a_scan_cuts_in_two_is_all_its_agents() {
+    let repo = Sandbox::new();
+    let (ant, bee) = (repo.agent("ant"), repo.agent("bee"));
+    bee.write("one", "by bee\n");
+    let call = ant.begin_line("echo 'the same new line' | tee one two");
+    repo.sh("echo 'the same new line' > one && guard status && echo 'the same new line' > two");
+    ant.end(&call);
+    repo.sh("guard --agent ant commit --mine --partial -m two; git cat-file -e HEAD:two");
+}
+
+#[test]
+fn lines_that_a_call_moves_keep_their_author_though_a_scan_cuts_it_in_two() {
+    let repo = Sandbox::new();
+    let (ant, bee) = (repo.agent("ant"), repo.agent("bee"));
+    bee.write("one", "a first line by bee\nand a second one\n");
+    let call = ant.begin_line("cat one >> src/a.rs && sed -i /e/d one");
+    repo.sh("cat one >> src/a.rs && guard status && sed -i /e/d one");
+    ant.end(&call);
+    repo.run("guard diff --by bee -- src/a.rs").says("+a first line by bee");
+}

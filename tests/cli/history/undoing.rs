@@ -198,3 +198,22 @@ fn a_file_that_was_seen_half_written_still_merges() {
     repo.sh("guard undo --by ant");
     assert_eq!(repo.sh("git diff -U0 src/a.rs | grep '^+[^+]'"), "+changed 50");
 }
+
+#[test]
+fn lines_that_an_agent_only_copied_are_undone() {
+    let repo = Sandbox::new();
+    repo.write("notes", "a person's first note\nand a second one\n");
+    repo.agent("ant").bash("cat notes >> src/a.rs");
+    repo.sh("guard undo --by ant && git diff --quiet src && grep -q second notes");
+}
+
+#[test]
+fn an_edit_beside_that_of_a_call_which_never_ran_is_undone() {
+    let repo = Sandbox::new();
+    let (ant, bee) = (repo.agent("ant"), repo.agent("bee"));
+    bee.begin_line("make");
+    repo.sh("sed -i 's/ 10$/ by a person/' src/a.rs && guard status");
+    bee.stop();
+    ant.edit("src/a.rs", "src/a.rs 80\n", "by ant\n");
+    repo.sh("guard undo --by ant && ! grep -q 'by ant' src/a.rs && grep -q 'by a person' src/a.rs");
+}
