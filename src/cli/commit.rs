@@ -176,6 +176,10 @@ impl Wish<'_> {
                 "hook",
                 &format!("a hook staged {path}, which only an uncommitted rule ignores; commit that .gitignore first"),
             ),
+            Outcome::Blocked if self.borrowed.iter().any(|(path, _)| mine.left.contains_key(path)) => stopped(
+                "blocked",
+                "--line cannot take part of a block that your lines build on; to commit only the other files, add --partial",
+            ),
             Outcome::Blocked => {
                 stopped("blocked", "some of your files cannot go in alone; to commit only the others, add --partial")
             }

@@ -191,6 +191,17 @@ fn a_commit_that_lacks_a_colleagues_import_gives_the_command_that_takes_that_lin
 }
 
 #[test]
+fn an_agent_that_borrows_part_of_the_block_it_wrote_in_hears_why_that_is_no_use() {
+    let repo = Sandbox::guarded("");
+    let [ant, bee] = ["ant", "bee"].map(|name| repo.agent(name));
+    ant.edit("src/a.rs", "a.rs 10\n", "a.rs 10\nUnreleased\nby ant\n");
+    bee.edit("src/a.rs", "Unreleased\n", "Unreleased\nby bee\n");
+    repo.exits(1, &bee.shell("guard commit --mine -m x")).omits("--line");
+    let refusal = repo.exits(1, &bee.shell("guard commit --mine --line src/a.rs:11 -m x"));
+    refusal.says("--line cannot take part of a block").says("--with ant");
+}
+
+#[test]
 fn a_borrowed_line_must_be_an_uncommitted_one() {
     let repo = Sandbox::guarded("");
     let [_, bee] = side_by_side(&repo);
