@@ -57,6 +57,10 @@ impl Args {
             return Ok(with_left_out(report, &source.left_out()));
         }
         let paths = repo.path_arguments(&self.paths)?;
+        for path in paths.iter().filter(|path| !repo.exists_on_disk(path)) {
+            let is_known = repo.entry_in_head(path)?.is_some() || repo.tracks(path)?;
+            ensure!(is_known, "{path} is neither on disk nor known to git; check its spelling");
+        }
         let taken = snapshot::take(&repo, Kind::Asked, &description(context, self.message), &paths)?;
         let is_named = |left: &RepoPath| paths.iter().any(|path| path.contains(left) || left.contains(path));
         let report = Report::passed_if(!taken.left_out.keys().any(is_named));

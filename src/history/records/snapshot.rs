@@ -51,6 +51,9 @@ pub struct Manifest {
     pub staged: BTreeMap<RepoPath, Option<Entry>>,
     /// The blobs that git may prune, and of which the store has a copy.
     pub blobs: BTreeSet<(RepoPath, ObjectId)>,
+    /// The ignored files that it holds only because they lay in a named directory. No export has them.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub private: BTreeSet<RepoPath>,
 }
 
 impl Manifest {

@@ -13,19 +13,17 @@ use crate::history::records::{Manifest, Place, Unsaved, Version};
 use crate::model::{Mode, RepoPath};
 
 impl Scanner<'_> {
-    /// Every file whose bytes HEAD does not have. Of those that are ignored or skipped, only the `named` ones. The
-    /// caller holds the lock.
+    /// Every file whose bytes HEAD does not have. Of those that are ignored or skipped, only the `named` ones, and the
+    /// ignored ones in a named directory. The caller holds the lock.
     pub fn list_uncommitted(&self, named: &[RepoPath]) -> Result<Listing> {
         let (repo, store, worktree) = (self.history.repo, &self.history.store, self.history.worktree);
         repo.require_working_tree()?;
-        let (mut ignored_directories, mut at_stake) = (Vec::new(), AtStake::default());
-        for path in named.iter().filter(|path| repo.on_disk(path).is_dir()) {
-            ignored_directories.extend(repo.is_ignored(path)?.then(|| path.clone()));
-        }
-        at_stake.add(AtStake::default(), &ignored_directories);
+        let directories: Vec<_> = named.iter().filter(|path| repo.on_disk(path).is_dir()).cloned().collect();
+        let mut at_stake = AtStake::default();
+        at_stake.add(AtStake::default(), &directories);
         let mut listing =
             self.list_all(store.last_scan(worktree)?.as_ref(), &store.last_view(worktree)?, &at_stake, "")?;
-        listing.paths.retain(|path, it| it.kept.is_none() || ignored_directories.iter().any(|it| it.contains(path)));
+        listing.paths.retain(|path, it| it.kept.is_none() || directories.iter().any(|it| it.contains(path)));
         listing.passed_over.append(&mut listing.unfinished);
 
         let (converted, named): (_, BTreeSet<_>) = (repo.converted_files()?, named.iter().cloned().collect());
@@ -48,12 +46,19 @@ impl Scanner<'_> {
         Ok(listing)
     }
 
-    /// Saves what is listed, within the caller's transaction.
-    pub fn capture(&self, mut listing: Listing) -> Result<Manifest> {
+    /// Saves what is listed for the `named` paths, within the caller's transaction.
+    pub fn capture(&self, mut listing: Listing, named: &[RepoPath]) -> Result<Manifest> {
         let repo = self.history.repo;
+        let mut private: BTreeSet<_> =
+            listing.paths.iter().filter(|(_, it)| it.kept.is_some()).map(|(path, _)| path.clone()).collect();
+        for place in named {
+            if private.iter().any(|path| place.contains(path)) && repo.is_ignored(place)? {
+                private.retain(|path| !place.contains(path));
+            }
+        }
         let files = self.files(&mut listing, BTreeSet::new())?;
         let (mut reader, total) = (Reader::new(self.history, &listing, &files)?, files.len());
-        let mut manifest = Manifest { head: listing.head, ..Manifest::default() };
+        let mut manifest = Manifest { head: listing.head, private, ..Manifest::default() };
         for (done, mut file) in files.into_iter().enumerate() {
             (self.history.progress)(done, total);
             let (version, _) = reader.read(&mut file)?;

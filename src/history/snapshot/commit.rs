@@ -22,7 +22,7 @@ impl Source {
         if parent.is_none() {
             entries.extend(self.committed(&history, &[])?.map(|(path, entry)| (path, Some(entry))));
         }
-        for (path, version) in &self.manifest.files {
+        for (path, version) in self.manifest.files.iter().filter(|(path, _)| !self.manifest.private.contains(*path)) {
             let Some(version) = version else {
                 entries.insert(path.clone(), None);
                 continue;

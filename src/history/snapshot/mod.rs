@@ -61,7 +61,7 @@ fn take_in(history: &History, kind: Kind, description: &Description, named: &[Re
     let snapshot = Snapshot { description, worktree: repo.root().display().to_string(), kind };
     let listing = scanner.list_uncommitted(named)?;
     let taken = store.write(|| {
-        let mut manifest = scanner.capture(listing)?;
+        let mut manifest = scanner.capture(listing, named)?;
         let id = ObjectId::from_raw(&blake3::hash(&serde_json::to_vec(&manifest)?).as_bytes()[..20]);
         manifest.listing = save_listing(history, manifest.head.as_ref())?;
         let is_new = store.put_snapshot(&id, &snapshot, &manifest)?;

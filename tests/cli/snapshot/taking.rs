@@ -209,3 +209,20 @@ fn a_day_of_runs_checks_and_restores_adds_nothing_to_git() {
     assert_eq!(sandbox.sh(in_git), before);
     assert_eq!(sandbox.sh("ls .git/guard/scratch"), "");
 }
+
+#[test]
+fn a_named_directory_is_held_with_its_ignored_files_which_no_export_has() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("echo .env >> .gitignore; mkdir -p app/target; echo KEY=1 | tee .env app/.env app/main app/target/out");
+    let id = sandbox.sh("guard snapshot app && rm -r app .env");
+    sandbox.sh(&format!("guard restore --from {id}"));
+    assert_eq!(sandbox.sh("find app .env -type f 2> /dev/null | sort; true"), "app/.env\napp/main");
+    assert_eq!(sandbox.sh(&format!("git ls-tree -r --name-only $(guard snapshot --export {id}) app")), "app/main");
+}
+
+#[test]
+fn a_misspelt_path_is_not_said_to_be_held() {
+    let sandbox = Sandbox::new();
+    sandbox.exits(2, "guard snapshot dump.bn").says("dump.bn");
+    sandbox.sh("git rm -q README.md; rm -r docs; echo x > new; git add new; rm new; guard snapshot README.md docs new");
+}
