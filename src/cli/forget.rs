@@ -50,16 +50,17 @@ fn everything(repo: &Repo, is_dry_run: bool) -> Result<Vec<ObjectId>> {
 }
 
 fn some_paths(repo: &Repo, places: &[RepoPath], verb: &str, is_dry_run: bool) -> Result<(Report, Vec<ObjectId>)> {
-    let Forgotten { paths, versions, copies, snapshots, quotes } = forgetting::forget(repo, places, is_dry_run)?;
+    let Forgotten { paths, versions, copies, quoted_in, snapshots, quotes } =
+        forgetting::forget(repo, places, is_dry_run)?;
     if !is_dry_run {
         quotes.as_ref().map_or_else(|| erase([run::directory(repo)]), |quotes| run::mask_output(repo, quotes))?;
         let is_quoting = |said: &str| quotes.as_ref().is_some_and(|quotes| quotes.masked(said).is_some());
         log::erase(repo, |said| is_quoting(said) || places.iter().any(|place| place.is_mentioned_in(said)))?;
     }
-    let [paths, copies] = [paths, copies].map(Vec::from_iter);
+    let [paths, copies, quoted_in] = [paths, copies, quoted_in].map(Vec::from_iter);
     let (count, in_snapshots) = (text::count(versions, "version"), text::count(snapshots.len(), "snapshot"));
-    let mut report = Report::passed().out(format!("{verb} {count} from the history and from {in_snapshots}."));
-    report = report.out(steps::listed(&paths));
+    let mut report = Report::passed_if(quoted_in.is_empty());
+    report = report.out(format!("{verb} {count} from the history and from {in_snapshots}.")).out(steps::listed(&paths));
     if !copies.is_empty() {
         report = report.out(format!("{verb} the same content under these names too:")).out(steps::listed(&copies));
     }
@@ -67,7 +68,18 @@ fn some_paths(repo: &Repo, places: &[RepoPath], verb: &str, is_dry_run: bool) ->
         report = report.out(format!("{verb} all runs' output, since it could not be searched for that content."));
     }
 
+    if !quoted_in.is_empty() {
+        let headline = style::bad("guard: stored versions of these files hold some of its lines or values:");
+        let words: Vec<_> = quoted_in.iter().map(|path| steps::argument(repo, path)).collect();
+        let command = style::command(format!("guard forget -- {}", words.join(" ")));
+        report = report.err(headline).err(steps::listed(&quoted_in));
+        report = report.err(format!("  if those are secret, erase every version of these files too: {command}"));
+    }
+
     let label = style::doubtful("guard: warning:");
+    for place in places.iter().filter(|place| !paths.iter().any(|path| place.contains(path))) {
+        report = report.err(format!("{label} nothing is stored at {place}; give the path itself, and not a pattern"));
+    }
     let on_disk: Vec<_> = places.iter().chain(&copies).filter(|place| repo.on_disk(place).exists()).cloned().collect();
     if !on_disk.is_empty() {
         let warning = format!("{label} what is still on disk will be recorded again, unless `history.skip` lists it:");
@@ -76,7 +88,8 @@ fn some_paths(repo: &Repo, places: &[RepoPath], verb: &str, is_dry_run: bool) ->
     if History::directories(repo)?.iter().any(|directory| directory.extension().is_some()) {
         report = report.err(format!("{label} a damaged history was set aside earlier, and only --all erases that"));
     }
-    Ok((report.field("paths", paths).field("versions", versions).field("copies", copies), snapshots))
+    let report = report.field("paths", paths).field("versions", versions);
+    Ok((report.field("copies", copies).field("quoted_in", quoted_in), snapshots))
 }
 
 /// Where a guard that was killed may have left a file's content.

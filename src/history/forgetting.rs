@@ -24,6 +24,8 @@ pub struct Forgotten {
     pub versions: usize,
     /// Other paths that have held one of those versions.
     pub copies: BTreeSet<RepoPath>,
+    /// Other paths of which a version holds some of those lines or values among its own, and so stays.
+    pub quoted_in: BTreeSet<RepoPath>,
     /// Those that held any of it.
     pub snapshots: Vec<ObjectId>,
     /// `None` where there is too much to search for, or it cannot be read.
@@ -45,14 +47,22 @@ pub fn forget(repo: &Repo, places: &[RepoPath], is_dry_run: bool) -> Result<Forg
         let mut erased = versions.clone();
         erased.extend(texts.iter().flatten().map(|text| BlobHasher::id_of(&like, text)));
         erased.remove(&BlobHasher::id_of(&like, b""));
-        let is_erased = |path: &RepoPath, id: &ObjectId| !path.is_root() && is_named(path) || erased.contains(id);
         texts = texts.take().and_then(|texts| with_stored_texts(&history, &versions, texts));
+        let (quotes, mut quoted_in) = (texts.as_deref().and_then(Quotes::of), BTreeSet::new());
+        for (path, id) in &others {
+            let Some(quotes) = quotes.as_ref().filter(|_| !erased.contains(id)) else { continue };
+            match quoting(&history, quotes, path, id)? {
+                Quoting::Nothing => {}
+                Quoting::AmongItsOwn => _ = quoted_in.insert(path.clone()),
+                Quoting::NothingElse => _ = erased.insert(id.clone()),
+            }
+        }
+        let is_erased = |path: &RepoPath, id: &ObjectId| !path.is_root() && is_named(path) || erased.contains(id);
         let (copies, kept): (Vec<_>, Vec<_>) = others.iter().partition(|(_, id)| erased.contains(id));
         let mut snapshots = Vec::new();
         for (id, _) in store.snapshots("")? {
             snapshots.extend(store.manifest(&id)?.contents().any(|(path, id)| is_erased(path, id)).then_some(id));
         }
-        let quotes = texts.as_deref().and_then(Quotes::of);
         if !is_dry_run {
             store.forget_paths(places)?;
             copies.iter().try_for_each(|(path, _)| store.forget_lines(path))?;
@@ -62,12 +72,38 @@ pub fn forget(repo: &Repo, places: &[RepoPath], is_dry_run: bool) -> Result<Forg
         }
         let copies = copies.into_iter().map(|(path, _)| path.clone()).collect();
         let paths = own.into_iter().map(|(path, _)| path).collect();
-        Ok(Forgotten { paths, versions: versions.len(), copies, snapshots, quotes })
+        Ok(Forgotten { paths, versions: versions.len(), copies, quoted_in, snapshots, quotes })
     })?;
     if !is_dry_run {
         store.scrub()?;
     }
     Ok(forgotten)
+}
+
+enum Quoting {
+    Nothing,
+    AmongItsOwn,
+    /// As an earlier version under another name does.
+    NothingElse,
+}
+
+/// What a stored version quotes. What HEAD has in that file is no secret that guard could erase.
+fn quoting(history: &History, quotes: &Quotes, path: &RepoPath, id: &ObjectId) -> Result<Quoting> {
+    if path.is_root() || !history.store.holds(id)? {
+        return Ok(Quoting::Nothing);
+    }
+    // A damaged version may hold anything.
+    let Ok(text) = history.store.content(id, usize::MAX) else { return Ok(Quoting::AmongItsOwn) };
+    let found: HashSet<_> = quotes.find(&text).map(|range| &text[range]).collect();
+    let in_head = if found.is_empty() { None } else { history.repo.entry_in_head(path)? };
+    let committed = in_head.filter(|it| it.mode.is_file()).map(|it| history.repo.blob(&it.id)).transpose()?;
+    Ok(if found.iter().all(|quote| committed.as_ref().is_some_and(|text| text.contains_str(quote))) {
+        Quoting::Nothing
+    } else if text.lines().map(<[u8]>::trim_ascii).all(|line| line.is_empty() || quotes.has_line(line)) {
+        Quoting::NothingElse
+    } else {
+        Quoting::AmongItsOwn
+    })
 }
 
 /// A run may have printed a file that the history never held.
@@ -113,6 +149,10 @@ impl Quotes {
 
     pub fn find<'t>(&'t self, text: &'t [u8]) -> impl Iterator<Item = std::ops::Range<usize>> + 't {
         self.0.find_iter(text).map(|found| found.range())
+    }
+
+    fn has_line(&self, line: &[u8]) -> bool {
+        self.find(line).next() == Some(0..line.len())
     }
 
     /// `None` where the text quotes nothing.

@@ -96,3 +96,21 @@ fn it_needs_a_person_and_something_to_forget() {
         repo.exits(2, &format!("guard forget {arguments}"));
     }
 }
+
+#[test]
+fn it_erases_a_part_that_had_another_name_and_names_the_files_that_quote_it() {
+    let repo = Sandbox::new();
+    let bot = repo.agent("bot");
+    for line in [&format!("echo KEY={SECRET} > draft"), "echo OTHER=value-2 >> draft", "mv draft key"] {
+        bot.bash(line);
+    }
+    bot.bash(&format!("echo 'let key = {SECRET};' >> src/a.rs"));
+    bot.bash("rm key; git checkout src/a.rs");
+    repo.exits(0, "guard forget kye").says("nothing is stored at kye");
+    let report = repo.json(1, "guard forget key --format json");
+    assert_eq!(
+        (&report["copies"], &report["quoted_in"]),
+        (&["draft"].as_slice().into(), &["src/a.rs"].as_slice().into())
+    );
+    repo.sh(&format!("guard forget src/a.rs; guard history --patch > ~/all; ! grep {SECRET} ~/all"));
+}
