@@ -73,6 +73,8 @@ pub fn run(args: &Try, context: &Context) -> Result<Report> {
             style::command(text::printable(format!("guard try{by} {with} -- {words}")))
         );
         report = report.err(describe_lines(&others, &taken)).err(if with.is_empty() { String::new() } else { retry });
+    } else {
+        report = subjects.iter().map(Subject::doubt).fold(report, Report::err);
     }
     Ok(report
         .field("left_out", [&checkout.left_out.output[..], &checkout.left_out.data].concat())
@@ -139,6 +141,13 @@ impl Subject {
             _ => format!("HEAD plus {whose} lines in {}", text::count(files, "file")),
         };
         format!("{} this ran in a private checkout of {tree}.", style::strong("guard:"))
+    }
+
+    /// Names the files that it lacks although they are probably its author's. Empty where there are none.
+    fn doubt(&self) -> String {
+        let (author, files) = (self.author.as_slice(), &self.shares.doubtful);
+        let left_out = author.iter().filter(|_| !files.is_empty()).map(|name| (name.clone(), files.clone()));
+        describe_lines(&left_out.collect(), author)
     }
 
     fn obstacle(&self) -> String {

@@ -93,3 +93,14 @@ fn the_manuals_example_is_real() {
     half_done(&repo);
     crate::manual::replay(&repo, "docs/checkout.md");
 }
+
+#[test]
+fn a_pass_says_that_it_lacked_what_the_agent_probably_generated() {
+    let repo = app();
+    let [ant, _] = two(&repo);
+    ant.change("src/a.rs", 1);
+    ant.program("echo 'broken(' >> lib.sh");
+    for options in ["--by ant", "--each"] {
+        repo.exits(0, &format!("guard try {options} -- bash app.sh")).says("not surely ant's: lib.sh");
+    }
+}
