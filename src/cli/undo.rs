@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use anyhow::{Context as _, Result};
 use jiff::SignedDuration;
 
@@ -7,7 +9,7 @@ use super::report::Report;
 use super::{pager, steps, style, turns};
 use crate::arguments::Undo;
 use crate::git::Repo;
-use crate::history::undo::{Request, Undone};
+use crate::history::undo::{Choice, Request, Undone};
 use crate::history::{Chosen, History, How, Query, Step, Turn, Written, short_name, still_dropped};
 use crate::model::{RepoPath, text, time};
 
@@ -68,7 +70,7 @@ fn recent(history: &History, since: SignedDuration, paths: &[RepoPath], context:
             path_arguments(history, paths)
         )
     };
-    let commands: Vec<_> = agents.collect::<std::collections::BTreeSet<_>>().into_iter().map(command).collect();
+    let commands: Vec<_> = agents.collect::<BTreeSet<_>>().into_iter().map(command).collect();
     Ok(preview(
         history,
         ("That time covers these steps", "steps"),
@@ -129,6 +131,12 @@ fn describe(history: &History, request: &Request, undone: &Undone, args: &Undo, 
         |count| text::count(count, "file"),
         if is_dry_run { ["Would undo", "Would move"] } else { ["Undid", "Moved"] },
     );
+    if matches!(request.choice, Choice::Turns { .. }) {
+        for id in chosen.iter().filter_map(|it| it.step.turn).collect::<BTreeSet<_>>().into_iter().rev() {
+            let turn = history.turn(id)?;
+            report = report.out(format!("Turn {id} is {}'s {}", turn.agent, turns::prompt(&turn)).trim_end());
+        }
+    }
     if let Some(rewind) = rewind {
         report = report.out(format!(
             "{moved} {} from {} back to {}",

@@ -107,7 +107,9 @@ impl<'a> Undoer<'a> {
         }
         plan.taken.retain(|path, _| plan.wanted.contains_key(path));
         let mut undoes = Undoes::of(&plan.taken);
-        if request.places.is_empty() && !has_failed {
+        // Changes that are not in the working tree may only be stashed.
+        let does_anything = rewind.is_some() || !plan.wanted.is_empty();
+        if request.places.is_empty() && !has_failed && does_anything {
             // What is chosen as an agent's may have been left in part, and its changes say which.
             let is_whole = |it: &&Chosen| match it.step.moved_branch() {
                 Some(_) => steps.iter().any(|step| step.id == it.step.id),

@@ -372,3 +372,25 @@ fn a_turn_goes_back_in_a_sparse_checkout_after_a_reset_by_checkout_and_with_its_
         assert_eq!((repo.sh("git log --format=%s; git status -s"), repo.files()), ("start".into(), before), "{line}");
     }
 }
+
+#[test]
+fn a_turn_whose_changes_were_stashed_is_still_the_last_once_they_are_back() {
+    let repo = Sandbox::new();
+    let bot = repo.agent("bot");
+    turn(&bot, "first", "echo good >> src/a.rs; git commit -qm good src/a.rs");
+    turn(&bot, "second", "echo bad >> src/b.rs");
+    repo.exits(0, "git stash -q; guard undo --turns 1").says("Nothing to undo");
+    repo.exits(0, "git stash pop -q; guard undo --turns 1").says("bot's \"second\"");
+    assert_eq!(repo.sh("git log -1 --format=%s; git status -s"), "good");
+}
+
+#[test]
+fn a_formatter_that_runs_on_an_agents_work_does_not_make_its_turn_the_last() {
+    let repo = Sandbox::new();
+    repo.hook("pre-commit", "sed -i s/ant/ANT/ src/a.rs; git add src/a.rs");
+    turn(&repo.agent("ant"), "first", "echo ant >> src/a.rs");
+    turn(&repo.agent("bee"), "second", "echo bee >> src/b.rs");
+    repo.sh("guard commit --by ant -m a; guard undo --turns 1");
+    assert_eq!(repo.sh("git status -s"), "");
+    repo.sh("guard undo --turns 1; ! grep -i ant src/a.rs");
+}
