@@ -129,8 +129,7 @@ impl Wish<'_> {
             return Ok(Vec::new());
         }
         let own = &self.mine.borrow().request;
-        let mut shares: HashMap<_, _> =
-            own.shares.iter().map(|(path, it)| (path.clone(), it.committed.id.clone())).collect();
+        let mut shares: HashMap<_, _> = own.shares.iter().map(|(path, it)| (path.clone(), it.id.clone())).collect();
         // Own work counts as named and not as declared, so `deletions.max` still applies.
         let mut named: HashSet<_> = own.paths().cloned().collect();
         let whole: HashSet<_> = self.given.files.iter().chain(&own.files).collect();
@@ -163,7 +162,7 @@ impl Wish<'_> {
                 let _ = mine.keep_stagers(repo, &id).and(ownership::committed(repo, context.agent.as_ref(), &id));
                 let line = format!("Committed {} as {}", text::count(paths.len(), "file"), repo.commit(&id)?);
                 let report = findings::report(&warnings, context.format, "");
-                with_shares(report.field("commit", id).field("paths", paths).out(line), mine)
+                with_shares(report.field("commit", id).field("paths", paths).out(line), mine, &self.whose())
                     .out(missing_imports(repo, mine))
             }
             Outcome::Refused(findings) => {
@@ -197,6 +196,10 @@ impl Wish<'_> {
         Ok(with_hooks_changes(report, aftermath, is_committed))
     }
 
+    fn whose(&self) -> String {
+        self.args.by.as_ref().and(self.owner).map_or("your".to_owned(), |agent| format!("{agent}'s"))
+    }
+
     fn why_empty(&self) -> &'static str {
         let mine = self.mine.borrow();
         if self.given.paths().chain(mine.request.paths()).next().is_some() {
@@ -214,7 +217,7 @@ impl Wish<'_> {
     fn what_was_left_out(&self) -> Result<String> {
         let request = self.given.clone().and(self.mine.borrow().request.clone());
         let whole = Tree::default().with(request.paths().map(|path| (path.clone(), Source::Disk)));
-        let tree = whole.with(request.shares.into_iter().map(|(path, it)| (path, Source::Stored(Some(it.committed)))));
+        let tree = whole.with(request.shares.into_iter().map(|(path, it)| (path, Source::Stored(Some(it)))));
         let taken: Vec<_> = self.owner.into_iter().cloned().collect();
         let mut others = if let Some(authorship) = self.authorship()? {
             trying::left_out_lines(&authorship, &taken, &tree)?
@@ -229,7 +232,7 @@ impl Wish<'_> {
         if others.is_empty() {
             return Ok(String::new());
         }
-        let what = if self.owner.is_some() { "your lines" } else { "the files that you named" };
+        let what = if self.owner.is_some() { &format!("{} lines", self.whose()) } else { "the files that you named" };
         let mut lines = vec![
             format!("That ran on HEAD plus {what} alone, in a private checkout."),
             trying::describe_lines(&others, &taken),
@@ -289,15 +292,15 @@ fn listed<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> String {
     format!("    {}", group_by_directory(&paths.into_iter().cloned().collect::<Vec<_>>(), PATH_LINES).join("\n    "))
 }
 
-fn with_shares(mut report: Report, Mine { request, rewritten, .. }: &Mine) -> Report {
+fn with_shares(mut report: Report, Mine { request, rewritten, .. }: &Mine, whose: &str) -> Report {
     if !request.shares.is_empty() {
-        report = report.out("Of these it took only your lines. The others are still on disk, uncommitted:");
+        report = report.out(format!("Of these it took only {whose} lines. The others are still on disk, uncommitted:"));
         report = report.out(listed(request.shares.keys()));
     }
     if !rewritten.is_empty() {
-        let whose = rewritten.values().collect::<Authors>().possessive(None);
-        report =
-            report.out(format!("It holds lines as you wrote them, which are not on disk after {whose} change to:"));
+        let rewriters = rewritten.values().collect::<Authors>().possessive(None);
+        report = report
+            .out(format!("It holds lines as they were written, which are not on disk after {rewriters} change to:"));
         report = report.out(listed(rewritten.keys()));
     }
     report.field("shares", request.shares.keys().collect::<Vec<_>>())

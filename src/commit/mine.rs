@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::{Request, StagedShare};
+use super::Request;
 use crate::checkout::share::{mode_of, uncommitted};
 use crate::git::{Repo, Sides};
 use crate::history::{Authors, Version, Versions};
-use crate::model::{Change, Entry, ObjectId, RepoPath};
-use crate::ownership::{self, Authorship, Journal, Part, Share, Taker};
+use crate::model::{Change, Entry, Mode, ObjectId, RepoPath};
+use crate::ownership::{self, Authorship, Journal, Share, Taker};
 
 #[derive(Clone, Default)]
 pub struct Mine {
@@ -32,29 +32,35 @@ impl Mine {
         let staged = repo.staged_changes()?;
         let shares = authorship.shares(taker, uncommitted.keys().filter(|it| !is_given(it)).cloned())?;
         let journal = Journal::load(repo, &staged, Timestamp::now())?;
+        let is_callers = |change: &Change| {
+            let agent = journal.staging_of(change).and_then(|record| record.by.agent.as_ref());
+            agent.is_some_and(|agent| taker.agent.includes(agent))
+        };
+        let (own, others): (Vec<_>, Vec<_>) = staged.into_iter().partition(is_callers);
         let mut mine = Self { left: Self::left_of(&shares), ..Self::default() };
+        for change in own.iter().filter(|change| !is_given(&change.path) && !mine.left.contains_key(&change.path)) {
+            let entry = only_staged(repo, change, shares.contains_key(&change.path))?;
+            mine.request.only_staged.extend(entry.map(|it| (it.path, it.new)));
+        }
         for (path, share) in shares {
             let head = uncommitted.get(&path).and_then(Option::as_ref);
+            if let Some(staged) = Change::find(&others, &path) {
+                let kept = with_share(authorship, taker, staged, &share)?;
+                mine.request.still_staged.extend(kept.map(|it| (it.path, it.new)));
+            }
+            let only_staged = mine.request.only_staged.get(&path);
             match share {
+                _ if only_staged.is_some_and(Option::is_none) => {}
                 Share::Whole if repo.is_file_on_disk(&path) => mine.request.files.push(path),
                 Share::Whole if head.is_some() => mine.request.deletions.push(path),
                 Share::Whole => drop(mine.left.insert(path, Authors::default())),
                 Share::Doubtful | Share::Blocked(_) => {}
                 Share::Part(part) => {
-                    let is_callers = |change: &&Change| {
-                        let agent = journal.staging_of(change).and_then(|record| record.by.agent.as_ref());
-                        agent.is_some_and(|agent| taker.agent.includes(agent))
-                    };
-                    let others = Change::find(&staged, &path).filter(|change| !is_callers(change));
-                    let in_index = others.map(|staged| with_share(authorship, staged, &part)).transpose()?;
-                    let committed =
-                        Entry { mode: mode_of(repo, &path, head, &part)?, id: repo.store_blob(part.text.clone())? };
+                    let mode = mode_of(repo, &path, only_staged.map_or(head, Option::as_ref), &part)?;
                     let missing = part.work.lines.iter().flat_map(|lines| lines.missing_imports(&|by| part.takes(by)));
                     mine.missing_imports.extend(missing.map(|(number, text)| (path.clone(), number, text)));
                     mine.rewritten.extend((!part.rewriters.is_empty()).then(|| (path.clone(), part.rewriters.clone())));
-                    mine.request
-                        .shares
-                        .insert(path, StagedShare { in_index: in_index.unwrap_or(Some(committed.clone())), committed });
+                    mine.request.shares.insert(path, Entry { mode, id: repo.store_blob(part.text)? });
                 }
             }
         }
@@ -77,11 +83,11 @@ impl Mine {
 
     /// After the commit: what a colleague had staged of a shared file is still that colleague's staging.
     pub fn keep_stagers(&self, repo: &Repo, commit: &ObjectId) -> Result<()> {
-        if self.request.shares.is_empty() {
+        if self.request.still_staged.is_empty() {
             return Ok(());
         }
         let mut staged = repo.staged_without_renames(Some(commit))?;
-        staged.retain(|change| self.request.shares.contains_key(&change.path));
+        staged.retain(|change| self.request.still_staged.contains_key(&change.path));
         ownership::restaged(repo, &staged)
     }
 }
@@ -105,13 +111,48 @@ pub fn sides(
     Ok(files)
 }
 
-/// What someone else has staged gains the committed lines, or their commit would revert them.
-fn with_share(authorship: &Authorship, staged: &Change, part: &Part) -> Result<Option<Entry>> {
+/// The part of the caller's staging that the disk does not show, as after `git rm --cached` or `--chmod`.
+fn only_staged(repo: &Repo, change: &Change, has_share: bool) -> Result<Option<Change>> {
+    let Change { path, old, new, .. } = change;
+    let with = |new| Change::new(path.clone(), old.clone(), new);
+    Ok(match (old, new) {
+        _ if !repo.is_file_on_disk(path) => None,
+        // Otherwise it has been written anew.
+        (Some(_), None) if !has_share || repo.is_ignored(path)? => Some(with(None)),
+        (Some(old), Some(new)) if old.mode != new.mode && old.mode.is_file() && new.mode.is_file() => {
+            Some(with(Some(Entry { mode: new.mode, id: old.id.clone() })))
+        }
+        (None, Some(new)) if has_share && new.mode == Mode::Executable => Some(change.clone()),
+        _ => None,
+    })
+}
+
+/// What someone else has staged gains the committed lines, or their commit would revert them. `None` where nothing is
+/// to stay staged.
+fn with_share(authorship: &Authorship, taker: &Taker, staged: &Change, share: &Share) -> Result<Option<Change>> {
     let (history, version) = (&authorship.history, staged.new.as_ref().and_then(Version::committed));
-    let texts = history.texts(Versions { path: &staged.path, now: version.as_ref(), head: None })?;
-    let (Some(entry), Some([_, text]), Some(lines)) = (&staged.new, texts, &part.work.lines) else {
-        return Ok(staged.new.clone());
+    let (work, part) = match share {
+        Share::Part(part) => (Some(part.work.clone()), Some(part)),
+        Share::Whole => {
+            let (attributor, calls) = (history.attributor(), authorship.calls()?);
+            let authors = attributor.authors_of(&staged.path, staged.new.as_ref().map(|it| &it.id), &calls)?;
+            // An earlier version of the agent's own work has been superseded.
+            if authorship.at_work.is_own(Some(taker.agent), &authors) {
+                return Ok(None);
+            }
+            (attributor.work_in(&staged.path, &calls)?, None)
+        }
+        Share::Doubtful | Share::Blocked(_) => return Ok(None),
     };
-    let text = lines.with_share(&text, &|authors| part.takes(authors))?;
-    Ok(Some(Entry { mode: entry.mode, id: history.repo.store_blob(text)? }))
+    let texts = history.texts(Versions { path: &staged.path, now: version.as_ref(), head: None })?;
+    let (Some(entry), Some([_, text]), Some(lines)) = (&staged.new, texts, work.and_then(|work| work.lines)) else {
+        return Ok(part.map(|_| staged.clone()));
+    };
+    let takes = |authors: &Authors| part.is_none_or(|part| part.takes(authors));
+    let text = lines.with_share(&text, &takes)?;
+    if part.is_none() && text == lines.share(&takes) {
+        return Ok(None);
+    }
+    let new = Entry { mode: entry.mode, id: history.repo.store_blob(text)? };
+    Ok(Some(Change { new: Some(new), ..staged.clone() }))
 }

@@ -30,17 +30,14 @@ pub struct Request {
     /// Taken as they are on disk.
     pub files: Vec<RepoPath>,
     pub deletions: Vec<RepoPath>,
-    pub shares: BTreeMap<RepoPath, StagedShare>,
+    /// The files of which only a part of the work goes in.
+    pub shares: BTreeMap<RepoPath, Entry>,
+    /// What the caller has changed only in the index: a file's mode, or that it is no longer tracked.
+    pub only_staged: BTreeMap<RepoPath, Option<Entry>>,
+    /// What the real index holds afterwards, where someone else has staged the file.
+    pub still_staged: BTreeMap<RepoPath, Option<Entry>>,
     /// Whether it lacks a file without which nothing is to be committed.
     pub is_blocked: bool,
-}
-
-/// A part of the work in one file.
-#[derive(Clone)]
-pub struct StagedShare {
-    pub committed: Entry,
-    /// What the real index holds afterwards.
-    pub in_index: Option<Entry>,
 }
 
 impl Request {
@@ -48,12 +45,14 @@ impl Request {
         self.files.extend(other.files);
         self.deletions.extend(other.deletions);
         self.shares.extend(other.shares);
+        self.only_staged.extend(other.only_staged);
+        self.still_staged.extend(other.still_staged);
         self.is_blocked |= other.is_blocked;
         self
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &RepoPath> {
-        self.files.iter().chain(&self.deletions).chain(self.shares.keys())
+        self.files.iter().chain(&self.deletions).chain(self.shares.keys()).chain(self.only_staged.keys())
     }
 }
 
@@ -110,9 +109,11 @@ fn attempt(repo: &Repo, turn: &Lock, head: Option<&ObjectId>, order: &Order, asi
         return Ok(Outcome::Blocked);
     }
     let private = PrivateCommit::new(repo, head)?;
-    let paths = paths_to_stage(&private.view, head, request)?;
+    let paths = paths_to_stage(repo, &private.view, head, request)?;
+    // Where git does not trust the disk's modes, adding a file keeps the index's.
+    private.set(request.only_staged.iter().map(|(path, entry)| (path, entry.as_ref())))?;
     private.add(&paths)?;
-    private.set(request.shares.iter().map(|(path, share)| (path, &share.committed)))?;
+    private.set(request.shares.iter().map(|(path, share)| (path, Some(share))))?;
     let proposed = private.view.staged_against(head)?;
     if proposed.changes.is_empty() {
         return Ok(Outcome::Empty);
@@ -181,17 +182,17 @@ fn index_entries(
     committed: &[Change],
     by_hooks: &[Change],
 ) -> Result<BTreeMap<RepoPath, Option<Entry>>> {
-    let in_head = repo.entries_at(head, named)?;
-    let mut entries: BTreeMap<_, _> = named.iter().map(|path| (path.clone(), in_head.get(path).cloned())).collect();
-    let is_requested = |path: &RepoPath| request.shares.contains_key(path) || entries.contains_key(path);
+    let requested = named.iter().chain(request.shares.keys());
+    let in_head = repo.entries_at(head, requested.clone())?;
+    let mut entries: BTreeMap<_, _> = requested.map(|path| (path.clone(), in_head.get(path).cloned())).collect();
     let mut others = if by_hooks.is_empty() { Vec::new() } else { repo.staged_without_renames(head)? };
-    others.retain(|change| !is_requested(&change.path));
+    others.retain(|change| !entries.contains_key(&change.path));
 
     entries.extend(committed.iter().map(|change| (change.path.clone(), change.new.clone())));
-    entries.extend(request.shares.iter().map(|(path, share)| (path.clone(), share.in_index.clone())));
+    entries.extend(request.still_staged.clone());
     for change in by_hooks {
-        let of_share = request.shares.get(&change.path).map(|share| &share.in_index);
-        let entry = match of_share.or(Change::find(&others, &change.path).map(|staged| &staged.new)) {
+        let kept = request.still_staged.get(&change.path);
+        let entry = match kept.or(Change::find(&others, &change.path).map(|staged| &staged.new)) {
             Some(staged) => carry::into_staged(repo, change, staged.as_ref())?.unwrap_or_else(|| staged.clone()),
             None => change.new.clone(),
         };
@@ -216,7 +217,8 @@ pub fn obstacle(repo: &Repo) -> Result<Option<String>> {
     })
 }
 
-fn paths_to_stage(view: &Repo, head: Option<&ObjectId>, request: &Request) -> Result<Vec<RepoPath>> {
+/// `view` is the repository with an index that holds `head`.
+fn paths_to_stage(repo: &Repo, view: &Repo, head: Option<&ObjectId>, request: &Request) -> Result<Vec<RepoPath>> {
     let named = request.files.iter().chain(&request.deletions);
     let committed = view.entries_at(head, named)?;
     for file in &request.files {
@@ -228,6 +230,8 @@ fn paths_to_stage(view: &Repo, head: Option<&ObjectId>, request: &Request) -> Re
             (None, None) => bail!("{file} is neither on disk nor in the last commit; check its spelling"),
         };
         ensure!(!is_directory, "{file} is a directory, which may hold others' work; name each file, or use --delete");
+        let is_ignored = !committed.contains_key(file) && repo.is_ignored(file)? && !repo.tracks(file)?;
+        ensure!(!is_ignored, "{file} is ignored; if it belongs in the repository, first run `git add -f` on it");
     }
     let missing = view.missing_below(&request.deletions)?;
     for place in &request.deletions {

@@ -92,17 +92,21 @@ impl PrivateCommit {
         Ok(Self { directory, view: repo.with_index(index)? })
     }
 
-    /// Stages paths as `git add` does, which refuses ignored files.
+    /// Stages paths as `git add --force` does.
     pub fn add(&self, paths: &[RepoPath]) -> Result<()> {
-        let add = ["-c", "core.splitIndex=false", "add", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul"];
+        let add = ["-c", "core.splitIndex=false", "add", "--force", "--sparse"];
         if !paths.is_empty() {
-            self.view.git_without_hooks(add).input(nul_terminated(paths)).output()?;
+            self.view
+                .git_without_hooks(add)
+                .args(["--pathspec-from-file=-", "--pathspec-file-nul"])
+                .input(nul_terminated(paths))
+                .output()?;
         }
         Ok(())
     }
 
-    pub fn set<'p>(&self, entries: impl Iterator<Item = (&'p RepoPath, &'p Entry)>) -> Result<()> {
-        self.index().set(entries.map(|(path, entry)| (path, Some(entry))))
+    pub fn set<'p>(&self, entries: impl Iterator<Item = (&'p RepoPath, Option<&'p Entry>)>) -> Result<()> {
+        self.index().set(entries)
     }
 
     pub fn tree(&self) -> Result<ObjectId> {

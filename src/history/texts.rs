@@ -57,9 +57,14 @@ impl History<'_> {
             (!text.contains(&0)).then_some(text)
         };
         let Some((text, committed)) = read(now).and_then(|text| Some((text, read(head)?))) else { return Ok(None) };
+        Ok(self.with_gits_line_ends(path, text, &committed)?.map(|text| [committed, text]))
+    }
+
+    /// Bytes from the disk as git would store them over HEAD's. `None` where a filter applies.
+    pub fn with_gits_line_ends(&self, path: &RepoPath, text: Vec<u8>, committed: &[u8]) -> Result<Option<Vec<u8>>> {
         Ok(match self.conversion(path)? {
-            Conversion::LineEndings if !committed.contains_str("\r\n") => Some([committed, text.replace("\r\n", "\n")]),
-            Conversion::None | Conversion::LineEndings => Some([committed, text]),
+            Conversion::LineEndings if !committed.contains_str("\r\n") => Some(text.replace("\r\n", "\n")),
+            Conversion::None | Conversion::LineEndings => Some(text),
             Conversion::Other { .. } => None,
         })
     }

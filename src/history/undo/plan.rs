@@ -133,7 +133,7 @@ impl Undoer<'_> {
             let own = all[..count].iter().filter(|(it, _)| it.agent().is_none_or(|agent| it.step.is_only_by(agent)));
             let without = self.without(file.path, file.now, &own.map(|(_, change)| change).collect::<Vec<_>>());
             let without = match without.ok().filter(|it| !it.has_conflict).map(|it| it.wanted) {
-                Some(Wanted::Merged(text, _)) => Some(text),
+                Some(Wanted::Merged(text, _)) => self.history.with_gits_line_ends(file.path, text, &head)?,
                 Some(Wanted::Version(version)) => {
                     self.history.texts(Versions { now: Some(&version), ..file })?.map(|[_, it]| it)
                 }

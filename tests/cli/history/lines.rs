@@ -263,3 +263,65 @@ fn lines_that_a_call_moves_keep_their_author_though_a_scan_cuts_it_in_two() {
     ant.end(&call);
     repo.run("guard diff --by bee -- src/a.rs").says("+a first line by bee");
 }
+
+#[test]
+fn a_line_that_a_person_has_only_staged_stays_staged() {
+    let repo = Sandbox::guarded("");
+    repo.sh("sed -i '1i only staged' src/a.rs; git add src/a.rs; sed -i 1d src/a.rs");
+    let ant = repo.agent("ant");
+    ant.change("src/a.rs", 10);
+    ant.change("src/b.rs", 10);
+    repo.sh("git add src/b.rs");
+    ant.edit("src/b.rs", "changed 10", "changed again");
+    repo.lands("guard commit --by ant -m x");
+    assert_eq!(repo.added("git show"), "changed 10, changed again");
+    assert_eq!(repo.sh("git diff --cached --numstat"), "1\t0\tsrc/a.rs");
+    repo.lands("git commit -qm mine");
+}
+
+#[test]
+fn a_share_holds_what_the_agent_changed_only_in_the_index() {
+    let repo = Sandbox::guarded("");
+    let ant = repo.agent("ant");
+    repo.sh("git config core.fileMode false; git rm -q --cached docs/guide.md");
+    ant.bash(
+        "git rm -q --cached README.md; echo README.md >> .gitignore; git update-index --chmod=+x src/a.rs src/b.rs",
+    );
+    ant.change("src/a.rs", 1);
+    ant.bash("git rm -q src/c.rs; echo anew > src/c.rs");
+    repo.lands(&ant.shell("guard commit --mine -m x"));
+    assert_eq!(
+        repo.sh("git show --format= --raw | cut -d ' ' -f 2,5; git status -s; ls README.md"),
+        "100644 M\t.gitignore\n000000 D\tREADME.md\n100755 M\tsrc/a.rs\n100755 M\tsrc/b.rs\n100644 M\tsrc/c.rs\n\
+         D  docs/guide.md\n?? docs/\nREADME.md"
+    );
+}
+
+#[test]
+fn a_file_that_git_tracks_is_committed_although_a_rule_ignores_it() {
+    let repo = Sandbox::guarded("");
+    repo.sh("echo docs/ >> .gitignore; git commit -qm ignore .gitignore");
+    let ant = repo.agent("ant");
+    ant.change("docs/guide.md", 1);
+    ant.bash("echo forced > docs/new.md; git add -f docs/new.md; echo ignored > docs/other.md");
+    repo.lands(&ant.shell("guard commit --mine -m x"));
+    assert_eq!(repo.added("git show"), "changed 1, forced");
+    repo.lands("echo more >> docs/guide.md; guard commit -m y docs/guide.md");
+}
+
+#[test]
+fn an_agents_lines_are_undone_after_a_colleagues_commit_whatever_the_line_ends() {
+    let repo = Sandbox::guarded("");
+    repo.sh("echo '*.rs text eol=crlf' > .gitattributes; git add .gitattributes; git commit -qm crlf");
+    repo.sh("rm src/a.rs; git checkout -q src/a.rs");
+    repo.agent("bee").bash(r"sed -i '1i bee\r' src/a.rs");
+    repo.agent("ant").bash(r"printf 'ant\r\n' >> src/a.rs");
+    repo.sh("guard commit --by ant -m a; guard undo --by bee; git diff --exit-code");
+}
+
+#[test]
+fn a_person_who_commits_an_agents_lines_is_not_told_that_they_are_theirs() {
+    let repo = Sandbox::guarded("");
+    side_by_side(&repo);
+    repo.lands("guard commit --by ant -m x").says("only ant's lines");
+}
