@@ -1,14 +1,17 @@
 //! Two changes that were made apart, from one base.
 
+use std::ops::Range;
+
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::align::cheapest_diff;
+use super::align::{cheapest_diff, indentation};
 use super::{terminated, text_of};
 use crate::git::{Hunk, hunks};
 
 /// Both sides' edits, as two agents in one file would have left them. Unlike in git's merge, edits may touch, and
-/// two that add at the same place are both kept, ours first. `None` where both have changed the same lines.
+/// two that add at the same place are both kept, ours first. `None` where both have changed the same lines, or one has
+/// added to a block that the other has removed or ended.
 pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8]) -> Result<Option<Vec<u8>>> {
     if [base, ours, theirs].iter().any(|text| text.contains(&0)) {
         return Ok(None);
@@ -21,6 +24,14 @@ pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8]) -> Result<Option<Vec<u8>>>
     }
     edits.sort_by_key(|(old, _)| (old.start, old.end));
     edits.dedup();
+    for at in 1..edits.len() {
+        if let [.., first, second] = &mut edits[..=at]
+            && second.0 == (first.0.end..first.0.end)
+            && !fit_together(&base, first, second)
+        {
+            return Ok(None);
+        }
+    }
     let (mut merged, mut next) = (Vec::new(), 0);
     for (old, new) in edits {
         let Some(between) = base.get(next..old.start) else { return Ok(None) };
@@ -29,6 +40,29 @@ pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8]) -> Result<Option<Vec<u8>>>
     }
     merged.extend(&base[next..]);
     Ok(Some(text_of(merged)))
+}
+
+/// Lines of the base, and those that take their place.
+type Edit<'a> = (Range<usize>, &'a [&'a [u8]]);
+
+/// For new lines that directly follow the other side's edit. False if they would be in another block than their
+/// author put them in.
+fn fit_together<'a>(base: &[&[u8]], first: &mut Edit<'a>, second: &mut Edit<'a>) -> bool {
+    let end_block_of = |lines: &[&[u8]], later: &[&[u8]]| {
+        let depth = later.iter().find_map(|line| indentation(line));
+        lines.iter().filter_map(|line| indentation(line)).any(|own| Some(own) < depth)
+    };
+    let holds = |all: &[&[u8]], part: &[&[u8]]| part.is_empty() || all.windows(part.len()).any(|run| run == part);
+    if !first.0.is_empty() {
+        return end_block_of(&base[first.0.clone()], second.1) == end_block_of(first.1, second.1);
+    } else if holds(first.1, second.1) {
+        second.1 = &[];
+    } else if holds(second.1, first.1) {
+        first.1 = &[];
+    } else if end_block_of(first.1, second.1) && !end_block_of(second.1, first.1) {
+        std::mem::swap(first, second);
+    }
+    true
 }
 
 /// Whether getting from one text to the other takes every change that `between` makes to the first.

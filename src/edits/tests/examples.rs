@@ -212,6 +212,18 @@ fn a_merge_keeps_edits_that_touch_or_add_at_one_place_and_none_that_overlap() {
 }
 
 #[test]
+fn a_merge_keeps_a_new_line_in_its_block_and_has_it_once() {
+    let merged = |base, ours, theirs| merge(&text(base), &text(ours), &text(theirs)).unwrap().map(|it| short(&it));
+    assert_eq!(merged("f| a|", "f| a||g| b|", "f| a| c|").as_deref(), Some("f| a| c||g| b|"));
+    assert_eq!(merged("f| a|", "F| A|", "f| a| c|").as_deref(), Some("F| A| c|"));
+    assert_eq!(merged("f| a|g| b|", "f| a|", "f| a|g| b| c|"), None);
+    assert_eq!(merged("f| a|", "f| A|g| b|", "f| a| c|"), None);
+    assert_eq!(merged("a|", "a|x|y|", "a|x|").as_deref(), Some("a|x|y|"));
+    assert_eq!(merged("a|", "a|y|", "a|x|y|").as_deref(), Some("a|x|y|"));
+    assert_eq!(merged("a|", "a|#|f|", "a|#|g|").as_deref(), Some("a|#|f|#|g|"));
+}
+
+#[test]
 fn lines_of_format_2_keep_their_authors_and_what_blocks_them() {
     let opened = |spans: &str, rewritten: &str, base, on_disk| {
         let json = format!(r#"{{"authors": ["ant", "bee"], "spans": {spans}, "rewritten": [{rewritten}]}}"#);
