@@ -1,13 +1,14 @@
 //! Brings a private checkout up to date with one tree.
 
 use std::collections::HashSet;
+use std::fmt;
 use std::fs;
 use std::io;
 use std::path::Path;
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 use jiff::Timestamp;
 
@@ -22,6 +23,19 @@ use crate::policy::Case;
 
 /// The settings that may name a directory of hooks in the working tree.
 const HOOK_DIRECTORIES: [&str; 2] = ["core.hookspath", "guard.replacedhookspath"];
+
+/// The commit that a tree records for a submodule was made in another copy of it.
+#[derive(Debug)]
+pub struct MissingCommit {
+    pub submodule: RepoPath,
+    commit: ObjectId,
+}
+
+impl fmt::Display for MissingCommit {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "the submodule {} lacks the commit {}; fetch it there", self.submodule, self.commit.short())
+    }
+}
 
 pub struct Filling<'a> {
     top: &'a SecondTree<'a>,
@@ -110,6 +124,7 @@ impl<'a> Filling<'a> {
         let Some(repo) = real.join(".git").exists().then(|| Repo::containing(&real)).transpose()?.flatten() else {
             return Ok(());
         };
+        ensure!(repo.has_object(commit)?, MissingCommit { submodule: path.clone(), commit: commit.clone() });
         let index = self.top.index.with_extension(blake3::hash(path.as_bytes()).to_hex().as_str());
         let root = self.top.root.join(path.as_path());
         self.add_repository(&SecondTree { repo: &repo, root, index, objects: None }, path, commit)

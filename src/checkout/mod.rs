@@ -25,6 +25,7 @@ use anyhow::{Context, Result, ensure};
 use jiff::SignedDuration;
 
 pub use directory::{remove_all, remove_unused};
+pub use filling::MissingCommit;
 
 use crate::git::checkout::SecondTree;
 use crate::git::{Repo, Tree};

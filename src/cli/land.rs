@@ -1,4 +1,4 @@
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use serde_json::{Value, json};
 
 use super::{Context, Report, findings, steps, style, trying, verify};
@@ -39,23 +39,8 @@ pub fn run(args: &Land, context: &Context) -> Result<Report> {
     };
     let mut landing = Landing::begin(&repo, &order)?;
     let branches = land::choose(&repo, &landing.target, &args.branches)?;
-    let (mut rows, mut failure) = (Vec::new(), None);
-    for branch in &branches {
-        match landing.land(branch) {
-            Ok(mut outcome) => {
-                if let Err(Held::Findings(all)) = &mut outcome {
-                    for finding in all {
-                        fit_to_branch(finding, &repo, branch);
-                    }
-                }
-                rows.push(Row { branch, outcome, removal: None });
-            }
-            Err(error) => {
-                failure = Some(error.context(format!("cannot land {}", branch.name)));
-                break;
-            }
-        }
-    }
+    let mut rows = Vec::new();
+    let failure = land_all(&repo, &mut landing, &branches, &mut rows).err();
     for row in rows.iter_mut().filter(|row| args.remove && !args.dry_run && row.outcome.is_ok()) {
         verify::show_step(&spinner, &format!("removing {}", row.branch.name));
         row.removal = Some(land::remove(&landing, row.branch));
@@ -90,6 +75,29 @@ pub fn run(args: &Land, context: &Context) -> Result<Report> {
     Ok(report
         .field("step", landing.step)
         .field("branches", rows.iter().map(|row| setting.as_json(row)).collect::<Vec<_>>()))
+}
+
+/// After an error, `rows` has what was done until then.
+fn land_all<'b>(repo: &Repo, landing: &mut Landing, branches: &'b [Branch], rows: &mut Vec<Row<'b>>) -> Result<()> {
+    let mut land = |branch: &'b Branch| {
+        let mut outcome = landing.land(branch).with_context(|| format!("cannot land {}", branch.name))?;
+        if let Err(Held::Findings(all)) = &mut outcome {
+            for finding in all {
+                fit_to_branch(finding, repo, branch);
+            }
+        }
+        anyhow::Ok(Row { branch, outcome, removal: None })
+    };
+    for branch in branches {
+        rows.push(land(branch)?);
+    }
+    // A branch that passed has mended the target for those before it.
+    let has_passed = |row: &Row| row.outcome.as_ref().is_ok_and(|landed| landed.how != How::AlreadyThere);
+    let last = rows.iter().rposition(has_passed).unwrap_or_default();
+    for row in rows[..last].iter_mut().filter(|row| matches!(row.outcome, Err(Held::TargetFails(_)))) {
+        *row = land(row.branch)?;
+    }
+    Ok(())
 }
 
 /// As `guard check --range` does.
@@ -178,7 +186,7 @@ impl Setting<'_> {
             Held::TargetFails(_) => format!("the test fails on {target}, even without it"),
             Held::Busy(why) | Held::Uncommitted(_, Some(why)) | Held::InTheWay(_, Some(why)) => text::printable(why),
             Held::Uncommitted(..) => format!("its worktree has uncommitted work in {files}"),
-            Held::InTheWay(..) => format!("uncommitted work here changes the same lines of {files}"),
+            Held::InTheWay(..) => format!("it would overwrite uncommitted or ignored work here, in {files}"),
         }
     }
 
@@ -199,16 +207,19 @@ impl Setting<'_> {
             Held::Conflict(_) => format!("{there}, run {merge}, resolve the conflicts and commit."),
             Held::Test { passes_alone: true, .. } => format!("{there}, run {merge}, make `{test}` pass, and commit."),
             Held::Test { .. } => format!("{there}, make `{test}` pass, and commit."),
+            Held::Hook(name, _) if name.ends_with("-msg") => {
+                format!("It refused the merge's message. {there}, run {merge} with a message that the hook accepts.")
+            }
             Held::Hook(..) => format!("{there}, run {merge}, mend what the hook objects to, and commit."),
             Held::TargetFails(_) => format!("Make `{test}` pass on {} first.", self.target),
             Held::Uncommitted(..) => "Land it once the work there is finished and committed.".to_owned(),
-            Held::InTheWay(..) => "Commit that work first.".to_owned(),
+            Held::InTheWay(_, None) => "First commit that work, or move it away if git ignores it.".to_owned(),
             Held::Findings(_) => {
                 format!(
                     "{there}, mend what follows, and commit. Only a person may merge what cannot be declared, with git."
                 )
             }
-            Held::Busy(_) => String::new(),
+            Held::Busy(_) | Held::InTheWay(..) => String::new(),
         }
     }
 
@@ -246,6 +257,9 @@ impl Setting<'_> {
         };
         if !landed.kept_both.is_empty() {
             line = format!("{line}, with both sides' edits in {}", trying::few(&landed.kept_both));
+        }
+        if !landed.changed_by_hooks.is_empty() {
+            line = format!("{line}, with a hook's changes in {}", trying::few(&landed.changed_by_hooks));
         }
         match &row.removal {
             None => line,

@@ -69,20 +69,3 @@ impl Plan {
         Ok(written)
     }
 }
-
-/// What someone has staged, with the change added, so that their commit does not revert it. `None` if they clash.
-#[expect(clippy::option_option, reason = "an index may hold nothing at a path")]
-pub fn into_staged(repo: &Repo, change: &Change, staged: Option<&Entry>) -> Result<Option<Option<Entry>>> {
-    if staged == change.old.as_ref() || staged == change.new.as_ref() {
-        return Ok(Some(change.new.clone()));
-    }
-    let (Some(old), Some(new), Some(staged)) = (&change.old, &change.new, staged) else { return Ok(None) };
-    if ![old, new, staged].iter().all(|entry| entry.mode.is_file()) {
-        return Ok(None);
-    }
-    let Some(text) = merge(&repo.blob(&old.id)?, &repo.blob(&new.id)?, &repo.blob(&staged.id)?)? else {
-        return Ok(None);
-    };
-    let mode = if new.mode == old.mode { staged.mode } else { new.mode };
-    Ok(Some(Some(Entry { mode, id: repo.store_blob(text)? })))
-}

@@ -148,9 +148,9 @@ fn with_share(authorship: &Authorship, taker: &Taker, staged: &Change, share: &S
     let (Some(entry), Some([_, text]), Some(lines)) = (&staged.new, texts, work.and_then(|work| work.lines)) else {
         return Ok(part.map(|_| staged.clone()));
     };
-    let takes = |authors: &Authors| part.is_none_or(|part| part.takes(authors));
-    let text = lines.with_share(&text, &takes)?;
-    if part.is_none() && text == lines.share(&takes) {
+    let is_taken = |authors: &Authors| part.is_none_or(|part| part.takes(authors));
+    let text = lines.with_share(&text, &is_taken)?;
+    if part.is_none() && text == lines.share(&is_taken) {
         return Ok(None);
     }
     let new = Entry { mode: entry.mode, id: history.repo.store_blob(text)? };

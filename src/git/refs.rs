@@ -49,6 +49,21 @@ impl Repo {
         Ok(name.filter(|name| !name.is_empty()).map(|name| name.to_str_lossy().into_owned()))
     }
 
+    /// The full names of `main`, `master` and the branch that origin has as its default.
+    pub fn default_branches(&self) -> Result<Vec<String>> {
+        let remote = self.git(["symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"]).answer()?;
+        let own = remote.map(|name| name.to_str_lossy().replacen("refs/remotes/origin/", "refs/heads/", 1));
+        Ok(["refs/heads/main", "refs/heads/master"].map(str::to_owned).into_iter().chain(own).collect())
+    }
+
+    /// Whether removing the repository would lose a stash, or a commit that no remote has.
+    pub fn holds_only_copies(&self) -> Result<bool> {
+        let refs = self.lasting_refs()?;
+        let tips = |prefix| refs.iter().filter(move |(name, _)| name.starts_with(prefix)).map(|(_, id)| id);
+        Ok(self.reference("refs/stash")?.is_some()
+            || !self.commits_only_in(tips("refs/heads/"), tips("refs/remotes/"))?.is_empty())
+    }
+
     /// `None` for a word that is no branch's short name.
     pub fn branch_tip(&self, name: &str) -> Result<Option<ObjectId>> {
         let is_name = !name.contains(['~', '^', ':', '\0']) && !name.contains("@{") && name.len() < 250;

@@ -130,7 +130,10 @@ impl<'a> Coverage<'a> {
     }
 
     fn is_precious(&self, path: &RepoPath) -> bool {
-        !is_cache(path) && self.precious.as_ref().is_some_and(|precious| precious.matches(&name_of(path)))
+        // A directory called `build` may hold a project's own scripts.
+        let is_beside_sources = || !matches!(self.repo.entry_in_head(&path.parent()), Ok(None));
+        self.precious.as_ref().is_some_and(|precious| precious.matches(&name_of(path)))
+            && (!is_cache(path) || is_cache(&path.parent()) && is_beside_sources())
     }
 
     /// For an ignored file that a call names. `is_hidden` if it lies in an ignored directory.

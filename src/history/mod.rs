@@ -5,6 +5,7 @@
 
 mod agents;
 mod attribute;
+mod combining;
 mod coverage;
 mod database;
 mod dropped;
@@ -28,6 +29,7 @@ mod write;
 
 pub use agents::NoSuchChoice;
 pub use attribute::{Attributor, EXPLAINED_SIZE, Origin, Work};
+pub use combining::with_change;
 pub use coverage::{Coverage, is_cache};
 pub use dropped::still_dropped;
 pub use failure::Failure;

@@ -39,7 +39,7 @@ pub fn choose(repo: &Repo, target: &str, names: &[String]) -> Result<Vec<Branch>
         names.iter().map(|name| full_name(&refs, name)).collect::<Result<_>>()?
     };
 
-    let mut branches: Vec<Branch> = Vec::new();
+    let (mut branches, defaults): (Vec<Branch>, _) = (Vec::new(), repo.default_branches()?);
     for full in wanted {
         let name = full.strip_prefix("refs/heads/").or(full.strip_prefix("refs/remotes/")).unwrap_or(&full).to_owned();
         ensure!(
@@ -50,6 +50,7 @@ pub fn choose(repo: &Repo, target: &str, names: &[String]) -> Result<Vec<Branch>
         let place = worktrees.iter().position(|(checked_out, ..)| *checked_out == full).map(|at| worktrees.remove(at));
         let kept_because = match &place {
             _ if policies.iter().any(|policy| policy.protects_branch(&full)) => Some("it is protected"),
+            _ if defaults.contains(&full) => Some("it is the default branch"),
             _ if !full.starts_with("refs/heads/") => Some("it is a remote's"),
             Some((_, true, _)) => Some("its worktree is locked"),
             Some((.., worktree)) if worktree.worktree_name().is_none() => Some("the main worktree has it checked out"),

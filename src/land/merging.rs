@@ -7,10 +7,10 @@ use jiff::SignedDuration;
 
 use super::{Branch, Held, How, Landing};
 use crate::checkout::{Access, Trial};
-use crate::edits;
 use crate::git::{PrivateCommit, Repo, Source, Tree};
+use crate::history::with_change;
 use crate::install::project_hooks;
-use crate::model::{Entry, ObjectId, RepoPath};
+use crate::model::{Change, Entry, ObjectId, RepoPath};
 
 /// Those that judge the files, and then those that judge a merge commit's message.
 const HOOKS: [&str; 4] = ["pre-commit", "pre-merge-commit", "prepare-commit-msg", "commit-msg"];
@@ -18,6 +18,7 @@ const HOOKS: [&str; 4] = ["pre-commit", "pre-merge-commit", "prepare-commit-msg"
 pub struct Merged {
     pub tree: ObjectId,
     pub kept_both: Vec<RepoPath>,
+    pub changed_by_hooks: Vec<RepoPath>,
     /// The branch's own tree, where the target could simply move to it.
     fast_forward: Option<ObjectId>,
     message: Vec<u8>,
@@ -38,12 +39,16 @@ impl Merged {
             let may_fast_forward =
                 repo.config_text("merge.ff")?.is_none_or(|value| value == b"only") || repo.config_flag("merge.ff")?;
             let fast_forward = may_fast_forward.then(|| tree.clone());
-            return Ok(Ok(Self { tree, kept_both: Vec::new(), fast_forward, message: message.into() }));
+            let (kept_both, changed_by_hooks) = Default::default();
+            return Ok(Ok(Self { tree, kept_both, changed_by_hooks, fast_forward, message: message.into() }));
         }
         let merge = repo.merge_aside(tip, &branch.tip)?;
         let (mut resolved, mut conflicts) = (Vec::new(), Vec::new());
         for (path, sides) in merge.conflicts {
-            match sides.filter(|_| may_keep_both).map(|sides| with_both(repo, &sides)).transpose()?.flatten() {
+            let with_both = |[base, ours, theirs]: [Entry; 3]| {
+                with_change(repo, &Change::new(path.clone(), Some(base), Some(ours)), Some(&theirs))
+            };
+            match sides.filter(|_| may_keep_both).map(with_both).transpose()?.flatten() {
                 Some(entry) => resolved.push((path, entry)),
                 None => conflicts.push(path),
             }
@@ -53,13 +58,13 @@ impl Merged {
         }
         let mut tree = merge.tree;
         if !resolved.is_empty() {
-            let files = resolved.iter().map(|(path, entry)| (path.clone(), Source::Stored(Some(entry.clone()))));
+            let files = resolved.iter().map(|(path, entry)| (path.clone(), Source::Stored(entry.clone())));
             tree = repo.store_tree(&Tree::of(Some(tree)).with(files), None)?;
             message += "\nKept the edits of both sides in:\n";
             message.extend(resolved.iter().map(|(path, _)| format!("  {path}\n")));
         }
         let kept_both = resolved.into_iter().map(|(path, _)| path).collect();
-        Ok(Ok(Self { tree, kept_both, fast_forward: None, message: message.into() }))
+        Ok(Ok(Self { tree, kept_both, changed_by_hooks: Vec::new(), fast_forward: None, message: message.into() }))
     }
 
     fn is_fast_forward(&self) -> bool {
@@ -72,13 +77,6 @@ impl Merged {
         }
         Ok((repo.merge_commit(&self.tree, [tip, &branch.tip], self.message.clone())?, How::Merge))
     }
-}
-
-/// `None` if both sides changed the same lines.
-fn with_both(repo: &Repo, [base, ours, theirs]: &[Entry; 3]) -> Result<Option<Entry>> {
-    let merged = edits::merge(&repo.blob(&base.id)?, &repo.blob(&ours.id)?, &repo.blob(&theirs.id)?)?;
-    let mode = if ours.mode == base.mode { theirs.mode } else { ours.mode };
-    merged.map(|text| Ok(Entry { mode, id: repo.store_blob(text)? })).transpose()
 }
 
 impl Landing<'_> {
@@ -112,6 +110,7 @@ impl Landing<'_> {
         if let Some(path) = checkout.copy_among(&staged) {
             bail!("a hook staged {path}, which only an uncommitted rule ignores; commit that .gitignore first");
         }
+        merged.changed_by_hooks = staged.into_iter().map(|change| change.path).collect();
         merged.message = fs::read(message).context("a hook has removed the message")?;
         Ok(None)
     }

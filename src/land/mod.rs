@@ -11,7 +11,7 @@ use jiff::SignedDuration;
 pub use branches::{Branch, choose};
 pub use removal::{Removed, remove};
 
-use crate::checkout::{Access, Checkout, LeftOut, Trial};
+use crate::checkout::{Access, Checkout, LeftOut, MissingCommit, Trial};
 use crate::commit;
 use crate::git::Repo;
 use crate::history::{Actor, StepId};
@@ -50,6 +50,7 @@ pub struct Landed {
     pub commit: ObjectId,
     pub how: How,
     pub kept_both: Vec<RepoPath>,
+    pub changed_by_hooks: Vec<RepoPath>,
     pub warnings: Vec<Finding>,
 }
 
@@ -74,7 +75,7 @@ pub enum Held {
     TargetFails(Trial),
     /// With why, if that is not files.
     Uncommitted(Vec<RepoPath>, Option<String>),
-    /// With what git said, if it found them.
+    /// With why, if that is not uncommitted work.
     InTheWay(Vec<RepoPath>, Option<String>),
 }
 
@@ -129,7 +130,11 @@ impl<'a> Landing<'a> {
         for _ in 0..ATTEMPTS {
             let head = self.repo.head()?.context("HEAD names no commit")?;
             let tip = self.imagined_tip.clone().unwrap_or(head.clone());
-            let landed = match self.try_aside(branch, &tip)? {
+            let lacks_submodule = |error: anyhow::Error| {
+                let missing = error.downcast::<MissingCommit>()?;
+                anyhow::Ok(Err(Held::InTheWay(vec![missing.submodule.clone()], Some(missing.to_string()))))
+            };
+            let landed = match self.try_aside(branch, &tip).or_else(lacks_submodule)? {
                 Ok(landed) if landed.how != How::AlreadyThere => landed,
                 // On a newer tip it may pass.
                 Err(Held::Test { .. } | Held::TargetFails(_)) if self.repo.head()? != Some(head.clone()) => continue,
@@ -148,8 +153,14 @@ impl<'a> Landing<'a> {
     fn try_aside(&mut self, branch: &Branch, tip: &ObjectId) -> Result<Result<Landed, Held>> {
         let base = self.repo.merge_base(tip, &branch.tip)?.context("the branch shares no history with the target")?;
         if base == branch.tip {
-            let (kept_both, warnings) = (Vec::new(), Vec::new());
-            return Ok(Ok(Landed { commit: tip.clone(), how: How::AlreadyThere, kept_both, warnings }));
+            let (kept_both, changed_by_hooks, warnings) = Default::default();
+            return Ok(Ok(Landed {
+                commit: tip.clone(),
+                how: How::AlreadyThere,
+                kept_both,
+                changed_by_hooks,
+                warnings,
+            }));
         }
         (self.order.progress)(&format!("merging {}", branch.name));
         let mut merged = match Merged::of(self.repo, tip, &base, branch, self.order.test.is_some())? {
@@ -161,20 +172,20 @@ impl<'a> Landing<'a> {
         if warnings.iter().any(Finding::refuses) {
             return Ok(Err(Held::Findings(warnings)));
         }
-        let before_hooks = merged.tree.clone();
         if let Some(held) = self.run_hooks(branch, &mut merged)? {
             return Ok(Err(held));
         }
         let (commit, how) = merged.commit(self.repo, tip, branch)?;
-        if merged.tree != before_hooks {
+        // Hooks may have changed more, and git follows the target's renames.
+        if how == How::Merge {
             warnings = (self.order.judge)(&Range { target: tip, base: tip, tip: &commit, needs_review: false })?;
             if warnings.iter().any(Finding::refuses) {
                 return Ok(Err(Held::Findings(warnings)));
             }
         }
-        let kept_both = merged.kept_both;
+        let Merged { kept_both, changed_by_hooks, .. } = merged;
         let Some(trial) = self.failure_on(&commit, &format!("the merge of {}", branch.name))? else {
-            return Ok(Ok(Landed { commit, how, kept_both, warnings }));
+            return Ok(Ok(Landed { commit, how, kept_both, changed_by_hooks, warnings }));
         };
         if let Some(trial) = self.failure_on(tip, "the target alone")? {
             return Ok(Err(Held::TargetFails(trial)));

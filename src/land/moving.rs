@@ -5,9 +5,9 @@ use std::collections::{BTreeSet, HashSet};
 use anyhow::Result;
 
 use super::{Branch, Held, How, Landed, Landing};
-use crate::commit::carry::{self, Plan};
+use crate::commit::carry::Plan;
 use crate::git::{Conversion, Repo, Source, Tree};
-use crate::history::{History, placing};
+use crate::history::{History, placing, with_change};
 use crate::model::{Change, Entry, Mode, ObjectId, RepoPath};
 use crate::{commit, ownership};
 
@@ -119,7 +119,7 @@ impl<'c> Shared<'c> {
             if is_submodule || !is_edited && own.is_none() {
                 continue;
             }
-            match carry::into_staged(repo, change, own.unwrap_or(old.as_ref()))? {
+            match with_change(repo, change, own.unwrap_or(old.as_ref()))? {
                 Some(entry) => in_index.push(Change::new(path.clone(), new.clone(), entry)),
                 None => drop(in_the_way.insert(path.clone())),
             }

@@ -56,8 +56,8 @@ fn prepare(landing: &Landing, worktree: &Repo) -> Result<Option<String>> {
         bail!("its worktree has uncommitted work in {}", change.path);
     }
     let status = worktree.status(&[], true)?;
-    if let Some(inner) = status.ignored_directories.iter().find_map(|place| repository_within(worktree, place)) {
-        bail!("its worktree holds a repository, {inner}");
+    for inner in status.ignored_directories.iter().flat_map(|place| repositories_within(worktree, place)) {
+        ensure!(is_cache(&inner) && !is_worked_on(worktree, &inner)?, "its worktree holds a repository, {inner}");
     }
     let is_inside = |root: &std::path::Path| root != worktree.root() && root.starts_with(worktree.root());
     if let Some(inner) = landing.repo.worktrees()?.iter().find(|other| is_inside(&other.root)) {
@@ -81,13 +81,16 @@ fn prepare(landing: &Landing, worktree: &Repo) -> Result<Option<String>> {
     Ok(Some(taken.id.short().to_owned()))
 }
 
-/// One in a cache can be fetched again.
-fn repository_within(worktree: &Repo, place: &RepoPath) -> Option<RepoPath> {
-    if is_cache(place) {
-        return None;
-    }
-    let mut walk = ignore::WalkBuilder::new(worktree.on_disk(place));
-    walk.standard_filters(false).filter_entry(|entry| !is_cache(&RepoPath::new(entry.file_name().as_encoded_bytes())));
-    let git = walk.build().flatten().find(|entry| entry.file_name() == ".git")?;
-    worktree.relative(git.path().parent()?)
+fn repositories_within(worktree: &Repo, place: &RepoPath) -> impl Iterator<Item = RepoPath> {
+    let walk = ignore::WalkBuilder::new(worktree.on_disk(place)).standard_filters(false).build().flatten();
+    walk.filter(|entry| entry.file_name() == ".git").filter_map(|git| worktree.relative(git.path().parent()?))
+}
+
+/// For a repository in a cache. A clone, as `pip install -e` makes, may have been edited. Any other is a test's or a
+/// tool's own.
+fn is_worked_on(worktree: &Repo, place: &RepoPath) -> Result<bool> {
+    let root = worktree.on_disk(place);
+    let Some(inner) = Repo::containing(&root)?.filter(|inner| inner.root() == root) else { return Ok(false) };
+    let is_edited = || anyhow::Ok(inner.uncommitted(&[])?.iter().any(|file| file.head.is_some()));
+    Ok(!inner.refs(["refs/remotes"])?.is_empty() && (inner.holds_only_copies()? || is_edited()?))
 }

@@ -9,7 +9,7 @@ use super::Undoer;
 use crate::git::Repo;
 use crate::history::dropped;
 use crate::history::records::{Step, short_name};
-use crate::model::{ObjectId, RepoPath, text};
+use crate::model::{Change, ObjectId, RepoPath, text};
 
 /// How an undo moves the branch back.
 #[derive(Serialize)]
@@ -128,8 +128,8 @@ impl Undoer<'_> {
     }
 
     /// Moves the branch, and the index where nothing else is staged. Returns the paths that differ between the two
-    /// commits, and those of them at which the index stays.
-    pub fn move_back(&self, rewind: &Rewind, steps: &[&Step]) -> Result<(Vec<RepoPath>, Vec<RepoPath>)> {
+    /// commits, and the changes back that the index does not get.
+    pub fn move_back(&self, rewind: &Rewind, steps: &[&Step]) -> Result<(Vec<RepoPath>, Vec<Change>)> {
         let Rewind { branch, from, to, is_done } = rewind;
         let changes = self.history.repo.changes_without_renames(from, to)?;
         let mut staged: HashSet<_> =
@@ -144,7 +144,7 @@ impl Undoer<'_> {
         }
         let (left, following): (Vec<_>, Vec<_>) = changes.iter().partition(|change| staged.contains(&change.path));
         self.history.repo.set_index_entries(following.iter().map(|change| (&change.path, change.new.as_ref())))?;
-        let left = left.into_iter().map(|change| change.path.clone()).collect();
+        let left = left.into_iter().cloned().collect();
         Ok((changes.into_iter().map(|change| change.path).collect(), left))
     }
 }

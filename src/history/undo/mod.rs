@@ -138,10 +138,9 @@ impl<'a> Undoer<'a> {
         rewind: Option<(&Rewind, &[&Step])>,
         (actor, mut undoes): (&Actor, Undoes),
     ) -> Result<(Written, bool)> {
-        let differing;
-        (differing, undoes.staged) =
-            rewind.map(|(it, steps)| self.move_back(it, steps)).transpose()?.unwrap_or_default();
-        let Unstaged { replaced, is_partial } = self.unstage(&plan.taken, &plan.current)?;
+        let (differing, left) = rewind.map(|(it, steps)| self.move_back(it, steps)).transpose()?.unwrap_or_default();
+        let Unstaged { replaced, is_partial } = self.unstage(&plan.taken, &plan.current, &left)?;
+        undoes.staged = left.into_iter().map(|change| change.path).collect();
         let changes_index = rewind.is_some() || !replaced.is_empty();
         undoes.restaged = replaced;
         let writer = Writer::of(self.history);

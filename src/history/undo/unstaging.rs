@@ -7,9 +7,10 @@ use anyhow::Result;
 use super::Undoer;
 use super::choice::{Chosen, How};
 use super::plan::Taken;
+use crate::history::combining::with_change;
 use crate::history::records::{Restaged, StepChange, Version, are_same};
 use crate::history::write::Current;
-use crate::model::{Mode, RepoPath};
+use crate::model::{Change, Mode, RepoPath};
 
 #[derive(Default)]
 pub struct Unstaged {
@@ -20,7 +21,14 @@ pub struct Unstaged {
 
 impl Undoer<'_> {
     /// Before the files are written. Only a version that the history holds leaves the index.
-    pub fn unstage(&self, taken: &Taken, current: &BTreeMap<RepoPath, Current>) -> Result<Unstaged> {
+    ///
+    /// `rewound` is what moving the branch back has changed in files with other staged lines.
+    pub fn unstage(
+        &self,
+        taken: &Taken,
+        current: &BTreeMap<RepoPath, Current>,
+        rewound: &[Change],
+    ) -> Result<Unstaged> {
         let (repo, mut done) = (self.history.repo, Unstaged::default());
         let Some(head) = repo.head()?.filter(|_| !taken.is_empty()) else { return Ok(done) };
         let (index, mut in_head) = (repo.staged_and_unmerged(Some(&head))?, repo.entries_at(&head, taken.keys())?);
@@ -42,16 +50,20 @@ impl Undoer<'_> {
             let undone = changes.iter().find(|(_, change)| is_staged(&change.record.after)).or(creation);
             let earlier = changes.iter().rev().find_map(|(_, change)| change.record.restaged.as_ref());
             let to = match (earlier, undone.filter(|_| staged.contains_key(path) && !was_so_before)) {
-                (Some(Restaged { from, to }), _) if to.as_ref() == entry => from.as_ref(),
-                (_, Some((Chosen { how: How::InTurn(_), .. }, _))) => in_head.get(path),
+                (Some(Restaged { from, to }), _) if to.as_ref() == entry => from.clone(),
+                (_, Some((Chosen { how: How::InTurn(_), .. }, _))) => in_head.get(path).cloned(),
                 (_, undone) => {
-                    done.is_partial |= undone.is_some();
-                    continue;
+                    let without = Change::find(rewound, path).map(|back| with_change(repo, back, entry)).transpose()?;
+                    let Some(without) = without.flatten().filter(|without| without.as_ref() != entry) else {
+                        done.is_partial |= undone.is_some();
+                        continue;
+                    };
+                    without
                 }
             };
             // Git prunes what was only ever staged.
-            if to.map_or(Ok(true), |entry| repo.has_object(&entry.id))? {
-                done.replaced.insert(path.clone(), Restaged { from: entry.cloned(), to: to.cloned() });
+            if to.as_ref().map_or(Ok(true), |entry| repo.has_object(&entry.id))? {
+                done.replaced.insert(path.clone(), Restaged { from: entry.cloned(), to });
             }
         }
         if !done.replaced.is_empty() {

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use anyhow::Result;
 
 use super::loss::{Loss, WayOut};
-use super::nested::{self, Removal};
+use super::nested::Removal;
 use super::{RULE, elsewhere, ignored};
 use crate::command_check::CommandEvidence;
 use crate::command_check::fixes::Replace;
@@ -98,7 +98,7 @@ fn destroys_history(evidence: &CommandEvidence, touch: &Placed) -> Result<bool> 
     if is_temporary(repo.root()) && !is_temporary(&paths::real(&shell.directory)) {
         return Ok(false);
     }
-    Ok(!evidence.worktree.present(&[RepoPath::default()])?.files.is_empty() || nested::holds_only_copies(repo)?)
+    Ok(!evidence.worktree.present(&[RepoPath::default()])?.files.is_empty() || repo.holds_only_copies()?)
 }
 
 fn history_finding(evidence: &CommandEvidence) -> Finding {

@@ -55,7 +55,7 @@ fn look_inside(
     };
     let lost: Vec<_> = present.files.iter().filter(|(_, file)| is_lost(file)).collect();
     if takes_history || !is_submodule {
-        let is_worth_keeping = !lost.is_empty() || takes_history && holds_only_copies(&inner.repo)?;
+        let is_worth_keeping = !lost.is_empty() || takes_history && inner.repo.holds_only_copies()?;
         let aside = beside(top.main_worktree()?.as_ref().unwrap_or(top).root(), &name);
         // An empty directory is how git leaves a submodule that is not checked out.
         let placeholder = is_submodule.then(|| format!("mkdir {}", path_word(&root)));
@@ -102,14 +102,6 @@ fn look_inside(
         found.fix.push(keep(counterpart.as_ref().unwrap_or(top), "HEAD")?);
     }
     Ok(found)
-}
-
-/// Whether removing a repository would lose a stash, or a commit that no remote has.
-pub fn holds_only_copies(repo: &Repo) -> Result<bool> {
-    let refs = repo.lasting_refs()?;
-    let tips = |prefix| refs.iter().filter(move |(name, _)| name.starts_with(prefix)).map(|(_, id)| id);
-    Ok(repo.reference("refs/stash")?.is_some()
-        || !repo.commits_only_in(tips("refs/heads/"), tips("refs/remotes/"))?.is_empty())
 }
 
 /// A shallow submodule is fetched by its commit alone, which no remote-tracking ref then records.

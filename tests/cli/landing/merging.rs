@@ -160,3 +160,43 @@ fn the_fix_for_a_refused_branch_runs_in_its_worktree() {
     repo.sh("git -C ../tidy -c core.hooksPath=/dev/null commit -qm 'Keep the old files'");
     assert_eq!(repo.outcomes("tidy"), "tidy landed");
 }
+
+#[test]
+fn an_edit_that_follows_a_rename_into_a_protected_directory_is_held() {
+    let repo = Sandbox::new();
+    repo.branch("ant", "echo clause >> docs/guide.md");
+    repo.sh("git mv docs/guide.md contracts/; git commit -qm signed");
+    assert_eq!(repo.outcomes("ant"), "ant findings");
+}
+
+#[test]
+fn a_branch_is_tried_again_once_a_later_one_has_mended_the_target() {
+    let repo = Sandbox::new();
+    repo.branch("ant", "touch ant.txt");
+    repo.branch("zed", "touch mended");
+    assert_eq!(repo.outcomes("--all --test 'test -e mended'"), "ant landed, zed landed");
+}
+
+#[test]
+fn a_submodules_commit_that_is_not_here_holds_only_its_branch() {
+    let repo = Sandbox::new();
+    repo.sh("git config --global protocol.file.allow always; git clone -q . ../lib");
+    repo.sh("git submodule -q add ../lib lib; git commit -qm lib");
+    repo.branch("ant", "git submodule -q update --init && git -C lib commit -qm more --allow-empty");
+    repo.branch("bee", "touch bee.txt");
+    assert_eq!(repo.outcomes("--all --test true"), "ant in-the-way, bee landed");
+    repo.exits(1, "guard land ant --test true").says("the submodule lib lacks the commit");
+    repo.sh("git -C lib fetch -q ../../ant/lib");
+    assert_eq!(repo.outcomes("ant --test true"), "ant landed");
+}
+
+#[test]
+fn what_a_hook_does_to_a_landing_is_told() {
+    let repo = Sandbox::new();
+    repo.branch("ant", "echo 'x ' > new");
+    repo.branch("bee", "touch bee.txt");
+    repo.hook("pre-commit", "sed -i 's/ $//' new; git add new");
+    repo.exits(0, "guard land ant").says("with a hook's changes in new");
+    repo.hook("commit-msg", "exit 1");
+    repo.exits(1, "guard land bee").says("with a message that the hook accepts");
+}

@@ -112,3 +112,24 @@ fn a_killed_landing_leaves_a_tested_target_and_the_next_finishes_it() {
         }
     }
 }
+
+#[test]
+fn an_undo_takes_the_landed_lines_out_of_what_is_staged() {
+    let repo = Sandbox::guarded("");
+    repo.branch("ant", "sed -i '1s/.*/landed/' src/a.rs");
+    repo.sh("echo mine >> src/a.rs; git add src/a.rs");
+    let undo = repo.json(0, &format!("guard undo --format json --commits {}", repo.land(0, "ant")["step"]));
+    assert_eq!((repo.lines_added("diff --cached"), repo.sh("git diff")), ("mine".to_owned(), String::new()));
+    repo.sh(&format!("guard undo --commits {}; grep -x landed src/a.rs", undo["step"]));
+    assert_eq!(
+        (repo.sh("git diff --cached --numstat"), repo.sh("git diff")),
+        ("1\t0\tsrc/a.rs".to_owned(), String::new())
+    );
+}
+
+#[test]
+fn nobody_is_told_to_commit_an_ignored_file_that_is_in_the_way() {
+    let repo = Sandbox::new();
+    repo.branch("ant", "mkdir target; touch target/key; git add -f target/key");
+    repo.exits(1, "mkdir target; echo KEY > target/key; guard land ant").says("move it away");
+}

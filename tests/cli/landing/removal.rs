@@ -68,3 +68,28 @@ fn what_arrives_on_the_branch_during_the_test_is_not_removed() {
         repo.sh("test -d ../ant && git rev-parse --verify ant");
     }
 }
+
+#[test]
+fn the_default_branch_is_neither_taken_by_all_nor_removed() {
+    for name in ["main", "trunk"] {
+        let repo = Sandbox::new();
+        repo.sh("git branch -m integration; git update-ref refs/remotes/origin/trunk HEAD");
+        repo.sh("git symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/trunk");
+        repo.branch(name, "touch hotfix");
+        repo.exits(0, "guard land --all --remove").says("Nothing to land");
+        repo.exits(1, &format!("guard land {name} --remove")).says("not removed: it is the default branch");
+    }
+}
+
+#[test]
+fn a_name_like_build_output_does_not_make_work_disposable() {
+    let repo = Sandbox::new();
+    repo.sh(
+        "mkdir build; touch build/deploy; printf '.env\\n.venv/\\n' >> .gitignore; git add .; git commit -qm build",
+    );
+    repo.branch("ant", "touch ant.txt; echo KEY > build/.env; git clone -q . .venv/src/clean; git init -q target/made");
+    repo.branch("bee", "touch bee.txt; git clone -q . .venv/src/lib; echo fix >> .venv/src/lib/README.md");
+    let report = repo.land(1, "--all --remove");
+    repo.sh(&format!("guard restore --from {} build/.env; grep KEY build/.env", report["branches"][0]["snapshot"]));
+    repo.sh("test ! -e ../ant; grep fix ../bee/.venv/src/lib/README.md");
+}
