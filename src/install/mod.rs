@@ -113,9 +113,9 @@ pub fn keep_place(repo: &Repo, program: impl FnOnce() -> Result<Program>) -> Res
     Ok(())
 }
 
-/// Whether `core.hooksPath` has since been pointed at a directory without guard's hooks, as husky's install does.
+/// Whether git no longer finds guard's hooks, as after the install of husky or simple-git-hooks.
 pub fn is_displaced(repo: &Repo) -> Result<bool> {
-    if !files::exists(record::file(repo).path()) || repo.config_text(hooks::directory::HOOKS_PATH)?.is_none() {
+    if !files::exists(record::file(repo).path()) {
         return Ok(false);
     }
     let (directory, _) = hooks::directory::HooksDirectory::in_use(repo)?;

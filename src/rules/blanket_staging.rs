@@ -103,7 +103,13 @@ fn command(evidence: &CommandEvidence) -> Result<Vec<Finding>> {
         whose.unwrap_or_default()
     );
     let shares_a_file = agent.is_some_and(|agent| others.agents.contains(agent));
-    let fix = if !commits {
+    let conflicted = forecast.selected(selection).filter(|(_, file)| file.conflicted).map(|(path, _)| path.clone());
+    let offered: Vec<_> = conflicted.chain(offered).collect();
+    // `guard commit` cannot amend or conclude a merge, and takes no other option of git's.
+    let has = |option| action.git().is_some_and(|call| call.options.has(option));
+    let needs_git =
+        commits && (["amend", "file", "signoff"].into_iter().any(has) || worktree.repo.unfinished()?.is_some());
+    let fix = if !commits || needs_git {
         evidence.git_naming("add", &offered).unwrap_or_default()
     } else if shares_a_file {
         evidence.guard(&format!("commit --mine -m {}", evidence.message()))
@@ -112,6 +118,8 @@ fn command(evidence: &CommandEvidence) -> Result<Vec<Finding>> {
     };
     let deed = if shares_a_file {
         format!("{deed}, or commit your own lines with `guard commit --mine -m MESSAGE`")
+    } else if needs_git {
+        format!("{deed}, and then commit without -a")
     } else {
         deed
     };

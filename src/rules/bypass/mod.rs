@@ -65,7 +65,7 @@ fn command(evidence: &CommandEvidence) -> Result<Vec<Finding>> {
         (_, Some(call))
             if call.command.commits() == Commits::Checked && install::is_displaced(&evidence.worktree.repo)? =>
         {
-            let deed = "would go unchecked, because `core.hooksPath` no longer leads to guard's hooks";
+            let deed = "would go unchecked, because something has displaced guard's git hooks";
             vec![evidence.finding(RULE, Vec::new(), deed).with_fix(evidence.guard("init"))]
         }
         _ => Vec::new(),

@@ -8,8 +8,9 @@ use anyhow::Result;
 use crate::command_check::CommandEvidence;
 use crate::command_check::git::{GitCall, Operation};
 use crate::commit_check::{CommitEvidence, Subject};
-use crate::model::{AgentName, Change, Finding, RepoPath, Rule, text};
-use crate::ownership::{AtWork, Journal};
+use crate::git::argv::Method;
+use crate::model::{AgentName, Change, Finding, RepoPath, Rule, Severity, text};
+use crate::ownership::{AtWork, Journal, Record};
 
 const COMMIT_OWN: &str = "skip the fix, and commit only your own work: `guard commit -m MESSAGE --mine`, or `guard commit -m MESSAGE FILE...`";
 const STAGE_AGAIN: &str =
@@ -35,13 +36,19 @@ pub fn commit(evidence: &CommitEvidence, rule: Rule) -> Vec<Finding> {
             && !evidence.is_written_by_committer(change)
     };
 
-    let mut by_stager = BTreeMap::<_, Vec<_>>::new();
+    let is_persons = |change: &Change| {
+        let is_seen = |record: &Record| record.method != Method::Unknown && !record.by.is_agent();
+        journal.staging_of(change).is_some_and(is_seen) && !evidence.is_written_by_committer(change)
+    };
+
+    let (mut by_stager, mut persons) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
     let unclaimed = evidence.own_changes().filter(|change| evidence.claims.against(committer, &change.path).is_none());
     for change in
         unclaimed.filter(|change| !evidence.is_declared(change) && !evidence.check.named.contains(&change.path))
     {
         match journal.staging_of(change).map(|record| record.by.agent.as_ref()) {
             Some(Some(stager)) if is_foreign(stager) => by_stager.entry(Some(stager)).or_default().push(change),
+            Some(None) if is_persons(change) => persons.push(change),
             None if is_unrecorded(change) => by_stager.entry(None).or_default().push(change),
             _ => {}
         }
@@ -55,7 +62,14 @@ pub fn commit(evidence: &CommitEvidence, rule: Rule) -> Vec<Finding> {
         });
         Some(found?.with_hint(if stager.is_some() { COMMIT_OWN } else { STAGE_AGAIN }))
     };
-    by_stager.into_iter().filter_map(finding).collect()
+    // People often ask for just what they have staged to be committed.
+    let stager = |change| journal.staging_of(change)?.by.agent.as_ref();
+    let has_own = evidence.own_changes().filter_map(stager).any(|stager| !is_other(stager));
+    let warning = Finding::of(rule, persons.into_iter().filter(|_| has_own), |files| {
+        format!("beside your own, this commit takes {files} that a person staged; say so in your answer")
+    });
+    let warning = warning.map(|found| Finding { severity: Severity::Warn, ..found });
+    by_stager.into_iter().filter_map(finding).chain(warning).collect()
 }
 
 /// Subagents share one environment, so only the agent hook is sure to tell them apart.

@@ -59,7 +59,10 @@ fn look_inside(
         let aside = beside(top.main_worktree()?.as_ref().unwrap_or(top).root(), &name);
         // An empty directory is how git leaves a submodule that is not checked out.
         let placeholder = is_submodule.then(|| format!("mkdir {}", path_word(&root)));
-        let fix = [format!("mv {} {}", path_word(&root), path_word(&aside))].into_iter().chain(placeholder).collect();
+        let mover =
+            if inner.repo.worktree_name().is_some() { git_in(&inner.repo, "worktree move") } else { "mv".into() };
+        let fix =
+            [format!("{mover} {} {}", path_word(&root), path_word(&aside))].into_iter().chain(placeholder).collect();
         return Ok(if is_worth_keeping { AtStake { paths: vec![path.clone()], fix } } else { AtStake::default() });
     }
     let mut found = AtStake::default();

@@ -146,3 +146,42 @@ fn a_fix_goes_by_where_the_work_is_before_the_line() {
         sandbox.mends(line);
     }
 }
+
+fn fix_in(denial: &str) -> &str {
+    denial.lines().find_map(|line| line.trim().strip_prefix("fix: ")).unwrap_or_else(|| panic!("{denial}"))
+}
+
+#[test]
+fn the_fix_for_a_sweeping_amend_makes_no_commit_of_its_own() {
+    for line in ["git commit -a --amend --no-edit", "git commit -a -s -F message"] {
+        let repo = Sandbox::guarded("");
+        let ant = repo.agent("ant");
+        ant.bash("echo one >> src/a.rs; git commit -qm one src/a.rs; echo two >> src/a.rs");
+        repo.sh("echo person >> README.md");
+        ant.bash(fix_in(&ant.denied("blanket-staging", line).says("without -a").text()));
+        assert_eq!(repo.sh("git log -1 --format=%s; git diff --cached --name-only"), "one\nsrc/a.rs");
+    }
+}
+
+#[test]
+fn the_fix_for_a_sweep_in_a_merge_stages_what_conflicted() {
+    let repo = Sandbox::guarded("");
+    repo.sh("git switch -qc up; echo up >> src/a.rs; git commit -qm up src/a.rs; git switch -q main");
+    repo.sh("echo own >> src/a.rs; git commit -qm own src/a.rs");
+    let ant = repo.agent("ant");
+    ant.bash("git merge -q up || echo resolved > src/a.rs");
+    repo.sh("echo person >> README.md");
+    ant.bash(fix_in(&ant.denied("blanket-staging", "git add -A && git commit --no-edit").text()));
+    assert_eq!(repo.sh("git status -s"), " M README.md\nM  src/a.rs");
+}
+
+#[test]
+fn a_nested_worktree_that_is_set_aside_still_works() {
+    let repo = Sandbox::guarded("");
+    repo.sh("git worktree add -q .worktrees/w; cd .worktrees/w; echo work > new; git add new");
+    let ant = repo.agent("ant");
+    ant.bash("touch own");
+    let denial = ant.denied("loses-work", "git clean -ffd").text();
+    repo.sh(denial.split("run `").nth(1).unwrap_or_else(|| panic!("{denial}")).split('`').next().unwrap());
+    assert_eq!(repo.sh("git worktree prune; git -C ../*kept* status -s"), "A  new");
+}

@@ -198,12 +198,14 @@ fn a_hook_of_an_earlier_path_is_no_longer_passed_on() {
 }
 
 #[test]
-fn an_agent_cannot_commit_while_a_later_hooks_path_has_displaced_guard() {
-    let repo = Sandbox::guarded("");
-    repo.sh("mkdir -p .husky/_; git config core.hooksPath .husky/_");
-    let bot = repo.agent("bot");
-    let said = bot.denied("bypass", "git commit -m x").text();
-    bot.bash(said.lines().find_map(|line| line.trim().strip_prefix("fix: ")).unwrap());
-    bot.allowed("git commit -m x");
-    repo.refused("protected-path", "git rm -qr contracts; git commit -m x");
+fn an_agent_cannot_commit_while_a_hook_manager_has_displaced_guard() {
+    for install in ["mkdir -p .husky/_; git config core.hooksPath .husky/_", "rm .git/hooks/*"] {
+        let repo = Sandbox::guarded("");
+        repo.sh(install);
+        let bot = repo.agent("bot");
+        let said = bot.denied("bypass", "git commit -m x").text();
+        bot.bash(said.lines().find_map(|line| line.trim().strip_prefix("fix: ")).unwrap());
+        bot.allowed("git commit -m x");
+        repo.refused("protected-path", "git rm -qr contracts; git commit -m x");
+    }
 }

@@ -116,3 +116,13 @@ fn a_stricter_policy_needs_nobody() {
     repo.agent("bot").bash("printf '[review]\\nquorum = 2\\n[agents]\\nnotices = false\\n' >> guard.toml");
     repo.lands("GUARD_AGENT=bot git commit -m stricter guard.toml");
 }
+
+#[test]
+fn an_agent_is_warned_that_its_commit_takes_a_persons_staged_files_beside_its_own() {
+    let repo = Sandbox::guarded("");
+    let ant = repo.agent("ant");
+    repo.sh("echo person >> README.md; git add README.md");
+    repo.lands(&ant.shell("git commit -m 'what you staged'")).omits("foreign-change");
+    repo.sh("git rm -q src/c.rs");
+    repo.lands(&ant.shell("echo ant >> src/a.rs; git add src/a.rs; git commit -m own")).says("that a person staged");
+}
