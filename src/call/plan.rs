@@ -48,6 +48,7 @@ pub struct Plan {
     stashes: bool,
     borrows_work: bool,
     moves_head: bool,
+    merges: bool,
     pushes: bool,
     /// Whether it runs a test runner, a linter or a type checker, and whether it runs anything else that may write.
     runs_checker: bool,
@@ -155,8 +156,10 @@ impl Plan {
         self.moves_head |= action.is_commit() || action.guard_if(|it| matches!(it, Judged::Land(_))).is_some();
         let Some(call) = action.git() else { return Ok(()) };
         self.enter(repo.root());
-        self.moves_head |= call.command.commits() != Commits::Never
-            || call.command.is(&["checkout", "switch", "reset", "merge", "pull", "rebase", "update-ref", "bisect"]);
+        self.merges |= call.command.is(&["merge", "pull", "rebase"]);
+        self.moves_head |= self.merges
+            || call.command.commits() != Commits::Never
+            || call.command.is(&["checkout", "switch", "reset", "update-ref", "bisect"]);
         call.removes_ignored().iter().for_each(|path| self.destroy(repo.on_disk(path)));
         let is_named = matches!(call.operation, Operation::RemoveWorktree { location: Location::Exactly(_), .. });
         for removed in worktree.removed_by(call)? {
@@ -246,6 +249,7 @@ impl Plan {
             stashes: self.stashes,
             borrows_work: self.borrows_work,
             moves_head: self.moves_head,
+            merges: self.merges,
             pushes: self.pushes,
             only_checks: self.runs_checker && !self.runs_writer,
             packages: self.packages.iter().map(|name| (*name).to_owned()).collect(),

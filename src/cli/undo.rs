@@ -12,6 +12,7 @@ use crate::git::Repo;
 use crate::history::undo::{Choice, Request, Undone};
 use crate::history::{Chosen, History, How, Query, Step, Turn, Written, short_name, still_dropped};
 use crate::model::{RepoPath, text, time};
+use crate::ownership::Journal;
 
 pub fn run(args: &Undo, context: &Context) -> Result<Report> {
     let repo = Repo::current()?;
@@ -162,6 +163,9 @@ fn describe(history: &History, request: &Request, undone: &Undone, args: &Undo, 
     if undone.is_still_staged {
         report = report.out("Some of that is still staged, as `git status` shows, and the next commit would take it.");
     }
+    if !is_dry_run {
+        report = report.out(staged_by_agent(repo, chosen, context)?);
+    }
     if let Some(step) = step {
         let command = format!("guard undo {}{step}", if rewind.is_some() { "--commits " } else { "" });
         report = report.out(format!("This undo is step {step}. To take it back: {}", offered(&command, context)));
@@ -177,6 +181,18 @@ fn describe(history: &History, request: &Request, undone: &Undone, args: &Undo, 
         report = report.err(format!("  fix: {}", offered(&command, context))).field("command", command);
     }
     Ok(report)
+}
+
+/// The history does not see what a turn changed only in the index, as with `git rm --cached`. Empty if there is none.
+fn staged_by_agent(repo: &Repo, chosen: &[Chosen], context: &Context) -> Result<String> {
+    let Some(How::InTurn(agent)) = chosen.last().map(|it| &it.how) else { return Ok(String::new()) };
+    let changes = repo.staged_changes()?;
+    let journal = Journal::load(repo, &changes, context.now)?;
+    let stager = |change| journal.staging_of(change)?.by.agent.as_ref();
+    let own = changes.iter().filter(|change| stager(change).is_some_and(|stager| agent.includes(stager)));
+    let paths: Vec<_> = own.map(|change| change.path.clone()).collect();
+    let heading = "The agent has also staged these, which stay so until `guard unstage`:";
+    Ok(if paths.is_empty() { String::new() } else { format!("{heading}\n{}", steps::listed(&paths)) })
 }
 
 /// Where the conflict markers are, or the command that would write them.

@@ -81,6 +81,11 @@ impl HarmEvidence<'_> {
             let staged = repo.staged_and_unmerged(repo.head()?.as_ref())?;
             brought.extend(staged.changes.into_iter().map(|change| change.path).chain(staged.unmerged));
         }
+        // Git's hooks make guard scan while the merge is not committed yet.
+        if let Some((from, to)) = self.step.head.from.as_ref().zip(self.step.head.to.as_ref()).filter(|_| plan.merges) {
+            let merged: HashSet<_> = self.changes.iter().filter(|it| it.record.is_merged).map(|it| &it.path).collect();
+            brought.extend(repo.paths_between(from, to)?.into_iter().filter(|path| merged.contains(path)));
+        }
         Ok(brought)
     }
 

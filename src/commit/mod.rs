@@ -13,7 +13,7 @@ use anyhow::{Context, Result, bail, ensure};
 pub use hooks::Aftermath;
 
 use crate::git::{Callers, PrivateCommit, Repo, Staged};
-use crate::history::{Actor, with_change};
+use crate::history::Actor;
 use crate::install::project_hooks;
 use crate::model::{Change, Entry, Finding, Mode, ObjectId, RepoPath};
 use crate::platform::process::Ending;
@@ -193,7 +193,7 @@ fn index_entries(
     for change in by_hooks {
         let kept = request.still_staged.get(&change.path);
         let entry = match kept.or(Change::find(&others, &change.path).map(|staged| &staged.new)) {
-            Some(staged) => with_change(repo, change, staged.as_ref())?.unwrap_or_else(|| staged.clone()),
+            Some(staged) => carry::with_change(repo, change, staged.as_ref())?.unwrap_or_else(|| staged.clone()),
             None => change.new.clone(),
         };
         entries.insert(change.path.clone(), entry);

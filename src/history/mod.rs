@@ -5,7 +5,6 @@
 
 mod agents;
 mod attribute;
-mod combining;
 mod coverage;
 mod database;
 mod dropped;
@@ -29,7 +28,6 @@ mod write;
 
 pub use agents::NoSuchChoice;
 pub use attribute::{Attributor, EXPLAINED_SIZE, Origin, Work};
-pub use combining::with_change;
 pub use coverage::{Coverage, is_cache};
 pub use dropped::still_dropped;
 pub use failure::Failure;

@@ -7,8 +7,8 @@ use jiff::SignedDuration;
 
 use super::{Branch, Held, How, Landing};
 use crate::checkout::{Access, Trial};
+use crate::commit::carry::with_change;
 use crate::git::{PrivateCommit, Repo, Source, Tree};
-use crate::history::with_change;
 use crate::install::project_hooks;
 use crate::model::{Change, Entry, ObjectId, RepoPath};
 

@@ -5,9 +5,9 @@ use std::collections::{BTreeSet, HashSet};
 use anyhow::Result;
 
 use super::{Branch, Held, How, Landed, Landing};
-use crate::commit::carry::Plan;
+use crate::commit::carry::{Plan, with_change};
 use crate::git::{Conversion, Repo, Source, Tree};
-use crate::history::{History, placing, with_change};
+use crate::history::{History, placing};
 use crate::model::{Change, Entry, Mode, ObjectId, RepoPath};
 use crate::{commit, ownership};
 

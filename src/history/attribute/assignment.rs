@@ -192,10 +192,12 @@ impl<'a> Assignment<'a> {
         let Followed { work, committed, gone, lost, came_back } = followed.transpose()?.unwrap_or_default();
         if let Some(step) = step {
             let undoes = undoing.and_then(|it| it.changes.get(path));
+            let is_merged = !cause.basis.is_written() && cause.plans.iter().any(|plan| plan.merges);
             let change = ChangeRecord {
                 before: before.version.clone(),
                 after: now.version.clone(),
-                head: difference.head.clone(),
+                // What an autostash merges into an edited file is in the new HEAD already.
+                head: if is_merged { &before.head } else { &difference.head }.clone(),
                 earlier: before.authors.clone(),
                 is_named: cause.basis == Basis::Tool || undoes.is_some() || cause.plans.iter().any(|it| it.names(path)),
                 is_written: Some(cause.basis.is_written()),
@@ -203,6 +205,7 @@ impl<'a> Assignment<'a> {
                 is_passing: now.is_passing,
                 came_back: came_back && undoing.is_none(),
                 is_unstashed: cause.plans.iter().any(|plan| plan.unstashes.contains(path)),
+                is_merged,
                 is_moved_in,
                 undoes: undoes.cloned().unwrap_or_default(),
                 restaged: undoing.and_then(|it| it.restaged.get(path)).cloned(),

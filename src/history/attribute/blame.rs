@@ -27,9 +27,10 @@ impl Author for Origin {
 }
 
 impl Origin {
-    /// What only came back, as through an undo or out of a stash, was not written then.
+    /// What only came back, as through an undo or out of a stash, or came with a merge, was not written then.
     fn of(step: &Step, change: &StepChange) -> Self {
-        let is_written = step.also().is_empty() && !change.record.came_back && change.record.undoes.is_empty();
+        let record = &change.record;
+        let is_written = step.also().is_empty() && !record.came_back && !record.is_merged && record.undoes.is_empty();
         let origin = Self { agent: step.agent.clone(), step: Some(step.id), turn: step.turn };
         if is_written && step.agent.is_some() { origin } else { Self::default() }
     }

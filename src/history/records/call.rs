@@ -59,6 +59,8 @@ pub struct Planned {
     /// Whether it means to pop what it stashes.
     pub borrows_work: bool,
     pub moves_head: bool,
+    /// Whether it merges, pulls or rebases.
+    pub merges: bool,
     pub pushes: bool,
     /// Whether it runs test runners, linters or type checkers, and no other program that writes.
     pub only_checks: bool,

@@ -61,6 +61,9 @@ pub struct ChangeRecord {
     /// Whether the call took it out of a stash.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_unstashed: bool,
+    /// Whether it came with a merge, a pull or a rebase.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_merged: bool,
     /// Whether the file came from where the history cannot see, and may be the only copy.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_moved_in: bool,

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::Undoer;
+use super::{Chosen, Undoer};
 use crate::git::Repo;
 use crate::history::dropped;
-use crate::history::records::{Step, short_name};
-use crate::model::{Change, ObjectId, RepoPath, text};
+use crate::history::records::{Step, StepChange, short_name};
+use crate::model::{ObjectId, RepoPath, text};
 
 /// How an undo moves the branch back.
 #[derive(Serialize)]
@@ -30,13 +30,29 @@ pub struct Obstacle {
 }
 
 impl Undoer<'_> {
+    fn half_done(&self) -> Result<Option<Obstacle>> {
+        let obstacle = |operation| Obstacle {
+            reason: format!("`git {operation}` is half done here"),
+            instead: format!("{operation} --abort"),
+        };
+        Ok(self.history.repo.unfinished()?.map(obstacle))
+    }
+
+    /// Taking out what a merge has brought so far would leave git to commit an empty one.
+    pub fn half_done_merge(&self, chosen: &[Chosen], places: &[RepoPath]) -> Result<Option<Obstacle>> {
+        let head = self.history.repo.head()?;
+        let is_brought = |it: &StepChange| it.record.is_merged && !it.is_undone && it.path.is_selected_by(places);
+        let began_it = |it: &Chosen| it.step.head.to == head && it.step.parts.iter().any(is_brought);
+        if chosen.iter().any(began_it) { self.half_done() } else { Ok(None) }
+    }
+
     /// For steps that moved the branch, the oldest first. There must be one.
     pub fn rewind(&self, steps: &[&Step]) -> Result<Result<Rewind, Obstacle>> {
         let (repo, branch) = (self.history.repo, self.history.branch()?);
         let refuse = |reason: String, instead: String| Ok(Err(Obstacle { reason, instead }));
         let (first, last) = (steps[0], steps[steps.len() - 1]);
-        if let Some(operation) = repo.unfinished()? {
-            return refuse(format!("`git {operation}` is half done here"), format!("{operation} --abort"));
+        if let Some(obstacle) = self.half_done()? {
+            return Ok(Err(obstacle));
         } else if let Some(old) = steps.iter().find(|step| step.branch.is_none()) {
             return refuse(format!("{} was recorded before guard followed commits", old.id), "reflog".to_owned());
         } else if let Some(other) = steps.iter().flat_map(|step| &step.branch).find(|moved| moved.name != branch) {
@@ -128,8 +144,8 @@ impl Undoer<'_> {
     }
 
     /// Moves the branch, and the index where nothing else is staged. Returns the paths that differ between the two
-    /// commits, and the changes back that the index does not get.
-    pub fn move_back(&self, rewind: &Rewind, steps: &[&Step]) -> Result<(Vec<RepoPath>, Vec<Change>)> {
+    /// commits, and those of them at which the index stays.
+    pub fn move_back(&self, rewind: &Rewind, steps: &[&Step]) -> Result<(Vec<RepoPath>, Vec<RepoPath>)> {
         let Rewind { branch, from, to, is_done } = rewind;
         let changes = self.history.repo.changes_without_renames(from, to)?;
         let mut staged: HashSet<_> =
@@ -144,7 +160,7 @@ impl Undoer<'_> {
         }
         let (left, following): (Vec<_>, Vec<_>) = changes.iter().partition(|change| staged.contains(&change.path));
         self.history.repo.set_index_entries(following.iter().map(|change| (&change.path, change.new.as_ref())))?;
-        let left = left.into_iter().cloned().collect();
+        let left = left.into_iter().map(|change| change.path.clone()).collect();
         Ok((changes.into_iter().map(|change| change.path).collect(), left))
     }
 }

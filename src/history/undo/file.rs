@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use super::Undoer;
 use crate::edits::{self, TakenBack};
 use crate::git::Conversion;
-use crate::history::records::{Place, StepChange, Version, are_same};
+use crate::history::records::{Place, StepChange, Version, Versions, are_same};
 use crate::history::write::Wanted;
 use crate::model::RepoPath;
 
@@ -41,15 +41,25 @@ impl Undoer<'_> {
         let mut spans: Vec<_> = spans.collect();
         spans.reverse();
         match (present, &spans[..]) {
-            (_, []) => {
-                Ok(Without { wanted: present.cloned().map_or(Wanted::Nothing, Wanted::Version), has_conflict: false })
-            }
+            (_, []) => Ok(Without { wanted: Wanted::of(present.cloned()), has_conflict: false }),
             (None, [Span { before: None, .. }, ..]) => Ok(Without { wanted: Wanted::Nothing, has_conflict: false }),
             (None, _) => bail!("it has been deleted since"),
             _ if spans.last().is_some_and(|span| span.after.is_none()) => {
                 bail!("another file has been put there since")
             }
             (Some(present), _) => self.by_line(path, present, &spans),
+        }
+    }
+
+    /// HEAD's text and the wanted one. `None` for no file, and for one that is not followed by line.
+    pub(super) fn as_git_would_store(&self, file: Versions, wanted: &Wanted) -> Result<Option<[Vec<u8>; 2]>> {
+        match wanted {
+            Wanted::Nothing => Ok(None),
+            Wanted::Version(version) => self.history.texts(Versions { now: Some(version), ..file }),
+            Wanted::Merged(text, _) => {
+                let Some([head, _]) = self.history.texts(Versions { now: None, ..file })? else { return Ok(None) };
+                Ok(self.history.with_gits_line_ends(file.path, text.clone(), &head)?.map(|text| [head, text]))
+            }
         }
     }
 

@@ -88,7 +88,8 @@ impl<'a> Undoer<'a> {
                 reason: format!("{} moved the branch while another agent's command ran", step.id),
                 instead: "reflog".to_owned(),
             })),
-            None => (!steps.is_empty()).then(|| self.rewind(&steps)).transpose()?,
+            None if steps.is_empty() => self.half_done_merge(&chosen, request.places)?.map(Err),
+            None => Some(self.rewind(&steps)?),
         };
         let rewind = match rewind.transpose() {
             Ok(rewind) => rewind,
@@ -104,6 +105,7 @@ impl<'a> Undoer<'a> {
         let rewind = rewind.filter(|_| !has_failed);
         if rewind.is_none() && !steps.is_empty() {
             plan.wanted.clear();
+            plan.only_in_history.clear();
         }
         plan.taken.retain(|path, _| plan.wanted.contains_key(path));
         let mut undoes = Undoes::of(&plan.taken);
@@ -138,9 +140,10 @@ impl<'a> Undoer<'a> {
         rewind: Option<(&Rewind, &[&Step])>,
         (actor, mut undoes): (&Actor, Undoes),
     ) -> Result<(Written, bool)> {
-        let (differing, left) = rewind.map(|(it, steps)| self.move_back(it, steps)).transpose()?.unwrap_or_default();
-        let Unstaged { replaced, is_partial } = self.unstage(&plan.taken, &plan.current, &left)?;
-        undoes.staged = left.into_iter().map(|change| change.path).collect();
+        let differing;
+        (differing, undoes.staged) =
+            rewind.map(|(it, steps)| self.move_back(it, steps)).transpose()?.unwrap_or_default();
+        let Unstaged { replaced, is_partial } = self.unstage(plan, rewind.is_some())?;
         let changes_index = rewind.is_some() || !replaced.is_empty();
         undoes.restaged = replaced;
         let writer = Writer::of(self.history);

@@ -22,6 +22,8 @@ pub type Taken<'c> = BTreeMap<RepoPath, Vec<(&'c Chosen, StepChange)>>;
 pub struct Plan<'c> {
     pub wanted: BTreeMap<RepoPath, Wanted>,
     pub taken: Taken<'c>,
+    /// The changes that are no longer on disk, though they may be staged.
+    pub only_in_history: Taken<'c>,
     pub current: BTreeMap<RepoPath, Current>,
     pub skipped: Vec<Skip>,
     /// Ignored files that nothing could bring back, and so hold up nothing else.
@@ -121,9 +123,7 @@ impl Undoer<'_> {
     /// How many of a file's latest changes are uncommitted although HEAD has changed it since, as when a colleague has
     /// committed its share. Taking those out only brings the file nearer to HEAD's.
     fn passed_over_by_commits(&self, file: Versions, all: &[(&Chosen, StepChange)]) -> Result<usize> {
-        let is_in_doubt = |(chosen, change): &(&Chosen, StepChange)| {
-            matches!(chosen.how, How::AsAgents(_)) && change.record.head.as_ref() != file.head
-        };
+        let is_in_doubt = |(_, change): &(&Chosen, StepChange)| change.record.head.as_ref() != file.head;
         if file.now.is_none() || are_same(file.now, file.head) || !all.iter().any(is_in_doubt) {
             return Ok(0);
         }
@@ -132,14 +132,9 @@ impl Undoer<'_> {
         for oldest in all.chunk_by(|one, other| one.1.record.head == other.1.record.head).rev() {
             let own = all[..count].iter().filter(|(it, _)| it.agent().is_none_or(|agent| it.step.is_only_by(agent)));
             let without = self.without(file.path, file.now, &own.map(|(_, change)| change).collect::<Vec<_>>());
-            let without = match without.ok().filter(|it| !it.has_conflict).map(|it| it.wanted) {
-                Some(Wanted::Merged(text, _)) => self.history.with_gits_line_ends(file.path, text, &head)?,
-                Some(Wanted::Version(version)) => {
-                    self.history.texts(Versions { now: Some(&version), ..file })?.map(|[_, it]| it)
-                }
-                Some(Wanted::Nothing) | None => None,
-            };
-            if let Some(without) = without.filter(|without| *without != now)
+            let without =
+                without.ok().filter(|it| !it.has_conflict).map(|it| self.as_git_would_store(file, &it.wanted));
+            if let Some([_, without]) = without.transpose()?.flatten().filter(|[_, without]| *without != now)
                 && is_on_the_way(&without, [&head, &now])?
             {
                 break;
@@ -214,7 +209,9 @@ impl<'c> Plan<'c> {
                 self.skipped.push(failure("a later change builds on those lines".to_owned()));
             }
             Ok(Without { wanted: Wanted::Nothing, .. }) if now.is_none() => {}
-            Ok(Without { wanted: Wanted::Version(version), .. }) if are_same(Some(&version), now) => {}
+            Ok(Without { wanted: Wanted::Version(version), .. }) if are_same(Some(&version), now) => {
+                self.only_in_history.extend((!going.is_empty()).then(|| (path.clone(), going)));
+            }
             Ok(Without { wanted, .. }) => {
                 self.taken.insert(path.clone(), going);
                 self.wanted.insert(path.clone(), wanted);

@@ -27,6 +27,12 @@ pub enum Wanted {
     Merged(Vec<u8>, Version),
 }
 
+impl Wanted {
+    pub fn of(version: Option<Version>) -> Self {
+        version.map_or(Self::Nothing, Self::Version)
+    }
+}
+
 #[derive(Serialize)]
 pub struct Skip {
     pub path: RepoPath,

@@ -13,6 +13,7 @@ mod ignored;
 mod keeping;
 mod lines;
 mod losses;
+mod merges;
 mod notices;
 mod owners;
 mod privacy;
@@ -23,6 +24,7 @@ mod steps;
 mod telling;
 mod turns;
 mod undoing;
+mod unstaging;
 
 use serde_json::Value;
 
