@@ -1,6 +1,5 @@
 //! Commands that must pass, and tests that must also fail without the change.
 
-use std::collections::BTreeSet;
 use std::process;
 use std::sync::LazyLock;
 
@@ -11,11 +10,10 @@ use super::contract::Command;
 use super::places::Places;
 use super::verdict::Check;
 use super::{Work, others};
-use crate::checkout::share::{self, Shares};
+use crate::checkout::share;
 use crate::checkout::{Access, Checkout, LeftOut, Trial};
 use crate::git::{Source, Tree, forget_repository};
 use crate::model::{Mode, group_by_directory};
-use crate::ownership::Authorship;
 use crate::platform::process::Interrupts;
 
 const OUTPUT_LINES: usize = 20;
@@ -42,9 +40,9 @@ pub fn check(work: &Work, interrupts: &Interrupts, progress: &dyn Fn(&str)) -> R
     }
     // What the commands write is not the task's work.
     work.changes()?;
-    let own = without_others(work)?;
-    if let Some((path, first)) = own.iter().flat_map(|own| &own.blocked).next() {
-        let why = format!("cannot be run alone: {path} builds on {} uncommitted lines", first.possessive(None));
+    let own = others::without(work)?;
+    if let Some(why) = own.as_ref().and_then(others::obstacle) {
+        let why = format!("cannot be run alone: {why}");
         return Ok(commands.iter().map(|command| Check::new("command", &command.run).failed(&why)).collect());
     }
     let mut runner = Runner { work, interrupts, progress, own: own.map(|own| own.tree), checkout: None };
@@ -53,31 +51,6 @@ pub fn check(work: &Work, interrupts: &Interrupts, progress: &dyn Fn(&str)) -> R
         None => runner.check(command),
     };
     commands.iter().map(check).collect()
-}
-
-/// All uncommitted lines but other agents'. `None` where the working tree holds nothing else.
-fn without_others(work: &Work) -> Result<Option<Shares>> {
-    let Some(author) = work.task.author else { return Ok(None) };
-    let Some(authorship) = Authorship::load(work.repo, None, None)? else { return Ok(None) };
-    let may_be_author = others::may_be(work.repo, author, work.task.base);
-    let names = share::files_by_author(&authorship)?.into_keys();
-    let (own, others): (Vec<_>, Vec<_>) = names.partition(|name| name.is_nobody() || may_be_author(name));
-    if others.is_empty() {
-        return Ok(None);
-    }
-    let mut shares = Shares::of(&authorship, &own, &|_| true)?;
-    let (mut has_own, mut has_others) = (BTreeSet::new(), BTreeSet::new());
-    for (by, files) in authorship
-        .by_author(shares.blocked.keys().chain(&shares.doubtful))?
-        .into_iter()
-        .filter(|(by, _)| !by.agents.is_empty())
-    {
-        if by.agents.iter().any(&may_be_author) { &mut has_own } else { &mut has_others }.extend(files.into_keys());
-    }
-    // A change that may be the author's or another agent's counts, as a lock file does that two builds wrote.
-    shares.tree.files.extend(has_own.difference(&has_others).map(|path| (path.clone(), Source::Disk)));
-    shares.blocked.retain(|path, _| has_own.contains(path) && has_others.contains(path));
-    Ok(Some(shares))
 }
 
 struct Runner<'a> {

@@ -123,3 +123,21 @@ fn format_2_of_the_log_still_opens() {
     repo.write(".git/guard/log.json", std::fs::read(project_file("fixtures/formats/v2/log.json")).unwrap());
     assert_eq!(repo.json(0, "guard log --format json")["events"][0]["outcome"], "ok");
 }
+
+#[test]
+fn another_agents_lines_neither_satisfy_a_pattern_nor_break_one() {
+    let repo = Sandbox::new();
+    let [ant, bee] = ["ant", "bee"].map(|name| repo.agent(name));
+    ant.change("src/a.rs", 10);
+    bee.change("src/a.rs", 80);
+    bee.write("src/new.rs", "retry\n");
+    for (kind, pattern, place, expected) in [
+        ("absent", "a.rs 80", "src", "incomplete"),
+        ("present", "retry", "src", "incomplete"),
+        ("present", "retry", "src/new.rs", "incomplete"),
+        ("absent", "retry|changed 80", "src", "done"),
+        ("present", "changed 10", "src", "done"),
+    ] {
+        verdict(&repo, expected, &format!("[[{kind}]]\npattern = '{pattern}'\nin = ['{place}']\n"), "--agent ant");
+    }
+}
