@@ -28,6 +28,8 @@ impl Repo {
             self.store_tree(&Tree::default().with(files.iter().filter_map(text)), Some(objects.path()))
         };
         let index = ScratchIndex::empty(self, objects.path().join("no-index")).storing_in(Some(objects.path()));
+        // Away from the project's attributes, text is shown as text although they say `-diff`.
+        let index = index.of_files_in(objects.path());
         let git = index.git(["diff-tree", "-p", "--binary", "--no-renames", "--no-ext-diff", "--no-textconv"]);
         git.args(["--no-color", "--src-prefix=a/", "--dst-prefix=b/", tree(0)?.as_str(), tree(1)?.as_str()]).output()
     }

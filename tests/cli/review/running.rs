@@ -76,3 +76,11 @@ fn a_pass_on_an_agents_share_lets_that_agent_commit() {
     assert!(repo.read("../asked").contains("+by ant") && !repo.read("../asked").contains("by bee"));
     repo.lands(commit);
 }
+
+#[test]
+fn text_that_git_is_told_not_to_diff_reaches_the_reviewer_as_text() {
+    let repo = staged(ONE_PASS);
+    repo.sh("echo '* -diff' > .gitattributes; printf '\\0\\377' > src/image; git add src/image");
+    repo.sh(&run(&repo, "", "VERDICT=pass", ""));
+    repo.sh("grep -qx +edit ~/asked && grep -c 'GIT binary patch' ~/asked | grep -qx 1");
+}
