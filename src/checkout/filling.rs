@@ -46,6 +46,8 @@ pub struct Filling<'a> {
     /// All that the checkout is to hold.
     items: Items,
     copied: HashSet<RepoPath>,
+    /// The files that are not as in HEAD in the real tree.
+    edited: Vec<RepoPath>,
 }
 
 impl<'a> Filling<'a> {
@@ -56,7 +58,8 @@ impl<'a> Filling<'a> {
         is_for_hooks: bool,
     ) -> Result<Self> {
         let (survey, case) = (Survey::new(top.repo, relocation, surroundings), Case::of(top.repo)?);
-        Ok(Self { top, relocation, survey, is_for_hooks, case, items: Items::new(), copied: HashSet::new() })
+        let (items, copied, edited) = Default::default();
+        Ok(Self { top, relocation, survey, is_for_hooks, case, items, copied, edited })
     }
 
     /// Returns the ignored paths that the checkout holds, and those that it lacks.
@@ -67,17 +70,30 @@ impl<'a> Filling<'a> {
             await_later_second_than(&record);
         }
         await_next_tick(&record.with_file_name("clock"))?;
+        let is_kept = self.top.index.exists();
         self.add_repository(self.top, &RepoPath::default(), tree)?;
 
         // Without the record, everything is copied again.
         let mut mirror = Mirror::new(self.relocation, &fs::read(&record).unwrap_or_default());
         mirror.directory(repo.root(), root, &self.items)?;
+        if is_kept && mirror.has_copied {
+            self.renew_edited()?;
+        }
         let (parent, name) = root.parent().zip(root.file_name()).context("the checkout has no name")?;
         let neighbours = self.relocation.neighbours().map(|(name, target)| (name, Item::Link(target)));
         mirror.directory(repo.root(), parent, &neighbours.chain([(name.to_owned(), Item::Own)]).collect())?;
         fs::write(record, mirror.record())?;
         self.survey.left_out.data.extend(mirror.unreadable.iter().filter_map(|path| repo.relative(path)));
         Ok((self.copied, self.survey.left_out))
+    }
+
+    /// An ignored file may have been built from everyone's lines, so the sources of those must be newer than its copy.
+    fn renew_edited(&self) -> Result<()> {
+        let files = if self.edited.is_empty() { Vec::new() } else { self.top.files()? };
+        let edited: HashSet<_> = self.edited.iter().collect();
+        self.top.write_again(
+            files.iter().filter(|(path, it)| it.mode.is_file() && edited.contains(path)).map(|(path, _)| path),
+        )
     }
 
     /// Has git write the files of the repository or submodule at `place`, and notes all that belongs there.
@@ -143,8 +159,11 @@ impl<'a> Filling<'a> {
 
     /// What git ignores, and what is as good as ignored. Hooks also get those of their own files
     /// that nobody has committed yet, since a hook that is missing would pass.
-    fn ignored_in(&self, repo: &Repo) -> Result<Vec<RepoPath>> {
+    fn ignored_in(&mut self, repo: &Repo) -> Result<Vec<RepoPath>> {
         let status = repo.status(&[], true)?;
+        if repo.root() == self.top.repo.root() {
+            self.edited = status.uncommitted.iter().map(|file| file.path.clone()).collect();
+        }
         let mut hook_places = HashSet::from([RepoPath::new(".husky")]);
         if self.is_for_hooks {
             let settings = repo.settings()?;

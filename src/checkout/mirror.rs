@@ -92,13 +92,14 @@ pub struct Mirror<'a> {
     /// The same, for the next use.
     confirmed: Vec<u8>,
     pub unreadable: Vec<PathBuf>,
+    pub has_copied: bool,
 }
 
 impl<'a> Mirror<'a> {
     /// `record` is what the last use gave. If it is damaged, more files are copied again.
     pub fn new(relocation: &'a Relocation, record: &[u8]) -> Self {
         let known = record.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
-        Self { relocation, known, confirmed: Vec::new(), unreadable: Vec::new() }
+        Self { relocation, known, confirmed: Vec::new(), unreadable: Vec::new(), has_copied: false }
     }
 
     pub fn record(&self) -> &[u8] {
@@ -136,6 +137,7 @@ impl<'a> Mirror<'a> {
                 Item::File { fingerprint, .. } if self.confirm(*fingerprint, found) => {}
                 Item::File { fingerprint, .. } => {
                     let real = real.join(name);
+                    self.has_copied = true;
                     let copied = clear(found).and_then(|()| self.copy(&real, &copy.join(name), *fingerprint));
                     copied.with_context(|| format!("cannot copy {}", real.display()))?;
                 }

@@ -175,6 +175,12 @@ impl Wish<'_> {
                 "hook",
                 &format!("a hook staged {path}, which only an uncommitted rule ignores; commit that .gitignore first"),
             ),
+            Outcome::StagedReal(path) => stopped(
+                "hook",
+                &format!(
+                    "a hook staged {path} from the real working tree, with everyone's lines; have it find the project with `git rev-parse --show-toplevel`"
+                ),
+            ),
             Outcome::Blocked if self.borrowed.iter().any(|(path, _)| mine.left.contains_key(path)) => stopped(
                 "blocked",
                 "--line cannot take part of a block that your lines build on; to commit only the other files, add --partial",

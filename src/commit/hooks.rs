@@ -1,5 +1,6 @@
 //! The part of a commit that happens in a private checkout: the project's hooks, and the test.
 
+use std::fs;
 use std::io;
 use std::process::{Command, Stdio};
 
@@ -64,6 +65,20 @@ impl<'a> Aside<'a> {
 
     pub fn copy_among(&self, staged: &[Change]) -> Option<RepoPath> {
         self.checkout.as_ref()?.copy_among(staged)
+    }
+
+    /// One that a hook has staged as the real tree has it, and not as the checkout does. Ask this before anything is
+    /// carried back.
+    pub fn real_file_among<'c>(&self, staged: impl Iterator<Item = &'c Change>) -> Result<Option<RepoPath>> {
+        let Some(checkout) = &self.checkout else { return Ok(None) };
+        let staged: Vec<_> = staged.filter_map(|change| Some((&change.path, change.new.as_ref()?))).collect();
+        let differing = self.repo.differing_on_disk(staged.iter().copied())?;
+        for (path, _) in staged.into_iter().filter(|(path, entry)| entry.mode.is_file() && !differing.contains(*path)) {
+            if fs::read(checkout.root().join(path.as_path())).ok() != Some(fs::read(self.repo.on_disk(path))?) {
+                return Ok(Some(path.clone()));
+            }
+        }
+        Ok(None)
     }
 
     /// Runs the test on what is staged, and then gives the checkout back to the hooks that are still to run.

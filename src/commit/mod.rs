@@ -64,6 +64,8 @@ pub enum Outcome {
     StoppedByGit,
     /// A hook has staged the checkout's copy of a file that is ignored in the real tree.
     StagedIgnored(RepoPath),
+    /// A hook has left the checkout, and staged a file with everyone's lines.
+    StagedReal(RepoPath),
     TestFailed(Ending),
     Blocked,
     Empty,
@@ -139,6 +141,9 @@ fn attempt(repo: &Repo, turn: &Lock, head: Option<&ObjectId>, order: &Order, asi
     } else {
         (proposed, Vec::new())
     };
+    if let Some(path) = aside.real_file_among(by_hooks.iter().filter(|it| !request.files.contains(&it.path)))? {
+        return Ok(Outcome::StagedReal(path));
+    }
     aside.carry_back(head, &by_hooks)?;
     if let Some(path) = aside.copy_among(&by_hooks) {
         return Ok(Outcome::StagedIgnored(path));
@@ -161,6 +166,7 @@ fn attempt(repo: &Repo, turn: &Lock, head: Option<&ObjectId>, order: &Order, asi
         return Ok(Outcome::StoppedByGit);
     }
     let entries = index_entries(repo, head, request, &paths, &fixed.changes, &by_hooks)?;
+    let tree = has_hooks.then(|| private.tree()).transpose()?;
     if !paused.finish(entries.iter().map(|(path, entry)| (path, entry.as_ref())))? {
         if has_hooks && private.ended_in_order()? {
             aside.carry_back(head, &[])?;
@@ -169,6 +175,8 @@ fn attempt(repo: &Repo, turn: &Lock, head: Option<&ObjectId>, order: &Order, asi
     }
     let id = commit_after(repo, head)?;
     aside.carry_back_after_commit(&private, head);
+    let amended = tree.map_or(Ok(()), |tree| follow_amend(repo, &tree, &id));
+    aside.aftermath.warnings.extend(amended.context("the index lacks what a hook amended").err());
     repo.collect_garbage_if_due();
     Ok(Outcome::Committed(id, fixed.changes.into_iter().map(|change| change.path).collect(), findings))
 }
@@ -199,6 +207,19 @@ fn index_entries(
         entries.insert(change.path.clone(), entry);
     }
     Ok(entries)
+}
+
+/// A `post-commit` hook may have amended the commit, which had this tree. The real index would then revert that.
+fn follow_amend(repo: &Repo, tree: &ObjectId, commit: &ObjectId) -> Result<()> {
+    let amended = repo.changes_without_renames(tree, commit)?;
+    if amended.is_empty() {
+        return Ok(());
+    }
+    let (staged, mut entries) = (repo.staged_without_renames(Some(commit))?, Vec::new());
+    for (change, staged) in amended.iter().filter_map(|change| Some((change, Change::find(&staged, &change.path)?))) {
+        entries.extend(carry::with_change(repo, change, staged.new.as_ref())?.map(|entry| (&change.path, entry)));
+    }
+    repo.set_index_entries(entries.iter().map(|(path, entry)| (*path, entry.as_ref())))
 }
 
 /// During a merge or a pick, git would record these few paths as its whole result. Aborting a rebase drops whatever

@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::command::Running;
 use super::diff::{parse_paths, tree_changes};
-use super::scratch::IndexEntry;
+use super::scratch::{IndexEntry, nul_terminated};
 use super::{Git, Repo, ScratchIndex};
 use crate::model::{Change, Entry, ObjectId, RepoPath};
 
@@ -30,6 +30,14 @@ impl SecondTree<'_> {
     /// Starts to write each file that differs from the tree, whether by the index or on disk.
     pub fn start_reset(&self, tree: &ObjectId) -> Result<Running> {
         self.index().git(["read-tree", "--reset", "-u", "--no-recurse-submodules", tree.as_str()]).start()
+    }
+
+    /// Writes these files of the index anew, so that their time is the present.
+    pub fn write_again<'p>(&self, paths: impl Iterator<Item = &'p RepoPath> + Clone) -> Result<()> {
+        for path in paths.clone() {
+            fs::remove_file(self.root.join(path.as_path()))?;
+        }
+        self.index().git(["checkout-index", "--index", "-z", "--stdin"]).input(nul_terminated(paths)).output().map(drop)
     }
 
     /// The files and submodules that git has put there. In a sparse checkout that is not all.
@@ -75,6 +83,10 @@ impl SecondTree<'_> {
         let git_dir = workspace.join(".git");
         if let Some(objects) = &self.objects {
             fs::write(git_dir.join("objects/info/alternates"), objects.as_os_str().as_bytes())?;
+        }
+        let exclude = self.repo.common_dir().join("info/exclude");
+        if exclude.exists() {
+            fs::create_dir_all(git_dir.join("info")).and_then(|()| fs::copy(exclude, git_dir.join("info/exclude")))?;
         }
         if let Some(head) = head {
             git(&["update-ref", "HEAD", head.as_str()]).output()?;

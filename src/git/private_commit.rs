@@ -9,10 +9,12 @@
 //! All of a worktree's commits share one message file, so the child holds guard's turn until its git has ended. The
 //! lock is the shell's standard output, which git and its hooks do not get, and the handshake runs over its input.
 
+use std::env;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{IsTerminal, Read, Write};
 use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -179,8 +181,21 @@ impl PrivateCommit {
         Ok(shell)
     }
 
-    /// A submodule's settings name its real working tree.
     fn adapt(&self, shell: &mut Command) -> Result<()> {
+        // `git submodule update` would reset the real submodules, and point them at the checkout.
+        let settings = self.view.settings()?;
+        let submodules = settings.iter().filter(|(key, _)| key.starts_with(b"submodule."));
+        let mut count = env::var("GIT_CONFIG_COUNT")
+            .ok()
+            .filter(|it| !it.is_empty())
+            .map_or(Ok(0), |count| count.parse::<usize>())?;
+        for name in submodules.filter_map(|(key, _)| key.strip_suffix(b".url")) {
+            shell.env(format!("GIT_CONFIG_KEY_{count}"), OsStr::from_bytes(&[name, b".active"].concat()));
+            shell.env(format!("GIT_CONFIG_VALUE_{count}"), "false");
+            count += 1;
+            shell.env("GIT_CONFIG_COUNT", count.to_string());
+        }
+        // A submodule's settings name its real working tree.
         if self.view.config_text("core.worktree")?.is_some() {
             let root = shell.get_current_dir().context("the shell has no directory")?.to_owned();
             shell.env("GIT_WORK_TREE", root);

@@ -209,3 +209,36 @@ fn git_takes_the_committed_files_for_unchanged_and_keeps_modes_that_it_ignores()
     ant.bash("guard commit --mine -m ten");
     assert_eq!(repo.sh("git show --summary --format="), "");
 }
+
+#[test]
+fn a_hook_that_updates_submodules_leaves_the_real_ones_alone() {
+    let repo = app();
+    repo.sh("git config --global protocol.file.allow always; git clone -q . ../lib");
+    repo.sh("git submodule -q add ../lib 'my lib'; git commit -qm lib; cd 'my lib'; echo staged > new; git add new");
+    repo.hook("pre-commit", "git submodule update --init");
+    let state = "cd 'my lib'; git status -sb; git rev-parse --show-toplevel";
+    let before = repo.sh(state);
+    repo.lands("echo x >> src/a.rs; guard commit -m x src/a.rs");
+    assert_eq!(repo.sh(state), before);
+}
+
+#[test]
+fn a_hook_that_finds_its_way_to_the_real_tree_cannot_commit_others_lines() {
+    let repo = app();
+    repo.write("tidy", "#!/bin/sh\ncd \"$(dirname \"$(readlink -f \"$0\")\")\" && git add src/a.rs\n");
+    repo.sh("chmod +x tidy; git add tidy; git commit -qm tidy; ln -s ../../tidy .git/hooks/pre-commit");
+    let bee = three_authors(&repo);
+    repo.exits(1, &bee.shell("guard commit --mine -m x")).says("src/a.rs from the real working tree");
+    assert_eq!(repo.sh("git log -1 --format=%s"), "tidy");
+}
+
+#[test]
+fn what_a_hook_amends_is_not_left_staged_as_a_revert() {
+    let repo = app();
+    repo.hook(
+        "post-commit",
+        "[ -n \"$AMENDING\" ] || { echo 2 >> README.md; AMENDING=1 git commit -qa --amend --no-edit; }",
+    );
+    repo.lands("echo x >> src/a.rs; guard commit -m x src/a.rs");
+    assert_eq!((repo.lines_added("show"), repo.sh("git status -s")), ("2\nx".to_owned(), String::new()));
+}

@@ -104,3 +104,24 @@ fn a_pass_says_that_it_lacked_what_the_agent_probably_generated() {
         repo.exits(0, &format!("guard try {options} -- bash app.sh")).says("not surely ant's: lib.sh");
     }
 }
+
+#[test]
+fn an_ignored_file_that_was_built_from_a_colleagues_lines_is_older_than_its_source() {
+    let repo = app();
+    repo.sh("echo built >> .gitignore; git commit -qm ignore .gitignore; guard try --head -- true");
+    let [ant, bee] = two(&repo);
+    bee.edit("lib.sh", "one()", "two() { echo 2; }\none()");
+    ant.change("src/a.rs", 1);
+    let build = "test built -nt lib.sh || cp lib.sh built";
+    for _ in 0..2 {
+        repo.sh(&format!("rm -f built; {build}"));
+        repo.exits(1, &format!("guard try --by ant -- sh -c '{build}; grep two built'"));
+    }
+}
+
+#[test]
+fn git_ignores_there_what_it_ignores_here() {
+    let repo = app();
+    repo.sh("mkdir -p .git/info; echo local >> .git/info/exclude; touch local");
+    assert_eq!(repo.sh("guard try --head -- sh -c 'test -e local && git status -s'"), "");
+}
