@@ -47,7 +47,7 @@ pub struct Filling<'a> {
     items: Items,
     copied: HashSet<RepoPath>,
     /// The files that are not as in HEAD in the real tree.
-    edited: Vec<RepoPath>,
+    edited: HashSet<RepoPath>,
 }
 
 impl<'a> Filling<'a> {
@@ -89,11 +89,10 @@ impl<'a> Filling<'a> {
 
     /// An ignored file may have been built from everyone's lines, so the sources of those must be newer than its copy.
     fn renew_edited(&self) -> Result<()> {
-        let files = if self.edited.is_empty() { Vec::new() } else { self.top.files()? };
-        let edited: HashSet<_> = self.edited.iter().collect();
-        self.top.write_again(
-            files.iter().filter(|(path, it)| it.mode.is_file() && edited.contains(path)).map(|(path, _)| path),
-        )
+        let mut files = if self.edited.is_empty() { Vec::new() } else { self.top.files()? };
+        files.retain(|(path, entry)| entry.mode.is_file() && self.edited.contains(path));
+        let differing = self.top.repo.differing_on_disk(files.iter().map(|(path, entry)| (path, entry)))?;
+        if differing.is_empty() { Ok(()) } else { self.top.write_again(differing.iter()) }
     }
 
     /// Has git write the files of the repository or submodule at `place`, and notes all that belongs there.
