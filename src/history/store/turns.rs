@@ -75,7 +75,7 @@ impl Store {
     ) -> Result<Vec<(i64, i64)>> {
         let sql = "SELECT step, turn FROM step_agents INDEXED BY step_agents_by_step JOIN steps ON steps.id = step
             WHERE step < ?1 AND turn NOT NULL AND (?2 IS NULL OR worktree = ?2) AND (?3 IS NULL OR agent = ?3)
-            AND (record ->> '$.actors[0].call' NOT NULL
+            AND (calls NOT NULL
                 OR step = (SELECT min(own.step) FROM step_agents AS own WHERE own.turn = step_agents.turn))
             ORDER BY step DESC LIMIT ?4";
         self.rows(sql, params![before, worktree, by, PAGE])

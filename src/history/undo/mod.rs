@@ -143,7 +143,7 @@ impl<'a> Undoer<'a> {
         let differing;
         (differing, undoes.staged) =
             rewind.map(|(it, steps)| self.move_back(it, steps)).transpose()?.unwrap_or_default();
-        let Unstaged { replaced, is_partial } = self.unstage(plan, rewind.is_some())?;
+        let Unstaged { replaced, is_partial } = self.unstage(plan, &differing)?;
         let changes_index = rewind.is_some() || !replaced.is_empty();
         undoes.restaged = replaced;
         let writer = Writer::of(self.history);

@@ -38,7 +38,9 @@ enum Rest {
 
 impl Undoer<'_> {
     /// Before the files are written. No line leaves the index that neither the history nor the disk holds.
-    pub fn unstage(&self, plan: &Plan, has_moved_branch: bool) -> Result<Unstaged> {
+    ///
+    /// `rewound` are the paths, sorted, that moving the branch back has changed in HEAD.
+    pub fn unstage(&self, plan: &Plan, rewound: &[RepoPath]) -> Result<Unstaged> {
         let (repo, mut done) = (self.history.repo, Unstaged::default());
         let taken: BTreeMap<_, _> = plan.taken.iter().chain(&plan.only_in_history).collect();
         let Some(head) = repo.head()?.filter(|_| !taken.is_empty()) else { return Ok(done) };
@@ -65,14 +67,15 @@ impl Undoer<'_> {
             let earlier = changes.iter().rev().find_map(|(_, change)| change.record.restaged.as_ref());
             let earlier = earlier.filter(|earlier| earlier.to.as_ref() == entry);
             let is_turns = changes.iter().any(|(chosen, _)| matches!(chosen.how, How::InTurn(_)));
+            let is_rewound = rewound.binary_search(path).is_ok();
             let rest = match (earlier, latest_staged) {
                 (Some(Restaged { from, .. }), _) => Rest::Entry(from.clone()),
                 _ if was_so_before || !staged.contains_key(path) => Rest::Same,
                 (_, Some(at)) if is_turns => self.staged_before(&file, &changes[at..])?,
-                (_, Some(_)) if !has_moved_branch => Rest::Left,
+                (_, Some(_)) if !is_rewound => Rest::Left,
                 _ => self.staged_without(&file)?,
             };
-            let is_meant = earlier.is_some() || is_turns || has_moved_branch;
+            let is_meant = earlier.is_some() || is_turns || is_rewound;
             match rest {
                 Rest::Same => {}
                 // Git prunes what was only ever staged.
