@@ -52,14 +52,21 @@ fn fit_together<'a>(base: &[&[u8]], first: &mut Edit<'a>, second: &mut Edit<'a>)
         let depth = later.iter().find_map(|line| indentation(line));
         lines.iter().filter_map(|line| indentation(line)).any(|own| Some(own) < depth)
     };
-    let holds = |all: &[&[u8]], part: &[&[u8]]| part.is_empty() || all.windows(part.len()).any(|run| run == part);
+    // Only in a flat list, as of imports, does the same line mean the same thing.
+    let holds = |all: &[&[u8]], part: &[&[u8]]| {
+        let is_flat = all.iter().all(|line| indentation(line) == indentation(all[0]));
+        part.is_empty() || is_flat && all.windows(part.len()).any(|run| run == part)
+    };
+    // Between two paragraphs, lines such as a decorator belong to the next, unless they are a paragraph themselves.
+    let ends_blank = |lines: &[&[u8]]| lines.last().is_none_or(|line| indentation(line).is_none());
+    let leads_on = ends_blank(&base[..first.0.start]) && !ends_blank(first.1) && ends_blank(second.1);
     if !first.0.is_empty() {
         return end_block_of(&base[first.0.clone()], second.1) == end_block_of(first.1, second.1);
     } else if holds(first.1, second.1) {
         second.1 = &[];
     } else if holds(second.1, first.1) {
         first.1 = &[];
-    } else if end_block_of(first.1, second.1) && !end_block_of(second.1, first.1) {
+    } else if (leads_on || end_block_of(first.1, second.1)) && !end_block_of(second.1, first.1) {
         std::mem::swap(first, second);
     }
     true

@@ -220,6 +220,8 @@ fn a_merge_keeps_a_new_line_in_its_block_and_has_it_once() {
     assert_eq!(merged("f| a|", "f| A|g| b|", "f| a| c|"), None);
     assert_eq!(merged("a|", "a|x|y|", "a|x|").as_deref(), Some("a|x|y|"));
     assert_eq!(merged("a|", "a|y|", "a|x|y|").as_deref(), Some("a|x|y|"));
+    assert_eq!(merged("f| a|", "f| a|g| b| c|", "f| a| c|").as_deref(), Some("f| a| c|g| b| c|"));
+    assert_eq!(merged("a||f|", "a||@|f|", "a||g| b||f|").as_deref(), Some("a||g| b||@|f|"));
     assert_eq!(merged("a|", "a|#|f|", "a|#|g|").as_deref(), Some("a|#|f|#|g|"));
 }
 
