@@ -25,10 +25,17 @@ impl Scanner<'_> {
             self.list_all(store.last_scan(worktree)?.as_ref(), &store.last_view(worktree)?, &at_stake, "")?;
         listing.paths.retain(|path, it| it.kept.is_none() || directories.iter().any(|it| it.contains(path)));
         listing.passed_over.append(&mut listing.unfinished);
+        if let Some((_, view)) = &listing.whole {
+            let is_named = |path: &&RepoPath| directories.iter().any(|it| it.contains(path));
+            let repositories = view.unseen.iter().filter(is_named).filter(|it| repo.on_disk(it).join(".git").exists());
+            let unseen = directories.iter().filter(|it| view.hides(it)).chain(repositories);
+            listing.passed_over.extend(unseen.map(|path| (path.clone(), Unsaved::NotRecorded)));
+        }
 
         let (converted, named): (_, BTreeSet<_>) = (repo.converted_files()?, named.iter().cloned().collect());
-        let skipped =
-            listing.passed_over.extract_if(.., |(path, why)| *why == Unsaved::NotRecorded && named.contains(path));
+        let skipped = listing.passed_over.extract_if(.., |(path, why)| {
+            *why == Unsaved::NotRecorded && named.contains(path) && !directories.contains(path)
+        });
         let skipped: BTreeSet<_> = skipped.map(|(path, _)| path).collect();
         let unlisted =
             converted.union(&named).filter(|path| !listing.paths.contains_key(*path) && repo.is_file_on_disk(path));

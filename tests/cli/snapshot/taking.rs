@@ -226,3 +226,11 @@ fn a_misspelt_path_is_not_said_to_be_held() {
     sandbox.exits(2, "guard snapshot dump.bn").says("dump.bn");
     sandbox.sh("git rm -q README.md; rm -r docs; echo x > new; git add new; rm new; guard snapshot README.md docs new");
 }
+
+#[test]
+fn it_fails_for_a_named_cache_and_for_an_ignored_repository_in_a_named_directory() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("echo vendor >> .gitignore; mkdir target; touch target/out; git init -q docs/vendor/lib");
+    sandbox.exits(1, "guard snapshot target").says("    target");
+    sandbox.exits(1, "guard snapshot docs").says("docs/vendor/lib");
+}
