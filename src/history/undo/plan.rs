@@ -98,6 +98,14 @@ impl Undoer<'_> {
         let old_names = changes.values().flatten().map(|(_, change)| &change.path);
         let names: BTreeSet<_> = changes.keys().chain(old_names).collect();
         let in_head = self.history.versions_at(destination.head, names)?;
+        for all in changes.values_mut() {
+            // What a merge has brought into HEAD is not the agent's.
+            all.retain(|(chosen, change)| {
+                let is_in_head = change.record.is_merged && change.record.head.as_ref() != in_head.get(&change.path);
+                !(is_in_head && matches!(chosen.how, How::AsAgents(_)))
+            });
+        }
+        changes.retain(|_, all| !all.is_empty());
         for (path, all) in changes.iter() {
             let now = plan.current[path].version.clone();
             let file = Versions { path, now: now.as_ref(), head: in_head.get(path) };

@@ -52,3 +52,14 @@ fn a_half_done_merge_is_left_to_git_and_later_edits_can_still_be_undone() {
     ant.bash("sed -i '/^[<=>]/d' src/a.rs; git add src/a.rs; git commit -q --no-edit");
     assert!(author(&repo, "new:1").is_null());
 }
+
+#[test]
+fn an_agents_own_line_is_undone_after_it_has_pulled() {
+    for line in ["git pull -q --autostash . up", "git stash -q; git pull -q . up; git stash pop -q"] {
+        let repo = upstream();
+        let ant = repo.agent("ant");
+        ant.change("src/a.rs", 9);
+        ant.bash(line);
+        repo.exits(0, "guard undo --by ant && git diff --exit-code").omits("Left alone");
+    }
+}
