@@ -39,12 +39,16 @@ impl Mine {
         let (own, others): (Vec<_>, Vec<_>) = staged.into_iter().partition(is_callers);
         let mut mine = Self { left: Self::left_of(&shares), ..Self::default() };
         for change in own.iter().filter(|change| !is_given(&change.path) && !mine.left.contains_key(&change.path)) {
-            let entry = only_staged(repo, change, shares.contains_key(&change.path))?;
+            let entry = only_staged(repo, &journal, change, shares.contains_key(&change.path))?;
             mine.request.only_staged.extend(entry.map(|it| (it.path, it.new)));
         }
         for (path, share) in shares {
             let head = uncommitted.get(&path).and_then(Option::as_ref);
             if let Some(staged) = Change::find(&others, &path) {
+                if is_untracking(repo, &journal, staged)? {
+                    mine.left.entry(path).or_default();
+                    continue;
+                }
                 let kept = with_share(authorship, taker, staged, &share)?;
                 mine.request.still_staged.extend(kept.map(|it| (it.path, it.new)));
             }
@@ -111,14 +115,19 @@ pub fn sides(
     Ok(files)
 }
 
+/// Whether a file is to stay out of git, and was not removed and then written anew.
+fn is_untracking(repo: &Repo, journal: &Journal, change: &Change) -> Result<bool> {
+    let is_said = journal.staging_of(change).is_some_and(|record| record.command.contains(" --cached"));
+    Ok(change.removes_path() && repo.is_file_on_disk(&change.path) && (is_said || repo.is_ignored(&change.path)?))
+}
+
 /// The part of the caller's staging that the disk does not show, as after `git rm --cached` or `--chmod`.
-fn only_staged(repo: &Repo, change: &Change, has_share: bool) -> Result<Option<Change>> {
+fn only_staged(repo: &Repo, journal: &Journal, change: &Change, has_share: bool) -> Result<Option<Change>> {
     let Change { path, old, new, .. } = change;
     let with = |new| Change::new(path.clone(), old.clone(), new);
     Ok(match (old, new) {
         _ if !repo.is_file_on_disk(path) => None,
-        // Otherwise it has been written anew.
-        (Some(_), None) if !has_share || repo.is_ignored(path)? => Some(with(None)),
+        (Some(_), None) if !has_share || is_untracking(repo, journal, change)? => Some(with(None)),
         (Some(old), Some(new)) if old.mode != new.mode && old.mode.is_file() && new.mode.is_file() => {
             Some(with(Some(Entry { mode: new.mode, id: old.id.clone() })))
         }
@@ -131,13 +140,14 @@ fn only_staged(repo: &Repo, change: &Change, has_share: bool) -> Result<Option<C
 /// to stay staged.
 fn with_share(authorship: &Authorship, taker: &Taker, staged: &Change, share: &Share) -> Result<Option<Change>> {
     let (history, version) = (&authorship.history, staged.new.as_ref().and_then(Version::committed));
+    let has_new_mode = staged.old.as_ref().zip(staged.new.as_ref()).is_some_and(|(old, new)| old.mode != new.mode);
     let (work, part) = match share {
         Share::Part(part) => (Some(part.work.clone()), Some(part)),
         Share::Whole => {
             let (attributor, calls) = (history.attributor(), authorship.calls()?);
             let authors = attributor.authors_of(&staged.path, staged.new.as_ref().map(|it| &it.id), &calls)?;
             // An earlier version of the agent's own work has been superseded.
-            if authorship.at_work.is_own(Some(taker.agent), &authors) {
+            if authorship.at_work.is_own(Some(taker.agent), &authors) && !has_new_mode {
                 return Ok(None);
             }
             (attributor.work_in(&staged.path, &calls)?, None)
@@ -150,7 +160,7 @@ fn with_share(authorship: &Authorship, taker: &Taker, staged: &Change, share: &S
     };
     let is_taken = |authors: &Authors| part.is_none_or(|part| part.takes(authors));
     let text = lines.with_share(&text, &is_taken)?;
-    if part.is_none() && text == lines.share(&is_taken) {
+    if part.is_none() && !has_new_mode && text == lines.share(&is_taken) {
         return Ok(None);
     }
     let new = Entry { mode: entry.mode, id: history.repo.store_blob(text)? };

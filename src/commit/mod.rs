@@ -112,9 +112,11 @@ fn attempt(repo: &Repo, turn: &Lock, head: Option<&ObjectId>, order: &Order, asi
     }
     let private = PrivateCommit::new(repo, head)?;
     let paths = paths_to_stage(repo, &private.view, head, request)?;
-    // Where git does not trust the disk's modes, adding a file keeps the index's.
     private.set(request.only_staged.iter().map(|(path, entry)| (path, entry.as_ref())))?;
-    private.add(&paths)?;
+    let (with_mode, others): (Vec<_>, Vec<_>) =
+        paths.iter().cloned().partition(|it| request.only_staged.contains_key(it));
+    private.add(&with_mode, true)?;
+    private.add(&others, false)?;
     private.set(request.shares.iter().map(|(path, share)| (path, Some(share))))?;
     let proposed = private.view.staged_against(head)?;
     if proposed.changes.is_empty() {

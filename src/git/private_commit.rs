@@ -94,15 +94,13 @@ impl PrivateCommit {
         Ok(Self { directory, view: repo.with_index(index)? })
     }
 
-    /// Stages paths as `git add --force` does.
-    pub fn add(&self, paths: &[RepoPath]) -> Result<()> {
-        let add = ["-c", "core.splitIndex=false", "add", "--force", "--sparse"];
+    /// Stages paths as `git add --force` does. With `keeps_modes`, the index's modes win over the disk's.
+    pub fn add(&self, paths: &[RepoPath], keeps_modes: bool) -> Result<()> {
         if !paths.is_empty() {
-            self.view
-                .git_without_hooks(add)
-                .args(["--pathspec-from-file=-", "--pathspec-file-nul"])
-                .input(nul_terminated(paths))
-                .output()?;
+            let git = self.view.git_without_hooks(["-c", "core.splitIndex=false"]);
+            let git = git.args(keeps_modes.then_some(["-c", "core.fileMode=false"]).into_iter().flatten());
+            let git = git.args(["add", "--force", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul"]);
+            git.input(nul_terminated(paths)).output()?;
         }
         Ok(())
     }

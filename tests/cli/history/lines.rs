@@ -325,3 +325,19 @@ fn a_person_who_commits_an_agents_lines_is_not_told_that_they_are_theirs() {
     side_by_side(&repo);
     repo.lands("guard commit --by ant -m x").says("only ant's lines");
 }
+
+#[test]
+fn an_edit_does_not_take_back_what_was_done_in_the_index() {
+    let repo = Sandbox::guarded("");
+    let [ant, bee] = ["ant", "bee"].map(|name| repo.agent(name));
+    repo.sh("git rm -q --cached README.md; echo README.md >> .gitignore");
+    bee.bash("git update-index --chmod=+x src/a.rs");
+    ant.bash(
+        "echo SECRET | tee -a README.md src/a.rs src/b.rs > run; git add --chmod=+x run; git rm -q --cached src/b.rs",
+    );
+    repo.lands(&ant.shell("guard commit --mine -m x"));
+    assert_eq!(
+        repo.sh("git show --format= --raw | cut -d ' ' -f 2,5; git diff --cached --raw | cut -d ' ' -f 2,5"),
+        "100755 A\trun\n100644 M\tsrc/a.rs\n000000 D\tsrc/b.rs\n000000 D\tREADME.md\n100755 M\tsrc/a.rs"
+    );
+}
