@@ -1,5 +1,7 @@
 //! Whether the work that a command would take is its caller's to take.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
 use crate::command_check::CommandEvidence;
@@ -52,6 +54,10 @@ pub fn of_files(
         |authors, path: &RepoPath| barred(evidence, authors, || is_argument(evidence, path) && worktree.spells(path));
     let (mut parts, mut versions, mut places) = (Vec::new(), Vec::new(), Vec::new());
     let present = worktree.present(&files.iter().map(|(path, _)| (*path).clone()).collect::<Vec<_>>())?;
+    // What `git mv` stages is HEAD's version of a file that is now deleted.
+    let deleted = present.files.iter().filter(|(_, now)| now.disk.is_none()).map(|(path, _)| path);
+    let moved: HashSet<_> =
+        worktree.repo.entries_at(worktree.repo.head()?.as_ref(), deleted)?.into_values().map(|it| it.id).collect();
     for (position, &(path, file)) in files.iter().enumerate() {
         let is_deleted_now = present.files.get(path).is_some_and(|now| now.disk.is_none());
         let mut found =
@@ -60,6 +66,7 @@ pub fn of_files(
             let Content::Work { origin, stored } = content else { continue };
             match stored
                 .as_ref()
+                .filter(|entry| !moved.contains(&entry.id))
                 .filter(|_| present.files.get(origin).is_none_or(|now| now.disk.as_ref() != Some(content)))
             {
                 Some(entry) => {

@@ -63,3 +63,15 @@ fn an_agents_own_line_is_undone_after_it_has_pulled() {
         repo.exits(0, "guard undo --by ant && git diff --exit-code").omits("Left alone");
     }
 }
+
+#[test]
+fn what_a_pick_or_a_fix_of_guards_stages_from_a_commit_is_no_harm() {
+    let repo = upstream();
+    repo.sh("echo more >> README.md; git commit -qm more README.md");
+    let ant = repo.agent("ant");
+    assert_eq!(ant.bash("git cherry-pick -n up"), "");
+    repo.sh("git reset -q --hard");
+    ant.bash("git merge -s ours --no-commit up");
+    assert_eq!(ant.bash("guard unstage contracts/new"), "");
+    assert!(ant.program("echo forged >> contracts/new").contains("protected-path"));
+}

@@ -93,3 +93,14 @@ fn a_new_file_does_not_inherit_from_one_that_another_call_deleted_meanwhile() {
     bee.end(&calls[1]);
     assert_eq!(repo.owner_of("new.txt"), "bee");
 }
+
+#[test]
+fn a_file_that_one_call_renames_and_edits_is_the_agents_to_stash() {
+    let repo = Sandbox::guarded("");
+    let ant = repo.agent("ant");
+    ant.bash("git mv src/b.rs moved.rs; echo more >> moved.rs");
+    ant.allowed("git stash");
+    repo.sh("git mv src/c.rs other.rs");
+    ant.bash("echo more >> other.rs");
+    ant.denied("loses-work", "git stash").says("other.rs");
+}
