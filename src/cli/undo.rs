@@ -188,8 +188,8 @@ fn staged_by_agent(repo: &Repo, chosen: &[Chosen], context: &Context) -> Result<
     let Some(How::InTurn(agent)) = chosen.last().map(|it| &it.how) else { return Ok(String::new()) };
     let changes = repo.staged_changes()?;
     let journal = Journal::load(repo, &changes, context.now)?;
-    let stager = |change| journal.staging_of(change)?.by.agent.as_ref();
-    let own = changes.iter().filter(|change| stager(change).is_some_and(|stager| agent.includes(stager)));
+    let own =
+        changes.iter().filter(|change| journal.agent_that_staged(change).is_some_and(|stager| agent.includes(stager)));
     let paths: Vec<_> = own.map(|change| change.path.clone()).collect();
     let heading = "The agent has also staged these, which stay so until `guard unstage`:";
     Ok(if paths.is_empty() { String::new() } else { format!("{heading}\n{}", steps::listed(&paths)) })

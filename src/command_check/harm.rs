@@ -80,12 +80,14 @@ impl HarmEvidence<'_> {
         let has_picked = || anyhow::Ok(!Journal::load(repo, &[], self.step.time)?.picked.is_empty());
         if repo.unfinished()?.is_some() || repo.commit_being_squashed()?.is_some() || has_picked()? {
             let staged = repo.staged_and_unmerged(repo.head()?.as_ref())?;
-            // The commit check will judge what is staged.
-            let edited =
-                repo.differing_on_disk(staged.changes.iter().filter_map(|it| Some((&it.path, it.new.as_ref()?))))?;
-            let paths = staged.changes.into_iter().map(|change| change.path);
-            brought.extend(paths.filter(|path| plan.moves_head || !edited.contains(path)));
-            brought.extend(staged.unmerged.into_iter().filter(|_| plan.moves_head));
+            let paths = staged.changes.iter().map(|change| change.path.clone());
+            if plan.moves_head {
+                brought.extend(paths.chain(staged.unmerged));
+            } else {
+                // The commit check will judge what is staged.
+                let edited = repo.differing_on_disk(staged.changes.iter().filter_map(|change| change.new_file()))?;
+                brought.extend(paths.filter(|path| !edited.contains(path)));
+            }
         }
         // Git's hooks make guard scan while the merge is not committed yet.
         if let Some((from, to)) = self.step.head.from.as_ref().zip(self.step.head.to.as_ref()).filter(|_| plan.merges) {

@@ -30,7 +30,7 @@ impl Plan {
         let stamp = |path| OnDisk::stamp_at(repo, path).filter(|_| repo.is_file_on_disk(path));
         let stamps = changes.iter().map(|change| (change.path.clone(), stamp(&change.path)));
         let mut plan = Self { stamps: stamps.collect(), ..Self::default() };
-        let edited = repo.differing_on_disk(changes.iter().filter_map(|it| Some((&it.path, it.old.as_ref()?))))?;
+        let edited = repo.differing_on_disk(changes.iter().copied().filter_map(Change::old_file))?;
         for Change { path, old, new, .. } in changes.iter().copied() {
             let wanted = new.as_ref().map(|entry| read(path, entry).map(|text| (entry.mode, text))).transpose()?;
             let is_untouched = if old.is_some() { !edited.contains(path) } else { !repo.is_file_on_disk(path) };

@@ -71,7 +71,7 @@ impl<'a> Aside<'a> {
     /// carried back.
     pub fn real_file_among<'c>(&self, staged: impl Iterator<Item = &'c Change>) -> Result<Option<RepoPath>> {
         let Some(checkout) = &self.checkout else { return Ok(None) };
-        let staged: Vec<_> = staged.filter_map(|change| Some((&change.path, change.new.as_ref()?))).collect();
+        let staged: Vec<_> = staged.filter_map(Change::new_file).collect();
         let differing = self.repo.differing_on_disk(staged.iter().copied())?;
         for (path, _) in staged.into_iter().filter(|(path, entry)| entry.mode.is_file() && !differing.contains(*path)) {
             if fs::read(checkout.root().join(path.as_path())).ok() != Some(fs::read(self.repo.on_disk(path))?) {

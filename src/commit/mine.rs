@@ -32,10 +32,8 @@ impl Mine {
         let staged = repo.staged_changes()?;
         let shares = authorship.shares(taker, uncommitted.keys().filter(|it| !is_given(it)).cloned())?;
         let journal = Journal::load(repo, &staged, Timestamp::now())?;
-        let is_callers = |change: &Change| {
-            let agent = journal.staging_of(change).and_then(|record| record.by.agent.as_ref());
-            agent.is_some_and(|agent| taker.agent.includes(agent))
-        };
+        let is_callers =
+            |change: &Change| journal.agent_that_staged(change).is_some_and(|agent| taker.agent.includes(agent));
         let (own, others): (Vec<_>, Vec<_>) = staged.into_iter().partition(is_callers);
         let mut mine = Self { left: Self::left_of(&shares), ..Self::default() };
         for change in own.iter().filter(|change| !is_given(&change.path) && !mine.left.contains_key(&change.path)) {

@@ -5,7 +5,7 @@ mod hooks;
 pub mod mine;
 pub mod unstage;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -143,7 +143,8 @@ fn attempt(repo: &Repo, turn: &Lock, head: Option<&ObjectId>, order: &Order, asi
     } else {
         (proposed, Vec::new())
     };
-    if let Some(path) = aside.real_file_among(by_hooks.iter().filter(|it| !request.files.contains(&it.path)))? {
+    let from_disk: HashSet<_> = request.files.iter().collect();
+    if let Some(path) = aside.real_file_among(by_hooks.iter().filter(|it| !from_disk.contains(&it.path)))? {
         return Ok(Outcome::StagedReal(path));
     }
     aside.carry_back(head, &by_hooks)?;

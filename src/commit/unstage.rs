@@ -46,8 +46,7 @@ pub fn unstage(repo: &Repo, request: &Request, description: &Description) -> Res
     let mut changes = select(differences(repo, head.as_ref(), request)?, request);
     // Stamped before they are compared, so that any later write is noticed.
     let stamps: Vec<_> = changes.iter().map(|change| OnDisk::stamp_at(repo, &change.path)).collect();
-    let edited =
-        repo.differing_on_disk(changes.iter().filter_map(|change| Some((&change.path, change.new.as_ref()?))))?;
+    let edited = repo.differing_on_disk(changes.iter().filter_map(Change::new_file))?;
     let committed = repo.entries_at(head.as_ref(), changes.iter().map(|change| &change.path))?;
     let is_committed = |change: &Change| committed.get(&change.path) == change.new.as_ref();
 

@@ -76,6 +76,11 @@ impl Repo {
         found?.map(Self::despite_stray_bare).transpose()
     }
 
+    /// The repository whose top is `directory`, and none that only lies around it.
+    pub fn rooted_at(directory: &Path) -> Result<Option<Self>> {
+        Ok(Self::containing(directory)?.filter(|repo| repo.root() == directory))
+    }
+
     /// `git init` under a linked worktree's `GIT_DIR` sets `core.bare`, but the checkout and its work are still there.
     fn despite_stray_bare(self) -> Result<Self> {
         let may_be_checkout = self.bare && self.git_dir.ends_with(".git") && self.index.exists();

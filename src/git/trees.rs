@@ -132,7 +132,8 @@ impl Repo {
         commit: impl Into<Option<&'c ObjectId>>,
         paths: impl IntoIterator<Item = &'a RepoPath>,
     ) -> Result<HashMap<&'a RepoPath, Entry>> {
-        let Some(commit) = commit.into() else { return Ok(HashMap::new()) };
+        let mut paths = paths.into_iter().peekable();
+        let Some(commit) = commit.into().filter(|_| paths.peek().is_some()) else { return Ok(HashMap::new()) };
         let found = PathQuery::new(paths).advance(self, &self.commit(commit)?.tree)?;
         Ok(found.into_iter().filter_map(|(path, entry)| Some((path, entry?))).collect())
     }

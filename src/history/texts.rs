@@ -26,8 +26,7 @@ impl History<'_> {
         commit: Option<&ObjectId>,
         paths: impl IntoIterator<Item = &'p RepoPath>,
     ) -> Result<HashMap<RepoPath, Version>> {
-        let mut paths = paths.into_iter().peekable();
-        let entries = self.repo.entries_at(commit.filter(|_| paths.peek().is_some()), paths)?.into_iter();
+        let entries = self.repo.entries_at(commit, paths)?.into_iter();
         Ok(entries.filter_map(|(path, entry)| Some((path.clone(), Version::committed(&entry)?))).collect())
     }
 

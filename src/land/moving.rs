@@ -103,7 +103,7 @@ impl<'c> Shared<'c> {
     /// The inner error is the paths at which uncommitted work is in the way.
     fn find(repo: &Repo, head: &ObjectId, changes: &'c [Change]) -> Result<Result<Self, Vec<RepoPath>>> {
         let staged = repo.staged_without_renames(Some(head))?;
-        let edited = repo.differing_on_disk(changes.iter().filter_map(|it| Some((&it.path, it.old.as_ref()?))))?;
+        let edited = repo.differing_on_disk(changes.iter().filter_map(Change::old_file))?;
         let misspelt = placing::misspelt(repo, changes.iter().map(|change| &change.path))?;
         let deleted: HashSet<_> = changes.iter().filter(|it| it.removes_path()).map(|it| &it.path).collect();
         let is_sparse = repo.config_flag("core.sparsecheckout")?;

@@ -89,8 +89,7 @@ fn repositories_within(worktree: &Repo, place: &RepoPath) -> impl Iterator<Item 
 /// For a repository in a cache. A clone, as `pip install -e` makes, may have been edited. Any other is a test's or a
 /// tool's own.
 fn is_worked_on(worktree: &Repo, place: &RepoPath) -> Result<bool> {
-    let root = worktree.on_disk(place);
-    let Some(inner) = Repo::containing(&root)?.filter(|inner| inner.root() == root) else { return Ok(false) };
+    let Some(inner) = Repo::rooted_at(&worktree.on_disk(place))? else { return Ok(false) };
     let is_edited = || anyhow::Ok(inner.uncommitted(&[])?.iter().any(|file| file.head.is_some()));
     Ok(!inner.refs(["refs/remotes"])?.is_empty() && (inner.holds_only_copies()? || is_edited()?))
 }

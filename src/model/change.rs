@@ -146,6 +146,14 @@ impl Change {
         changes.binary_search_by(|change| change.path.cmp(path)).ok().map(|index| &changes[index])
     }
 
+    pub fn old_file(&self) -> Option<(&RepoPath, &Entry)> {
+        Some((&self.path, self.old.as_ref()?))
+    }
+
+    pub fn new_file(&self) -> Option<(&RepoPath, &Entry)> {
+        Some((&self.path, self.new.as_ref()?))
+    }
+
     pub fn kind(&self) -> ChangeKind {
         match (&self.old, &self.new) {
             (_, None) => ChangeKind::Delete,

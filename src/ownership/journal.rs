@@ -168,6 +168,11 @@ impl Journal {
         self.staged.get(&change.path).filter(|staged| staged.content == change.new)
     }
 
+    /// `None` too where a person staged it.
+    pub fn agent_that_staged(&self, change: &Change) -> Option<&AgentName> {
+        self.staging_of(change)?.by.agent.as_ref()
+    }
+
     pub fn maker_of(&self, repo: &Repo, commit: &Commit) -> Result<Option<&AgentName>> {
         if let Some((_, agent)) = self.commits.iter().rfind(|(id, _)| *id == commit.id) {
             return Ok(Some(agent));

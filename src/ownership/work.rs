@@ -84,8 +84,7 @@ impl Owners {
     /// Those of the staged changes that the caller may sweep in.
     pub fn sweepable(&self, repo: &Repo, caller: Option<&AgentName>, staged: &[&Change]) -> Result<HashSet<RepoPath>> {
         // Git may convert what it stages, so a file is known by what is on disk wherever that is what was staged.
-        let edited =
-            repo.differing_on_disk(staged.iter().filter_map(|change| Some((&change.path, change.new.as_ref()?))))?;
+        let edited = repo.differing_on_disk(staged.iter().copied().filter_map(Change::new_file))?;
         let is_gone_by = |change: &&Change| {
             edited.contains(&change.path) || change.removes_path() && repo.is_file_on_disk(&change.path)
         };

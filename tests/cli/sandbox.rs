@@ -83,6 +83,13 @@ impl Outcome {
         self
     }
 
+    /// The first fix that a refusal offers.
+    #[track_caller]
+    pub fn fix(&self) -> &str {
+        let fix = self.stderr.lines().find_map(|line| line.strip_prefix("  fix: "));
+        fix.unwrap_or_else(|| panic!("no fix in:\n{}", self.text()))
+    }
+
     pub fn text(&self) -> String {
         format!("{}{}", self.stderr, self.stdout)
     }

@@ -112,9 +112,10 @@ fn text_of(repo: &Repo, path: &RepoPath, entry: &Entry) -> Result<Vec<u8>> {
         return Ok(stored);
     }
     let text = repo.read_file(path)?.map(|(_, text)| text);
-    let is_same = |text: &Vec<u8>| BlobHasher::id_of(&entry.id, text) == entry.id;
-    let is_same_once_converted = repo.hash_on_disk([path])?.get(path) == Some(&entry.id);
-    let text = text.filter(|text| is_same_once_converted || is_same(text));
+    let is_same_once_converted = || anyhow::Ok(repo.hash_on_disk([path])?.get(path) == Some(&entry.id));
+    let is_same =
+        text.as_ref().is_some_and(|text| BlobHasher::id_of(&entry.id, text) == entry.id) || is_same_once_converted()?;
+    let text = text.filter(|_| is_same);
     text.with_context(|| format!("cannot read {path}; if it has just changed, try again"))
 }
 

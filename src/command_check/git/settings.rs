@@ -42,7 +42,6 @@ pub fn is_true(value: &[u8]) -> bool {
 
 pub struct Settings<'a> {
     repo: &'a Repo,
-
     from_line: Vec<Setting>,
 }
 

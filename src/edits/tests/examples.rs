@@ -12,6 +12,10 @@ fn short(text: &[u8]) -> String {
     text.to_str_lossy().replace('\n', "|")
 }
 
+fn merged(base: &str, ours: &str, theirs: &str) -> Option<String> {
+    merge(&text(base), &text(ours), &text(theirs)).unwrap().map(|it| short(&it))
+}
+
 fn after(base: &str, changes: &[(&str, Manner, &str)]) -> Lines<String> {
     let mut lines = Lines::unchanged(&text(base));
     for &(name, manner, new) in changes {
@@ -202,7 +206,6 @@ fn an_undo_of_an_overwrite_brings_back_what_that_took_out() {
 
 #[test]
 fn a_merge_keeps_edits_that_touch_or_add_at_one_place_and_none_that_overlap() {
-    let merged = |base, ours, theirs| merge(&text(base), &text(ours), &text(theirs)).unwrap().map(|it| short(&it));
     assert_eq!(merged("a|b|c|", "A|b|c|", "a|B|c|").as_deref(), Some("A|B|c|"));
     assert_eq!(merged("a|b|", "a|x|b|", "a|y|b|").as_deref(), Some("a|x|y|b|"));
     assert_eq!(merged("a|b|", "a|c|", "a|c|").as_deref(), Some("a|c|"));
@@ -213,7 +216,6 @@ fn a_merge_keeps_edits_that_touch_or_add_at_one_place_and_none_that_overlap() {
 
 #[test]
 fn a_merge_keeps_a_new_line_in_its_block_and_has_it_once() {
-    let merged = |base, ours, theirs| merge(&text(base), &text(ours), &text(theirs)).unwrap().map(|it| short(&it));
     assert_eq!(merged("f| a|", "f| a||g| b|", "f| a| c|").as_deref(), Some("f| a| c||g| b|"));
     assert_eq!(merged("f| a|", "F| A|", "f| a| c|").as_deref(), Some("F| A| c|"));
     assert_eq!(merged("f| a|g| b|", "f| a|", "f| a|g| b| c|"), None);

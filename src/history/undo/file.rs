@@ -52,7 +52,7 @@ impl Undoer<'_> {
     }
 
     /// HEAD's text and the wanted one. `None` for no file, and for one that is not followed by line.
-    pub(super) fn as_git_would_store(&self, file: Versions, wanted: &Wanted) -> Result<Option<[Vec<u8>; 2]>> {
+    pub(super) fn wanted_texts(&self, file: Versions, wanted: &Wanted) -> Result<Option<[Vec<u8>; 2]>> {
         match wanted {
             Wanted::Nothing => Ok(None),
             Wanted::Version(version) => self.history.texts(Versions { now: Some(version), ..file }),

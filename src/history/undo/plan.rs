@@ -140,8 +140,7 @@ impl Undoer<'_> {
         for oldest in all.chunk_by(|one, other| one.1.record.head == other.1.record.head).rev() {
             let own = all[..count].iter().filter(|(it, _)| it.agent().is_none_or(|agent| it.step.is_only_by(agent)));
             let without = self.without(file.path, file.now, &own.map(|(_, change)| change).collect::<Vec<_>>());
-            let without =
-                without.ok().filter(|it| !it.has_conflict).map(|it| self.as_git_would_store(file, &it.wanted));
+            let without = without.ok().filter(|it| !it.has_conflict).map(|it| self.wanted_texts(file, &it.wanted));
             if let Some([_, without]) = without.transpose()?.flatten().filter(|[_, without]| *without != now)
                 && is_on_the_way(&without, [&head, &now])?
             {

@@ -126,7 +126,7 @@ impl Undoer<'_> {
 
     fn texts_of(&self, file: &StagedFile, wanted: &Wanted) -> Result<Option<[Vec<u8>; 2]>> {
         let head = file.head.and_then(Version::committed);
-        self.as_git_would_store(Versions { path: file.path, now: None, head: head.as_ref() }, wanted)
+        self.wanted_texts(Versions { path: file.path, now: None, head: head.as_ref() }, wanted)
     }
 
     fn entry_with(&self, file: &StagedFile, text: Vec<u8>) -> Result<Rest> {

@@ -62,13 +62,12 @@ pub fn commit(evidence: &CommitEvidence, rule: Rule) -> Vec<Finding> {
         });
         Some(found?.with_hint(if stager.is_some() { COMMIT_OWN } else { STAGE_AGAIN }))
     };
-    // People often ask for just what they have staged to be committed.
-    let stager = |change| journal.staging_of(change)?.by.agent.as_ref();
-    let has_own = evidence.own_changes().filter_map(stager).any(|stager| !is_other(stager));
-    let warning = Finding::of(rule, persons.into_iter().filter(|_| has_own), |files| {
+    let warning = Finding::of(rule, persons, |files| {
         format!("beside your own, this commit takes {files} that a person staged; say so in your answer")
     });
-    let warning = warning.map(|found| Finding { severity: Severity::Warn, ..found });
+    // People often ask for just what they have staged to be committed.
+    let has_own = || evidence.own_changes().filter_map(|it| journal.agent_that_staged(it)).any(|it| !is_other(it));
+    let warning = warning.filter(|_| has_own()).map(|found| Finding { severity: Severity::Warn, ..found });
     by_stager.into_iter().filter_map(finding).chain(warning).collect()
 }
 

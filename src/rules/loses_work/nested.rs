@@ -43,7 +43,7 @@ fn look_inside(
 ) -> Result<AtStake> {
     let root = evidence.worktree.repo.on_disk(path);
     let name = format!("kept-{}", top.relative(&root).unwrap_or_default()).replace('/', "-");
-    let Some(inner) = Repo::containing(&root)?.filter(|inner| inner.root() == root) else {
+    let Some(inner) = Repo::rooted_at(&root)? else {
         return Ok(AtStake::default());
     };
     let takes_history = removal != Removal::Edits && inner.common_dir().starts_with(&root);

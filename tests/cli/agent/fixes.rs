@@ -147,10 +147,6 @@ fn a_fix_goes_by_where_the_work_is_before_the_line() {
     }
 }
 
-fn fix_in(denial: &str) -> &str {
-    denial.lines().find_map(|line| line.trim().strip_prefix("fix: ")).unwrap_or_else(|| panic!("{denial}"))
-}
-
 #[test]
 fn the_fix_for_a_sweeping_amend_makes_no_commit_of_its_own() {
     for line in ["git commit -a --amend --no-edit", "git commit -a -s -F message"] {
@@ -158,7 +154,7 @@ fn the_fix_for_a_sweeping_amend_makes_no_commit_of_its_own() {
         let ant = repo.agent("ant");
         ant.bash("echo one >> src/a.rs; git commit -qm one src/a.rs; echo two >> src/a.rs");
         repo.sh("echo person >> README.md");
-        ant.bash(fix_in(&ant.denied("blanket-staging", line).says("without -a").text()));
+        ant.bash(ant.denied("blanket-staging", line).says("without -a").fix());
         assert_eq!(repo.sh("git log -1 --format=%s; git diff --cached --name-only"), "one\nsrc/a.rs");
     }
 }
@@ -171,7 +167,7 @@ fn the_fix_for_a_sweep_in_a_merge_stages_what_conflicted() {
     let ant = repo.agent("ant");
     ant.bash("git merge -q up || echo resolved > src/a.rs");
     repo.sh("echo person >> README.md");
-    ant.bash(fix_in(&ant.denied("blanket-staging", "git add -A && git commit --no-edit").text()));
+    ant.bash(ant.denied("blanket-staging", "git add -A && git commit --no-edit").fix());
     assert_eq!(repo.sh("git status -s"), " M README.md\nM  src/a.rs");
 }
 

@@ -135,7 +135,7 @@ fn a_fix_for_files_that_share_no_directory_has_guard_find_them_again() {
     repo.sh("git add data && git commit -qm data && guard init && rm data/*.pem && guard expect data");
     repo.sh("git rm -q data/*[1-9].txt && guard expect --delete data");
     let refusal = repo.refused("protected-path", "git commit -am tidy");
-    repo.sh(refusal.says("--missing --rule").stderr.lines().find_map(|line| line.strip_prefix("  fix: ")).unwrap());
+    repo.sh(refusal.says("--missing --rule").fix());
     assert_eq!(repo.sh("git status --short | cut -c1-2 | uniq -c | xargs"), "54 D");
 }
 

@@ -73,7 +73,7 @@ fn a_trailer_approves_what_lies_at_or_under_its_path_and_only_when_trusted() {
     refusal
         .says(&format!("approved in {} \"Agreed\"", repo.sh("git rev-parse --short=10 HEAD")))
         .says("1 of them not approved");
-    repo.sh(refusal.stderr.lines().find_map(|line| line.strip_prefix("  fix: ")).unwrap());
+    repo.sh(refusal.fix());
     assert_eq!(repo.sh("git status --short"), "A  contracts/2.txt");
     repo.exits(2, "guard check --trust-trailers").says("--range");
 }

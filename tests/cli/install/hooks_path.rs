@@ -203,8 +203,7 @@ fn an_agent_cannot_commit_while_a_hook_manager_has_displaced_guard() {
         let repo = Sandbox::guarded("");
         repo.sh(install);
         let bot = repo.agent("bot");
-        let said = bot.denied("bypass", "git commit -m x").text();
-        bot.bash(said.lines().find_map(|line| line.trim().strip_prefix("fix: ")).unwrap());
+        bot.bash(bot.denied("bypass", "git commit -m x").fix());
         bot.allowed("git commit -m x");
         repo.refused("protected-path", "git rm -qr contracts; git commit -m x");
     }

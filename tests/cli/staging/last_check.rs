@@ -23,7 +23,7 @@ fn no_form_of_commit_gets_the_accident_past() {
 fn the_fix_for_commit_all_puts_the_files_back() {
     let repo = Sandbox::guarded("");
     let refusal = repo.refused("protected-path", "rm -r contracts && git commit -am tidy");
-    repo.sh(refusal.stderr.lines().find_map(|line| line.strip_prefix("  fix: ")).unwrap());
+    repo.sh(refusal.fix());
     assert_eq!(repo.sh("git status --short"), "");
 }
 

@@ -18,10 +18,6 @@ fn committed(repo: &Sandbox) -> String {
     repo.sh("git show --name-only --no-renames --format= | xargs")
 }
 
-fn fix_in(outcome: &Outcome) -> &str {
-    outcome.stderr.lines().find_map(|line| line.strip_prefix("  fix: ")).unwrap()
-}
-
 #[test]
 fn a_sweep_lands_exactly_when_it_takes_only_the_agents_own_work() {
     let repo = Sandbox::guarded("");
@@ -37,7 +33,7 @@ fn a_sweep_lands_exactly_when_it_takes_only_the_agents_own_work() {
     repo.sh("rm src/c.rs");
     let denial = ant.denied("blanket-staging", "git add -A");
     denial.says("bee's and someone else's work").says("src/b.rs").says("src/c.rs");
-    assert!(fix_in(&denial).ends_with("add -- src/a.rs"), "{}", denial.text());
+    assert!(denial.fix().ends_with("add -- src/a.rs"), "{}", denial.text());
     ant.denied("blanket-staging", "echo mine >> src/b.rs && git add 'src/b*'");
     repo.refused("unexpected-deletion", &ant.shell("git add -A && git commit -m all"));
     assert_eq!(repo.flagged("blanket-staging", "--agent ant"), ["src/b.rs", "src/c.rs"]);
@@ -184,7 +180,7 @@ fn no_branch_is_switched_under_an_agent_that_is_changing_files() {
         [("git checkout -b fix/login", "fix/login"), ("git switch old", "old"), ("git switch --detach", "detached")]
     {
         let denial = bee.denied("foreign-change", line);
-        bee.bash(fix_in(denial.says("under ant")));
+        bee.bash(denial.says("under ant").fix());
         repo.exits(0, "git worktree list").says(branch);
     }
     bee.bash("git switch main && git branch other");
@@ -202,7 +198,7 @@ fn an_agent_neither_amends_nor_drops_anothers_commit() {
     first.denied("foreign-change", "git commit --amend -m mine").says("other@example.com");
     repo.refused("foreign-change", "GUARD_AGENT=ant git commit --allow-empty --amend -m mine");
     let denial = first.denied("foreign-change", "git reset --soft HEAD~");
-    first.bash(fix_in(&denial));
+    first.bash(denial.fix());
     first.bash("git reset --soft HEAD~");
 
     first.bash("echo x >> src/a.rs && git commit -m first src/a.rs && git commit --amend -m reworded");
